@@ -1,0 +1,25 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/headwater/headwater/internal/broker"
+)
+
+type brokerCommand struct {
+	Listen     string `default:"127.0.0.1:9092" placeholder:"HOST:PORT" help:"Address to listen on (default ${default}). Port 0 picks a free one."`
+	DataDir    string `type:"path" placeholder:"DIR" help:"Keep the data here across restarts, instead of in memory."`
+	AutoCreate bool   `default:"true" negatable:"" help:"Create a missing topic, with 12 partitions, when a producer asks for it (default on)."`
+}
+
+func (c brokerCommand) Run(ctx context.Context) error {
+	b, err := broker.Start(broker.Config{Listen: c.Listen, DataDir: c.DataDir, AutoCreate: c.AutoCreate})
+	if err != nil {
+		return err
+	}
+	defer b.Close()
+	fmt.Println("broker listening on", b.Addr())
+	<-ctx.Done()
+	return nil
+}

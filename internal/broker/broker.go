@@ -1,0 +1,82 @@
+package broker
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+)
+
+// Config says where a broker listens and keeps its data. The zero value is an
+// in-memory broker on a free loopback port.
+type Config struct {
+	// Listen is the HOST:PORT to listen on, which clients are also told to
+	// connect to. Port 0 picks a free one.
+	Listen string
+	// DataDir keeps topics, commits and transactions across restarts.
+	DataDir string
+	// AutoCreate creates a missing topic when a producer asks for it.
+	AutoCreate bool
+	// Options are applied last, for TLS, SASL and the like.
+	Options []kfake.Opt
+}
+
+// Broker is a running embedded broker.
+type Broker struct {
+	cluster *kfake.Cluster
+	addr    string
+}
+
+// Start returns a broker that is accepting connections.
+func Start(cfg Config) (*Broker, error) {
+	listen := cmp.Or(cfg.Listen, "127.0.0.1:0")
+	if err := checkAdvertisable(listen); err != nil {
+		return nil, err
+	}
+	opts := []kfake.Opt{
+		kfake.NumBrokers(1),
+		kfake.DefaultNumPartitions(12),
+		kfake.ClusterID("headwater"),
+		kfake.ListenFn(func(network, _ string) (net.Listener, error) { return net.Listen(network, listen) }),
+		kfake.GroupMinSessionTimeout(time.Second),
+		kfake.BrokerConfigs(map[string]string{
+			"group.consumer.heartbeat.interval.ms": "500",
+			"group.consumer.session.timeout.ms":    "6000",
+		}),
+	}
+	if cfg.DataDir != "" {
+		opts = append(opts, kfake.DataDir(cfg.DataDir))
+	}
+	if cfg.AutoCreate {
+		opts = append(opts, kfake.AllowAutoTopicCreation())
+	}
+	cluster, err := kfake.NewCluster(append(opts, cfg.Options...)...)
+	if err != nil {
+		return nil, fmt.Errorf("start the embedded broker: %w", err)
+	}
+	return &Broker{cluster: cluster, addr: cluster.ListenAddrs()[0]}, nil
+}
+
+// checkAdvertisable refuses a wildcard: kfake sends clients to the address it
+// listens on, so they would connect once and then be lost.
+func checkAdvertisable(listen string) error {
+	host, _, err := net.SplitHostPort(listen)
+	if err != nil {
+		return fmt.Errorf("listen address must be HOST:PORT: %w", err)
+	}
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		return fmt.Errorf("listen address %q is a wildcard: name the host that clients connect to, such as 127.0.0.1", listen)
+	}
+	return nil
+}
+
+// Addr returns the bootstrap address.
+func (b *Broker) Addr() string { return b.addr }
+
+// Cluster returns the underlying cluster, for fault injection.
+func (b *Broker) Cluster() *kfake.Cluster { return b.cluster }
+
+// Close stops the broker, saving its state if it has a data directory.
+func (b *Broker) Close() { b.cluster.Close() }
