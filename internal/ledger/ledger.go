@@ -1,0 +1,144 @@
+package ledger
+
+// Entry is an unfinished record's place in the ledger.
+type Entry struct {
+	offset     int64
+	prev, next *Entry
+}
+
+// Ledger lists one partition's unfinished offsets. Every other offset below end
+// is finished or holds no record, so gaps in the offsets cost nothing.
+type Ledger struct {
+	head, tail *Entry
+	// awaited is the first entry inherited from the last owner whose record has
+	// not been delivered yet. All entries after it are inherited too.
+	awaited *Entry
+	end     int64
+	// listBytes is the encoded length of the list. Finishing an entry merges two
+	// deltas and never lengthens it, so checking on delivery is enough.
+	listBytes int
+}
+
+// New returns a ledger in which nothing from offset on is finished.
+func New(offset int64) *Ledger { return &Ledger{end: offset} }
+
+// Restore resumes from a commit. Metadata that this package did not write for
+// this very offset means that nothing is finished, and ours is false.
+func Restore(offset int64, metadata string) (l *Ledger, ours bool) {
+	unfinished, end, ok := decode(offset, metadata)
+	if !ok {
+		return New(offset), false
+	}
+	l = New(end)
+	for _, o := range unfinished {
+		l.push(o)
+	}
+	l.awaited = l.head
+	return l, true
+}
+
+// Fits reports whether the record at offset can be delivered without the risk
+// of a commit whose metadata the broker would refuse.
+func (l *Ledger) Fits(offset int64) bool {
+	return offset < l.end || l.tail == nil || l.listBytes+uvarintLen(offset-l.tail.offset) <= maxListBytes
+}
+
+// Deliver enters a record. Offsets must ascend and fit. The result is nil when
+// an earlier owner finished the record.
+func (l *Ledger) Deliver(offset int64) *Entry {
+	l.Advance(offset)
+	if e := l.awaited; e != nil && e.offset == offset {
+		l.awaited = e.next
+		return e
+	}
+	if offset < l.end {
+		return nil
+	}
+	l.end = offset + 1
+	return l.push(offset)
+}
+
+// Advance notes that no further record below position will be delivered: the
+// offsets were markers, or were aborted, compacted or deleted. It reports
+// whether the commit changed.
+func (l *Ledger) Advance(position int64) (changed bool) {
+	for e := l.awaited; e != nil && e.offset < position; e = l.awaited {
+		l.awaited = e.next
+		l.Finish(e)
+		changed = true
+	}
+	if position > l.end {
+		l.end = position
+		changed = true
+	}
+	return changed
+}
+
+// Truncate forgets what a restored ledger knows from position on, because the
+// log now holds other records there. It must precede the first delivery.
+func (l *Ledger) Truncate(position int64) {
+	for l.tail != nil && l.tail.offset >= position {
+		l.Finish(l.tail)
+	}
+	l.awaited = l.head
+	l.end = min(l.end, position)
+}
+
+// Finish marks a delivered record as finished.
+func (l *Ledger) Finish(e *Entry) {
+	l.listBytes -= e.deltaLen() + e.next.deltaLen()
+	if e.prev != nil {
+		e.prev.next = e.next
+	} else {
+		l.head = e.next
+	}
+	if e.next != nil {
+		e.next.prev = e.prev
+	} else {
+		l.tail = e.prev
+	}
+	l.listBytes += e.next.deltaLen()
+	e.prev, e.next = nil, nil
+}
+
+// Offset is the lowest unfinished offset: where the next owner starts to read.
+func (l *Ledger) Offset() int64 {
+	if l.head != nil {
+		return l.head.offset
+	}
+	return l.end
+}
+
+// Metadata goes with [Ledger.Offset] in a commit. It is at most
+// [MaxMetadataBytes] long.
+func (l *Ledger) Metadata() string {
+	// An unbroken run of unfinished records at the end need not be listed.
+	end := l.end
+	for e := l.tail; e != nil && e.offset == end-1; e = e.prev {
+		end--
+	}
+	var unfinished []int64
+	for e := l.head; e != nil && e.offset < end; e = e.next {
+		unfinished = append(unfinished, e.offset)
+	}
+	return encode(l.Offset(), end, unfinished)
+}
+
+func (l *Ledger) push(offset int64) *Entry {
+	e := &Entry{offset: offset, prev: l.tail}
+	if l.tail != nil {
+		l.tail.next = e
+	} else {
+		l.head = e
+	}
+	l.tail = e
+	l.listBytes += e.deltaLen()
+	return e
+}
+
+func (e *Entry) deltaLen() int {
+	if e == nil || e.prev == nil {
+		return 0
+	}
+	return uvarintLen(e.offset - e.prev.offset)
+}

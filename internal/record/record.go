@@ -1,0 +1,105 @@
+package record
+
+import (
+	"strconv"
+	"time"
+)
+
+// Header is one header of a record. A nil Value is Kafka's null.
+type Header struct {
+	Name  string
+	Value []byte
+}
+
+// TopicPartition names one partition of one topic.
+type TopicPartition struct {
+	Topic     string
+	Partition int32
+}
+
+func (tp TopicPartition) String() string {
+	return tp.Topic + "/" + strconv.Itoa(int(tp.Partition))
+}
+
+// Record is a consumed record. A nil Key or Value is Kafka's null, which is not
+// the same as an empty one.
+type Record struct {
+	TopicPartition
+	Offset    int64
+	Timestamp time.Time
+	// AppendTime is set when the broker, not the producer, chose Timestamp.
+	AppendTime bool
+	Key        []byte
+	Value      []byte
+	Headers    []Header
+}
+
+// Header returns the value of the last header with that name, or nil.
+func (r *Record) Header(name string) []byte {
+	for i := len(r.Headers) - 1; i >= 0; i-- {
+		if r.Headers[i].Name == name {
+			return r.Headers[i].Value
+		}
+	}
+	return nil
+}
+
+// Size bounds the record's length on the wire, uncompressed and in a batch of
+// its own. It also stands for the memory the record takes.
+func (r *Record) Size() int { return size(r.Key, r.Value, r.Headers) }
+
+// AnyPartition leaves the choice of partition to the record's key.
+const AnyPartition int32 = -1
+
+// Out is a record to produce.
+type Out struct {
+	Topic     *Topic
+	Partition int32
+	Key       []byte
+	Value     []byte
+	Headers   []Header
+	// Change marks a changelog record: a later one with the same key replaces it.
+	Change bool
+	// Stored is set by the committer once Kafka holds the record for good.
+	Stored bool
+}
+
+// Size is as [Record.Size].
+func (o *Out) Size() int { return size(o.Key, o.Value, o.Headers) }
+
+// Upper bounds of the framing in Kafka's record batch format, version 2.
+const (
+	batchFraming  = 61
+	recordFraming = 36
+	headerFraming = 10
+)
+
+func size(key, value []byte, headers []Header) int {
+	n := batchFraming + recordFraming + len(key) + len(value)
+	for _, h := range headers {
+		n += headerFraming + len(h.Name) + len(h.Value)
+	}
+	return n
+}
+
+// Commit is a group's position in one partition.
+type Commit struct {
+	TopicPartition
+	Offset   int64
+	Metadata string
+}
+
+// NoOffset is the Offset of a partition for which the group has no commit.
+const NoOffset int64 = -1
+
+// Polled is the result of one poll. At most one of Record and End is set.
+type Polled struct {
+	Record *Record
+	End    *End
+}
+
+// End says that a partition has no committed record left below Offset.
+type End struct {
+	TopicPartition
+	Offset int64
+}
