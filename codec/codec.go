@@ -1,0 +1,47 @@
+// Package codec is how Headwater turns a record's value into a Go value and
+// back: []byte as it is, string as text, and every other type as JSON.
+//
+// Listeners and outputs use it by themselves. Call it to read or write the same
+// bytes elsewhere, for instance in a fallback handler.
+package codec
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+)
+
+// Encode returns the bytes that stand for v in a record. They are never nil,
+// so they are never a tombstone.
+func Encode[T any](v T) ([]byte, error) {
+	switch v := any(v).(type) {
+	case []byte:
+		return append([]byte{}, v...), nil
+	case string:
+		return append([]byte{}, v...), nil
+	default:
+		return json.Marshal(v)
+	}
+}
+
+// Decode reads a record's value into what target points to. The result shares
+// no memory with data.
+//
+// JSON null is an error: it would otherwise pass for a zero value.
+func Decode(data []byte, target any) error {
+	switch target := target.(type) {
+	case *[]byte:
+		*target = bytes.Clone(data)
+		return nil
+	case *string:
+		*target = string(data)
+		return nil
+	}
+	switch string(bytes.TrimSpace(data)) {
+	case "":
+		return errors.New("the value is empty")
+	case "null":
+		return errors.New("the value is JSON null")
+	}
+	return json.Unmarshal(data, target)
+}

@@ -1,0 +1,134 @@
+package call
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/headwater/headwater/internal/failure"
+	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/topology"
+)
+
+// Scope is what all calls of one listener share.
+type Scope struct {
+	Listener *topology.Listener
+	// Topics finds a topic by its declared name.
+	Topics    map[string]*record.Topic
+	Changelog *record.Topic
+	// MaxEffectBytes limits what one call may emit and write.
+	MaxEffectBytes int
+	Log            *zap.Logger
+}
+
+// Call is the context that a handler runs in.
+type Call struct {
+	context.Context
+	Record *record.Record
+	scope  *Scope
+	tables []topology.Table
+
+	// mu guards the rest, and the state of the record's key, against goroutines
+	// that the handler starts.
+	mu      sync.Mutex
+	ended   bool
+	refused error
+	effects []*record.Out
+	bytes   int
+	undo    []func()
+}
+
+var errEnded = errors.New("the handler that this context belongs to has returned")
+
+// Run calls the handler. On success it returns the call's effects; on failure
+// it has undone them. The tables are the partition's, in the order of the
+// listener's stores.
+func (s *Scope) Run(ctx context.Context, h *topology.Handler, r *record.Record, tables []topology.Table) ([]*record.Out, *failure.Error) {
+	if timeout := s.Listener.Timeout; timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, timeout)
+		defer cancel()
+	}
+	c := &Call{Context: ctx, Record: r, scope: s, tables: tables}
+	failed := c.invoke(h)
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.ended = true
+	// A handler that was interrupted may have swallowed the error and stopped
+	// halfway, so its word does not count.
+	switch err := ctx.Err(); {
+	case errors.Is(err, context.DeadlineExceeded):
+		failed = timedOut(h, s.Listener.Timeout, failed)
+	case err != nil:
+		failed = failure.Of(err)
+	case c.refused != nil && failed == nil:
+		failed = failure.Of(c.refused)
+	}
+	if failed != nil {
+		for _, undo := range slices.Backward(c.undo) {
+			undo()
+		}
+		return nil, failed
+	}
+	return c.effects, nil
+}
+
+func timedOut(h *topology.Handler, timeout time.Duration, failed *failure.Error) *failure.Error {
+	err := fmt.Errorf("handler %s ran past its timeout of %v", h.Name, timeout)
+	if failed != nil {
+		err = fmt.Errorf("%w: %w", err, failed)
+	}
+	return failure.New(failure.Timeout, err)
+}
+
+func (c *Call) invoke(h *topology.Handler) (failed *failure.Error) {
+	defer func() {
+		if v := recover(); v != nil {
+			failed = failure.New(failure.Panic, fmt.Errorf("handler %s panicked: %v", h.Name, v))
+			failed.Stack = debug.Stack()
+		}
+	}()
+	if err := h.Handle(c, c.Record); err != nil {
+		failed = failure.Of(err)
+		// A nil pointer in an error panics when printed. Let it do so here.
+		_ = failed.Error()
+	}
+	return failed
+}
+
+type contextKey struct{}
+
+// Value lets [From] find the call through contexts derived from it.
+func (c *Call) Value(key any) any {
+	if key == (contextKey{}) {
+		return c
+	}
+	return c.Context.Value(key)
+}
+
+// From returns the call that ctx stems from, or nil.
+func From(ctx context.Context) *Call {
+	c, _ := ctx.Value(contextKey{}).(*Call)
+	return c
+}
+
+// Log returns the listener's logger with the record's coordinates.
+func (c *Call) Log() *zap.Logger { return c.scope.Log.With(Fields(c.Record)...) }
+
+// Fields are a record's coordinates for a log line.
+func Fields(r *record.Record) []zap.Field {
+	const maxKey = 200
+	return []zap.Field{
+		zap.String("topic", r.Topic),
+		zap.Int32("partition", r.Partition),
+		zap.Int64("offset", r.Offset),
+		zap.ByteString("key", r.Key[:min(len(r.Key), maxKey)]),
+	}
+}

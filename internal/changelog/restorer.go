@@ -1,0 +1,145 @@
+package changelog
+
+import (
+	"context"
+	"time"
+
+	"github.com/headwater/headwater/internal/record"
+)
+
+// Source reads committed records from partitions that it is told to follow.
+type Source interface {
+	Follow(tp record.TopicPartition, offset int64) error
+	Unfollow(tp record.TopicPartition) error
+	Poll(timeout time.Duration) (record.Polled, error)
+}
+
+// Restorer reads changelog partitions side by side through one client, so that
+// a partition held up by an open transaction delays no other.
+type Restorer struct {
+	source   Source
+	requests chan *restore
+	// active is owned by the goroutine in Run.
+	active map[record.TopicPartition]*restore
+}
+
+type restore struct {
+	ctx      context.Context
+	tp       record.TopicPartition
+	from, to int64
+	entries  Entries
+	done     chan struct{}
+}
+
+// NewRestorer returns a restorer that works while Run does.
+func NewRestorer(source Source) *Restorer {
+	return &Restorer{source: source, requests: make(chan *restore), active: map[record.TopicPartition]*restore{}}
+}
+
+// Restore reads the offsets from up to to. The latter must be the high
+// watermark, not the last stable offset: committed records can hide behind a
+// dead owner's open transaction, and this waits until it has ended. The only
+// error is the context's; a partial result is never returned.
+func (r *Restorer) Restore(ctx context.Context, tp record.TopicPartition, from, to int64) (Entries, error) {
+	if from >= to {
+		return Entries{}, nil
+	}
+	req := &restore{ctx: ctx, tp: tp, from: from, to: to, entries: Entries{}, done: make(chan struct{})}
+	select {
+	case r.requests <- req:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	select {
+	case <-req.done:
+		return req.entries, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// Run serves restores until ctx ends or the client fails for good.
+func (r *Restorer) Run(ctx context.Context) error {
+	// Even an idle client queues notices, which must be polled away.
+	idle := time.NewTicker(time.Second)
+	defer idle.Stop()
+	for ctx.Err() == nil {
+		var req *restore
+		if len(r.active) == 0 {
+			select {
+			case req = <-r.requests:
+			case <-idle.C:
+			case <-ctx.Done():
+			}
+		}
+		if err := r.admit(req); err != nil {
+			return err
+		}
+		if err := r.read(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// admit starts req, if any, and all waiting requests, and ends abandoned ones.
+func (r *Restorer) admit(req *restore) error {
+	for {
+		// A partition is asked for again only after its last request was
+		// abandoned, so this also clears the way for req.
+		for _, old := range r.active {
+			if old.ctx.Err() != nil {
+				if err := r.stop(old); err != nil {
+					return err
+				}
+			}
+		}
+		if req != nil && req.ctx.Err() == nil {
+			r.active[req.tp] = req
+			if err := r.source.Follow(req.tp, req.from); err != nil {
+				return err
+			}
+		}
+		select {
+		case req = <-r.requests:
+		default:
+			return nil
+		}
+	}
+}
+
+func (r *Restorer) read() error {
+	const recordsPerTurn = 1000
+	for range recordsPerTurn {
+		polled, err := r.source.Poll(5 * time.Millisecond)
+		if err != nil {
+			return err
+		}
+		var req *restore
+		var position int64
+		switch {
+		case polled.Record != nil:
+			if req = r.active[polled.Record.TopicPartition]; req != nil {
+				req.entries.apply(polled.Record)
+			}
+			position = polled.Record.Offset + 1
+		case polled.End != nil:
+			// The last offsets are usually markers, which only this passes.
+			req, position = r.active[polled.End.TopicPartition], polled.End.Offset
+		default:
+			return nil
+		}
+		if req != nil && position >= req.to {
+			close(req.done)
+			if err := r.stop(req); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *Restorer) stop(req *restore) error {
+	delete(r.active, req.tp)
+	return r.source.Unfollow(req.tp)
+}

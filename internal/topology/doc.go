@@ -1,0 +1,6 @@
+// Package topology describes a service before it runs: its listeners with their
+// topics, handlers, outputs and state. The public packages write the
+// description and the engine reads it.
+//
+// It may import record and scheduler.
+package topology

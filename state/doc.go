@@ -1,0 +1,20 @@
+// Package state gives a listener typed memory for each record key, which moves
+// with its partition from replica to replica and survives restarts.
+//
+//	var Module = listener.For(NewChecker, // takes a state.Map[Tag, Goods]
+//		listener.Topics("events"),
+//		state.KeepMap[Tag, Goods]("goods"),
+//		listener.On("rfid.load", (*Checker).Load),
+//	)
+//
+// Every method takes the handler's context, which selects the key of the record
+// being handled; with any other context it panics. Changes are undone if the
+// handler fails. Otherwise they are committed exactly once, together with its
+// emits and the listener's position, to the topic "<group>-changelog".
+//
+// Reads return live values, with no decoding. Do not change a slice, map or
+// pointee that you have read or stored: copy it, and store the copy.
+//
+// Values are stored as JSON. A change that cannot be stored is an error, and
+// dead-letters the record even if the error is ignored.
+package state

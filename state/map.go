@@ -1,0 +1,159 @@
+package state
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"iter"
+	"reflect"
+	"strconv"
+	"sync"
+
+	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/listener"
+)
+
+// MapKey is what a [Map] can be indexed by.
+type MapKey interface {
+	~string | ~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64
+}
+
+// KeepMap declares one map for each record key, and lets the listener's
+// constructor take a [Map]. The name identifies the data in Kafka: keep it.
+func KeepMap[K MapKey, V any](name string) listener.Option {
+	return func(d *topology.Declaration) {
+		store := declare[V](d, name, func() topology.Table { return &mapTable[K, V]{maps: map[string]map[K]V{}} })
+		topology.Inject(d, Map[K, V]{store})
+	}
+}
+
+// Map is one map for each record key. Changing an entry writes only that entry.
+type Map[K MapKey, V any] struct{ store *topology.Store }
+
+// Get returns an entry of the current record key's map, and whether it exists.
+func (m Map[K, V]) Get(ctx context.Context, k K) (value V, ok bool) {
+	m.read(ctx, func(entries map[K]V) { value, ok = entries[k] })
+	return value, ok
+}
+
+// Len counts the entries of the current record key's map.
+func (m Map[K, V]) Len(ctx context.Context) (n int) {
+	m.read(ctx, func(entries map[K]V) { n = len(entries) })
+	return n
+}
+
+// All yields the entries of the current record key's map, in no particular
+// order. The loop may put and delete entries, as with a Go map.
+func (m Map[K, V]) All(ctx context.Context) iter.Seq2[K, V] {
+	return func(yield func(K, V) bool) {
+		c := current(ctx)
+		m.read(ctx, func(entries map[K]V) {
+			for k, v := range entries {
+				if !c.Yield(func() bool { return yield(k, v) }) {
+					return
+				}
+			}
+		})
+	}
+}
+
+// Put adds or replaces an entry of the current record key's map.
+func (m Map[K, V]) Put(ctx context.Context, k K, value V) error {
+	c := current(ctx)
+	data, err := encode(c, m.store, value)
+	if err != nil {
+		return err
+	}
+	return c.Write(m.store, formatField(k), data, func(table topology.Table, key string) func() {
+		return table.(*mapTable[K, V]).change(key, k, value, true)
+	})
+}
+
+// Delete removes an entry of the current record key's map, if it exists.
+func (m Map[K, V]) Delete(ctx context.Context, k K) error {
+	return current(ctx).Write(m.store, formatField(k), nil, func(table topology.Table, key string) func() {
+		var none V
+		return table.(*mapTable[K, V]).change(key, k, none, false)
+	})
+}
+
+func (m Map[K, V]) read(ctx context.Context, read func(map[K]V)) {
+	current(ctx).Read(m.store, func(table topology.Table, key []byte) {
+		t := table.(*mapTable[K, V])
+		t.mu.Lock()
+		entries := t.maps[string(key)]
+		t.mu.Unlock()
+		read(entries)
+	})
+}
+
+// mapTable is shared by the workers that handle one partition's keys. The lock
+// guards the outer map; an inner one belongs to the call that handles its key.
+type mapTable[K MapKey, V any] struct {
+	mu   sync.Mutex
+	maps map[string]map[K]V
+}
+
+func (t *mapTable[K, V]) change(key string, k K, value V, present bool) (undo func()) {
+	old, was := t.swap(key, k, value, present)
+	return func() { t.swap(key, k, old, was) }
+}
+
+func (t *mapTable[K, V]) swap(key string, k K, value V, present bool) (old V, was bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	entries := t.maps[key]
+	old, was = entries[k]
+	switch {
+	case present && entries == nil:
+		t.maps[key] = map[K]V{k: value}
+	case present:
+		entries[k] = value
+	default:
+		if delete(entries, k); len(entries) == 0 {
+			delete(t.maps, key)
+		}
+	}
+	return old, was
+}
+
+func (t *mapTable[K, V]) Load(key, field string, data []byte) error {
+	k, err := parseField[K](field)
+	if err != nil {
+		return fmt.Errorf("map key: %w", err)
+	}
+	var value V
+	if err := json.Unmarshal(data, &value); err != nil {
+		return err
+	}
+	t.swap(key, k, value, true)
+	return nil
+}
+
+// formatField goes by K's kind, never by its methods, which may be lossy.
+func formatField[K MapKey](k K) string {
+	switch v := reflect.ValueOf(k); {
+	case v.CanInt():
+		return strconv.FormatInt(v.Int(), 10)
+	case v.CanUint():
+		return strconv.FormatUint(v.Uint(), 10)
+	default:
+		return v.String()
+	}
+}
+
+func parseField[K MapKey](field string) (k K, err error) {
+	switch v := reflect.ValueOf(&k).Elem(); {
+	case v.CanInt():
+		var n int64
+		n, err = strconv.ParseInt(field, 10, v.Type().Bits())
+		v.SetInt(n)
+	case v.CanUint():
+		var n uint64
+		n, err = strconv.ParseUint(field, 10, v.Type().Bits())
+		v.SetUint(n)
+	default:
+		v.SetString(field)
+	}
+	return k, err
+}

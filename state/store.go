@@ -1,0 +1,76 @@
+package state
+
+import (
+	"context"
+	"encoding"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/headwater/headwater/internal/call"
+	"github.com/headwater/headwater/internal/topology"
+)
+
+// declare adds a store of V to the listener.
+func declare[V any](d *topology.Declaration, name string, newTable func() topology.Table) *topology.Store {
+	if err := topology.CheckName("state", name); err != nil {
+		d.Mistake("%w", err)
+	}
+	if slices.ContainsFunc(d.Stores, func(s *topology.Store) bool { return s.Name == name }) {
+		d.Mistake("state %q is declared twice", name)
+	}
+	if err := checkStorable(reflect.TypeFor[V](), map[reflect.Type]bool{}); err != nil {
+		d.Mistake("state %q: %w", name, err)
+	}
+	store := &topology.Store{Name: name, NewTable: newTable}
+	d.Stores = append(d.Stores, store)
+	d.ExactlyOnce = true
+	return store
+}
+
+// checkStorable refuses types that would come back from JSON changed. They would
+// work until the first hand-over, and then silently differ.
+func checkStorable(t reflect.Type, seen map[reflect.Type]bool) error {
+	p := reflect.PointerTo(t)
+	if seen[t] || p.Implements(reflect.TypeFor[json.Unmarshaler]()) || p.Implements(reflect.TypeFor[encoding.TextUnmarshaler]()) {
+		return nil
+	}
+	seen[t] = true
+	switch t.Kind() {
+	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
+		return checkStorable(t.Elem(), seen)
+	case reflect.Interface, reflect.Chan, reflect.Func, reflect.Complex64, reflect.Complex128:
+		return fmt.Errorf("%v cannot be restored from JSON", t)
+	case reflect.Struct:
+		for f := range t.Fields() {
+			if f.Tag.Get("json") == "-" {
+				continue
+			}
+			if promoted := f.Anonymous && f.Type.Kind() == reflect.Struct; !f.IsExported() && !promoted {
+				return fmt.Errorf("field %s of %v is unexported and would be lost in a hand-over; export it", f.Name, t)
+			}
+			if err := checkStorable(f.Type, seen); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func current(ctx context.Context) *call.Call {
+	c := call.From(ctx)
+	if c == nil {
+		panic("state needs the context of a running handler")
+	}
+	return c
+}
+
+func encode[V any](c *call.Call, store *topology.Store, value V) ([]byte, error) {
+	// By address, so that methods on *V are used as they are when decoding.
+	data, err := json.Marshal(&value)
+	if err != nil {
+		return nil, c.Refuse(fmt.Errorf("encoding state %s: %w", store.Name, err))
+	}
+	return data, nil
+}
