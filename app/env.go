@@ -1,0 +1,59 @@
+package app
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"go.uber.org/fx"
+
+	"github.com/headwater/headwater/internal/environ"
+)
+
+// Settings lets constructors take a T, a struct filled from the environment as
+// envconfig's tags say (envconfig, default, required, split_words, ignored).
+// With the prefix "BILLING", the field Currency is read from BILLING_CURRENCY.
+//
+// An empty variable counts as unset. If T has a method Validate() error, it is
+// called too. All mistakes in all settings are reported together, before any
+// constructor runs.
+func Settings[T any](prefix string) fx.Option {
+	type loaded struct {
+		fx.Out
+
+		Value    T
+		Mistakes []error `group:"headwater.mistakes,flatten"`
+	}
+	return fx.Provide(func(env environment) loaded {
+		var out loaded
+		out.Mistakes = env.vars().Load(prefix, &out.Value)
+		if v, ok := any(&out.Value).(interface{ Validate() error }); ok && len(out.Mistakes) == 0 {
+			if err := v.Validate(); err != nil {
+				out.Mistakes = []error{fmt.Errorf("%T: %w", out.Value, err)}
+			}
+		}
+		return out
+	})
+}
+
+// Env overrides environment variables for this app alone, which suits tests and
+// command-line flags. Two calls must not set the same variable.
+func Env(vars map[string]string) fx.Option {
+	return fx.Supply(fx.Annotate(vars, fx.ResultTags(`group:"headwater.env"`)))
+}
+
+type environment struct {
+	fx.In
+
+	Overrides []map[string]string `group:"headwater.env"`
+}
+
+func (e environment) vars() environ.Vars { return environ.Read(e.Overrides...) }
+
+func badSettings(mistakes []error) error {
+	lines := make([]string, len(mistakes))
+	for i, err := range mistakes {
+		lines[i] = "\n  " + err.Error()
+	}
+	return mistake{errors.New("bad settings:" + strings.Join(lines, ""))}
+}

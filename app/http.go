@@ -1,0 +1,81 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"go.uber.org/fx"
+	"go.uber.org/zap"
+
+	"github.com/headwater/headwater/internal/engine"
+)
+
+func newRegistry() (prometheus.Registerer, prometheus.Gatherer) {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return registry, registry
+}
+
+func newMux(s *service, gatherer prometheus.Gatherer) *http.ServeMux {
+	mux := http.NewServeMux()
+	mux.Handle("GET /livez", s.probe((*engine.Engine).Live))
+	mux.Handle("GET /readyz", s.probe((*engine.Engine).Ready))
+	mux.Handle("GET /metrics", promhttp.HandlerFor(gatherer, promhttp.HandlerOpts{}))
+	return mux
+}
+
+// probe answers 200 if check passes for all listeners, or else 503 and why.
+func (s *service) probe(check func(*engine.Engine) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		var err error
+		for _, e := range s.engines {
+			err = errors.Join(err, check(e))
+		}
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = fmt.Fprintln(w, "ok")
+	}
+}
+
+// serve keeps the HTTP server up from before the modules start until after they
+// have stopped, so that probes are answered throughout.
+func (s *service) serve(lifecycle fx.Lifecycle, mux *http.ServeMux) {
+	if s.settings.HTTPAddr == "" {
+		return
+	}
+	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, ErrorLog: zap.NewStdLog(s.log)}
+	served := make(chan struct{})
+	lifecycle.Append(fx.StartStopHook(
+		func(ctx context.Context) error {
+			socket, err := new(net.ListenConfig).Listen(ctx, "tcp", s.settings.HTTPAddr)
+			if err != nil {
+				return fmt.Errorf("HTTP_ADDR: %w; give each replica on a machine its own port, or :0 for any free one", err)
+			}
+			s.log.Info("serving HTTP", zap.Stringer("address", socket.Addr()))
+			go func() {
+				defer close(served)
+				if err := server.Serve(socket); !errors.Is(err, http.ErrServerClosed) {
+					s.fail(fmt.Errorf("serving HTTP: %w", err))
+				}
+			}()
+			return nil
+		},
+		func(ctx context.Context) {
+			ctx, cancel := context.WithTimeout(ctx, s.settings.ShutdownTimeout/50)
+			defer cancel()
+			if server.Shutdown(ctx) != nil {
+				_ = server.Close()
+			}
+			<-served
+		},
+	))
+}

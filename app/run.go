@@ -1,0 +1,103 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"go.uber.org/dig"
+	"go.uber.org/fx"
+	"go.uber.org/multierr"
+	"go.uber.org/zap"
+)
+
+// Run runs the modules until SIGTERM or SIGINT, drains, and exits the process:
+// with 0 after a complete drain, otherwise with 1 and the cause on standard
+// error. A second signal ends the process at once.
+func Run(modules ...fx.Option) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, func() {
+		stop()
+		// fx listens too, which would swallow the second signal.
+		signal.Reset(os.Interrupt, syscall.SIGTERM)
+	})
+	if err := RunContext(ctx, modules...); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+// startTimeout bounds the start hooks of the modules. Kafka is waited for later,
+// and without limit.
+const startTimeout = 2 * time.Minute
+
+// RunContext is [Run] for tests and larger programs: it also stops when ctx
+// ends, and returns its error instead of exiting. Stopping takes at most
+// SHUTDOWN_TIMEOUT.
+func RunContext(ctx context.Context, modules ...fx.Option) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	s := &service{stop: stop}
+	defer s.closeClusters()
+	// fx runs a module's invokes in order and before the root's, and stop hooks in
+	// reverse. So the foundation outlives the modules, and they the listeners.
+	application := fx.New(
+		fx.NopLogger,
+		fx.Supply(s),
+		fx.Module("headwater",
+			fx.Provide(loadSettings, newLogger, newRegistry, newMux, newSender),
+			fx.Invoke(s.found),
+		),
+		fx.Module("modules", modules...),
+		fx.Invoke(s.assemble),
+	)
+	if err := application.Err(); err != nil {
+		return explain(err)
+	}
+
+	starting, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	err := application.Start(starting)
+	if err != nil && ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		err = nil
+	}
+	if err == nil {
+		select {
+		case <-ctx.Done():
+		case asked := <-application.Wait():
+			if asked.ExitCode != 0 {
+				err = fmt.Errorf("a module shut the app down with exit code %d", asked.ExitCode)
+			}
+		}
+	}
+
+	// The last twentieth is for the process to end.
+	stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.settings.ShutdownTimeout/20*19)
+	defer cancel()
+	if stopErr := application.Stop(stopping); errors.Is(stopErr, context.DeadlineExceeded) {
+		s.abandoned = true
+		err = errors.Join(err, fmt.Errorf("stopping took longer than SHUTDOWN_TIMEOUT (%v)", s.settings.ShutdownTimeout))
+	} else {
+		err = errors.Join(err, stopErr)
+	}
+	if err = errors.Join(s.failure(), err); err != nil {
+		s.log.Error("stopped with an error", zap.Error(err))
+	}
+	return err
+}
+
+// mistake is an error whose text is complete, without the chain of constructors
+// that fx puts before it.
+type mistake struct{ error }
+
+func explain(err error) error {
+	if m, ok := errors.AsType[mistake](dig.RootCause(err)); ok {
+		return m.error
+	}
+	return errors.Join(multierr.Errors(err)...)
+}

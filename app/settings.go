@@ -1,0 +1,102 @@
+package app
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"go.uber.org/fx"
+	"go.uber.org/zap/zapcore"
+
+	"github.com/headwater/headwater/internal/engine"
+	"github.com/headwater/headwater/internal/environ"
+)
+
+// settings are the variables that every service reads. docs/settings.md
+// describes them.
+type settings struct {
+	Kafka            kafkaSettings
+	HTTPAddr         string        `envconfig:"HTTP_ADDR" default:":8080"`
+	LogLevel         logLevel      `split_words:"true" default:"info"`
+	LogFormat        string        `split_words:"true" default:"json"`
+	ShutdownTimeout  time.Duration `split_words:"true" default:"25s"`
+	CommitInterval   time.Duration `split_words:"true" default:"100ms"`
+	Workers          int           `default:"64"`
+	MaxInFlightBytes int           `split_words:"true" default:"67108864"`
+
+	vars environ.Vars
+}
+
+type logLevel zapcore.Level
+
+func (l *logLevel) Decode(text string) error {
+	if (*zapcore.Level)(l).Set(strings.ToLower(text)) != nil {
+		return errors.New("want debug, info, warn or error")
+	}
+	return nil
+}
+
+type settingsParams struct {
+	fx.In
+
+	Environment environment
+	// Mistakes are those in the modules' own settings.
+	Mistakes []error `group:"headwater.mistakes"`
+}
+
+func loadSettings(p settingsParams) (*settings, error) {
+	s := &settings{vars: p.Environment.vars()}
+	c := checker(s.vars.Load("", s))
+	s.Kafka.check(&c, s.vars)
+
+	if s.HTTPAddr = strings.TrimSpace(s.HTTPAddr); strings.EqualFold(s.HTTPAddr, "off") {
+		s.HTTPAddr = ""
+	} else if _, _, err := net.SplitHostPort(s.HTTPAddr); err != nil {
+		c.add("HTTP_ADDR", errors.New("want HOST:PORT, :PORT or off"))
+	}
+	c.oneOf("LOG_FORMAT", &s.LogFormat, "json", "console")
+	within(&c, "SHUTDOWN_TIMEOUT", s.ShutdownTimeout, time.Second, time.Hour)
+	within(&c, "COMMIT_INTERVAL", s.CommitInterval, time.Millisecond, time.Minute)
+	within(&c, "WORKERS", s.Workers, 1, 100_000)
+	within(&c, "MAX_IN_FLIGHT_BYTES", s.MaxInFlightBytes, 1<<16, 1<<36)
+
+	if mistakes := slices.Concat(c, p.Mistakes); len(mistakes) > 0 {
+		slices.SortFunc(mistakes, func(a, b error) int { return cmp.Compare(a.Error(), b.Error()) })
+		return nil, badSettings(mistakes)
+	}
+	return s, nil
+}
+
+func (s *settings) engine() engine.Settings {
+	return engine.Settings{
+		KIP848:             s.Kafka.GroupProtocol == kip848,
+		SessionTimeout:     s.Kafka.SessionTimeout,
+		TransactionTimeout: s.Kafka.TransactionTimeout,
+		CommitInterval:     s.CommitInterval,
+		ShutdownTimeout:    s.ShutdownTimeout,
+		Workers:            s.Workers,
+		MaxInFlightBytes:   s.MaxInFlightBytes,
+	}
+}
+
+// checker collects mistakes by variable name.
+type checker []error
+
+func (c *checker) add(name string, err error) { *c = append(*c, fmt.Errorf("%s: %w", name, err)) }
+
+// oneOf accepts a choice in any letter case, and leaves it in lower case.
+func (c *checker) oneOf(name string, value *string, choices ...string) {
+	if *value = strings.ToLower(strings.TrimSpace(*value)); !slices.Contains(choices, *value) {
+		c.add(name, fmt.Errorf("want one of %s", strings.Join(choices, ", ")))
+	}
+}
+
+func within[T cmp.Ordered](c *checker, name string, value, low, high T) {
+	if value < low || value > high {
+		c.add(name, fmt.Errorf("%v is not between %v and %v", value, low, high))
+	}
+}

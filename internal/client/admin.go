@@ -1,0 +1,153 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/headwater/headwater/internal/record"
+)
+
+// requestTimeout bounds each admin request. Callers try again.
+const requestTimeout = 5 * time.Second
+
+// Admin asks a cluster about topics and creates them. It is safe for concurrent
+// use; calls after Close fail.
+type Admin struct {
+	// An admin client of its own would leave its events unread.
+	host  *Producer
+	admin *kafka.AdminClient
+}
+
+// NewAdmin makes an admin client.
+func NewAdmin(c Config) (*Admin, error) {
+	host, err := NewProducer(c, ProducerOptions{})
+	if err != nil {
+		return nil, err
+	}
+	admin, err := kafka.NewAdminClientFromProducer(host.producer)
+	if err != nil {
+		host.Close()
+		return nil, err
+	}
+	return &Admin{host, admin}, nil
+}
+
+// Close waits for the requests in progress and releases the client.
+func (a *Admin) Close() { a.host.Close() }
+
+func (a *Admin) request(ctx context.Context, do func(context.Context) error) error {
+	a.host.mu.RLock()
+	defer a.host.mu.RUnlock()
+	if a.host.producer.IsClosed() {
+		return errClosed
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	a.host.notice.Store(nil)
+	err := do(ctx)
+	timedOut := errors.Is(err, context.DeadlineExceeded) || hasCode(err, kafka.ErrTimedOut)
+	if notice := a.host.notice.Load(); timedOut && notice != nil {
+		// A timeout says nothing. The connection's own error is the cause.
+		return *notice
+	}
+	return err
+}
+
+// Partitions counts the partitions of each topic; 0 if it does not exist.
+func (a *Admin) Partitions(ctx context.Context, topics []string) (map[string]int32, error) {
+	counts := map[string]int32{}
+	return counts, a.request(ctx, func(ctx context.Context) error {
+		result, err := a.admin.DescribeTopics(ctx, kafka.NewTopicCollectionOfTopicNames(topics), kafka.SetAdminRequestTimeout(requestTimeout))
+		for _, t := range result.TopicDescriptions {
+			if code := t.Error.Code(); code != kafka.ErrNoError && code != kafka.ErrUnknownTopicOrPart {
+				return fmt.Errorf("describing topic %s: %w", t.Name, t.Error)
+			}
+			counts[t.Name] = int32(len(t.Partitions))
+		}
+		return err
+	})
+}
+
+// Limits returns a topic's facts, except for its partition count.
+func (a *Admin) Limits(ctx context.Context, topic string) (facts record.Facts, err error) {
+	err = a.request(ctx, func(ctx context.Context) error {
+		results, err := a.admin.DescribeConfigs(ctx, []kafka.ConfigResource{{Type: kafka.ResourceTopic, Name: topic}}, kafka.SetAdminRequestTimeout(requestTimeout))
+		if err != nil {
+			return err
+		}
+		if results[0].Error.Code() != kafka.ErrNoError {
+			return results[0].Error
+		}
+		facts.Compacted = strings.Contains(results[0].Config["cleanup.policy"].Value, "compact")
+		facts.MaxBytes, _ = strconv.Atoi(results[0].Config["max.message.bytes"].Value)
+		return nil
+	})
+	if err != nil {
+		err = fmt.Errorf("reading the configuration of topic %s: %w", topic, err)
+	}
+	return facts, err
+}
+
+// Create makes a topic, unless another replica just has. A replication factor
+// of -1 is the broker's default.
+func (a *Admin) Create(ctx context.Context, topic string, partitions, replicationFactor int, config map[string]string) error {
+	err := a.request(ctx, func(ctx context.Context) error {
+		results, err := a.admin.CreateTopics(ctx, []kafka.TopicSpecification{{
+			Topic: topic, NumPartitions: partitions, ReplicationFactor: replicationFactor, Config: config,
+		}}, kafka.SetAdminRequestTimeout(requestTimeout), kafka.SetAdminOperationTimeout(requestTimeout))
+		if err == nil && !hasCode(results[0].Error, kafka.ErrNoError, kafka.ErrTopicAlreadyExists) {
+			return results[0].Error
+		}
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("creating topic %s: %w", topic, err)
+	}
+	return nil
+}
+
+// Bounds are a partition's first offset and its high watermark.
+type Bounds struct{ Low, High int64 }
+
+// Bounds asks the leaders. High counts records of open transactions too.
+// Partitions without an answer are left out, and the error says why.
+func (a *Admin) Bounds(ctx context.Context, partitions []record.TopicPartition) (map[record.TopicPartition]Bounds, error) {
+	lows, lowErr := a.offsets(ctx, partitions, kafka.EarliestOffsetSpec)
+	if len(lows) == 0 {
+		return nil, lowErr
+	}
+	highs, highErr := a.offsets(ctx, partitions, kafka.LatestOffsetSpec)
+	bounds := map[record.TopicPartition]Bounds{}
+	for tp, high := range highs {
+		if low, ok := lows[tp]; ok {
+			bounds[tp] = Bounds{low, high}
+		}
+	}
+	return bounds, errors.Join(lowErr, highErr)
+}
+
+func (a *Admin) offsets(ctx context.Context, partitions []record.TopicPartition, spec kafka.OffsetSpec) (map[record.TopicPartition]int64, error) {
+	specs := map[kafka.TopicPartition]kafka.OffsetSpec{}
+	for _, tp := range at(0, partitions...) {
+		specs[tp] = spec
+	}
+	offsets := map[record.TopicPartition]int64{}
+	return offsets, a.request(ctx, func(ctx context.Context) error {
+		result, err := a.admin.ListOffsets(ctx, specs,
+			kafka.SetAdminIsolationLevel(kafka.IsolationLevelReadUncommitted), kafka.SetAdminRequestTimeout(requestTimeout))
+		for tp, info := range result.ResultInfos {
+			if info.Error.Code() != kafka.ErrNoError {
+				err = fmt.Errorf("listing the offsets of %s: %w", partitionOf(tp), info.Error)
+			} else if info.Offset >= 0 {
+				offsets[partitionOf(tp)] = int64(info.Offset)
+			}
+		}
+		return err
+	})
+}

@@ -1,0 +1,135 @@
+package client
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+	"go.uber.org/zap"
+
+	"github.com/headwater/headwater/internal/record"
+)
+
+// Reader reads committed records from partitions without joining a group.
+// Close must not overlap any other call.
+type Reader struct {
+	consumer *kafka.Consumer
+	log      *zap.Logger
+	stopLogs func()
+}
+
+// NewReader makes a reader. The client insists on a group, which it never joins.
+func NewReader(c Config, group string) (*Reader, error) {
+	c.Properties = maps.Clone(c.Properties)
+	delete(c.Properties, "group.instance.id")
+	delete(c.Properties, "group.remote.assignor")
+	// A restore ends with a fetch that finds nothing, so that one must be short.
+	return newReader(c, nil, kafka.ConfigMap{"group.id": group, "fetch.wait.max.ms": 10})
+}
+
+func newReader(c Config, defaults, required kafka.ConfigMap) (*Reader, error) {
+	tuned := kafka.ConfigMap{
+		// With librdkafka's 64 MB and 1 s, fetching stalls and memory triples.
+		"queued.max.messages.kbytes": 8192,
+		"fetch.queue.backoff.ms":     5,
+		// A resumed partition waits for the fetch in progress.
+		"fetch.wait.max.ms": 100,
+		"check.crcs":        true,
+	}
+	maps.Copy(tuned, defaults)
+	properties := c.properties(tuned, required)
+	maps.Copy(properties, kafka.ConfigMap{
+		"enable.auto.commit":       false,
+		"enable.auto.offset.store": false,
+		"auto.offset.reset":        "earliest",
+		"isolation.level":          "read_committed",
+		"enable.partition.eof":     true,
+	})
+	stopLogs := forwardLogs(properties, c.Log)
+	consumer, err := kafka.NewConsumer(&properties)
+	if err != nil {
+		stopLogs()
+		return nil, fmt.Errorf("creating a consumer: %w", err)
+	}
+	return &Reader{consumer: consumer, log: c.Log, stopLogs: stopLogs}, nil
+}
+
+// Follow starts to read a partition at offset.
+func (r *Reader) Follow(tp record.TopicPartition, offset int64) error {
+	return r.consumer.IncrementalAssign(at(kafka.Offset(offset), tp))
+}
+
+// Unfollow stops reading a partition.
+func (r *Reader) Unfollow(tp record.TopicPartition) error {
+	return r.consumer.IncrementalUnassign(at(kafka.OffsetInvalid, tp))
+}
+
+// Poll returns the next record or end of a partition, or neither once timeout
+// has passed. Notices are logged; an error is the end of the client.
+func (r *Reader) Poll(timeout time.Duration) (record.Polled, error) {
+	for {
+		switch event := r.consumer.Poll(int(timeout.Milliseconds())).(type) {
+		case nil:
+			return record.Polled{}, nil
+		case *kafka.Message:
+			if err := event.TopicPartition.Error; err != nil {
+				return record.Polled{}, fmt.Errorf("reading %s: %w", partitionOf(event.TopicPartition), err)
+			}
+			return record.Polled{Record: recordOf(event)}, nil
+		case kafka.PartitionEOF:
+			return record.Polled{End: &record.End{TopicPartition: partitionOf(kafka.TopicPartition(event)), Offset: int64(event.Offset)}}, nil
+		case kafka.Error:
+			if event.IsFatal() || Misconfigured(event) {
+				return record.Polled{}, event
+			}
+			logNotice(r.log, event)
+		}
+		timeout = 0
+	}
+}
+
+// Close releases the client. It has no deadline, and can hang without a broker.
+func (r *Reader) Close() error {
+	defer r.stopLogs()
+	return r.consumer.Close()
+}
+
+func recordOf(m *kafka.Message) *record.Record {
+	r := &record.Record{
+		TopicPartition: partitionOf(m.TopicPartition),
+		Offset:         int64(m.TopicPartition.Offset),
+		Timestamp:      m.Timestamp,
+		AppendTime:     m.TimestampType == kafka.TimestampLogAppendTime,
+		Key:            m.Key,
+		Value:          m.Value,
+		Headers:        make([]record.Header, len(m.Headers)),
+	}
+	for i, h := range m.Headers {
+		r.Headers[i] = record.Header{Name: h.Key, Value: h.Value}
+	}
+	return r
+}
+
+func partitionOf(tp kafka.TopicPartition) record.TopicPartition {
+	return record.TopicPartition{Topic: *tp.Topic, Partition: tp.Partition}
+}
+
+func at(offset kafka.Offset, partitions ...record.TopicPartition) []kafka.TopicPartition {
+	list := make([]kafka.TopicPartition, len(partitions))
+	for i, tp := range partitions {
+		list[i] = kafka.TopicPartition{Topic: &tp.Topic, Partition: tp.Partition, Offset: offset}
+	}
+	return list
+}
+
+// eachError joins the error of a call with those of its partitions.
+func eachError(partitions []kafka.TopicPartition, err error) error {
+	for _, tp := range partitions {
+		if tp.Error != nil {
+			err = errors.Join(err, fmt.Errorf("%s: %w", partitionOf(tp), tp.Error))
+		}
+	}
+	return err
+}

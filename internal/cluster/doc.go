@@ -1,0 +1,6 @@
+// Package cluster is a service's footing on one Kafka cluster: it makes sure
+// that the declared topics exist, knows their limits, and sends the records that
+// are produced outside any listener.
+//
+// It may import client, topology and record.
+package cluster

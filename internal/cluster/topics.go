@@ -1,0 +1,179 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"go.uber.org/zap"
+
+	"github.com/headwater/headwater/internal/client"
+	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/topology"
+)
+
+const (
+	// defaultMaxBytes is Kafka's own, assumed where the cluster will not say.
+	defaultMaxBytes = 1_048_588
+	// deadLetterRoom is what a dead letter's headers may add to its record.
+	deadLetterRoom = 64 << 10
+)
+
+// plan says how to create a topic if it is missing.
+type plan struct {
+	topic    record.Topic
+	declared topology.Topic
+	// source is set for a dead-letter topic or a changelog, which take after it.
+	source    *plan
+	changelog bool
+}
+
+// refusal is a finding about the cluster that no waiting will change.
+type refusal struct{ error }
+
+var errNotVisible = errors.New("a new topic is not visible yet")
+
+// Declare adds a topic, or details to one. It must precede Prepare.
+func (c *Cluster) Declare(t topology.Topic) {
+	d := &c.plan(t.Name).declared
+	d.Partitions = max(d.Partitions, t.Partitions)
+	d.ReplicationFactor = max(d.ReplicationFactor, t.ReplicationFactor)
+	maps.Copy(d.Config, t.Config)
+}
+
+// DeclareListener adds every topic that a listener reads or writes.
+func (c *Cluster) DeclareListener(l *topology.Listener) {
+	for _, name := range l.Outputs {
+		c.plan(name)
+	}
+	for _, name := range l.Topics {
+		c.plan(topology.DeadLetters(name)).source = c.plan(name)
+	}
+	if len(l.Stores) > 0 {
+		p := c.plan(l.Changelog())
+		p.source, p.changelog = c.plan(l.Topics[0]), true
+	}
+}
+
+func (c *Cluster) plan(name string) *plan {
+	if c.plans[name] == nil {
+		c.plans[name] = &plan{topic: record.Topic{Name: c.Prefix + name}, declared: topology.Topic{Config: map[string]string{}}}
+	}
+	return c.plans[name]
+}
+
+func (p *plan) depth() int {
+	if p.source == nil {
+		return 0
+	}
+	return 1 + p.source.depth()
+}
+
+func (c *Cluster) ensure(ctx context.Context) error {
+	// A source comes before the topics that take after it.
+	plans := slices.SortedFunc(maps.Values(c.plans), func(a, b *plan) int {
+		return cmp.Or(a.depth()-b.depth(), cmp.Compare(a.topic.Name, b.topic.Name))
+	})
+	if len(plans) == 0 {
+		return nil
+	}
+	names := make([]string, len(plans))
+	for i, p := range plans {
+		names[i] = p.topic.Name
+	}
+	counts, err := c.Admin.Partitions(ctx, names)
+	if err != nil {
+		return err
+	}
+	missing := slices.DeleteFunc(names, func(name string) bool { return counts[name] > 0 })
+	if len(missing) > 0 && !c.CreateTopics {
+		return refusal{fmt.Errorf("topics %v do not exist, and KAFKA_CREATE_TOPICS is false", missing)}
+	}
+	var pending error
+	for _, p := range plans {
+		switch {
+		case counts[p.topic.Name] > 0:
+			err = c.learn(ctx, &p.topic, counts[p.topic.Name])
+		case p.source == nil || counts[p.source.topic.Name] > 0:
+			// Read it back next time: another replica may have been first.
+			err, pending = c.create(ctx, p), errNotVisible
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if pending != nil {
+		return pending
+	}
+	return c.checkChangelogs(plans)
+}
+
+func (c *Cluster) create(ctx context.Context, p *plan) error {
+	partitions, config := cmp.Or(p.declared.Partitions, c.Partitions), map[string]string{}
+	replicas := p.declared.ReplicationFactor
+	if p.source != nil {
+		source := p.source.topic.Facts()
+		replicas = cmp.Or(replicas, p.source.declared.ReplicationFactor)
+		partitions = cmp.Or(p.declared.Partitions, int(source.Partitions))
+		config["cleanup.policy"] = "delete"
+		config["max.message.bytes"] = strconv.Itoa(min(source.MaxBytes+deadLetterRoom, 1<<31-1))
+	}
+	if p.changelog {
+		partitions = int(p.source.topic.Facts().Partitions)
+		config["cleanup.policy"] = "compact"
+		// The open segment is never compacted, and every restore reads it.
+		config["segment.bytes"] = strconv.Itoa(64 << 20)
+	}
+	maps.Copy(config, p.declared.Config)
+	if err := c.Admin.Create(ctx, p.topic.Name, partitions, cmp.Or(replicas, c.ReplicationFactor, -1), config); err != nil {
+		return err
+	}
+	c.Client.Log.Info("created topic", zap.String("topic", p.topic.Name), zap.Int("partitions", partitions))
+	return nil
+}
+
+// Relearn reads a topic's limits again.
+func (c *Cluster) Relearn(ctx context.Context, t *record.Topic) error {
+	return c.learn(ctx, t, t.Facts().Partitions)
+}
+
+func (c *Cluster) learn(ctx context.Context, t *record.Topic, partitions int32) error {
+	facts, err := c.Admin.Limits(ctx, t.Name)
+	if client.Denied(err) {
+		c.Client.Log.Warn("assuming Kafka's default record size limit", zap.String("topic", t.Name), zap.Error(err))
+	} else if err != nil {
+		return err
+	}
+	facts.Partitions, facts.MaxBytes = partitions, cmp.Or(facts.MaxBytes, defaultMaxBytes)
+	t.Learn(facts)
+	return nil
+}
+
+func (c *Cluster) checkChangelogs(plans []*plan) error {
+	for _, p := range plans {
+		if !p.changelog {
+			continue
+		}
+		facts := p.topic.Facts()
+		if n := p.source.topic.Facts().Partitions; n != facts.Partitions {
+			return refusal{PartitionCountChanged(&p.source.topic, &p.topic, n)}
+		}
+		if !facts.Compacted {
+			c.Client.Log.Warn("the changelog is not known to be compacted: retention would delete state; set cleanup.policy=compact",
+				zap.String("topic", p.topic.Name))
+		}
+	}
+	return nil
+}
+
+// PartitionCountChanged explains why state cannot follow a topic that now has
+// that many partitions.
+func PartitionCountChanged(source, changelog *record.Topic, partitions int32) error {
+	return fmt.Errorf("topic %s has %d partitions, but its state in %s was built on %d: keys now go to other partitions than their state; "+
+		"copy the records to a topic with the new count and read that under a new listener.Group",
+		source.Name, partitions, changelog.Name, changelog.Facts().Partitions)
+}

@@ -1,0 +1,86 @@
+package committer
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"time"
+
+	"github.com/headwater/headwater/internal/changelog"
+	"github.com/headwater/headwater/internal/client"
+	"github.com/headwater/headwater/internal/record"
+)
+
+type exactlyOnce struct {
+	producing
+	member *client.Member
+}
+
+// ExactlyOnce commits each batch in one transaction. Former owners are fenced by
+// the group's generation, so the transactional id need only be unique.
+func ExactlyOnce(c client.Config, member *client.Member, topics []*record.Topic, group string, timeout time.Duration) Committer {
+	options := client.ProducerOptions{Topics: topics, Timeout: timeout, TransactionalID: group + "-" + rand.Text()}
+	return &exactlyOnce{producing{config: c, options: options}, member}
+}
+
+// Prepare starts a new epoch if the last producer was given up. That also keeps
+// a delayed request of the old one from ending a later transaction.
+func (x *exactlyOnce) Prepare(ctx context.Context) error {
+	if x.producer != nil {
+		return nil
+	}
+	if err := x.open(); err != nil {
+		return err
+	}
+	if err := x.producer.InitTransactions(ctx); err != nil {
+		x.Close()
+		return fmt.Errorf("starting transactions as %s: %w", x.options.TransactionalID, err)
+	}
+	return nil
+}
+
+func (x *exactlyOnce) Commit(ctx context.Context, b Batch) error {
+	// The batch was cut before this and is still owned after it, so it was owned
+	// in this generation. The broker refuses the generation once it has passed.
+	membership, err := x.member.Membership()
+	if err != nil {
+		return err
+	}
+	if !b.Owned() {
+		return client.ErrAssignmentLost
+	}
+	if err := x.fill(ctx, b, membership); err != nil {
+		// No commit was asked for, so the transaction can only end aborted.
+		if client.TooLarge(err) || x.end(ctx, x.producer.Abort) != nil {
+			x.Close()
+		}
+		return err
+	}
+	if err := x.end(ctx, x.producer.Commit); err != nil {
+		x.Close()
+		return fmt.Errorf("%w: %w", ErrUnknownOutcome, err)
+	}
+	for _, out := range b.Outs {
+		out.Stored = true
+	}
+	return nil
+}
+
+func (x *exactlyOnce) fill(ctx context.Context, b Batch, membership client.Membership) error {
+	ctx, cancel := context.WithTimeout(ctx, x.options.Timeout)
+	defer cancel()
+	if err := x.producer.Begin(); err != nil {
+		return err
+	}
+	delivery := x.producer.Send(ctx, changelog.Coalesce(b.Outs))
+	if err := x.producer.AddCommits(ctx, b.Commits, membership); err != nil {
+		return err
+	}
+	return delivery.WaitOrFail(ctx)
+}
+
+func (x *exactlyOnce) end(ctx context.Context, end func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, x.options.Timeout)
+	defer cancel()
+	return end(ctx)
+}

@@ -1,0 +1,265 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"go.uber.org/zap"
+
+	"github.com/headwater/headwater/internal/call"
+	"github.com/headwater/headwater/internal/changelog"
+	"github.com/headwater/headwater/internal/client"
+	"github.com/headwater/headwater/internal/cluster"
+	"github.com/headwater/headwater/internal/committer"
+	"github.com/headwater/headwater/internal/metrics"
+	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/scheduler"
+	"github.com/headwater/headwater/internal/topology"
+)
+
+// Settings are the same for all listeners of an app.
+type Settings struct {
+	KIP848             bool
+	SessionTimeout     time.Duration
+	TransactionTimeout time.Duration
+	CommitInterval     time.Duration
+	ShutdownTimeout    time.Duration
+	Workers            int
+	// MaxInFlightBytes bounds the records taken in, and again their effects.
+	MaxInFlightBytes int
+}
+
+// Engine runs one listener.
+type Engine struct {
+	settings Settings
+	listener *topology.Listener
+	cluster  *cluster.Cluster
+	client   client.Config
+	group    string
+	log      *zap.Logger
+	metrics  *metrics.Listener
+	handlers map[*topology.Handler]metrics.Handler
+	scope    call.Scope
+	// deadLetters maps the name of each topic read to its dead-letter topic.
+	deadLetters map[string]*record.Topic
+	oversized   oversizedLetters
+
+	// Set by Run before the goroutines that use them start.
+	member   *client.Member
+	restorer *changelog.Restorer
+	// background is the context of the goroutines in helpers.
+	background context.Context
+	helpers    sync.WaitGroup
+	// halt begins the shutdown, with the cause if it is a failure.
+	halt context.CancelCauseFunc
+
+	poller poller
+
+	// attention tells the poller that a partition wants starting or pausing.
+	attention atomic.Bool
+	// progress wakes the poller from await, and commitNow the committer.
+	progress, commitNow signal
+	// flush asks the committer for positions ahead of the interval.
+	flush atomic.Bool
+	// committing is held for the length of a transaction.
+	committing chan struct{}
+
+	joined, stopping       atomic.Bool
+	pollPulse, commitPulse pulse
+
+	mu         sync.Mutex
+	partitions map[record.TopicPartition]*partition
+	scheduler  scheduler.Scheduler[*task]
+	pool       pool
+	// effects and effectBytes total the outboxes of all partitions.
+	effects, effectBytes int
+	// awaited is what the poller is waiting for, if anything.
+	awaited       func() bool
+	stoppingSince time.Time
+}
+
+// New prepares a listener whose topics are declared on the cluster.
+func New(l *topology.Listener, c *cluster.Cluster, s Settings, log *zap.Logger, registry prometheus.Registerer) *Engine {
+	s.Workers = cmp.Or(l.Workers, s.Workers)
+	e := &Engine{
+		settings:    s,
+		listener:    l,
+		cluster:     c,
+		client:      c.Client,
+		group:       c.Prefix + l.Group,
+		log:         log.With(zap.String("listener", l.Group)),
+		handlers:    map[*topology.Handler]metrics.Handler{},
+		deadLetters: map[string]*record.Topic{},
+		progress:    make(signal, 1),
+		commitNow:   make(signal, 1),
+		committing:  make(chan struct{}, 1),
+		partitions:  map[record.TopicPartition]*partition{},
+	}
+	e.client.Log = e.log
+	e.oversized.config = e.client
+	e.pool.work.L = &e.mu
+	e.metrics = metrics.ForListener(registry, l.Group, e.snapshot)
+	for _, h := range l.Router.Handlers {
+		e.handlers[h] = e.metrics.Handler(h.Name)
+	}
+	e.scope = call.Scope{Listener: l, Topics: map[string]*record.Topic{}, MaxEffectBytes: s.MaxInFlightBytes, Log: e.log}
+	for _, name := range l.Topics {
+		e.deadLetters[c.Topic(name).Name] = c.Topic(topology.DeadLetters(name))
+	}
+	for _, name := range l.Outputs {
+		e.scope.Topics[name] = c.Topic(name)
+	}
+	if len(l.Stores) > 0 {
+		e.scope.Changelog = c.Topic(l.Changelog())
+	}
+	return e
+}
+
+// Shares of the shutdown timeout, counted from its start. A revoke has the same
+// first two. The rest is for stopping what the handlers depend on.
+const (
+	handlersShare = 0.6
+	commitShare   = 0.75
+	closeShare    = 0.85
+)
+
+func share(of time.Duration, share float64) time.Duration { return time.Duration(float64(of) * share) }
+
+// Run consumes until ctx ends or the listener cannot go on; then it drains and
+// leaves the group. It returns within the shutdown timeout, abandoning whatever
+// hangs, and its error says what failed or was left for the next owner to repeat.
+func (e *Engine) Run(ctx context.Context) error {
+	if e.cluster.Prepared(ctx) != nil {
+		// Whoever prepares the cluster reports why that failed.
+		return nil
+	}
+	running, halt := context.WithCancelCause(context.WithoutCancel(ctx))
+	e.halt = halt
+	defer halt(nil)
+	defer context.AfterFunc(ctx, func() { halt(nil) })()
+
+	drained, closed := make(chan error, 1), make(chan struct{})
+	go func() {
+		defer close(closed)
+		e.consume(running, drained)
+	}()
+
+	<-running.Done()
+	limit := time.After(share(e.settings.ShutdownTimeout, closeShare))
+	e.haltAll()
+	var err error
+	select {
+	case err = <-drained:
+		// Leaving only saves the others a wait, so it is not worth a long one.
+		select {
+		case <-closed:
+		case <-limit:
+		case <-time.After(5 * time.Second):
+		}
+	case <-limit:
+		err = errors.New("the shutdown timeout passed before the last commit")
+	}
+	if cause := context.Cause(running); cause != context.Canceled {
+		err = cause
+	}
+	if err != nil {
+		return fmt.Errorf("listener %s: %w", e.listener.Group, err)
+	}
+	return nil
+}
+
+// consume is the poller's goroutine. It starts the others and outlives them.
+func (e *Engine) consume(running context.Context, drained chan<- error) {
+	var stopHelpers context.CancelFunc
+	e.background, stopHelpers = context.WithCancel(context.WithoutCancel(running))
+	defer stopHelpers()
+	if err := e.connect(); err != nil {
+		e.halt(err)
+		drained <- nil
+		return
+	}
+	for range e.settings.Workers {
+		e.pool.workers.Go(e.work)
+	}
+
+	for running.Err() == nil {
+		e.pollOnce()
+	}
+	drained <- e.drainAll()
+
+	stopHelpers()
+	e.dismissWorkers()
+	e.helpers.Wait()
+	if err := e.member.Close(); err != nil {
+		e.log.Warn("leaving the group", zap.Error(err))
+	}
+	e.log.Info("stopped")
+	if e.snapshot().BusyWorkers == 0 {
+		e.pool.workers.Wait()
+	}
+	e.oversized.close()
+}
+
+// connect joins the group and starts the helpers.
+func (e *Engine) connect() error {
+	group := client.Group{Name: e.group, KIP848: e.settings.KIP848, SessionTimeout: e.settings.SessionTimeout}
+	var written []*record.Topic
+	for topic, deadLetters := range e.deadLetters {
+		group.Topics = append(group.Topics, topic)
+		written = append(written, deadLetters)
+	}
+	for _, topic := range e.scope.Topics {
+		written = append(written, topic)
+	}
+	var err error
+	if e.member, err = client.Join(e.client, group, (*owner)(e)); err != nil {
+		return err
+	}
+	if e.scope.Changelog != nil {
+		written = append(written, e.scope.Changelog)
+		reader, err := client.NewReader(e.client, e.group)
+		if err != nil {
+			return errors.Join(err, e.member.Close())
+		}
+		e.restorer = changelog.NewRestorer(reader)
+		e.helpers.Go(func() {
+			if err := errors.Join(e.restorer.Run(e.background), reader.Close()); err != nil {
+				e.halt(fmt.Errorf("reading %s: %w", e.scope.Changelog.Name, err))
+			}
+		})
+	}
+	c := committer.AtLeastOnce(e.client, e.member, written)
+	if e.listener.ExactlyOnce {
+		c = committer.ExactlyOnce(e.client, e.member, written, e.group, e.settings.TransactionTimeout)
+	}
+	e.helpers.Go(func() { e.commitLoop(e.background, c) })
+	e.helpers.Go(func() { e.watchEnds(e.background) })
+	e.log.Info("joining", zap.String("group", e.group), zap.Strings("topics", group.Topics),
+		zap.Bool("exactly_once", e.listener.ExactlyOnce), zap.Int("workers", e.settings.Workers))
+	return nil
+}
+
+// signal wakes one goroutine, now or when it next waits.
+type signal chan struct{}
+
+func (s signal) send() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
+// pause waits for d and reports whether ctx is still alive.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}

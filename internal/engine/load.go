@@ -1,0 +1,170 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/headwater/headwater/internal/client"
+	"github.com/headwater/headwater/internal/cluster"
+	"github.com/headwater/headwater/internal/ledger"
+	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/topology"
+)
+
+func (e *Engine) startLoading(partitions []*partition) {
+	if len(partitions) > 0 {
+		e.helpers.Go(func() { e.load(partitions) })
+	}
+}
+
+// load starts each partition as soon as its own commit is stable.
+func (e *Engine) load(partitions []*partition) {
+	if err := e.checkPartitionCount(partitions); err != nil {
+		e.halt(err)
+		return
+	}
+	// A transaction of ours from an earlier spell could still change the commit.
+	select {
+	case e.committing <- struct{}{}:
+		<-e.committing
+	case <-e.background.Done():
+		return
+	}
+	for delay := 10 * time.Millisecond; ; delay = min(2*delay, 500*time.Millisecond) {
+		partitions = slices.DeleteFunc(partitions, func(p *partition) bool { return p.ctx.Err() != nil })
+		if len(partitions) == 0 {
+			return
+		}
+		var err error
+		if partitions, err = e.loadStable(partitions); client.Denied(err) {
+			e.halt(err)
+			return
+		} else if err != nil && e.background.Err() == nil {
+			e.log.Warn("waiting to load partitions", zap.Error(err))
+		}
+		if len(partitions) == 0 || !pause(e.background, delay) {
+			return
+		}
+	}
+}
+
+func (e *Engine) checkPartitionCount(partitions []*partition) error {
+	changelog := e.scope.Changelog
+	if changelog == nil {
+		return nil
+	}
+	last := slices.MaxFunc(partitions, func(a, b *partition) int { return int(a.id.Partition - b.id.Partition) })
+	if last.id.Partition < changelog.Facts().Partitions {
+		return nil
+	}
+	return cluster.PartitionCountChanged(e.cluster.Topic(e.listener.Topics[0]), changelog, last.id.Partition+1)
+}
+
+// loadStable returns the partitions that have to be tried again.
+func (e *Engine) loadStable(partitions []*partition) ([]*partition, error) {
+	ids := make([]record.TopicPartition, len(partitions))
+	for i, p := range partitions {
+		ids[i] = p.id
+	}
+	commits, err := e.member.Committed(ids, time.Second)
+	if len(commits) == 0 {
+		return partitions, err
+	}
+	// Taken after the commits, these ends cover all the state that goes with them.
+	ids = ids[:0]
+	for _, c := range commits {
+		ids = append(ids, c.TopicPartition)
+		if e.scope.Changelog != nil {
+			ids = append(ids, e.changelogOf(c.TopicPartition))
+		}
+	}
+	bounds, err := e.cluster.Admin.Bounds(e.background, ids)
+	for _, c := range commits {
+		source, known := bounds[c.TopicPartition]
+		var state client.Bounds
+		if known && e.scope.Changelog != nil {
+			state, known = bounds[e.changelogOf(c.TopicPartition)]
+		}
+		if !known {
+			continue
+		}
+		i := slices.IndexFunc(partitions, func(p *partition) bool { return p.id == c.TopicPartition })
+		p := partitions[i]
+		partitions = slices.Delete(partitions, i, i+1)
+		e.helpers.Go(func() {
+			if tables, err := e.restore(p, c, state); err == nil {
+				e.open(p, c, source, tables)
+			} else if p.ctx.Err() == nil {
+				e.halt(err)
+			}
+		})
+	}
+	return partitions, err
+}
+
+func (e *Engine) changelogOf(id record.TopicPartition) record.TopicPartition {
+	return record.TopicPartition{Topic: e.scope.Changelog.Name, Partition: id.Partition}
+}
+
+func (e *Engine) restore(p *partition, commit record.Commit, state client.Bounds) ([]topology.Table, error) {
+	if e.scope.Changelog == nil {
+		return nil, nil
+	}
+	start, from := time.Now(), e.changelogOf(p.id)
+	entries, err := e.restorer.Restore(p.ctx, from, state.Low, state.High)
+	if err != nil {
+		return nil, err
+	}
+	if len(entries) > 0 && commit.Offset == record.NoOffset {
+		return nil, fmt.Errorf("%s holds state, but group %s has no commit for %s (commits expire when a group goes unused, by default for a week); "+
+			"reading from the start would count every record twice; set the group's offsets to where it stopped, or delete topic %s to rebuild the state",
+			from, e.group, p.id, from.Topic)
+	}
+	tables, err := entries.Tables(e.listener.Stores)
+	if err != nil {
+		return nil, fmt.Errorf("restoring from %s: %w", from, err)
+	}
+	e.metrics.Restores.Observe(time.Since(start).Seconds())
+	e.metrics.Restored.Add(float64(len(entries)))
+	e.log.Debug("state restored", partitionFields(p, zap.Int("entries", len(entries)), zap.Duration("took", time.Since(start)))...)
+	return tables, nil
+}
+
+// open reconciles the commit with the log as it is now, and starts the partition.
+func (e *Engine) open(p *partition, commit record.Commit, log client.Bounds, tables []topology.Table) {
+	book, ours := ledger.Restore(commit.Offset, commit.Metadata)
+	switch {
+	case commit.Offset == record.NoOffset:
+		book = ledger.New(log.Low)
+	case commit.Offset > log.High && p.rewound == record.NoOffset:
+		e.log.Warn("the commit is past the end of the log, which must be new; reading it from the start",
+			partitionFields(p, zap.Int64("commit", commit.Offset), zap.Int64("end", log.High))...)
+		book, ours = ledger.New(log.Low), false
+	case !ours && tables != nil:
+		e.log.Warn("the commit was set by another program; the state stays as it was",
+			partitionFields(p, zap.Int64("commit", commit.Offset))...)
+	}
+	book.Truncate(log.High)
+	if p.rewound != record.NoOffset {
+		book.Truncate(p.rewound)
+	}
+	e.noteExpired(p, book.Offset(), log.Low)
+	book.Advance(log.Low)
+
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if p.phase != loading {
+		return
+	}
+	p.phase = running
+	p.ledger, p.lanes, p.tables = book, e.scheduler.NewPartition(e.listener.Order), tables
+	p.position, p.savedOffset, p.high = book.Offset(), book.Offset(), log.High
+	// This also commits a start for a new partition, so that tools can see its lag.
+	if !ours || book.Offset() != commit.Offset || book.Metadata() != commit.Metadata {
+		p.version++
+	}
+	e.attention.Store(true)
+}

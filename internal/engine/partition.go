@@ -1,0 +1,176 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/headwater/headwater/internal/failure"
+	"github.com/headwater/headwater/internal/ledger"
+	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/scheduler"
+	"github.com/headwater/headwater/internal/topology"
+)
+
+// maxInFlight is how many unfinished records a partition may have. Each one has
+// its own allowance, so a stuck partition takes nothing from the others.
+const maxInFlight = 1000
+
+type phase int
+
+const (
+	// loading: finding the commit and restoring state.
+	loading phase = iota
+	// running: records are taken in and started.
+	running
+	// halted: nothing starts, but running handlers still finish and commit.
+	halted
+	// dropped: nothing more counts. Kafka alone knows the partition's state.
+	dropped
+)
+
+// partition is one spell of owning a partition; reloading makes a new one.
+// Engine.mu guards every field that changes.
+type partition struct {
+	id record.TopicPartition
+	// ctx is the parent of its handlers' contexts, and of its loading.
+	ctx    context.Context
+	cancel context.CancelFunc
+	phase  phase
+
+	// Nil until loaded.
+	ledger *ledger.Ledger
+	lanes  *scheduler.Partition[*task]
+	tables []topology.Table
+
+	// fetching is whether the client was last told to start, not to pause.
+	fetching bool
+	// stalled keeps the partition paused until its backlog is taken in.
+	stalled bool
+	// position is the offset after the last one polled.
+	position int64
+	// rewound, unless NoOffset, is where the log turned out to hold new records.
+	rewound int64
+	// high is the last known end of the log, for the lag.
+	high int64
+
+	// backlog holds polled records for which there is no room in flight yet.
+	backlog      []*record.Record
+	backlogBytes int
+
+	inFlight, inFlightBytes int
+	retries                 map[*task]*time.Timer
+
+	// outbox holds the effects of finished records, in order, until stored.
+	outbox []*record.Out
+	// version counts the ledger's changes, of which Kafka has savedVersion.
+	version, savedVersion uint64
+	savedOffset           int64
+}
+
+// task is a record in flight. Its lane's turn gives the right to change it.
+type task struct {
+	record    *record.Record
+	partition *partition
+	entry     *ledger.Entry
+	// failures counts failed attempts, at the handler or at the dead letter.
+	failures int
+	// cause is set once the record is bound for the dead-letter topic.
+	cause *failure.Error
+}
+
+// The methods below need Engine.mu.
+
+func (e *Engine) newPartition(id record.TopicPartition, rewound int64) *partition {
+	p := &partition{id: id, rewound: rewound, high: -1, retries: map[*task]*time.Timer{}}
+	p.ctx, p.cancel = context.WithCancel(e.background)
+	e.partitions[id] = p
+	return p
+}
+
+// allowance is one partition's share of the bytes in flight.
+func (e *Engine) allowance() int { return e.settings.MaxInFlightBytes / max(1, len(e.partitions)) }
+
+// admit moves records from the backlog into flight while there is room.
+func (e *Engine) admit(p *partition) {
+	if p.phase != running {
+		return
+	}
+	allowance := e.allowance()
+	for len(p.backlog) > 0 {
+		r := p.backlog[0]
+		size := r.Size()
+		if p.inFlight >= maxInFlight || p.inFlight > 0 && p.inFlightBytes+size > allowance || !p.ledger.Fits(r.Offset) {
+			return
+		}
+		p.backlog[0] = nil
+		p.backlog = p.backlog[1:]
+		p.backlogBytes -= size
+		if entry := p.ledger.Deliver(r.Offset); entry != nil {
+			p.inFlight++
+			p.inFlightBytes += size
+			p.lanes.Add(r.Key, &task{record: r, partition: p, entry: entry})
+		}
+	}
+	// Without this an idle group would stay one marker short of the end.
+	if p.ledger.Advance(p.position) {
+		p.version++
+	}
+	if p.stalled {
+		p.stalled = false
+		e.attention.Store(true)
+	}
+}
+
+// finish enters a record and its effects in one step, so that every commit is a
+// consistent cut.
+func (e *Engine) finish(t *task, effects []*record.Out) {
+	p := t.partition
+	p.ledger.Finish(t.entry)
+	p.version++
+	p.inFlight--
+	p.inFlightBytes -= t.record.Size()
+	p.outbox = append(p.outbox, effects...)
+	e.countEffects(effects, +1)
+	// Without a transaction to wait for, emits leave at once.
+	if len(effects) > 0 && (!e.listener.ExactlyOnce || e.effectsReach(0.25)) {
+		e.commitNow.send()
+	}
+	e.admit(p)
+}
+
+func (e *Engine) haltPartition(p *partition) {
+	switch p.phase {
+	case loading:
+		p.cancel()
+	case running:
+		p.lanes.Halt()
+		for _, timer := range p.retries {
+			timer.Stop()
+		}
+		clear(p.retries)
+		p.backlog, p.backlogBytes = nil, 0
+	default:
+		return
+	}
+	p.phase = halted
+	e.attention.Store(true)
+}
+
+// drop gives up what is not committed. While the partition is still assigned,
+// the poller then loads it afresh.
+func (e *Engine) drop(p *partition) {
+	e.haltPartition(p)
+	p.cancel()
+	p.phase = dropped
+	e.countEffects(p.outbox, -1)
+	p.outbox = nil
+	e.attention.Store(true)
+	e.wakeWorker()
+	e.notifyPoller()
+}
+
+// unsaved reports whether the partition has something to commit.
+func (p *partition) unsaved() bool { return p.phase != dropped && p.version != p.savedVersion }
+
+// busy reports whether a handler is running whose result would still count.
+func (p *partition) busy() bool { return p.phase != dropped && p.lanes != nil && p.lanes.Running() > 0 }

@@ -1,0 +1,143 @@
+// Package metrics defines what a service reports to Prometheus. Label values
+// come from the declaration and the assignment, never from records.
+//
+// It may import record.
+package metrics
+
+import (
+	"strconv"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/headwater/headwater/internal/record"
+)
+
+// Listener holds one listener's series.
+type Listener struct {
+	Ignored     prometheus.Counter
+	DeadLetters *prometheus.CounterVec // by cause
+	Expired     prometheus.Counter
+	Delay       prometheus.Histogram
+	Rebalances  *prometheus.CounterVec // by event
+	Commits     *prometheus.CounterVec // by result
+	Restores    prometheus.Histogram
+	Restored    prometheus.Counter
+
+	handled, errors, retries *prometheus.CounterVec
+	seconds                  *prometheus.HistogramVec
+}
+
+// Handler holds one handler's series.
+type Handler struct {
+	Handled, Errors, Retries prometheus.Counter
+	Seconds                  prometheus.Observer
+}
+
+// Snapshot is a listener's state at the time of a scrape.
+type Snapshot struct {
+	Partitions                   []Partition
+	BusyWorkers, Workers         int
+	InFlight, InFlightBytes      int
+	Retrying, UncommittedEffects int
+}
+
+// Partition is one assigned partition.
+type Partition struct {
+	record.TopicPartition
+	// Lag is negative while it is unknown.
+	Lag             int64
+	Loading, Paused bool
+}
+
+// ForListener registers a listener's series. Gauges are read from snapshot at
+// each scrape, so a revoked partition leaves none behind.
+func ForListener(registry prometheus.Registerer, name string, snapshot func() Snapshot) *Listener {
+	registry = prometheus.WrapRegistererWith(prometheus.Labels{"listener": name}, prometheus.WrapRegistererWithPrefix("headwater_", registry))
+	registry.MustRegister(gauges(snapshot))
+	with := promauto.With(registry)
+	counter := func(name, help string) prometheus.Counter {
+		return with.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
+	}
+	// Known label values start at 0, so that rate() sees their first increase.
+	counters := func(name, help, label string, values ...string) *prometheus.CounterVec {
+		vec := with.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{label})
+		for _, v := range values {
+			vec.WithLabelValues(v)
+		}
+		return vec
+	}
+	durations := func(name, help string, from float64) prometheus.HistogramOpts {
+		return prometheus.HistogramOpts{Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(from, 4, 11)}
+	}
+	return &Listener{
+		handled: counters("records_handled_total", "Records whose handler succeeded.", "handler"),
+		errors:  counters("handler_errors_total", "Attempts that failed.", "handler"),
+		retries: counters("retries_total", "Attempts scheduled after a failure.", "handler"),
+		seconds: with.NewHistogramVec(durations("handler_seconds", "Time of one attempt, decoding included.", 0.0001), []string{"handler"}),
+		Ignored: counter("records_ignored_total", "Records skipped by listener.IgnoreOthers."),
+		DeadLetters: counters("dead_letters_total", "Records sent to a dead-letter topic.", "cause",
+			"HandlerError", "Panic", "Timeout", "Permanent", "Undecodable", "Unroutable"),
+		Expired:    counter("offsets_expired_total", "Offsets that retention deleted before they were read."),
+		Delay:      with.NewHistogram(durations("record_delay_seconds", "Time from a record's timestamp until its handler succeeded.", 0.004)),
+		Rebalances: counters("rebalances_total", "Changes to this replica's assignment.", "event", "assigned", "revoked", "lost"),
+		Commits:    counters("commits_total", "Commits and transactions.", "result", "ok", "rebalancing", "failed", "unknown"),
+		Restores:   with.NewHistogram(durations("restore_seconds", "Time to restore one partition's state.", 0.004)),
+		Restored:   counter("restored_entries_total", "State entries restored from the changelog."),
+	}
+}
+
+// Handler returns the series of the handler with that name.
+func (l *Listener) Handler(name string) Handler {
+	return Handler{l.handled.WithLabelValues(name), l.errors.WithLabelValues(name), l.retries.WithLabelValues(name), l.seconds.WithLabelValues(name)}
+}
+
+var (
+	lag       = prometheus.NewDesc("lag", "Offsets between the commit and the end of an assigned partition.", []string{"topic", "partition"}, nil)
+	assigned  = prometheus.NewDesc("partitions", "Assigned partitions.", []string{"state"}, nil)
+	busy      = prometheus.NewDesc("workers_busy", "Handlers running.", nil, nil)
+	workers   = prometheus.NewDesc("workers", "Handlers that may run at once.", nil, nil)
+	records   = prometheus.NewDesc("in_flight_records", "Records polled and not finished.", nil, nil)
+	bytes     = prometheus.NewDesc("in_flight_bytes", "Size of the records polled and not finished.", nil, nil)
+	retrying  = prometheus.NewDesc("retrying_records", "Records waiting for their next attempt.", nil, nil)
+	effects   = prometheus.NewDesc("uncommitted_effects", "Emits, state changes and dead letters not yet stored.", nil, nil)
+	allGauges = []*prometheus.Desc{lag, assigned, busy, workers, records, bytes, retrying, effects}
+)
+
+type gauges func() Snapshot
+
+func (gauges) Describe(descs chan<- *prometheus.Desc) {
+	for _, d := range allGauges {
+		descs <- d
+	}
+}
+
+func (g gauges) Collect(metrics chan<- prometheus.Metric) {
+	gauge := func(d *prometheus.Desc, value int64, labels ...string) {
+		metrics <- prometheus.MustNewConstMetric(d, prometheus.GaugeValue, float64(value), labels...)
+	}
+	s := g()
+	states := map[string]int64{"loading": 0, "paused": 0, "running": 0}
+	for _, p := range s.Partitions {
+		switch {
+		case p.Loading:
+			states["loading"]++
+		case p.Paused:
+			states["paused"]++
+		default:
+			states["running"]++
+		}
+		if p.Lag >= 0 {
+			gauge(lag, p.Lag, p.Topic, strconv.Itoa(int(p.Partition)))
+		}
+	}
+	for state, n := range states {
+		gauge(assigned, n, state)
+	}
+	for d, n := range map[*prometheus.Desc]int{
+		busy: s.BusyWorkers, workers: s.Workers, records: s.InFlight, bytes: s.InFlightBytes,
+		retrying: s.Retrying, effects: s.UncommittedEffects,
+	} {
+		gauge(d, int64(n))
+	}
+}
