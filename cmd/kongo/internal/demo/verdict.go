@@ -1,0 +1,57 @@
+package demo
+
+import (
+	"context"
+	"errors"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/headwater/headwater/handlers/kongo/reference"
+	"github.com/headwater/headwater/internal/inspect"
+)
+
+// verdict compares what the replicas reported with the reference pass.
+type verdict struct {
+	events, expected, reported int
+	difference                 reference.Difference
+}
+
+func (v verdict) err() error {
+	switch {
+	case !v.difference.Exact():
+		return errors.New("the violations in Kafka are not exact: " + v.difference.String())
+	case v.expected == 0:
+		return errors.New("the events broke no rule, so the comparison shows nothing: raise --rate")
+	}
+	return nil
+}
+
+// judge reads both topics to their ends, after every writer has stopped.
+func (w *watcher) judge(ctx context.Context) (verdict, error) {
+	events, err := inspect.NewReader(w.eventsTopic, w.options...)
+	if err != nil {
+		return verdict{}, err
+	}
+	defer events.Close()
+	var pass reference.Pass
+	if err := w.readToEnd(ctx, events, w.eventsTopic, func(r *kgo.Record) { pass.Apply(eventType(r), r.Key, r.Value) }); err != nil {
+		return verdict{}, err
+	}
+	if err := w.readToEnd(ctx, w.reader, w.violationsTopic, w.collect); err != nil {
+		return verdict{}, err
+	}
+	return verdict{
+		events:     pass.Events,
+		expected:   len(pass.Violations),
+		reported:   len(w.reported),
+		difference: reference.Compare(pass.Violations, w.reported),
+	}, w.garbled
+}
+
+func (w *watcher) readToEnd(ctx context.Context, reader *inspect.Reader, topic string, visit func(*kgo.Record)) error {
+	spans, err := inspect.Spans(ctx, w.admin, topic)
+	if err != nil {
+		return err
+	}
+	return reader.ReadThrough(ctx, spans, visit)
+}

@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/headwater/headwater/app"
+	"github.com/headwater/headwater/cmd/kongo/internal/demo"
+	"github.com/headwater/headwater/handlers/kongo"
+	"github.com/headwater/headwater/handlers/kongo/simulator"
+)
+
+type commands struct {
+	Check    checkCommand    `cmd:"" help:"Run one replica of the checkers."`
+	Simulate simulateCommand `cmd:"" help:"Produce the events of a seeded world, then exit."`
+	Demo     demoCommand     `cmd:"" help:"Scale, kill and restart replicas under load, then verify their output."`
+}
+
+func main() {
+	cli := kong.Parse(&commands{},
+		kong.Name("kongo"),
+		kong.Description("Flags unsafe handling of goods in warehouses and on trucks. KAFKA_BROKERS names the cluster."),
+		kong.WithHyphenPrefixedParameters(true),
+	)
+	cli.FatalIfErrorf(cli.Run())
+}
+
+type checkCommand struct{}
+
+func (checkCommand) Run() error {
+	app.Run(kongo.Module)
+	return nil
+}
+
+type simulateCommand struct {
+	Warehouses int     `default:"100" help:"Number of warehouses."`
+	Trucks     int     `default:"200" help:"Number of trucks."`
+	Goods      int     `default:"10000" help:"Number of tagged goods."`
+	Rounds     int     `default:"10" help:"Simulated hours. In each, every truck makes a trip and every sensor reports."`
+	Seed       int64   `default:"1" help:"The same seed and sizes give the same events."`
+	Rate       float64 `default:"0" help:"Events a second, or 0 for no limit."`
+}
+
+func (c simulateCommand) world() simulator.World {
+	return simulator.World{Warehouses: c.Warehouses, Trucks: c.Trucks, Goods: c.Goods, Rounds: c.Rounds, Seed: c.Seed}
+}
+
+func (c simulateCommand) Validate() error { return simulator.Validate(c.world(), c.Rate) }
+
+func (c simulateCommand) Run() error {
+	// By default the simulator must not take the port of a replica on the same machine.
+	var settings map[string]string
+	if os.Getenv("HTTP_ADDR") == "" {
+		settings = map[string]string{"HTTP_ADDR": "off"}
+	}
+	app.Run(simulator.Module(c.world(), c.Rate), app.Env(settings))
+	return nil
+}
+
+type demoCommand struct {
+	Seed int64 `default:"1" help:"The simulator's seed."`
+	Rate int   `default:"5000" help:"Events a second."`
+}
+
+func (c demoCommand) Run() error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	return demo.Run(ctx, demo.Config{Program: self, Brokers: os.Getenv("KAFKA_BROKERS"), Seed: c.Seed, Rate: c.Rate, Out: os.Stdout})
+}

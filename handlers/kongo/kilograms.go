@@ -1,0 +1,84 @@
+package kongo
+
+import (
+	"fmt"
+	"math"
+	"math/big"
+	"regexp"
+)
+
+// Kilograms is an exact, immutable weight, so no total overflows or rounds.
+// The zero value is a weight that was not given, and counts as 0.
+type Kilograms struct{ exact *big.Rat }
+
+// Kg returns a whole number of kilograms.
+func Kg(n int64) Kilograms { return Kilograms{new(big.Rat).SetInt64(n)} }
+
+// Plus returns the sum.
+func (k Kilograms) Plus(other Kilograms) Kilograms {
+	return Kilograms{new(big.Rat).Add(k.rat(), other.rat())}
+}
+
+// Minus returns the difference.
+func (k Kilograms) Minus(other Kilograms) Kilograms {
+	return Kilograms{new(big.Rat).Sub(k.rat(), other.rat())}
+}
+
+// Above reports whether k is more than limit.
+func (k Kilograms) Above(limit Kilograms) bool { return k.rat().Cmp(limit.rat()) > 0 }
+
+// IsZero reports whether the weight was not given. A given 0 is not zero.
+func (k Kilograms) IsZero() bool { return k.exact == nil }
+
+// String returns the number in plain decimal notation.
+func (k Kilograms) String() string {
+	if k.whole() {
+		return k.rat().RatString()
+	}
+	decimals, _ := k.exact.FloatPrec()
+	return k.exact.FloatString(decimals)
+}
+
+// MarshalJSON writes a JSON number.
+func (k Kilograms) MarshalJSON() ([]byte, error) { return []byte(k.String()), nil }
+
+// jsonNumber bounds the exponent, since 1e999999 is a million digits in eight bytes.
+var jsonNumber = regexp.MustCompile(`^-?\d+(\.\d+)?([eE][-+]?0*\d{1,3})?$`)
+
+// UnmarshalJSON reads a JSON number in any notation: 40, 40.0 and 4e1 are equal.
+func (k *Kilograms) UnmarshalJSON(data []byte) error {
+	if string(data) == "null" {
+		return nil
+	}
+	if jsonNumber.Match(data) {
+		if exact, ok := new(big.Rat).SetString(string(data)); ok {
+			k.exact = exact
+			return nil
+		}
+	}
+	return fmt.Errorf("%.40s is not a number of kilograms", data)
+}
+
+func (k Kilograms) rat() *big.Rat {
+	if k.exact == nil {
+		return new(big.Rat)
+	}
+	return k.exact
+}
+
+func (k Kilograms) whole() bool { return k.rat().IsInt() }
+
+// heaviest keeps a location's total, which every load there rewrites, short.
+var heaviest = Kilograms{new(big.Rat).SetFloat64(math.MaxFloat64)}
+
+func (k Kilograms) validate(field string) error {
+	switch {
+	case k.IsZero():
+		return missing(field)
+	case k.exact.Sign() < 0:
+		return fmt.Errorf("%s %.40s is negative", field, k)
+	case k.Above(heaviest):
+		return fmt.Errorf("%s is beyond the range of a 64-bit float", field)
+	}
+	return nil
+}

@@ -1,0 +1,27 @@
+package kongo
+
+import (
+	"github.com/headwater/headwater/listener"
+	"github.com/headwater/headwater/state"
+)
+
+// The names that Kongo uses on the cluster.
+const (
+	Group           = "kongo"
+	EventsTopic     = "kongo.events"
+	ViolationsTopic = "kongo.violations"
+)
+
+// Module is the checker service. Its state makes it exactly once.
+var Module = listener.For(NewChecker,
+	listener.Topics(EventsTopic),
+	listener.Group(Group),
+	listener.Emits[Violation](ViolationsTopic),
+	state.Keep[Location]("location"),
+	state.KeepMap[Tag, Goods]("goods"),
+
+	listener.On(TypeRegister, (*Checker).Register),
+	listener.On(TypeLoad, (*Checker).Load),
+	listener.On(TypeUnload, (*Checker).Unload),
+	listener.On(TypeReading, (*Checker).Sense),
+)

@@ -1,0 +1,53 @@
+package kongo
+
+import "iter"
+
+// colocationRules are the pairs of categories that must not share a truck.
+var colocationRules = []colocationRule{
+	{"fragile-bulky", Fragile, Bulky},
+	{"hazardous-edible", Hazardous, Edible},
+	{"hazardous-medicinal", Hazardous, Medicinal},
+	{"edible-medicinal", Edible, Medicinal},
+	{"hazardous-hazardous", Hazardous, Hazardous},
+}
+
+type colocationRule struct {
+	name string
+	a, b Category
+}
+
+// checkColocation finds the goods aboard that clash with those being loaded.
+func checkColocation(e Load, aboard iter.Seq2[Tag, Goods]) []Violation {
+	var found []Violation
+	for _, rule := range colocationRules {
+		isA, isB := e.Goods.Is(rule.a), e.Goods.Is(rule.b)
+		if !isA && !isB {
+			continue
+		}
+		clashing := tagsWhere(aboard, func(g Goods) bool { return isA && g.Is(rule.b) || isB && g.Is(rule.a) })
+		violation := e.violation(TypeColocation, rule.name, clashing...)
+		violation.Subject = e.Goods.Tag
+		found = append(found, violation)
+	}
+	return found
+}
+
+// checkOverload takes the truck as it is after the load.
+func checkOverload(e Load, truck Location) []Violation {
+	if !truck.Load.Above(truck.MaxLoad) {
+		return nil
+	}
+	violation := e.violation(TypeOverload, "overload", e.Goods.Tag)
+	violation.Load = truck.Load
+	return []Violation{violation}
+}
+
+func tagsWhere(goods iter.Seq2[Tag, Goods], match func(Goods) bool) []Tag {
+	var tags []Tag
+	for tag, g := range goods {
+		if match(g) {
+			tags = append(tags, tag)
+		}
+	}
+	return tags
+}
