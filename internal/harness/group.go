@@ -74,7 +74,7 @@ func (k *Kafka) WaitCaughtUp(group string, topics ...string) {
 }
 
 func (k *Kafka) members(ctx context.Context, group string) ([]inspect.Member, error) {
-	members, err := inspect.Members(ctx, k.Admin, k.Name(group))
+	members, err := inspect.Members(ctx, k.Client, k.Name(group))
 	for i, m := range members {
 		members[i].Partitions = map[string][]int32{}
 		for topic, partitions := range m.Partitions {

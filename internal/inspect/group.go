@@ -9,6 +9,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // Member is one consumer of a group.
@@ -21,13 +23,13 @@ type Member struct {
 
 // Members returns the members of a classic or KIP-848 group, sorted by client
 // id. A classic group shows no partitions while it rebalances.
-func Members(ctx context.Context, admin *kadm.Client, group string) ([]Member, error) {
-	members, err := classicMembers(ctx, admin, group)
+func Members(ctx context.Context, client *kgo.Client, group string) ([]Member, error) {
+	members, err := classicMembers(ctx, kadm.NewClient(client), group)
+	if err == nil && len(members) == 0 {
+		members, err = consumerMembers(ctx, client, group)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("describe group %s: %w", group, err)
-	}
-	if len(members) == 0 {
-		members = consumerMembers(ctx, admin, group)
 	}
 	slices.SortFunc(members, func(a, b Member) int {
 		return cmp.Or(cmp.Compare(a.ClientID, b.ClientID), cmp.Compare(a.ID, b.ID))
@@ -53,19 +55,33 @@ func classicMembers(ctx context.Context, admin *kadm.Client, group string) ([]Me
 	return members, nil
 }
 
-// consumerMembers takes a failure for "no members": brokers before Kafka 4
-// refuse the request, and the coordinator has just answered the classic one.
-func consumerMembers(ctx context.Context, admin *kadm.Client, group string) []Member {
-	groups, _ := admin.DescribeConsumerGroups(ctx, group)
+// consumerMembers sends the request itself: the embedded broker answers with
+// topic ids only, which kadm drops.
+func consumerMembers(ctx context.Context, client *kgo.Client, group string) ([]Member, error) {
+	request := kmsg.NewPtrConsumerGroupDescribeRequest()
+	request.Groups = []string{group}
+	response, err := request.RequestWith(ctx, client)
+	if err != nil || len(response.Groups) == 0 || len(response.Groups[0].Members) == 0 {
+		// The coordinator has just answered, so an error means a broker before Kafka 4.
+		return nil, ctx.Err()
+	}
+	topics, err := kadm.NewClient(client).ListTopics(ctx)
+	if err != nil {
+		return nil, err
+	}
+	names := map[kadm.TopicID]string{}
+	for name, topic := range topics {
+		names[topic.ID] = name
+	}
 	var members []Member
-	for _, m := range groups[group].Members {
+	for _, m := range response.Groups[0].Members {
 		member := Member{ID: m.MemberID, ClientID: m.ClientID, Partitions: map[string][]int32{}}
-		for _, t := range m.Assignment.Sorted() {
-			member.Partitions[t.Topic] = t.Partitions
+		for _, t := range m.Assignment.TopicPartitions {
+			member.Partitions[cmp.Or(t.Topic, names[t.TopicID])] = slices.Sorted(slices.Values(t.Partitions))
 		}
 		members = append(members, member)
 	}
-	return members
+	return members, nil
 }
 
 // Balanced reports whether there are n members that between them own all of

@@ -24,6 +24,7 @@ const (
 // watcher observes the cluster, and collects the committed violations.
 type watcher struct {
 	options                             []kgo.Opt
+	client                              *kgo.Client
 	admin                               *kadm.Client
 	group, eventsTopic, violationsTopic string
 
@@ -56,7 +57,7 @@ func newWatcher(ctx context.Context, brokers, prefix string) (*watcher, error) {
 		client.Close()
 		return nil, fmt.Errorf("cannot reach Kafka at %s (unset KAFKA_BROKERS to use the embedded broker): %w", brokers, err)
 	}
-	w.admin = kadm.NewClient(client)
+	w.client, w.admin = client, kadm.NewClient(client)
 	return w, nil
 }
 
@@ -64,7 +65,7 @@ func (w *watcher) close() {
 	if w.reader != nil {
 		w.reader.Close()
 	}
-	w.admin.Close()
+	w.client.Close()
 }
 
 func (w *watcher) look(ctx context.Context) (v view, err error) {
@@ -75,7 +76,7 @@ func (w *watcher) look(ctx context.Context) (v view, err error) {
 	if v.spans, err = inspect.Spans(ctx, w.admin, w.eventsTopic); err != nil {
 		return v, err
 	}
-	if v.members, err = inspect.Members(ctx, w.admin, w.group); err != nil {
+	if v.members, err = inspect.Members(ctx, w.client, w.group); err != nil {
 		return v, err
 	}
 	err = w.readNewViolations(ctx)
