@@ -76,8 +76,9 @@ func (k *kafkaSettings) check(c *checker, vars environ.Vars) {
 	}
 
 	if k.ClientID == "" {
-		// In Kubernetes this is the pod's name, which shows who owns a partition.
-		k.ClientID, _ = os.Hostname()
+		// In Kubernetes the host is the pod, so this shows who owns a partition.
+		host, _ := os.Hostname()
+		k.ClientID = host + "-" + strconv.Itoa(os.Getpid())
 	}
 	k.properties = map[string]string{"client.id": k.ClientID}
 	for name, value := range vars {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -110,6 +111,18 @@ func (a *Admin) Create(ctx context.Context, topic string, partitions, replicatio
 		return fmt.Errorf("creating topic %s: %w", topic, err)
 	}
 	return nil
+}
+
+// HasMember reports whether a client with that id is in the group.
+func (a *Admin) HasMember(ctx context.Context, group, clientID string) (found bool, err error) {
+	err = a.request(ctx, func(ctx context.Context) error {
+		result, err := a.admin.DescribeConsumerGroups(ctx, []string{group}, kafka.SetAdminRequestTimeout(requestTimeout))
+		for _, g := range result.ConsumerGroupDescriptions {
+			found = slices.ContainsFunc(g.Members, func(m kafka.MemberDescription) bool { return m.ClientID == clientID })
+		}
+		return err
+	})
+	return found, err
 }
 
 // Bounds are a partition's first offset and its high watermark.

@@ -23,8 +23,9 @@ type Reader struct {
 // NewReader makes a reader. The client insists on a group, which it never joins.
 func NewReader(c Config, group string) (*Reader, error) {
 	c.Properties = maps.Clone(c.Properties)
-	delete(c.Properties, "group.instance.id")
-	delete(c.Properties, "group.remote.assignor")
+	for _, forMembers := range []string{"group.instance.id", "group.remote.assignor", "max.poll.interval.ms"} {
+		delete(c.Properties, forMembers)
+	}
 	// A restore ends with a fetch that finds nothing, so that one must be short.
 	return newReader(c, nil, kafka.ConfigMap{"group.id": group, "fetch.wait.max.ms": 10})
 }

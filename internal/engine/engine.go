@@ -240,6 +240,9 @@ func (e *Engine) connect() error {
 	}
 	e.helpers.Go(func() { e.commitLoop(e.background, c) })
 	e.helpers.Go(func() { e.watchEnds(e.background) })
+	if e.settings.KIP848 {
+		e.helpers.Go(func() { e.watchJoin(e.background) })
+	}
 	e.log.Info("joining", zap.String("group", e.group), zap.Strings("topics", group.Topics),
 		zap.Bool("exactly_once", e.listener.ExactlyOnce), zap.Int("workers", e.settings.Workers))
 	return nil

@@ -49,7 +49,8 @@ func (o *owner) Revoked(ids []record.TopicPartition, lost bool) {
 
 	if lost {
 		e.noteRebalance("lost", ids)
-	} else {
+	} else if len(leaving) > 0 {
+		e.log.Info("handing over partitions", zap.Stringers("partitions", ids))
 		// Staying in here for max.poll.interval.ms would cost all partitions.
 		maxPoll := time.Duration(e.client.Number("max.poll.interval.ms", 300_000)) * time.Millisecond
 		budget := min(e.settings.ShutdownTimeout, maxPoll)
