@@ -1,0 +1,261 @@
+// Package engine_test holds the engine to its guarantees, with replicas of the
+// probe as real processes.
+package engine_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/test/probe"
+)
+
+func TestMain(m *testing.M) { harness.Main(m) }
+
+type env = map[string]string
+
+// scene is a cluster with the probe's input topic, and what has been sent to it.
+type scene struct {
+	*harness.Kafka
+	t    *testing.T
+	mode probe.Mode
+	dir  string
+	env  env
+
+	mu sync.Mutex
+	// sent lists each key's sequence numbers, which are unique across keys.
+	sent map[string][]int
+	seq  int
+}
+
+func newScene(t *testing.T, mode probe.Mode, partitions int, options ...harness.Option) *scene {
+	t.Helper()
+	s := &scene{Kafka: harness.NewKafka(t, options...), t: t, mode: mode, dir: t.TempDir(), sent: map[string][]int{}}
+	s.env = env{"PROBE_DIR": s.dir, "KAFKA_PARTITIONS": "2", "KAFKA_SESSION_TIMEOUT": "6s", "KAFKA_TRANSACTION_TIMEOUT": "6s"}
+	s.CreateTopic(probe.In, partitions)
+	return s
+}
+
+// eachMode runs the test with and without transactions and state.
+func eachMode(t *testing.T, test func(*testing.T, probe.Mode)) {
+	t.Parallel()
+	for _, mode := range []probe.Mode{probe.AtLeastOnce, probe.Stateful} {
+		t.Run(string(mode), func(t *testing.T) {
+			t.Parallel()
+			test(t, mode)
+		})
+	}
+}
+
+func (s *scene) launch(extra ...env) *harness.Replica {
+	s.t.Helper()
+	all := maps.Clone(s.env)
+	for _, e := range extra {
+		maps.Copy(all, e)
+	}
+	return s.StartReplica(harness.Build(s.t, "./test/probe/main"), all, string(s.mode))
+}
+
+func (s *scene) start(extra ...env) *harness.Replica {
+	s.t.Helper()
+	return s.launch(extra...).WaitReady()
+}
+
+// record returns a record that is expected to be handled.
+func (s *scene) record(key string, c probe.Command) *kgo.Record {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.seq++
+	c.Seq = s.seq
+	s.sent[key] = append(s.sent[key], c.Seq)
+	return stray(key, c)
+}
+
+// stray returns a record that is not expected to succeed.
+func stray(key string, c probe.Command) *kgo.Record {
+	value, _ := json.Marshal(c)
+	return harness.Record(key, string(value))
+}
+
+// records returns n plain records, spread over that many keys.
+func (s *scene) records(n, keys int) []*kgo.Record {
+	records := make([]*kgo.Record, n)
+	for i := range records {
+		records[i] = s.record(fmt.Sprint("key", i%keys), probe.Command{})
+	}
+	return records
+}
+
+// stuck returns a record that fails until the gate opens, and n more of its key.
+func (s *scene) stuck(key, gate string, n int) []*kgo.Record {
+	records := []*kgo.Record{s.record(key, probe.Command{FailUntil: gate})}
+	for range n {
+		records = append(records, s.record(key, probe.Command{}))
+	}
+	return records
+}
+
+func (s *scene) send(records ...*kgo.Record) {
+	s.t.Helper()
+	s.Produce(probe.In, records...)
+}
+
+func (s *scene) total() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.seq
+}
+
+// load keeps records coming until stop is called. Some take long enough that
+// every hand-over finds handlers running and records finished out of order.
+func (s *scene) load() (stop func()) {
+	ctx, cancel := context.WithCancel(s.t.Context())
+	client := s.NewClient(kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)), kgo.DefaultProduceTopic(s.Name(probe.In)))
+	var running sync.WaitGroup
+	running.Go(func() {
+		pace := time.NewTicker(20 * time.Millisecond)
+		defer pace.Stop()
+		for i := 0; ctx.Err() == nil; <-pace.C {
+			var batch []*kgo.Record
+			for range 10 {
+				i++
+				c := probe.Command{Work: time.Millisecond}
+				if i%31 == 0 {
+					c.Work = 150 * time.Millisecond
+				}
+				batch = append(batch, s.record(fmt.Sprint("key", i%60), c))
+			}
+			if err := client.ProduceSync(s.t.Context(), batch...).FirstErr(); err != nil && ctx.Err() == nil {
+				s.t.Errorf("producing the load: %v", err)
+				return
+			}
+		}
+	})
+	stop = func() {
+		cancel()
+		running.Wait()
+	}
+	s.t.Cleanup(stop)
+	return stop
+}
+
+func (s *scene) openGate(name string) {
+	s.t.Helper()
+	if err := os.WriteFile(filepath.Join(s.dir, name), nil, 0o600); err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+func (s *scene) journal(step probe.Step) []probe.Entry {
+	s.t.Helper()
+	entries, err := probe.ReadJournal(s.dir)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	return slices.DeleteFunc(entries, func(e probe.Entry) bool { return step != "" && e.Step != step })
+}
+
+func (s *scene) waitFor(step probe.Step, n int) {
+	s.t.Helper()
+	harness.Eventually(s.t, fmt.Sprintf("%d calls to have %s", n, step), func() bool { return len(s.journal(step)) >= n })
+}
+
+// waitWorking waits until each replica has handled further records.
+func (s *scene) waitWorking(replicas ...*harness.Replica) {
+	s.t.Helper()
+	for _, r := range replicas {
+		before := r.Metric("headwater_records_handled_total")
+		harness.Eventually(s.t, "a replica to handle records", func() bool { return r.Metric("headwater_records_handled_total") >= before+20 })
+	}
+}
+
+func (s *scene) waitMetric(r *harness.Replica, least float64, name string, labels ...string) {
+	s.t.Helper()
+	harness.Eventually(s.t, fmt.Sprint(name, labels, " to reach ", least), func() bool { return r.Metric(name, labels...) >= least })
+}
+
+func (s *scene) waitCaughtUp() {
+	s.t.Helper()
+	s.WaitCaughtUp(probe.Group, probe.In)
+}
+
+// wantEachCallOnce requires one successful call for each record, in its key's order.
+func (s *scene) wantEachCallOnce() {
+	s.t.Helper()
+	got := map[string][]int{}
+	running := map[string]int{}
+	for _, e := range s.journal("") {
+		switch {
+		case e.Step == probe.Began && running[e.Key] != 0 && running[e.Key] != e.Seq:
+			s.t.Fatalf("key %s: record %d began before %d had ended", e.Key, e.Seq, running[e.Key])
+		case e.Step == probe.Began:
+			running[e.Key] = e.Seq
+		case e.Step == probe.Ended:
+			running[e.Key] = 0
+			got[e.Key] = append(got[e.Key], e.Seq)
+		}
+	}
+	s.wantSent("handler calls", got)
+}
+
+// wantExactOutput requires one result for each record, in order, from true state.
+func (s *scene) wantExactOutput() {
+	s.t.Helper()
+	got := map[string][]int{}
+	for _, r := range s.Read(probe.Out) {
+		key, result := string(r.Key), s.result(r)
+		got[key] = append(got[key], result.Seq)
+		if s.mode == probe.Stateful && result.Count != len(got[key]) {
+			s.t.Fatalf("key %s: the state counted %d at its record number %d", key, result.Count, len(got[key]))
+		}
+	}
+	s.wantSent("results", got)
+}
+
+// wantGuarantee requires what the mode promises after a fault.
+func (s *scene) wantGuarantee() {
+	s.t.Helper()
+	if s.mode != probe.AtLeastOnce {
+		s.wantExactOutput()
+		return
+	}
+	got := map[string][]int{}
+	for _, r := range s.Read(probe.Out) {
+		if key, seq := string(r.Key), s.result(r).Seq; !slices.Contains(got[key], seq) {
+			got[key] = append(got[key], seq)
+		}
+	}
+	s.wantSent("results without repeats", got)
+}
+
+func (s *scene) result(r *kgo.Record) (result probe.Result) {
+	s.t.Helper()
+	if err := json.Unmarshal(r.Value, &result); err != nil {
+		s.t.Fatal(err)
+	}
+	return result
+}
+
+func (s *scene) wantSent(what string, got map[string][]int) {
+	s.t.Helper()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(got) != len(s.sent) {
+		s.t.Errorf("%s: %d keys, want %d", what, len(got), len(s.sent))
+	}
+	for key, want := range s.sent {
+		if !slices.Equal(got[key], want) {
+			s.t.Fatalf("%s of key %s:\n got %v\nwant %v", what, key, got[key], want)
+		}
+	}
+}
