@@ -18,8 +18,8 @@ func forwardLogs(properties kafka.ConfigMap, log *zap.Logger) (stop func()) {
 			level := zap.InfoLevel
 			switch {
 			// Passed-through properties go to all clients, whichever they suit.
-			// Connection failures come again as notices, less often.
-			case e.Tag == "CONFWARN", e.Tag == "FAIL":
+			// Connection failures come again as notices, and a transaction's as errors.
+			case e.Tag == "CONFWARN", e.Tag == "FAIL", e.Tag == "TXNERR":
 				level = zap.DebugLevel
 			case e.Level <= syslogWarning:
 				level = zap.WarnLevel

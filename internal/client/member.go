@@ -69,8 +69,9 @@ func (m *Member) rebalance(c *kafka.Consumer, event kafka.Event) error {
 	case kafka.AssignedPartitions:
 		partitions := partitionsOf(event.Partitions)
 		// The position is a placeholder: finding the real one can take long, and
-		// must not hold up the partitions that are running.
-		parked := at(kafka.OffsetEnd, partitions...)
+		// must not hold up the partitions that are running. It must be a number:
+		// the query for a logical offset can override a later seek.
+		parked := at(0, partitions...)
 		if incremental {
 			err = c.IncrementalAssign(parked)
 		} else {

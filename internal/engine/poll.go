@@ -91,6 +91,13 @@ func (e *Engine) moveTo(p *partition, offset int64) bool {
 	if p == nil || p.phase != running || !p.fetching {
 		return false
 	}
+	if offset < p.position && e.member.Watermarks(p.id).High >= p.position {
+		// The log is whole: a reset meant for an earlier position came late.
+		e.log.Warn("the client went back; seeking again", partitionFields(p, zap.Int64("offset", offset))...)
+		p.fetching = false
+		e.attention.Store(true)
+		return false
+	}
 	if offset < p.position {
 		e.log.Warn("the log was truncated or recreated; reading it again from the new position",
 			partitionFields(p, zap.Int64("was_at", p.position), zap.Int64("offset", offset))...)

@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -137,4 +138,25 @@ func TestRecordIsNotCommittedUntilItsEffectsAreStored(t *testing.T) {
 		}
 		s.wantExactOutput()
 	})
+}
+
+// librdkafka repeats an offset query that a seek has overtaken, and then jumps to
+// the answer. So the engine must never cause one.
+func TestSlowOffsetQueriesSkipAndRepeatNothing(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, probe.AtLeastOnce, 2)
+	fake := s.Fake()
+	fake.ControlKey(int16(kmsg.ListOffsets), func(req kmsg.Request) (kmsg.Response, error, bool) {
+		if fake.KeepControl(); req.(*kmsg.ListOffsetsRequest).IsolationLevel == 1 {
+			fake.SleepControl(func() { time.Sleep(300 * time.Millisecond) })
+		}
+		return nil, nil, false
+	})
+	s.send(s.records(100, 10)...)
+	stopLoad := s.load()
+	s.start()
+	s.waitFor(probe.Ended, 1500)
+	stopLoad()
+	s.waitCaughtUp()
+	s.wantEachCallOnce()
 }
