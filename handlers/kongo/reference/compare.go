@@ -58,7 +58,7 @@ func (d Difference) Exact() bool {
 	return len(d.Missing)+len(d.Duplicated)+len(d.Unexpected)+len(d.Misordered) == 0
 }
 
-// String gives the counts, and the first violation of each kind.
+// String gives the counts, and the first few violations of each kind.
 func (d Difference) String() string {
 	var counts []string
 	var examples strings.Builder
@@ -67,8 +67,8 @@ func (d Difference) String() string {
 		violations []Violation
 	}{{"missing", d.Missing}, {"duplicated", d.Duplicated}, {"unexpected", d.Unexpected}, {"out of order", d.Misordered}} {
 		counts = append(counts, fmt.Sprintf("%s %d", kind.name, len(kind.violations)))
-		if len(kind.violations) > 0 {
-			fmt.Fprintf(&examples, "\nfirst %s: %.300s", kind.name, kind.violations[0])
+		for _, v := range kind.violations[:min(len(kind.violations), 5)] {
+			fmt.Fprintf(&examples, "\n%s: %.300s", kind.name, v)
 		}
 	}
 	return strings.Join(counts, ", ") + examples.String()
