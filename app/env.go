@@ -14,6 +14,9 @@ import (
 // envconfig's tags say (envconfig, default, required, split_words, ignored).
 // With the prefix "BILLING", the field Currency is read from BILLING_CURRENCY.
 //
+// A field tagged secret:"true" can also come from the file that NAME_FILE
+// points to, such as a mounted Kubernetes Secret.
+//
 // An empty variable counts as unset. If T has a method Validate() error, it is
 // called too. All mistakes in all settings are reported together, before any
 // constructor runs.

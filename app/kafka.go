@@ -1,14 +1,12 @@
 package app
 
 import (
-	"errors"
 	"fmt"
-	"net"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"go.uber.org/zap"
 
@@ -18,10 +16,8 @@ import (
 	"github.com/headwater/headwater/internal/topology"
 )
 
-// kafkaSettings are the KAFKA_* variables. Others with that prefix are left
-// alone: Kubernetes injects some for a Service named kafka.
+// kafkaSettings are the KAFKA_* variables that hold for all clusters.
 type kafkaSettings struct {
-	Brokers            brokerList `default:"localhost:9092"`
 	Prefix             string
 	ClientID           string        `envconfig:"CLIENT_ID"`
 	GroupProtocol      string        `split_words:"true" default:"classic"`
@@ -31,37 +27,13 @@ type kafkaSettings struct {
 	Partitions         int           `default:"12"`
 	ReplicationFactor  int           `split_words:"true"`
 
-	properties map[string]string
+	// connections are by cluster name, which is "" for the default one.
+	connections map[string]*connection
 }
 
-const (
-	kip848         = "consumer"
-	propertyPrefix = "KAFKA_PROPERTY_"
-)
+const kip848 = "consumer"
 
-type brokerList []string
-
-func (b *brokerList) Decode(text string) error {
-	for i, broker := range strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) }) {
-		// Listener addresses are often pasted with their protocol.
-		address := broker
-		if len(broker) > len("plaintext://") && strings.EqualFold(broker[:len("plaintext://")], "plaintext://") {
-			address = broker[len("plaintext://"):]
-		}
-		if !strings.Contains(address, ":") {
-			address += ":9092"
-		}
-		host, port, err := net.SplitHostPort(address)
-		if n, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil || n == 0 || host == "" || strings.ContainsAny(host, `/@"'`) {
-			return fmt.Errorf("entry %d is not HOST:PORT", i+1)
-		}
-		*b = append(*b, address)
-	}
-	if len(*b) == 0 {
-		return errors.New("want HOST:PORT, separated by commas")
-	}
-	return nil
-}
+var namedBrokers = regexp.MustCompile(`^(KAFKA_([A-Z][A-Z0-9]*)_)BROKERS$`)
 
 func (k *kafkaSettings) check(c *checker, vars environ.Vars) {
 	c.oneOf("KAFKA_GROUP_PROTOCOL", &k.GroupProtocol, "classic", kip848)
@@ -74,35 +46,34 @@ func (k *kafkaSettings) check(c *checker, vars environ.Vars) {
 			c.add("KAFKA_PREFIX", err)
 		}
 	}
-
 	if k.ClientID == "" {
 		// In Kubernetes the host is the pod, so this shows who owns a partition.
 		host, _ := os.Hostname()
 		k.ClientID = host + "-" + strconv.Itoa(os.Getpid())
 	}
-	k.properties = map[string]string{"client.id": k.ClientID}
-	for name, value := range vars {
-		suffix, ok := strings.CutPrefix(name, propertyPrefix)
-		if !ok {
-			continue
-		}
-		property := strings.NewReplacer("__", "_", "_", ".").Replace(strings.ToLower(suffix))
-		k.properties[property] = value
-		if err := client.CheckProperty(property, value); err != nil {
-			c.add(name, environ.Redact(err, value))
-		} else if k.GroupProtocol == kip848 && (property == "heartbeat.interval.ms" || property == "partition.assignment.strategy") {
-			c.add(name, errors.New("with KAFKA_GROUP_PROTOCOL=consumer the broker sets this"))
+
+	k.connections = map[string]*connection{"": loadConnection(c, vars, "KAFKA_", k)}
+	for name := range vars {
+		if match := namedBrokers.FindStringSubmatch(name); match != nil {
+			k.connections[strings.ToLower(match[2])] = loadConnection(c, vars, match[1], k)
 		}
 	}
 }
 
-func (s *settings) cluster(log *zap.Logger) cluster.Settings {
-	k := s.Kafka
+// cluster returns the settings of the cluster with that name.
+func (k *kafkaSettings) cluster(name string, tokens TokenSource, log *zap.Logger) (cluster.Settings, error) {
+	conn := k.connections[name]
+	if conn == nil {
+		return cluster.Settings{}, fmt.Errorf("KAFKA_%s_BROKERS: required, because a topic is on cluster %s", strings.ToUpper(name), name)
+	}
+	if conn.needsTokenSource() && tokens == nil {
+		return cluster.Settings{}, fmt.Errorf("%sSASL_MECHANISM: OAUTHBEARER needs a module that provides an app.TokenSource", conn.prefix)
+	}
 	return cluster.Settings{
-		Client:            client.Config{Brokers: k.Brokers, Properties: k.properties, Log: log},
+		Client:            client.Config{Brokers: conn.Brokers, Properties: conn.properties, Tokens: tokens.forCluster(name), Log: log},
 		Prefix:            k.Prefix,
 		CreateTopics:      k.CreateTopics,
 		Partitions:        k.Partitions,
 		ReplicationFactor: k.ReplicationFactor,
-	}
+	}, nil
 }

@@ -12,7 +12,6 @@ import (
 	"go.uber.org/dig"
 	"go.uber.org/fx"
 	"go.uber.org/multierr"
-	"go.uber.org/zap"
 )
 
 // Run runs the modules until SIGTERM or SIGINT, drains, and exits the process:
@@ -85,10 +84,7 @@ func RunContext(ctx context.Context, modules ...fx.Option) error {
 	} else {
 		err = errors.Join(err, stopErr)
 	}
-	if err = errors.Join(s.failure(), err); err != nil {
-		s.log.Error("stopped with an error", zap.Error(err))
-	}
-	return err
+	return errors.Join(s.failure(), err)
 }
 
 // mistake is an error whose text is complete, without the chain of constructors

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"go.opentelemetry.io/otel/trace"
 	"go.uber.org/fx"
 	"go.uber.org/zap"
 
@@ -22,11 +24,12 @@ type service struct {
 	stop     context.CancelFunc
 	settings *settings
 	log      *zap.Logger
-	cluster  *cluster.Cluster
-	engines  []*engine.Engine
+	clusters cluster.Set
+	// traces is nil unless the settings name a collector.
+	traces  trace.TracerProvider
+	engines []*engine.Engine
 	// abandoned is set when there is no time left to close anything.
 	abandoned bool
-	closed    sync.Once
 
 	mu       sync.Mutex
 	failures []error
@@ -49,28 +52,27 @@ func (s *service) failure() error {
 // found sets up what must be there before the modules start.
 func (s *service) found(lifecycle fx.Lifecycle, settings *settings, log *zap.Logger, mux *http.ServeMux) (err error) {
 	s.settings, s.log = settings, log
-	if s.cluster, err = cluster.Open(settings.cluster(log)); err != nil {
-		return mistake{fmt.Errorf("the Kafka settings: %w", err)}
+	log.Info("starting", zap.String("version", buildVersion()))
+	if s.traces, err = s.exportTraces(lifecycle); err != nil {
+		return mistake{err}
 	}
 	if settings.Kafka.GroupProtocol == kip848 && settings.vars["KAFKA_SESSION_TIMEOUT"] != "" {
 		log.Warn("KAFKA_SESSION_TIMEOUT has no effect with KAFKA_GROUP_PROTOCOL=consumer: the broker sets the session timeout")
 	}
 	s.serve(lifecycle, mux)
-	lifecycle.Append(fx.StopHook(s.closeCluster))
-	s.supervise(lifecycle, s.cluster.Prepare)
+	lifecycle.Append(fx.StopHook(s.clusters.Close))
+	s.supervise(lifecycle, s.clusters.Prepare)
 	return nil
 }
 
-func (s *service) closeCluster() { s.closed.Do(s.cluster.Close) }
-
 // closeClusters covers the runs in which the stop hooks never came.
 func (s *service) closeClusters() {
-	if s.cluster != nil && !s.abandoned {
-		s.closeCluster()
+	if !s.abandoned {
+		s.clusters.Close()
 	}
 }
 
-func newSender(s *service) topology.Sender { return s.cluster }
+func newSender(s *service) topology.Sender { return &s.clusters }
 
 type parts struct {
 	fx.In
@@ -78,13 +80,20 @@ type parts struct {
 	Listeners []*topology.Listener `group:"headwater.listeners"`
 	Topics    []topology.Topic     `group:"headwater.topics"`
 	Jobs      []job                `group:"headwater.jobs"`
+
+	Tokens TokenSource          `optional:"true"`
+	Traces trace.TracerProvider `optional:"true"`
 }
 
 // assemble adds the listeners and jobs, after all that they depend on.
 func (s *service) assemble(lifecycle fx.Lifecycle, p parts, registry prometheus.Registerer) error {
+	s.clusters.Settings = func(name string) (cluster.Settings, error) { return s.settings.Kafka.cluster(name, p.Tokens, s.log) }
 	for _, t := range p.Topics {
-		s.cluster.Declare(t)
+		if err := s.clusters.Declare(t); err != nil {
+			return mistake{err}
+		}
 	}
+	telemetry := engine.Telemetry{Log: s.log, Registry: registry, Traces: cmp.Or(p.Traces, s.traces)}
 	groups := map[string]bool{}
 	var runs []func(context.Context) error
 	for _, l := range p.Listeners {
@@ -92,8 +101,10 @@ func (s *service) assemble(lifecycle fx.Lifecycle, p parts, registry prometheus.
 			return mistake{fmt.Errorf("two listeners are in group %s: name them apart with listener.Group", l.Group)}
 		}
 		groups[l.Group] = true
-		s.cluster.DeclareListener(l)
-		e := engine.New(l, s.cluster, s.settings.engine(), s.log, registry)
+		if err := s.clusters.DeclareListener(l); err != nil {
+			return mistake{err}
+		}
+		e := engine.New(l, &s.clusters, s.settings.engine(), telemetry)
 		s.engines = append(s.engines, e)
 		runs = append(runs, e.Run)
 	}

@@ -88,6 +88,10 @@ type checker []error
 
 func (c *checker) add(name string, err error) { *c = append(*c, fmt.Errorf("%s: %w", name, err)) }
 
+func (c *checker) has(name string) bool {
+	return slices.ContainsFunc(*c, func(err error) bool { return strings.HasPrefix(err.Error(), name+":") })
+}
+
 // oneOf accepts a choice in any letter case, and leaves it in lower case.
 func (c *checker) oneOf(name string, value *string, choices ...string) {
 	if *value = strings.ToLower(strings.TrimSpace(*value)); !slices.Contains(choices, *value) {

@@ -88,6 +88,10 @@ func TestEveryMistakeIsReportedAtOnceByNameAndWithoutSecrets(t *testing.T) {
 		"KAFKA_PROPERTY_TOPIC_ACKS":         {"1", "could be lost"},
 		"KAFKA_PROPERTY_FETCH_MAXX_BYTES":   {"1", "No such configuration property"},
 		"KAFKA_PROPERTY_SECURITY_PROTOCOL":  {"s3cret-2", "Invalid value"},
+		"KAFKA_TLS_CA_FILE":                 {"s3cret-5", "no such file"},
+		"KAFKA_SASL_MECHANISM":              {"", "required with a SASL username"},
+		"KAFKA_SASL_PASSWORD_FILE":          {"s3cret-6", "no such file"},
+		"KAFKA_EU_BROKERS":                  {"SSL://127.0.0.1:1", "no protocol"},
 		"HTTP_ADDR":                         {"8080", ":PORT"},
 		"LOG_LEVEL":                         {"loud", "debug, info"},
 		"WORKERS":                           {"0", "between 1 and"},
@@ -96,7 +100,7 @@ func TestEveryMistakeIsReportedAtOnceByNameAndWithoutSecrets(t *testing.T) {
 		"SHOP_DATABASE_URL":                 {"postgres://u:s3cret-4@db:port", "invalid port"},
 		"SHOP_DATABASE_MAX_CONNS":           {"1e3", "whole number"},
 	}
-	env := map[string]string{"KAFKA_PROPERTY_LOG__LEVEL": "3"}
+	env := map[string]string{"KAFKA_PROPERTY_LOG__LEVEL": "3", "KAFKA_SASL_USERNAME": "ada"}
 	for name, m := range mistakes {
 		env[name] = m[0]
 	}

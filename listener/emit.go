@@ -11,6 +11,7 @@ import (
 	"github.com/headwater/headwater/internal/call"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/tracing"
 )
 
 // Emits declares a topic that the listener's handlers write to, and lets its
@@ -42,7 +43,7 @@ func (o Output[T]) Emit(ctx context.Context, key string, value T, headers ...Hea
 	if err != nil {
 		return c.Refuse(fmt.Errorf("encoding a record for topic %s: %w", o.to.topic, err))
 	}
-	return c.Emit(o.to.topic, o.to.record(key, data, headers))
+	return c.Emit(o.to.topic, o.to.record(ctx, key, data, headers))
 }
 
 // Tombstone adds a record with a null value, which deletes the key from a
@@ -52,7 +53,7 @@ func (o Output[T]) Tombstone(ctx context.Context, key string, headers ...Header)
 	if c == nil {
 		return errNoHandler
 	}
-	return c.Emit(o.to.topic, o.to.record(key, nil, headers))
+	return c.Emit(o.to.topic, o.to.record(ctx, key, nil, headers))
 }
 
 // destination is a declared topic with the headers of all its records.
@@ -61,20 +62,24 @@ type destination struct {
 	headers []Header
 }
 
-func (d destination) record(key string, value []byte, headers []Header) *record.Out {
-	out := &record.Out{Partition: record.AnyPartition, Value: value, Headers: slices.Clip(d.headers)}
+func (d destination) record(ctx context.Context, key string, value []byte, headers []Header) *record.Out {
+	out := &record.Out{Partition: record.AnyPartition, Value: value, Headers: tracing.Inject(ctx, d.merge(headers))}
 	if key != "" {
 		out.Key = []byte(key)
 	}
+	return out
+}
+
+func (d destination) merge(headers []Header) []Header {
 	if len(headers) == 0 {
-		return out
+		return d.headers
 	}
-	out.Headers = slices.DeleteFunc(slices.Clone(d.headers), func(declared Header) bool {
+	merged := slices.DeleteFunc(slices.Clone(d.headers), func(declared Header) bool {
 		return slices.ContainsFunc(headers, func(h Header) bool { return h.Name == declared.Name })
 	})
 	for _, h := range headers {
 		// The record is sent later, when the caller may have reused the bytes.
-		out.Headers = append(out.Headers, Header{Name: h.Name, Value: bytes.Clone(h.Value)})
+		merged = append(merged, Header{Name: h.Name, Value: bytes.Clone(h.Value)})
 	}
-	return out
+	return merged
 }

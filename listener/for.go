@@ -97,12 +97,24 @@ func checkTopics(d *topology.Declaration) {
 		d.Mistake("%w, with listener.Group", err)
 	}
 	for _, topic := range slices.Concat(d.Topics, d.Outputs) {
-		if err := topology.CheckName("topic", topic); err != nil {
+		if err := topology.CheckTopic(topic); err != nil {
 			d.Mistake("%w", err)
 		}
 	}
 	if len(d.Topics) == 0 {
 		d.Mistake("no topic; add listener.Topics")
+		return
+	}
+	elsewhere := func(topic string) bool {
+		home, _ := topology.SplitTopic(d.Topics[0])
+		cluster, _ := topology.SplitTopic(topic)
+		return cluster != home
+	}
+	if slices.ContainsFunc(d.Topics, elsewhere) {
+		d.Mistake("its topics are on different clusters; give each cluster a listener of its own")
+	}
+	if i := slices.IndexFunc(d.Outputs, elsewhere); i >= 0 && d.ExactlyOnce {
+		d.Mistake("exactly once, which state turns on too, cannot span two clusters, but %s and %s are on different ones", d.Topics[0], d.Outputs[i])
 	}
 	if len(d.Stores) > 0 && len(d.Topics) > 1 {
 		d.Mistake("a listener with state reads one topic, because the partitions of two are not assigned together; " +

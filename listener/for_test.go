@@ -39,9 +39,11 @@ func TestMistakesInADeclarationStopStartUpByName(t *testing.T) {
 
 	for want, options := range map[string]options{
 		`listener listener_test: two handlers for event-type "order.placed": Placed and Refund`: {topic, placed, listener.On("order.placed", (*till).Refund)},
-		"no topic":          {placed},
-		"no handler":        {topic},
-		`topic "my orders"`: {listener.Topics("my orders"), placed},
+		"cannot span two clusters":                 {topic, placed, listener.ExactlyOnce(), listener.Emits[int]("eu/totals")},
+		"its topics are on different clusters":     {listener.Topics("a", "eu/a"), placed},
+		"no topic":                                 {placed},
+		"no handler":                               {topic},
+		`topic "my orders"`:                        {listener.Topics("my orders"), placed},
 		`field Key of listener_test.typo: unknown`: {topic, listener.OnEvery(takes[typo])},
 		"field Total of listener_test.mixed":       {topic, listener.OnEvery(takes[mixed])},
 		"its type must be int64, not string":       {topic, listener.OnEvery(takes[wrongType])},

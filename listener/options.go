@@ -9,6 +9,9 @@ import (
 )
 
 // Topics names the topics to read. A new group starts at their earliest records.
+//
+// Here and wherever a topic is named, "eu/orders" is the topic orders on the
+// cluster that KAFKA_EU_BROKERS points to.
 func Topics(names ...string) Option {
 	return func(d *topology.Declaration) {
 		for _, name := range names {

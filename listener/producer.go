@@ -16,7 +16,7 @@ import (
 // take a [Producer] of T. Every record gets the headers given here. Pass the
 // result to app.Run.
 func Produces[T any](topic string, headers ...Header) fx.Option {
-	if err := topology.CheckName("topic", topic); err != nil {
+	if err := topology.CheckTopic(topic); err != nil {
 		return fx.Error(fmt.Errorf("listener.Produces: %w", err))
 	}
 	return fx.Options(
@@ -65,7 +65,7 @@ func (p Producer[T]) SendAll(ctx context.Context, messages []Message[T]) error {
 		if err != nil {
 			return fmt.Errorf("encoding a record for topic %s: %w", p.to.topic, err)
 		}
-		outs[i] = p.to.record(m.Key, data, m.Headers)
+		outs[i] = p.to.record(ctx, m.Key, data, m.Headers)
 	}
 	return p.sender.Send(ctx, p.to.topic, outs)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
@@ -23,20 +24,37 @@ type Admin struct {
 	// An admin client of its own would leave its events unread.
 	host  *Producer
 	admin *kafka.AdminClient
+	// notice is the last trouble with a connection.
+	notice atomic.Pointer[kafka.Error]
+	// denied ends, with its cause, when the cluster refuses the credentials
+	// before it has ever answered.
+	denied   context.Context
+	deny     context.CancelCauseFunc
+	answered atomic.Bool
 }
 
 // NewAdmin makes an admin client.
 func NewAdmin(c Config) (*Admin, error) {
-	host, err := NewProducer(c, ProducerOptions{})
-	if err != nil {
+	a := &Admin{}
+	a.denied, a.deny = context.WithCancelCause(context.Background())
+	var err error
+	if a.host, err = newProducer(c, ProducerOptions{}, a.hear); err != nil {
 		return nil, err
 	}
-	admin, err := kafka.NewAdminClientFromProducer(host.producer)
-	if err != nil {
-		host.Close()
+	if a.admin, err = kafka.NewAdminClientFromProducer(a.host.producer); err != nil {
+		a.host.Close()
 		return nil, err
 	}
-	return &Admin{host, admin}, nil
+	return a, nil
+}
+
+func (a *Admin) hear(notice kafka.Error) (reported bool) {
+	if Denied(notice) && !a.answered.Load() {
+		a.deny(notice)
+	} else if notice.Code() != kafka.ErrAllBrokersDown {
+		a.notice.Store(&notice)
+	}
+	return a.denied.Err() != nil
 }
 
 // Close waits for the requests in progress and releases the client.
@@ -50,12 +68,19 @@ func (a *Admin) request(ctx context.Context, do func(context.Context) error) err
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	a.host.notice.Store(nil)
+	defer context.AfterFunc(a.denied, cancel)()
 	err := do(ctx)
 	timedOut := errors.Is(err, context.DeadlineExceeded) || hasCode(err, kafka.ErrTimedOut)
-	if notice := a.host.notice.Load(); timedOut && notice != nil {
-		// A timeout says nothing. The connection's own error is the cause.
-		return *notice
+	switch notice := a.notice.Load(); {
+	case err == nil:
+		a.answered.Store(true)
+		a.notice.Store(nil)
+	case a.denied.Err() != nil:
+		return context.Cause(a.denied)
+	case timedOut && notice != nil:
+		// A timeout says nothing. The connection's own error is the likely cause,
+		// but may be old, so it counts only as text.
+		return errors.New(notice.Error())
 	}
 	return err
 }

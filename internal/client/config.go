@@ -1,6 +1,7 @@
 package client
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"strconv"
@@ -15,7 +16,9 @@ type Config struct {
 	Brokers []string
 	// Properties are librdkafka's. They win over the defaults here.
 	Properties map[string]string
-	Log        *zap.Logger
+	// Tokens is nil unless the user supplies OAuth tokens.
+	Tokens func(context.Context) (Token, error)
+	Log    *zap.Logger
 }
 
 var commonDefaults = kafka.ConfigMap{
@@ -34,10 +37,13 @@ func (c Config) properties(defaults, required kafka.ConfigMap) kafka.ConfigMap {
 	all := maps.Clone(commonDefaults)
 	maps.Copy(all, defaults)
 	for name, value := range c.Properties {
-		if other, ok := aliases[name]; ok {
-			name = other
-		}
 		all[name] = value
+	}
+	for alias, name := range aliases {
+		if value, ok := all[alias]; ok {
+			all[name] = value
+			delete(all, alias)
+		}
 	}
 	maps.Copy(all, required)
 	all["bootstrap.servers"] = strings.Join(c.Brokers, ",")
@@ -48,6 +54,7 @@ func (c Config) properties(defaults, required kafka.ConfigMap) kafka.ConfigMap {
 // map order would pick the winner.
 var aliases = map[string]string{
 	"queue.buffering.max.ms": "linger.ms",
+	"sasl.mechanism":         "sasl.mechanisms",
 	"compression.codec":      "compression.type",
 }
 

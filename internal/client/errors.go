@@ -2,7 +2,9 @@ package client
 
 import (
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 )
@@ -12,11 +14,43 @@ func hasCode(err error, codes ...kafka.ErrorCode) bool {
 	return ok && slices.Contains(codes, e.Code())
 }
 
-// Denied reports whether the cluster refused the client's credentials or rights.
-func Denied(err error) bool {
-	return hasCode(err, kafka.ErrAuthentication, kafka.ErrSaslAuthenticationFailed,
-		kafka.ErrTopicAuthorizationFailed, kafka.ErrGroupAuthorizationFailed,
+// Denied reports whether the cluster refused the client's credentials or rights,
+// or the client the cluster's certificate.
+func Denied(err error) bool { return unauthenticated(err) || untrusted(err) || unauthorized(err) }
+
+func unauthenticated(err error) bool {
+	// The same code covers a connection that broke during the handshake, and a
+	// token source that failed. Both pass.
+	return hasCode(err, kafka.ErrAuthentication, kafka.ErrSaslAuthenticationFailed) &&
+		!mentions(err, "Local: ", "Failed to acquire", "no token available")
+}
+
+func untrusted(err error) bool {
+	return hasCode(err, kafka.ErrSsl, kafka.ErrTransport) && mentions(err, "certificate", "unknown ca")
+}
+
+func unauthorized(err error) bool {
+	return hasCode(err, kafka.ErrTopicAuthorizationFailed, kafka.ErrGroupAuthorizationFailed,
 		kafka.ErrClusterAuthorizationFailed, kafka.ErrTransactionalIDAuthorizationFailed)
+}
+
+// mentions looks at librdkafka's own text, where its codes are too coarse.
+func mentions(err error, phrases ...string) bool {
+	e, _ := errors.AsType[kafka.Error](err)
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(e.String(), phrase) })
+}
+
+// Explain adds to a denial what to do about it.
+func Explain(err error) error {
+	switch {
+	case unauthenticated(err):
+		return fmt.Errorf("the credentials were refused; check the SASL settings: %w", err)
+	case untrusted(err):
+		return fmt.Errorf("a certificate was refused; check the TLS settings: %w", err)
+	case unauthorized(err):
+		return fmt.Errorf("an ACL is missing: %w", err)
+	}
+	return err
 }
 
 // TooLarge reports whether a record was refused for its size.

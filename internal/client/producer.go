@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
@@ -33,13 +32,16 @@ type Producer struct {
 	producer *kafka.Producer
 	stopLogs func()
 	closed   chan struct{}
-	notice   atomic.Pointer[kafka.Error]
+	// onNotice, if set, sees each notice and says whether it will be reported.
+	onNotice func(kafka.Error) bool
 }
 
 var errClosed = errors.New("the producer is closed")
 
 // NewProducer makes a producer.
-func NewProducer(c Config, o ProducerOptions) (*Producer, error) {
+func NewProducer(c Config, o ProducerOptions) (*Producer, error) { return newProducer(c, o, nil) }
+
+func newProducer(c Config, o ProducerOptions, onNotice func(kafka.Error) bool) (*Producer, error) {
 	batchBytes := c.Number("batch.size", 1_000_000)
 	for _, topic := range o.Topics {
 		// The broker's limit is on the batch. Leave room for compression to fail.
@@ -75,7 +77,7 @@ func NewProducer(c Config, o ProducerOptions) (*Producer, error) {
 		stopLogs()
 		return nil, fmt.Errorf("creating a producer: %w", err)
 	}
-	p := &Producer{producer: producer, stopLogs: stopLogs, closed: make(chan struct{})}
+	p := &Producer{producer: producer, stopLogs: stopLogs, closed: make(chan struct{}), onNotice: onNotice}
 	go p.serveEvents(c)
 	return p, nil
 }
@@ -88,10 +90,13 @@ func (p *Producer) serveEvents(c Config) {
 		case *kafka.Message:
 			event.Opaque.(*report).settle(event.TopicPartition.Error)
 		case kafka.Error:
-			if event.Code() != kafka.ErrAllBrokersDown {
-				p.notice.Store(&event)
+			if p.onNotice == nil || !p.onNotice(event) {
+				logNotice(c.Log, event)
 			}
-			logNotice(c.Log, event)
+		case kafka.OAuthBearerTokenRefresh:
+			p.mu.RLock()
+			c.refreshToken(p.producer)
+			p.mu.RUnlock()
 		}
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
-	"go.uber.org/zap"
 
 	"github.com/headwater/headwater/internal/record"
 )
@@ -16,7 +15,7 @@ import (
 // Close must not overlap any other call.
 type Reader struct {
 	consumer *kafka.Consumer
-	log      *zap.Logger
+	config   Config
 	stopLogs func()
 }
 
@@ -54,7 +53,7 @@ func newReader(c Config, defaults, required kafka.ConfigMap) (*Reader, error) {
 		stopLogs()
 		return nil, fmt.Errorf("creating a consumer: %w", err)
 	}
-	return &Reader{consumer: consumer, log: c.Log, stopLogs: stopLogs}, nil
+	return &Reader{consumer: consumer, config: c, stopLogs: stopLogs}, nil
 }
 
 // Follow starts to read a partition at offset.
@@ -85,7 +84,9 @@ func (r *Reader) Poll(timeout time.Duration) (record.Polled, error) {
 			if event.IsFatal() || Misconfigured(event) {
 				return record.Polled{}, event
 			}
-			logNotice(r.log, event)
+			logNotice(r.config.Log, event)
+		case kafka.OAuthBearerTokenRefresh:
+			r.config.refreshToken(r.consumer)
 		}
 		timeout = 0
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -33,7 +34,7 @@ type Cluster struct {
 
 	plans    map[string]*plan
 	prepared chan struct{}
-	// unprepared is why Prepare gave up. It is written before prepared closes.
+	// unprepared is why prepare gave up. It is written before prepared closes.
 	unprepared error
 
 	mu       sync.Mutex
@@ -41,8 +42,8 @@ type Cluster struct {
 	closed   bool
 }
 
-// Open makes the clients. It does not wait for a broker.
-func Open(s Settings) (*Cluster, error) {
+// open makes the clients. It does not wait for a broker.
+func open(s Settings) (*Cluster, error) {
 	admin, err := client.NewAdmin(s.Client)
 	if err != nil {
 		return nil, err
@@ -50,8 +51,7 @@ func Open(s Settings) (*Cluster, error) {
 	return &Cluster{Settings: s, Admin: admin, plans: map[string]*plan{}, prepared: make(chan struct{})}, nil
 }
 
-// Close releases the clients.
-func (c *Cluster) Close() {
+func (c *Cluster) close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.closed = true
@@ -63,20 +63,19 @@ func (c *Cluster) Close() {
 	closing.Wait()
 }
 
-// Topic returns a topic by its declared name.
-func (c *Cluster) Topic(name string) *record.Topic { return &c.plans[name].topic }
+func (c *Cluster) topic(name string) *record.Topic { return &c.plans[name].topic }
 
-// Prepare creates the missing topics and learns the facts of all. It waits out
-// an outage, and fails only when a setting or the cluster has to change.
-func (c *Cluster) Prepare(ctx context.Context) (err error) {
+func (c *Cluster) prepare(ctx context.Context) (err error) {
 	defer func() {
 		c.unprepared = err
 		close(c.prepared)
 	}()
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
 		err := c.ensure(ctx)
-		if _, refused := errors.AsType[refusal](err); err == nil || refused || client.Misconfigured(err) {
-			return err
+		if _, refused := errors.AsType[refusal](err); refused || client.Misconfigured(err) {
+			return fmt.Errorf("the Kafka cluster at %s: %w", strings.Join(c.Client.Brokers, ","), client.Explain(err))
+		} else if err == nil {
+			return nil
 		}
 		if ctx.Err() == nil && !errors.Is(err, errNotVisible) {
 			c.Client.Log.Warn("waiting for Kafka", zap.Strings("brokers", c.Client.Brokers), zap.Error(err))
@@ -89,7 +88,7 @@ func (c *Cluster) Prepare(ctx context.Context) (err error) {
 	}
 }
 
-// Prepared waits for Prepare and returns its result.
+// Prepared waits until the topics are ready, or returns why they never will be.
 func (c *Cluster) Prepared(ctx context.Context) error {
 	select {
 	case <-c.prepared:
@@ -99,18 +98,17 @@ func (c *Cluster) Prepared(ctx context.Context) error {
 	}
 }
 
-// sendTimeout is how long Send waits out an outage.
+// sendTimeout is how long send waits out an outage.
 const sendTimeout = 2 * time.Minute
 
-// Send implements topology.Sender.
-func (c *Cluster) Send(ctx context.Context, topic string, outs []*record.Out) error {
+func (c *Cluster) send(ctx context.Context, topic string, outs []*record.Out) error {
 	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()
 	if err := c.Prepared(ctx); err != nil {
 		return err
 	}
 	for _, out := range outs {
-		out.Topic = c.Topic(topic)
+		out.Topic = c.topic(topic)
 		if err := out.Check(); err != nil {
 			return err
 		}
@@ -135,7 +133,7 @@ func (c *Cluster) sharedProducer() (_ *client.Producer, err error) {
 	if c.producer == nil {
 		var topics []*record.Topic
 		for _, name := range slices.Sorted(maps.Keys(c.plans)) {
-			topics = append(topics, c.Topic(name))
+			topics = append(topics, c.topic(name))
 		}
 		c.producer, err = client.NewProducer(c.Client, client.ProducerOptions{Topics: topics, Timeout: sendTimeout})
 	}

@@ -1,4 +1,4 @@
-// Package cluster is a service's footing on one Kafka cluster: it makes sure
+// Package cluster is a service's footing on its Kafka clusters: it makes sure
 // that the declared topics exist, knows their limits, and sends the records that
 // are produced outside any listener.
 //

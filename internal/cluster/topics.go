@@ -37,19 +37,15 @@ type refusal struct{ error }
 
 var errNotVisible = errors.New("a new topic is not visible yet")
 
-// Declare adds a topic, or details to one. It must precede Prepare.
-func (c *Cluster) Declare(t topology.Topic) {
+func (c *Cluster) declare(t topology.Topic) {
 	d := &c.plan(t.Name).declared
 	d.Partitions = max(d.Partitions, t.Partitions)
 	d.ReplicationFactor = max(d.ReplicationFactor, t.ReplicationFactor)
 	maps.Copy(d.Config, t.Config)
 }
 
-// DeclareListener adds every topic that a listener reads or writes.
-func (c *Cluster) DeclareListener(l *topology.Listener) {
-	for _, name := range l.Outputs {
-		c.plan(name)
-	}
+// declareInputs adds the topics that a listener reads, and those that go with them.
+func (c *Cluster) declareInputs(l *topology.Listener) {
 	for _, name := range l.Topics {
 		c.plan(topology.DeadLetters(name)).source = c.plan(name)
 	}
@@ -61,7 +57,8 @@ func (c *Cluster) DeclareListener(l *topology.Listener) {
 
 func (c *Cluster) plan(name string) *plan {
 	if c.plans[name] == nil {
-		c.plans[name] = &plan{topic: record.Topic{Name: c.Prefix + name}, declared: topology.Topic{Config: map[string]string{}}}
+		cluster, topic := topology.SplitTopic(name)
+		c.plans[name] = &plan{topic: record.Topic{Name: c.Prefix + topic, Cluster: cluster}, declared: topology.Topic{Config: map[string]string{}}}
 	}
 	return c.plans[name]
 }
@@ -78,9 +75,6 @@ func (c *Cluster) ensure(ctx context.Context) error {
 	plans := slices.SortedFunc(maps.Values(c.plans), func(a, b *plan) int {
 		return cmp.Or(a.depth()-b.depth(), cmp.Compare(a.topic.Name, b.topic.Name))
 	})
-	if len(plans) == 0 {
-		return nil
-	}
 	names := make([]string, len(plans))
 	for i, p := range plans {
 		names[i] = p.topic.Name

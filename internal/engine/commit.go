@@ -177,7 +177,7 @@ func (e *Engine) relearnLimits(ctx context.Context, outs []*record.Out) {
 	for _, out := range outs {
 		if !seen[out.Topic] {
 			seen[out.Topic] = true
-			if err := e.cluster.Relearn(ctx, out.Topic); err != nil {
+			if err := e.clusters.Named(out.Topic.Cluster).Relearn(ctx, out.Topic); err != nil {
 				e.log.Warn("reading a topic's limits", zap.Error(err))
 			}
 		}

@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"go.opentelemetry.io/otel/trace"
 	"go.uber.org/zap"
 
 	"github.com/headwater/headwater/internal/call"
@@ -21,6 +23,7 @@ import (
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/scheduler"
 	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/tracing"
 )
 
 // Settings are the same for all listeners of an app.
@@ -39,7 +42,10 @@ type Settings struct {
 type Engine struct {
 	settings Settings
 	listener *topology.Listener
+	clusters *cluster.Set
+	// cluster is the one that the listener reads from.
 	cluster  *cluster.Cluster
+	tracer   tracing.Tracer
 	client   client.Config
 	group    string
 	log      *zap.Logger
@@ -84,16 +90,27 @@ type Engine struct {
 	stoppingSince time.Time
 }
 
-// New prepares a listener whose topics are declared on the cluster.
-func New(l *topology.Listener, c *cluster.Cluster, s Settings, log *zap.Logger, registry prometheus.Registerer) *Engine {
+// Telemetry is where a listener reports to.
+type Telemetry struct {
+	Log      *zap.Logger
+	Registry prometheus.Registerer
+	// Traces is nil for no spans.
+	Traces trace.TracerProvider
+}
+
+// New prepares a listener whose topics are declared on the clusters.
+func New(l *topology.Listener, clusters *cluster.Set, s Settings, t Telemetry) *Engine {
+	c := clusters.Of(l.Topics[0])
 	s.Workers = cmp.Or(l.Workers, s.Workers)
 	e := &Engine{
 		settings:    s,
 		listener:    l,
+		clusters:    clusters,
 		cluster:     c,
+		tracer:      tracing.New(t.Traces, c.Prefix+l.Group),
 		client:      c.Client,
 		group:       c.Prefix + l.Group,
-		log:         log.With(zap.String("listener", l.Group)),
+		log:         t.Log.With(zap.String("listener", l.Group)),
 		handlers:    map[*topology.Handler]metrics.Handler{},
 		deadLetters: map[string]*record.Topic{},
 		progress:    make(signal, 1),
@@ -104,19 +121,19 @@ func New(l *topology.Listener, c *cluster.Cluster, s Settings, log *zap.Logger, 
 	e.client.Log = e.log
 	e.oversized.config = e.client
 	e.pool.work.L = &e.mu
-	e.metrics = metrics.ForListener(registry, l.Group, e.snapshot)
+	e.metrics = metrics.ForListener(t.Registry, l.Group, e.snapshot)
 	for _, h := range l.Router.Handlers {
 		e.handlers[h] = e.metrics.Handler(h.Name)
 	}
 	e.scope = call.Scope{Listener: l, Topics: map[string]*record.Topic{}, MaxEffectBytes: s.MaxInFlightBytes, Log: e.log}
 	for _, name := range l.Topics {
-		e.deadLetters[c.Topic(name).Name] = c.Topic(topology.DeadLetters(name))
+		e.deadLetters[clusters.Topic(name).Name] = clusters.Topic(topology.DeadLetters(name))
 	}
 	for _, name := range l.Outputs {
-		e.scope.Topics[name] = c.Topic(name)
+		e.scope.Topics[name] = clusters.Topic(name)
 	}
 	if len(l.Stores) > 0 {
-		e.scope.Changelog = c.Topic(l.Changelog())
+		e.scope.Changelog = clusters.Topic(l.Changelog())
 	}
 	return e
 }
@@ -135,9 +152,11 @@ func share(of time.Duration, share float64) time.Duration { return time.Duration
 // leaves the group. It returns within the shutdown timeout, abandoning whatever
 // hangs, and its error says what failed or was left for the next owner to repeat.
 func (e *Engine) Run(ctx context.Context) error {
-	if e.cluster.Prepared(ctx) != nil {
-		// Whoever prepares the cluster reports why that failed.
-		return nil
+	for _, topic := range slices.Concat(e.listener.Topics, e.listener.Outputs) {
+		if e.clusters.Of(topic).Prepared(ctx) != nil {
+			// Whoever prepares the clusters reports why that failed.
+			return nil
+		}
 	}
 	running, halt := context.WithCancelCause(context.WithoutCancel(ctx))
 	e.halt = halt
@@ -166,7 +185,7 @@ func (e *Engine) Run(ctx context.Context) error {
 		err = errors.New("the shutdown timeout passed before the last commit")
 	}
 	if cause := context.Cause(running); cause != context.Canceled {
-		err = cause
+		err = client.Explain(cause)
 	}
 	if err != nil {
 		return fmt.Errorf("listener %s: %w", e.listener.Group, err)
@@ -234,7 +253,7 @@ func (e *Engine) connect() error {
 			}
 		})
 	}
-	c := committer.AtLeastOnce(e.client, e.member, written)
+	c := committer.AtLeastOnce(func(name string) client.Config { return e.clusters.Named(name).Client }, e.member, written)
 	if e.listener.ExactlyOnce {
 		c = committer.ExactlyOnce(e.client, e.member, written, e.group, e.settings.TransactionTimeout)
 	}

@@ -60,7 +60,7 @@ func (e *Engine) checkPartitionCount(partitions []*partition) error {
 	if last.id.Partition < changelog.Facts().Partitions {
 		return nil
 	}
-	return cluster.PartitionCountChanged(e.cluster.Topic(e.listener.Topics[0]), changelog, last.id.Partition+1)
+	return cluster.PartitionCountChanged(e.clusters.Topic(e.listener.Topics[0]), changelog, last.id.Partition+1)
 }
 
 // loadStable returns the partitions that have to be tried again.

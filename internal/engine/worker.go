@@ -106,7 +106,9 @@ func (e *Engine) attempt(t *task) outcome {
 	}
 
 	series, start := e.handlers[handler], time.Now()
-	effects, failed := e.scope.Run(p.ctx, handler, r, p.tables)
+	ctx, span := e.tracer.Start(p.ctx, handler.Name, r)
+	effects, failed := e.scope.Run(ctx, handler, r, p.tables)
+	span.End(failed)
 	took := time.Since(start)
 	series.Seconds.Observe(took.Seconds())
 	if failed == nil {

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/kelseyhightower/envconfig"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Vars are environment variables, without the empty ones.
@@ -44,7 +46,9 @@ func Read(overrides ...map[string]string) Vars {
 func (vars Vars) Load(prefix string, target any) []error {
 	var mistakes []error
 	visit := func(name string, field reflect.Value, tags reflect.StructTag) string {
-		if err := vars.load(name, field, tags); err != nil {
+		if file, err := vars.readSecret(name, tags); err != nil {
+			mistakes = append(mistakes, fmt.Errorf("%s_FILE: %w", name, err))
+		} else if err := file.load(name, field, tags); err != nil {
 			mistakes = append(mistakes, fmt.Errorf("%s: %w", name, err))
 		}
 		return ""
@@ -55,6 +59,29 @@ func (vars Vars) Load(prefix string, target any) []error {
 		return []error{fmt.Errorf("settings %T: %w", target, err)}
 	}
 	return mistakes
+}
+
+// readSecret returns the variables to load name from: for a field tagged secret
+// whose NAME_FILE is set, just that file's text.
+func (vars Vars) readSecret(name string, tags reflect.StructTag) (Vars, error) {
+	path, set := vars[name+"_FILE"]
+	if secret, _ := strconv.ParseBool(tags.Get("secret")); !secret || !set {
+		return vars, nil
+	}
+	if _, both := vars[name]; both {
+		return nil, fmt.Errorf("set either it or %s, not both", name)
+	}
+	data, err := os.ReadFile(strings.TrimSpace(path))
+	if err != nil {
+		// Not the error's own text: the secret itself may have been given as its path.
+		return nil, fmt.Errorf("want the path of a file: %w", errors.Unwrap(err))
+	}
+	// Editors add a byte order mark or a last line end, which no secret has.
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
+	if text = strings.TrimRight(text, "\r\n"); err == nil && text == "" {
+		err = errors.New("the file is empty")
+	}
+	return Vars{name: text}, err
 }
 
 func (vars Vars) load(name string, field reflect.Value, tags reflect.StructTag) error {

@@ -9,6 +9,8 @@ import (
 type Topic struct {
 	// Name is the topic's name in Kafka, prefix included.
 	Name string
+	// Cluster is "" for the default one.
+	Cluster string
 
 	facts atomic.Pointer[Facts]
 }

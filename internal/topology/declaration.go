@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"reflect"
-	"regexp"
 
 	"github.com/headwater/headwater/internal/record"
 )
@@ -52,14 +51,4 @@ func Inject[T any](d *Declaration, value T) {
 		d.Mistake("%v is declared twice, and injection goes by type: give one of them a type of its own", t)
 	}
 	d.Injected[t] = func() T { return value }
-}
-
-var legalName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,200}$`)
-
-// CheckName refuses a name that could not be part of a topic's name.
-func CheckName(what, name string) error {
-	if !legalName.MatchString(name) || name == "." || name == ".." {
-		return fmt.Errorf("%s %q: use 1 to 200 letters, digits, dots, dashes and underscores", what, name)
-	}
-	return nil
 }

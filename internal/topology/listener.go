@@ -26,12 +26,6 @@ type Listener struct {
 	Timeout time.Duration
 }
 
-// Changelog names the topic that holds the listener's state.
-func (l *Listener) Changelog() string { return l.Group + "-changelog" }
-
-// DeadLetters names the topic that takes the failed records of another.
-func DeadLetters(topic string) string { return topic + "-dlt" }
-
 // Store is one named piece of a listener's state.
 type Store struct {
 	Name string
