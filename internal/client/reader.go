@@ -32,8 +32,14 @@ func NewReader(c Config, group string) (*Reader, error) {
 func newReader(c Config, defaults, required kafka.ConfigMap) (*Reader, error) {
 	tuned := kafka.ConfigMap{
 		// With librdkafka's 64 MB and 1 s, fetching stalls and memory triples.
-		"queued.max.messages.kbytes": 8192,
+		"queued.max.messages.kbytes": 4096,
+		"queued.min.messages":        10_000,
 		"fetch.queue.backoff.ms":     5,
+		// Those limits act between fetches, and a fetch is decompressed whole, so it
+		// must be small too. A larger batch still arrives, alone.
+		"fetch.max.bytes":           512 << 10,
+		"max.partition.fetch.bytes": 128 << 10,
+		"message.max.bytes":         1000, // Only a floor under fetch.max.bytes.
 		// A resumed partition waits for the fetch in progress.
 		"fetch.wait.max.ms": 100,
 		"check.crcs":        true,
