@@ -1,0 +1,51 @@
+package engine_test
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/test/probe"
+)
+
+// BenchmarkPeakMemoryAtTenTimesTheBacklog reports a replica's peak resident
+// memory while it drains a backlog, and the ratio at ten times that backlog.
+func BenchmarkPeakMemoryAtTenTimesTheBacklog(b *testing.B) {
+	const backlog = 200_000
+	for b.Loop() {
+		small, large := peakMegabytes(b, backlog), peakMegabytes(b, 10*backlog)
+		b.ReportMetric(small, "MB@1x")
+		b.ReportMetric(large, "MB@10x")
+		b.ReportMetric(large/small, "ratio")
+	}
+}
+
+func peakMegabytes(b *testing.B, records int) float64 {
+	k := harness.NewKafka(b)
+	k.CreateTopic(probe.In, 12)
+	batch := make([]*kgo.Record, 10_000)
+	for range records / len(batch) {
+		for i := range batch {
+			batch[i] = stray(fmt.Sprint("key", i), probe.Command{Seq: i, Quiet: true, Padding: strings.Repeat("x", 160)})
+		}
+		k.Produce(probe.In, batch...)
+	}
+	r := k.StartReplica(harness.Build(b, "./test/probe/main"), env{"PROBE_DIR": b.TempDir()}, string(probe.AtLeastOnce))
+	defer r.Stop()
+	k.WaitCaughtUp(probe.Group, probe.In)
+
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.Pid()))
+	if err != nil {
+		b.Skip("needs Linux's /proc")
+	}
+	var kilobytes float64
+	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	if _, err := fmt.Sscan(peak, &kilobytes); err != nil {
+		b.Fatal(err)
+	}
+	return kilobytes / 1024
+}
