@@ -186,6 +186,22 @@ func (a *Admin) offsets(ctx context.Context, partitions []record.TopicPartition,
 				offsets[partitionOf(tp)] = int64(info.Offset)
 			}
 		}
+		if err != nil {
+			a.refreshLeaders(ctx, partitions)
+		}
 		return err
 	})
+}
+
+// refreshLeaders is needed after a leader has moved: the client would keep asking
+// the old one until its cache expires.
+func (a *Admin) refreshLeaders(ctx context.Context, partitions []record.TopicPartition) {
+	asked := map[string]bool{}
+	for _, tp := range partitions {
+		if !asked[tp.Topic] && !errors.Is(ctx.Err(), context.Canceled) {
+			asked[tp.Topic] = true
+			// If this fails, so does the next request, which then comes back here.
+			_, _ = a.admin.GetMetadata(&tp.Topic, false, 500)
+		}
+	}
 }
