@@ -18,15 +18,15 @@ type apache struct {
 	release   func()
 }
 
-func startApache(dir string, properties []string) (*apache, error) {
+func startApache(dir string, o options) (*apache, error) {
 	const portsPerCluster = 6
 	port, release, err := reservePorts(portsPerCluster)
 	if err != nil {
 		return nil, err
 	}
 	a := &apache{dir: dir, release: release}
-	args := []string{"--port", strconv.Itoa(port)}
-	for _, property := range properties {
+	args := []string{"--port", strconv.Itoa(port), "--brokers", strconv.Itoa(max(1, o.nodes))}
+	for _, property := range o.properties {
 		args = append(args, "--set", property)
 	}
 	if a.bootstrap, err = a.script("start", args...); err != nil {
@@ -86,7 +86,7 @@ var shared struct {
 }
 
 func sharedApache() (*apache, error) {
-	shared.once.Do(func() { shared.cluster, shared.err = startApache(filepath.Join(scratch, "kafka"), nil) })
+	shared.once.Do(func() { shared.cluster, shared.err = startApache(filepath.Join(scratch, "kafka"), options{}) })
 	return shared.cluster, shared.err
 }
 

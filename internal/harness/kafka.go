@@ -41,6 +41,7 @@ type Option func(*options)
 
 type options struct {
 	private    bool
+	nodes      int
 	properties []string
 }
 
@@ -82,6 +83,9 @@ func startCluster(t testing.TB, o options) cluster {
 	t.Helper()
 	switch {
 	case !Apache():
+		if o.nodes > 1 {
+			t.Skip("needs Apache Kafka: set HEADWATER_TEST_BROKER=apache")
+		}
 		e := &embedded{config: broker.Config{Listen: FreeAddr(t)}}
 		if o.private {
 			e.config.DataDir = t.TempDir()
@@ -90,7 +94,7 @@ func startCluster(t testing.TB, o options) cluster {
 		t.Cleanup(func() { must(t, "stop the embedded broker", e.stop()) })
 		return e
 	case o.private:
-		a, err := startApache(t.TempDir(), o.properties)
+		a, err := startApache(t.TempDir(), o)
 		must(t, "start Apache Kafka", err)
 		t.Cleanup(func() { must(t, "destroy Apache Kafka", a.destroy()) })
 		return a

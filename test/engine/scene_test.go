@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/headwater/headwater/internal/harness"
@@ -40,7 +41,12 @@ type scene struct {
 
 func newScene(t *testing.T, mode probe.Mode, partitions int, options ...harness.Option) *scene {
 	t.Helper()
-	s := &scene{Kafka: harness.NewKafka(t, options...), t: t, mode: mode, dir: t.TempDir(), sent: map[string][]int{}}
+	return sceneOn(t, harness.NewKafka(t, options...), mode, partitions)
+}
+
+func sceneOn(t *testing.T, k *harness.Kafka, mode probe.Mode, partitions int) *scene {
+	t.Helper()
+	s := &scene{Kafka: k, t: t, mode: mode, dir: t.TempDir(), sent: map[string][]int{}}
 	s.env = env{"PROBE_DIR": s.dir, "KAFKA_PARTITIONS": "2", "KAFKA_SESSION_TIMEOUT": "6s", "KAFKA_TRANSACTION_TIMEOUT": "6s"}
 	s.CreateTopic(probe.In, partitions)
 	return s
@@ -229,9 +235,10 @@ func (s *scene) wantGuarantee() {
 		s.wantExactOutput()
 		return
 	}
-	got := map[string][]int{}
+	got, seen := map[string][]int{}, map[int]bool{}
 	for _, r := range s.Read(probe.Out) {
-		if key, seq := string(r.Key), s.result(r).Seq; !slices.Contains(got[key], seq) {
+		if key, seq := string(r.Key), s.result(r).Seq; !seen[seq] {
+			seen[seq] = true
 			got[key] = append(got[key], seq)
 		}
 	}
@@ -254,8 +261,8 @@ func (s *scene) wantSent(what string, got map[string][]int) {
 		s.t.Errorf("%s: %d keys, want %d", what, len(got), len(s.sent))
 	}
 	for key, want := range s.sent {
-		if !slices.Equal(got[key], want) {
-			s.t.Fatalf("%s of key %s:\n got %v\nwant %v", what, key, got[key], want)
+		if diff := cmp.Diff(want, got[key]); diff != "" {
+			s.t.Fatalf("%s of key %s (-want +got):\n%s", what, key, diff)
 		}
 	}
 }

@@ -1,0 +1,224 @@
+package engine_test
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/test/probe"
+)
+
+var (
+	faultCount = flag.Int("faults", 10, "how many faults the fault run injects")
+	faultSeed  = flag.Uint64("seed", 1, "the seed of the fault run")
+)
+
+// soak is a stateful and an at-least-once service under load on three brokers.
+type soak struct {
+	t        *testing.T
+	rng      *rand.Rand
+	kafka    *harness.Kafka
+	proxies  []*proxy
+	services []*service
+}
+
+type service struct {
+	*scene
+	replicas []*harness.Replica
+}
+
+// The seed fixes the faults, their targets and their lengths, but not what the
+// processes happen to be doing at that moment.
+func TestFaultRunLosesRepeatsAndReordersNothing(t *testing.T) {
+	s := startSoak(t)
+	faults := []struct {
+		name   string
+		inject func()
+	}{
+		{"SIGKILL", func() { s.replace((*harness.Process).Kill) }},
+		{"SIGKILL of all", s.killAll},
+		{"SIGTERM", func() { s.replace(func(p *harness.Process) { p.Terminate() }) }},
+		{"freeze", s.freeze},
+		{"freeze", s.freeze},
+		{"cut connections", s.cutRepeatedly},
+		{"cut connections", s.cutRepeatedly},
+		{"stalled connections", s.stall},
+		{"leader restart", func() { s.restart(s.leader()) }},
+		{"coordinator restart", func() { s.restart(s.coordinator()) }},
+	}
+	var stopLoad []func()
+	for _, svc := range s.services {
+		stopLoad = append(stopLoad, svc.load())
+	}
+	s.waitProgress()
+
+	tally := map[string]int{}
+	for i := range *faultCount {
+		if i%len(faults) == 0 {
+			s.rng.Shuffle(len(faults), func(a, b int) { faults[a], faults[b] = faults[b], faults[a] })
+		}
+		fault := faults[i%len(faults)]
+		t.Logf("%s fault %d: %s", time.Now().Format(time.TimeOnly), i+1, fault.name)
+		fault.inject()
+		tally[fault.name]++
+		// Otherwise the next fault meets the recovery from this one.
+		if s.rng.IntN(2) == 0 {
+			s.waitProgress()
+		}
+	}
+
+	for i, svc := range s.services {
+		stopLoad[i]()
+		svc.waitCaughtUp()
+		for _, r := range svc.replicas {
+			r.WaitReady().Stop()
+		}
+		svc.wantGuarantee()
+		t.Logf("%s: %d records, %d results, %d handler calls", svc.mode, svc.total(), len(svc.Read(probe.Out)), len(svc.journal(probe.Ended)))
+	}
+	t.Logf("seed %d: %v", *faultSeed, tally)
+}
+
+func startSoak(t *testing.T) *soak {
+	// Each node has a second listener, which it advertises as its proxy.
+	_, port, _ := net.SplitHostPort(harness.FreeAddr(t))
+	behind, front := "127.0.0.1{node}:"+port, "127.0.0.2{node}:"+port
+	s := &soak{t: t, rng: rand.New(rand.NewPCG(*faultSeed, 0))}
+	s.kafka = harness.NewKafka(t, harness.ThreeBrokers(), harness.ApacheProperties(
+		"listeners=PLAINTEXT://127.0.0.1:{port},CONTROLLER://127.0.0.1:{controller_port},EDGE://"+behind,
+		"advertised.listeners=PLAINTEXT://127.0.0.1:{port},EDGE://"+front,
+		"listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,EDGE:PLAINTEXT",
+		"leader.imbalance.check.interval.seconds=10",
+	))
+	var fronts []string
+	for _, node := range []string{"1", "2", "3"} {
+		fronts = append(fronts, strings.ReplaceAll(front, "{node}", node))
+		s.proxies = append(s.proxies, startProxy(t, fronts[len(fronts)-1], strings.ReplaceAll(behind, "{node}", node)))
+	}
+	for _, mode := range []probe.Mode{probe.Stateful, probe.AtLeastOnce} {
+		view := *s.kafka
+		view.Prefix += string(mode) + "."
+		svc := &service{scene: sceneOn(t, &view, mode, 6)}
+		svc.env["KAFKA_BROKERS"] = strings.Join(fronts, ",")
+		if *faultSeed%2 == 0 {
+			svc.env["KAFKA_GROUP_PROTOCOL"] = "consumer"
+		}
+		svc.replicas = []*harness.Replica{svc.launch(), svc.launch()}
+		s.services = append(s.services, svc)
+	}
+	return s
+}
+
+// waitProgress waits until every partition has committed what is in it now.
+func (s *soak) waitProgress() {
+	for _, svc := range s.services {
+		spans := svc.Spans(probe.In)
+		harness.Eventually(s.t, fmt.Sprint("the ", svc.mode, " service to recover"), func() bool {
+			for _, r := range svc.replicas {
+				if r.Exited() {
+					s.t.Fatalf("replica %d has exited by itself", r.Pid())
+				}
+			}
+			commits := svc.Commits(probe.Group, probe.In)
+			for partition, span := range spans {
+				if commit, ok := commits[partition]; !ok || commit.At < span.End {
+					return false
+				}
+			}
+			return true
+		})
+	}
+}
+
+// span is how long a fault lasts: sometimes past the 6 s of a session or a
+// transaction, and sometimes not.
+func (s *soak) span() time.Duration { return time.Duration(s.rng.Int64N(int64(9 * time.Second))) }
+
+// Faults of replicas strike both services.
+func (s *soak) replace(end func(*harness.Process)) {
+	for _, svc := range s.services {
+		i := s.rng.IntN(len(svc.replicas))
+		end(svc.replicas[i].Process)
+		svc.replicas[i] = svc.launch()
+	}
+}
+
+func (s *soak) killAll() {
+	for _, svc := range s.services {
+		for i, r := range svc.replicas {
+			r.Kill()
+			svc.replicas[i] = svc.launch()
+		}
+	}
+}
+
+func (s *soak) freeze() {
+	for _, svc := range s.services {
+		r := svc.replicas[s.rng.IntN(len(svc.replicas))]
+		r.Freeze()
+		defer r.Thaw()
+	}
+	time.Sleep(s.span())
+}
+
+// One cut rarely falls between a request and its answer, so there are several.
+func (s *soak) cutRepeatedly() {
+	for range 10 {
+		s.proxies[s.rng.IntN(len(s.proxies))].cut()
+		time.Sleep(s.span() / 30)
+	}
+}
+
+func (s *soak) stall() {
+	p := s.proxies[s.rng.IntN(len(s.proxies))]
+	p.flowing.Lock()
+	defer p.flowing.Unlock()
+	time.Sleep(s.span())
+}
+
+func (s *soak) leader() (node int32) {
+	topic, partition := s.services[0].Name(probe.In), s.rng.Int32N(6)
+	harness.Eventually(s.t, "a leader", func() bool {
+		topics, err := s.kafka.Admin.ListTopics(s.t.Context(), topic)
+		node = topics[topic].Partitions[partition].Leader
+		return err == nil && node > 0
+	})
+	return node
+}
+
+func (s *soak) coordinator() (node int32) {
+	group := s.services[s.rng.IntN(len(s.services))].Name(probe.Group)
+	harness.Eventually(s.t, "a coordinator", func() bool {
+		found := s.kafka.Admin.FindGroupCoordinators(s.t.Context(), group)[group]
+		node = found.NodeID
+		return found.Err == nil && node > 0
+	})
+	return node
+}
+
+// restart waits for all copies to be in sync again, since Kafka itself promises
+// nothing with two of three behind.
+func (s *soak) restart(node int32) {
+	if s.rng.IntN(2) == 0 {
+		s.kafka.KillNode(node)
+	} else {
+		s.kafka.StopNode(node)
+	}
+	s.kafka.StartNode(node)
+	harness.Eventually(s.t, "all copies to be in sync", func() bool {
+		topics, err := s.kafka.Admin.ListTopicsWithInternal(s.t.Context())
+		for _, topic := range topics {
+			for _, p := range topic.Partitions {
+				if len(p.ISR) < len(p.Replicas) {
+					return false
+				}
+			}
+		}
+		return err == nil
+	})
+}
