@@ -1,0 +1,36 @@
+FAULTS ?= 200
+SEED ?= 1
+LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
+TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/headwater/$(notdir $(LINT))
+MODULES := $(dir $(shell git ls-files go.mod '*/go.mod'))
+
+.PHONY: help demo test test-kafka faults fuzz lint
+
+help: ## List these tasks
+	@awk -F':.*## ' '/^[a-z-]+:.*## /{printf "%-11s %s\n", $$1, $$2}' Makefile
+
+demo: ## Run the Kongo demo
+	go run ./cmd/kongo demo
+
+test: ## Run the tests on the embedded broker
+	go test -race ./...
+
+test-kafka: ## Run the integration tests on Apache Kafka
+	HEADWATER_TEST_BROKER=apache go test -race -count=1 -p 1 -parallel 3 -timeout 20m ./test/...
+
+faults: ## Run FAULTS faults from SEED on three brokers
+	HEADWATER_TEST_BROKER=apache go test -count=1 -v -timeout 0 ./test/engine -run FaultRun -faults $(FAULTS) -seed $(SEED)
+
+fuzz: ## Fuzz the parsers briefly
+	go test ./internal/ledger -run '^$$' -fuzz FuzzRestore -fuzztime 200000x
+	go test ./internal/changelog -run '^$$' -fuzz FuzzParseKey -fuzztime 100000x
+
+lint: $(TOOLS)/golangci-lint ## Check formatting, types and lint in every module
+	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
+	@set -e; for module in $(MODULES); do \
+		echo "checking $$module"; \
+		(cd $$module && go mod tidy -diff && go build ./... && go vet ./... && $(TOOLS)/golangci-lint run ./...); \
+	done
+
+$(TOOLS)/golangci-lint:
+	GOBIN=$(TOOLS) go install $(LINT)
