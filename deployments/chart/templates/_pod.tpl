@@ -1,0 +1,143 @@
+{{/* The pod template of the service or the simulator. Takes the root and that component. */}}
+{{- define "headwater.pod" -}}
+{{- $root := first . -}}
+{{- $values := $root.Values -}}
+{{- $service := eq (last .) "service" -}}
+{{- $credentials := include "headwater.credentials" $root | fromJsonArray -}}
+{{- $annotations := deepCopy ($values.podAnnotations | default dict) -}}
+{{- if $service }}{{ $_ := set $annotations "checksum/settings" (include "headwater.settings" $root | sha256sum) }}{{ end -}}
+metadata:
+  labels:
+    {{- include "headwater.selector" . | nindent 4 }}
+    {{- with $values.podLabels }}{{ include "headwater.strings" . | nindent 4 }}{{ end }}
+  {{- with $annotations }}
+  annotations:
+    {{- include "headwater.strings" . | nindent 4 }}
+  {{- end }}
+spec:
+  {{- if not $service }}
+  restartPolicy: OnFailure
+  {{- end }}
+  terminationGracePeriodSeconds: {{ add $values.shutdownTimeoutSeconds 5 }}
+  # A Service named kafka would otherwise add KAFKA_PORT and more.
+  enableServiceLinks: false
+  automountServiceAccountToken: false
+  {{- range $field := list "serviceAccountName" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
+  {{- with get $values $field }}
+  {{ $field }}: {{ toJson . }}
+  {{- end }}
+  {{- end }}
+  {{- with $values.image.pullSecrets }}
+  imagePullSecrets:
+    {{- range . }}
+    - name: {{ toJson . }}
+    {{- end }}
+  {{- end }}
+  securityContext:
+    {{- toYaml $values.podSecurityContext | nindent 4 }}
+  {{- if and $service $values.topologySpread }}
+  topologySpreadConstraints:
+    {{- range $key, $otherwise := $values.topologySpread }}
+    {{- if $otherwise }}
+    - topologyKey: {{ toJson $key }}
+      whenUnsatisfiable: {{ $otherwise }}
+      maxSkew: 1
+      {{- if eq $values.kind "Deployment" }}
+      # Pods that a rollout is about to remove do not count.
+      matchLabelKeys: [pod-template-hash]
+      {{- end }}
+      labelSelector:
+        matchLabels:
+          {{- include "headwater.selector" $ | nindent 10 }}
+    {{- end }}
+    {{- end }}
+  {{- end }}
+  containers:
+    - name: {{ last . }}
+      image: {{ include "headwater.image" $values.image | toJson }}
+      imagePullPolicy: {{ $values.image.pullPolicy }}
+      {{- with ternary $values.args $values.trial.simulator.args $service }}
+      args: {{ toJson . }}
+      {{- end }}
+      envFrom:
+        - configMapRef:
+            name: {{ include "headwater.name" $root | quote }}
+        {{- range $values.settingsFromSecrets }}
+        - secretRef:
+            name: {{ toJson . }}
+        {{- end }}
+      # These must agree with the rest of this spec, so they stand in it.
+      env:
+        - name: HTTP_ADDR
+          value: {{ ternary (printf ":%d" (int $values.port)) "off" $service | quote }}
+        - name: SHUTDOWN_TIMEOUT
+          value: {{ int $values.shutdownTimeoutSeconds }}s
+        {{- $limit := include "headwater.memoryLimit" $root | int64 }}
+        {{- if and $limit (not (get ($values.settings | default dict) "GOMEMLIMIT")) }}
+        - name: GOMEMLIMIT
+          value: {{ sub $limit (max 64 (div $limit 4)) }}MiB
+        {{- end }}
+        {{- if and $service (eq $values.kind "StatefulSet") }}
+        - name: POD_NAME
+          valueFrom: {fieldRef: {fieldPath: metadata.name}}
+        - name: POD_NAMESPACE
+          valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+        - name: KAFKA_PROPERTY_GROUP_INSTANCE_ID
+          value: $(POD_NAME).$(POD_NAMESPACE)
+        {{- end }}
+        {{- range $values.extraEnv }}
+        - {{ toJson . }}
+        {{- end }}
+      {{- if $service }}
+      ports:
+        - name: http
+          containerPort: {{ int $values.port }}
+      startupProbe:
+        httpGet: {path: /livez, port: http}
+        periodSeconds: 1
+        timeoutSeconds: 3
+        failureThreshold: {{ int $values.probes.startupSeconds }}
+      livenessProbe:
+        httpGet: {path: /livez, port: http}
+        periodSeconds: 10
+        timeoutSeconds: 5
+        failureThreshold: 3
+      readinessProbe:
+        httpGet: {path: /readyz, port: http}
+        periodSeconds: 2
+        timeoutSeconds: 3
+        failureThreshold: 3
+      {{- end }}
+      # Shows the cause of a failed start in `kubectl describe pod`.
+      terminationMessagePolicy: FallbackToLogsOnError
+      resources:
+        {{- toYaml $values.resources | nindent 8 }}
+      securityContext:
+        {{- toYaml $values.securityContext | nindent 8 }}
+      {{- if or $credentials $values.extraVolumeMounts }}
+      volumeMounts:
+        {{- if $credentials }}
+        - {name: kafka-credentials, mountPath: /etc/kafka, readOnly: true}
+        {{- end }}
+        {{- range $values.extraVolumeMounts }}
+        - {{ toJson . }}
+        {{- end }}
+      {{- end }}
+  {{- if or $credentials $values.extraVolumes }}
+  volumes:
+    {{- with $credentials }}
+    - name: kafka-credentials
+      projected:
+        defaultMode: 0440
+        sources:
+          {{- range . }}
+          - secret:
+              name: {{ toJson .secret }}
+              items: [{key: {{ toJson .key }}, path: {{ .file }}}]
+          {{- end }}
+    {{- end }}
+    {{- range $values.extraVolumes }}
+    - {{ toJson . }}
+    {{- end }}
+  {{- end }}
+{{- end -}}

@@ -1,0 +1,64 @@
+{{- define "headwater.brokers" -}}
+{{- $fallback := ternary (printf "%s-kafka:9092" (include "headwater.name" .)) "kafka:9092" .Values.trial.kafka.enabled -}}
+{{- .Values.kafka.brokers | join "," | replace " " "" | default $fallback -}}
+{{- end -}}
+
+{{/* The ConfigMap's entries. */}}
+{{- define "headwater.settings" -}}
+{{- $kafka := .Values.kafka -}}
+{{- $all := dict
+  "KAFKA_BROKERS" (include "headwater.brokers" .)
+  "KAFKA_PARTITIONS" $kafka.partitions
+  "KAFKA_GROUP_PROTOCOL" $kafka.groupProtocol
+  "OTEL_SERVICE_NAME" (include "headwater.name" .) -}}
+{{- with $kafka.prefix }}{{ $_ := set $all "KAFKA_PREFIX" . }}{{ end -}}
+
+{{- /* A static member's session must outlast the restart of its pod. */ -}}
+{{- $session := int $kafka.sessionTimeoutSeconds | default (ternary 60 0 (eq .Values.kind "StatefulSet")) -}}
+{{- if and $session (eq $kafka.groupProtocol "classic") }}{{ $_ := set $all "KAFKA_SESSION_TIMEOUT" (printf "%ds" $session) }}{{ end -}}
+
+{{- if or $kafka.tls.enabled $kafka.tls.existingSecret }}{{ $_ := set $all "KAFKA_TLS" true }}{{ end -}}
+{{- with $kafka.sasl.mechanism }}{{ $_ := set $all "KAFKA_SASL_MECHANISM" . }}{{ end -}}
+{{- range include "headwater.credentials" . | fromJsonArray -}}
+{{- $_ := set $all .variable (printf "/etc/kafka/%s" .file) -}}
+{{- end -}}
+
+{{- range $name, $value := .Values.settings -}}
+{{- if not (kindIs "invalid" $value) }}{{ $_ := set $all $name $value }}{{ end -}}
+{{- end -}}
+{{- include "headwater.strings" $all -}}
+{{- end -}}
+
+{{/* A JSON list of the Secret entries in use. Each file is named as KEDA names that parameter. */}}
+{{- define "headwater.credentials" -}}
+{{- $variables := dict
+  "ca" "KAFKA_TLS_CA_FILE" "cert" "KAFKA_TLS_CERT_FILE" "key" "KAFKA_TLS_KEY_FILE" "keyPassword" "KAFKA_TLS_KEY_PASSWORD_FILE"
+  "username" "KAFKA_SASL_USERNAME_FILE" "password" "KAFKA_SASL_PASSWORD_FILE" -}}
+{{- $all := list -}}
+{{- range $source := list .Values.kafka.tls .Values.kafka.sasl -}}
+{{- range $file, $key := $source.keys -}}
+{{- if and $source.existingSecret $key -}}
+{{- $all = append $all (dict "secret" $source.existingSecret "key" $key "file" $file "variable" (get $variables $file)) -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
+{{- toJson $all -}}
+{{- end -}}
+
+{{/* The memory limit in whole MiB, or nothing if there is none. */}}
+{{- define "headwater.memoryLimit" -}}
+{{- with (.Values.resources.limits | default dict).memory -}}
+{{- $text := ternary . (toJson .) (kindIs "string" .) -}}
+{{- $units := dict "" 1 "k" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824 "Ti" 1099511627776 -}}
+{{- $number := regexFind "^[0-9]*[.]?[0-9]+([eE][0-9]+)?" $text -}}
+{{- $unit := get $units (trimPrefix $number $text) -}}
+{{- if not (and $number $unit) -}}
+{{- fail (printf "resources.limits.memory: %q is not a size such as 512Mi or 2G" $text) -}}
+{{- end -}}
+{{- $mebibytes := divf (mulf $number $unit) 1048576 | int64 -}}
+{{- if lt $mebibytes 128 -}}
+{{- fail (printf "resources.limits.memory: %s is below 128Mi, which leaves no room beside the Kafka client" $text) -}}
+{{- end -}}
+{{- $mebibytes -}}
+{{- end -}}
+{{- end -}}

@@ -1,0 +1,77 @@
+{{- /* Refuses the combinations of values that values.schema.json could not explain. Renders nothing. */ -}}
+{{- $kafka := .Values.kafka -}}
+{{- $scaling := .Values.autoscaling -}}
+
+{{- $owners := dict
+  "HTTP_ADDR" "port" "SHUTDOWN_TIMEOUT" "shutdownTimeoutSeconds"
+  "KAFKA_BROKERS" "kafka.brokers" "KAFKA_PREFIX" "kafka.prefix" "KAFKA_PARTITIONS" "kafka.partitions"
+  "KAFKA_GROUP_PROTOCOL" "kafka.groupProtocol" "KAFKA_SESSION_TIMEOUT" "kafka.sessionTimeoutSeconds"
+  "KAFKA_TLS" "kafka.tls.enabled" "KAFKA_SASL_MECHANISM" "kafka.sasl.mechanism"
+  "KAFKA_PROPERTY_GROUP_INSTANCE_ID" "kind=StatefulSet" -}}
+{{- range include "headwater.credentials" . | fromJsonArray }}{{ $_ := set $owners .variable "the keys of kafka.tls or kafka.sasl" }}{{ end -}}
+{{- range $name, $_ := .Values.settings -}}
+{{- with get $owners $name }}{{ fail (printf "settings.%s: the chart sets this; use %s" $name .) }}{{ end -}}
+{{- if regexMatch "^KAFKA_.*(PASSWORD|SECRET|KEY_PEM)$" $name -}}
+{{- fail (printf "settings.%s: a ConfigMap is no place for a credential; use an existingSecret or settingsFromSecrets" $name) -}}
+{{- end -}}
+{{- end -}}
+{{- range .Values.extraEnv -}}
+{{- $name := .name -}}
+{{- with get $owners $name }}{{ fail (printf "extraEnv: the chart sets %s; use %s" $name .) }}{{ end -}}
+{{- end -}}
+
+{{- range $path, $labels := dict "podLabels" .Values.podLabels "monitoring.serviceMonitor.labels" .Values.monitoring.serviceMonitor.labels "monitoring.alerts.labels" .Values.monitoring.alerts.labels "monitoring.dashboard.labels" .Values.monitoring.dashboard.labels -}}
+{{- range $label, $_ := $labels -}}
+{{- if hasKey (include "headwater.labels" (list $ "service") | fromYaml) $label -}}
+{{- fail (printf "%s: the chart sets %s" $path $label) -}}
+{{- end -}}
+{{- end -}}
+{{- end -}}
+
+{{- with $kafka.tls -}}
+{{- if ne (empty .keys.cert) (empty .keys.key) }}{{ fail "kafka.tls.keys: mutual TLS needs both cert and key" }}{{ end -}}
+{{- if and .keys.keyPassword (not .keys.key) }}{{ fail "kafka.tls.keys.keyPassword: there is no key to unlock" }}{{ end -}}
+{{- if and .keys.cert (not .existingSecret) }}{{ fail "kafka.tls.existingSecret: required with a client certificate" }}{{ end -}}
+{{- end -}}
+{{- with $kafka.sasl -}}
+{{- $password := not (has .mechanism (list "" "OAUTHBEARER")) -}}
+{{- if and $password (not .existingSecret) -}}
+{{- fail (printf "kafka.sasl.existingSecret: required with %s, to hold the username and password" .mechanism) -}}
+{{- end -}}
+{{- if and .existingSecret (not $password) -}}
+{{- fail "kafka.sasl.mechanism: must be PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512 with an existingSecret" -}}
+{{- end -}}
+{{- end -}}
+{{- if and $kafka.sessionTimeoutSeconds (eq $kafka.groupProtocol "consumer") -}}
+{{- fail "kafka.sessionTimeoutSeconds: with groupProtocol consumer the broker sets the session timeout" -}}
+{{- end -}}
+{{- if and .Values.trial.kafka.enabled (or $kafka.brokers $kafka.tls.enabled $kafka.tls.existingSecret $kafka.sasl.mechanism) -}}
+{{- fail "trial.kafka.enabled: the service then uses that broker, so leave kafka.brokers, kafka.tls and kafka.sasl unset" -}}
+{{- end -}}
+
+{{- if ne $scaling.mode "none" -}}
+{{- $most := include "headwater.maxReplicas" . | int -}}
+{{- if gt (int $scaling.minReplicas) $most -}}
+{{- fail (printf "autoscaling.minReplicas: above %d, the lesser of maxReplicas and kafka.partitions" $most) -}}
+{{- end -}}
+{{- end -}}
+{{- if eq $scaling.mode "hpa" -}}
+{{- if not $scaling.minReplicas }}{{ fail "autoscaling.minReplicas: only keda can scale to 0" }}{{ end -}}
+{{- if not (or (.Values.resources.requests | default dict).cpu (.Values.resources.limits | default dict).cpu) -}}
+{{- fail "resources.requests.cpu: required with hpa, whose target is a share of it" -}}
+{{- end -}}
+{{- end -}}
+{{- if eq $scaling.mode "keda" -}}
+{{- if not (and $scaling.keda.group $scaling.keda.topics) -}}
+{{- fail "autoscaling.keda: set the listener's group and topics; Kongo's are kongo and [kongo.events]" -}}
+{{- end -}}
+{{- if and (eq $kafka.sasl.mechanism "OAUTHBEARER") (not $scaling.keda.existingAuthentication) -}}
+{{- fail "autoscaling.keda.existingAuthentication: required with OAUTHBEARER, because KEDA must get its own tokens" -}}
+{{- end -}}
+{{- end -}}
+
+{{- with .Values.monitoring -}}
+{{- if and .alerts.enabled (not .serviceMonitor.enabled) (not .alerts.selector) -}}
+{{- fail "monitoring.alerts.selector: required without the serviceMonitor, to say which series are this service's" -}}
+{{- end -}}
+{{- end -}}

@@ -1,0 +1,29 @@
+apiVersion: apps/v1
+kind: {{ .Values.kind }}
+metadata:
+  name: {{ include "headwater.name" . | quote }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "headwater.labels" (list . "service") | nindent 4 }}
+spec:
+  {{- /* Under an autoscaler, every upgrade would reset the count. */}}
+  {{- if eq .Values.autoscaling.mode "none" }}
+  replicas: {{ int .Values.replicas }}
+  {{- end }}
+  minReadySeconds: {{ int .Values.rollout.minReadySeconds }}
+  {{- if eq .Values.kind "Deployment" }}
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxSurge: {{ toJson .Values.rollout.maxSurge }}
+      maxUnavailable: 0
+  {{- else }}
+  serviceName: {{ include "headwater.name" . | quote }}
+  # Replicas that start together share one rebalance.
+  podManagementPolicy: Parallel
+  {{- end }}
+  selector:
+    matchLabels:
+      {{- include "headwater.selector" (list . "service") | nindent 6 }}
+  template:
+    {{- include "headwater.pod" (list . "service") | nindent 4 }}

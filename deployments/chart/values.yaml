@@ -1,0 +1,170 @@
+# Objects are named after the release, unless this is set.
+fullnameOverride: ""
+
+image:
+  # The default is what `docker build -t kongo:dev .` makes.
+  repository: kongo
+  tag: dev
+  # sha256:..., which wins over the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+  # Names of Secrets.
+  pullSecrets: []
+
+# The program's arguments. Kubernetes expands $(VARIABLE) in them.
+args: [check]
+
+# Deployment, or StatefulSet for static group membership.
+kind: Deployment
+
+# Ignored under an autoscaler.
+replicas: 3
+
+# The time to drain after SIGTERM. The pod's grace period is five seconds longer.
+shutdownTimeoutSeconds: 25
+
+# Serves the probes and /metrics.
+port: 8080
+
+kafka:
+  # HOST:PORT, as a list or separated by commas. Empty means the trial broker if that is on, or else kafka:9092.
+  brokers: []
+  # Goes before every topic and group name.
+  prefix: ""
+  # The partitions of the input topic. Missing topics are created with this many, and autoscalers stop here.
+  partitions: 12
+  # classic, or consumer for KIP-848, which needs Kafka 4.
+  groupProtocol: classic
+  # How long a silent replica keeps its partitions. 0 means 15 for a Deployment and 60 for a StatefulSet.
+  sessionTimeoutSeconds: 0
+  tls:
+    # Trusts the image's CA certificates. An existingSecret turns TLS on by itself.
+    enabled: false
+    existingSecret: ""
+    # The entries of that Secret. Leave out the CA to trust the image's; add the certificate and key for mutual TLS.
+    keys:
+      ca: ca.crt
+      cert: ""
+      key: ""
+      keyPassword: ""
+  sasl:
+    # PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER.
+    mechanism: ""
+    existingSecret: ""
+    keys:
+      username: username
+      password: password
+
+# Further environment variables, such as LOG_LEVEL, WORKERS, KAFKA_PROPERTY_* or the service's own. They go into a
+# ConfigMap exactly as written, and a change rolls the pods.
+settings: {}
+
+# Names of existing Secrets whose entries become environment variables.
+settingsFromSecrets: []
+
+# As in a pod's spec.
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
+
+# GOMEMLIMIT is the memory limit less a quarter, and at least less 64Mi: librdkafka's memory is outside Go's count.
+# There is no CPU limit, because a throttled replica hands its partitions over slowly.
+resources:
+  requests:
+    cpu: 250m
+    memory: 512Mi
+  limits:
+    memory: 512Mi
+
+rollout:
+  # All new pods join together and then all old ones leave, so no partition moves to a pod that is about to go.
+  # Lower it if the cluster has no room for twice the pods. A StatefulSet replaces one pod at a time.
+  maxSurge: 100%
+  # How long a new pod must stay ready before an old one goes.
+  minReadySeconds: 5
+
+probes:
+  # How long the program may take to answer /livez for the first time. It does not wait for Kafka.
+  startupSeconds: 120
+
+disruptionBudget:
+  enabled: true
+  maxUnavailable: 1
+
+# Node labels to spread the pods over, each with ScheduleAnyway or DoNotSchedule. Set one to null to drop it.
+topologySpread:
+  kubernetes.io/hostname: ScheduleAnyway
+  topology.kubernetes.io/zone: ScheduleAnyway
+
+autoscaling:
+  # none, hpa (on CPU) or keda (on lag).
+  mode: none
+  # Only keda can go to 0.
+  minReplicas: 1
+  # 0, or anything above kafka.partitions, means kafka.partitions.
+  maxReplicas: 0
+  # Every step is a rebalance, so load must stay low this long before replicas go.
+  scaleDownAfterSeconds: 300
+  hpa:
+    # Of the CPU request.
+    cpuPercent: 70
+  keda:
+    # Required, without kafka.prefix. Kongo's are kongo and [kongo.events].
+    group: ""
+    topics: []
+    lagPerReplica: 10000
+    # An existing TriggerAuthentication. Without one, the chart makes it from kafka.tls and kafka.sasl.
+    existingAuthentication: ""
+
+monitoring:
+  # These two need the Prometheus Operator. Its selectors decide which labels they must have.
+  serviceMonitor:
+    enabled: false
+    interval: 15s
+    labels: {}
+  alerts:
+    enabled: false
+    labels: {}
+    # The PromQL label matchers of this service's series. Empty means those that the ServiceMonitor gives them.
+    selector: ""
+    # The lag, in offsets, above which growth is worth an alert.
+    lag: 10000
+  # A ConfigMap for Grafana's dashboard sidecar. The dashboard serves all services, so enable it for one.
+  dashboard:
+    enabled: false
+    labels:
+      grafana_dashboard: "1"
+
+# For a first try.
+trial:
+  # One broker with no security, which loses its data with its pod.
+  kafka:
+    enabled: false
+    image: apache/kafka:4.1.1
+  # A Job that runs the service's image with these arguments.
+  simulator:
+    enabled: false
+    args: [simulate, --rounds=100, --rate=1000]
+
+# An existing ServiceAccount. Its API token is not mounted.
+serviceAccountName: ""
+priorityClassName: ""
+podLabels: {}
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+
+# Together these meet the "restricted" pod security level.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
