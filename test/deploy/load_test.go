@@ -59,9 +59,10 @@ func (l *load) waitMoreEvents() {
 	harness.Eventually(l.t, "more events", func() bool { return produced() >= before+400 })
 }
 
-// finishExact ends the load, and then requires exact violations.
+// finishExact ends the load once there is enough to compare, and requires exact violations.
 func (l *load) finishExact() {
 	l.t.Helper()
+	l.ReadAtLeast(violationsTopic, 20)
 	l.simulator.Stop()
 	requireExact(l.t, l.Kafka)
 }
