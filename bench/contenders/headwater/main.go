@@ -1,0 +1,33 @@
+// Command headwater is the contender that uses Headwater's public API, with its
+// default settings.
+package main
+
+import (
+	"log"
+
+	"go.uber.org/fx"
+
+	"github.com/headwater/headwater/app"
+	"github.com/headwater/headwater/bench/internal/meter"
+	"github.com/headwater/headwater/listener"
+)
+
+func main() {
+	m := meter.Start()
+	options := []listener.Option{listener.Topics(m.Topic), listener.Group(m.Group)}
+	if m.Threads > 0 {
+		options = append(options, listener.Workers(m.Threads))
+	}
+	var module fx.Option
+	switch m.Job {
+	case meter.Orders:
+		module = ordersModule(options)
+	case meter.Kongo:
+		module = kongoModule(options, m.Violations())
+	case meter.Stock:
+		module = stockModule(options)
+	default:
+		log.Fatalf("no job %q", m.Job)
+	}
+	app.Run(fx.Supply(m), module)
+}

@@ -1,0 +1,75 @@
+package meter
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/kelseyhightower/envconfig"
+)
+
+// Job is what a contender does with its records.
+type Job string
+
+// The jobs.
+const (
+	Orders       Job = "orders"
+	Kongo        Job = "kongo"
+	Stock        Job = "stock"
+	OneGroup     Job = "one-group"
+	GroupPerGood Job = "group-per-good"
+)
+
+// Plan is a contender's orders.
+type Plan struct {
+	Job                   Job
+	Brokers, Topic, Group string
+	// Marks are the counts at which to report, ascending. The last has the digest.
+	Marks []int64
+	// Threads is the peer's threads or Headwater's workers; 0 is Headwater's default.
+	Threads int
+	// WaitMillis is how long the handler of Orders waits.
+	WaitMillis int
+	// Journal asks for a report of every record.
+	Journal bool
+	// Locations and Goods size OneGroup and GroupPerGood.
+	Locations, Goods int
+	// Profile is the file for a CPU profile between two marks, of which 0 is the start.
+	Profile                string
+	ProfileFrom, ProfileTo int64
+}
+
+// Violations names the topic that Kongo writes to.
+func (p Plan) Violations() string { return p.Group + "-violations" }
+
+// LocationTopic names a location's own topic in GroupPerGood.
+func (p Plan) LocationTopic(location int) string { return p.Topic + "-" + strconv.Itoa(location) }
+
+// Environ encodes the plan for a contender.
+func (p Plan) Environ() []string {
+	marks := make([]string, len(p.Marks))
+	for i, mark := range p.Marks {
+		marks[i] = strconv.FormatInt(mark, 10)
+	}
+	return []string{
+		fmt.Sprint("BENCH_JOB=", p.Job),
+		fmt.Sprint("BENCH_BROKERS=", p.Brokers),
+		fmt.Sprint("BENCH_TOPIC=", p.Topic),
+		fmt.Sprint("BENCH_GROUP=", p.Group),
+		fmt.Sprint("BENCH_MARKS=", strings.Join(marks, ",")),
+		fmt.Sprint("BENCH_THREADS=", p.Threads),
+		fmt.Sprint("BENCH_WAITMILLIS=", p.WaitMillis),
+		fmt.Sprint("BENCH_JOURNAL=", p.Journal),
+		fmt.Sprint("BENCH_LOCATIONS=", p.Locations),
+		fmt.Sprint("BENCH_GOODS=", p.Goods),
+		fmt.Sprint("BENCH_PROFILE=", p.Profile),
+		fmt.Sprint("BENCH_PROFILEFROM=", p.ProfileFrom),
+		fmt.Sprint("BENCH_PROFILETO=", p.ProfileTo),
+	}
+}
+
+func readPlan() (Plan, error) {
+	var p Plan
+	err := envconfig.Process("BENCH", &p)
+	return p, err
+}

@@ -1,0 +1,86 @@
+// Package order is the stateless job: two types of 200-byte JSON record, and the
+// handler that every Go contender calls.
+package order
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/headwater/headwater/bench/internal/meter"
+)
+
+// TypeHeader is the header that Spring Kafka dispatches on. All contenders use it.
+const TypeHeader = "__TypeId__"
+
+// The values of TypeHeader.
+const (
+	TypePlaced    = "order.placed"
+	TypeCancelled = "order.cancelled"
+)
+
+// Placed is three of every four records.
+type Placed struct {
+	ID       string `json:"id"`
+	Customer int    `json:"customer"`
+	Serial   int64  `json:"serial"`
+	Sent     int64  `json:"sent"`
+	SKU      string `json:"sku"`
+	Quantity int64  `json:"quantity"`
+	Cents    int64  `json:"cents"`
+	Note     string `json:"note"`
+}
+
+func (o Placed) value() int64 {
+	return o.Serial + o.Quantity*o.Cents + int64(len(o.ID)+len(o.SKU)+len(o.Note))
+}
+
+// Cancelled is the fourth.
+type Cancelled struct {
+	ID       string `json:"id"`
+	Customer int    `json:"customer"`
+	Serial   int64  `json:"serial"`
+	Sent     int64  `json:"sent"`
+	Refund   int64  `json:"refund"`
+	Reason   string `json:"reason"`
+}
+
+func (o Cancelled) value() int64 { return o.Serial - o.Refund + int64(len(o.ID)+len(o.Reason)) }
+
+// Handler folds each order into the meter's digest.
+type Handler struct{ Meter *meter.Meter }
+
+// Placed handles a placed order.
+func (h Handler) Placed(o Placed) { h.handle(o.ID, o.Customer, o.Sent, o.value()) }
+
+// Cancelled handles a cancelled order.
+func (h Handler) Cancelled(o Cancelled) { h.handle(o.ID, o.Customer, o.Sent, o.value()) }
+
+func (h Handler) handle(id string, customer int, sent, value int64) {
+	h.Meter.Arrived(sent)
+	if h.Meter.WaitMillis > 0 {
+		time.Sleep(time.Duration(h.Meter.WaitMillis) * time.Millisecond)
+	}
+	h.Meter.Fold(customer, value)
+	h.Meter.Handled(id)
+}
+
+// Dispatch decodes and handles a record, for contenders that do not route by type.
+func (h Handler) Dispatch(eventType string, value []byte) error {
+	switch eventType {
+	case TypePlaced:
+		return decode(value, h.Placed)
+	case TypeCancelled:
+		return decode(value, h.Cancelled)
+	}
+	return fmt.Errorf("no handler for %q", eventType)
+}
+
+func decode[T any](value []byte, handle func(T)) error {
+	var payload T
+	if err := json.Unmarshal(value, &payload); err != nil {
+		return err
+	}
+	handle(payload)
+	return nil
+}

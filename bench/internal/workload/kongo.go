@@ -1,0 +1,52 @@
+package workload
+
+import (
+	"context"
+
+	"github.com/headwater/headwater/bench/internal/meter"
+	"github.com/headwater/headwater/bench/internal/result"
+	"github.com/headwater/headwater/bench/internal/rig"
+	"github.com/headwater/headwater/handlers/kongo/reference"
+)
+
+// kongoBacklog drains the simulator's default world, exactly once.
+func kongoBacklog(ctx context.Context, b *Bench) (sizes, []entry, error) {
+	world := kongoWorld
+	world.Rounds = b.size(100, 1)
+	topic, err := b.newTopic(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	var pass reference.Pass
+	err = b.Broker.Fill(ctx, applied(&pass, topic, world.Events()))
+	backlog := eventBacklog{topic, pass.Events, pass.Violations}
+	return sizes{
+			"locations": world.Warehouses + world.Trucks, "goods": world.Goods, "events": pass.Events,
+			"violations": len(pass.Violations), "Streams threads": b.StreamsThreads,
+		}, []entry{
+			{"headwater", rig.Headwater, backlog.drain},
+			{"streams", rig.Streams, backlog.drain},
+		}, err
+}
+
+type eventBacklog struct {
+	topic      string
+	events     int
+	violations []reference.Violation
+}
+
+func (e eventBacklog) drain(ctx context.Context, t *trial) (result.Figures, error) {
+	if err := t.createViolations(ctx); err != nil {
+		return nil, err
+	}
+	w := newWindow(e.events, 0.6)
+	p, err := t.start(w.plan(meter.Kongo, e.topic, t.threads()))
+	if err != nil {
+		return nil, err
+	}
+	figures, _, err := w.figures(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	return figures, t.checkViolations(ctx, p, e.topic, e.violations)
+}

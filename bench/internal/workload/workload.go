@@ -1,0 +1,76 @@
+package workload
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"slices"
+	"time"
+
+	"github.com/headwater/headwater/bench/internal/result"
+	"github.com/headwater/headwater/bench/internal/rig"
+)
+
+// Workload is one comparison.
+type Workload struct {
+	Name       string
+	Contenders []rig.Contender
+	// maxRuns spares a slow workload that timeouts decide. 0 is no limit.
+	maxRuns int
+	prepare func(context.Context, *Bench) (sizes, []entry, error)
+}
+
+// All lists the workloads in the order in which they run.
+var All = []Workload{
+	{"dispatch", []rig.Contender{rig.Headwater, rig.Spring, rig.Watermill, rig.Confluent, rig.Franz}, 0, dispatch},
+	{"wait", []rig.Contender{rig.Headwater, rig.Spring}, 0, wait},
+	{"kongo", []rig.Contender{rig.Headwater, rig.Streams}, 0, kongoBacklog},
+	{"fanout", []rig.Contender{rig.Headwater}, 0, fanOut},
+	{"latency", []rig.Contender{rig.Headwater, rig.Spring}, 0, latency},
+	{"handover", []rig.Contender{rig.Headwater}, 0, handOver},
+	{"crash", []rig.Contender{rig.Headwater}, 2, crash},
+	{"restore", []rig.Contender{rig.Headwater, rig.Streams}, 0, restore},
+	{"design", []rig.Contender{rig.Franz}, 0, design},
+}
+
+// sizes are reported with the figures.
+type sizes map[string]int
+
+// entry is a case of a workload.
+type entry struct {
+	name      string
+	contender rig.Contender
+	run       func(context.Context, *trial) (result.Figures, error)
+}
+
+// patience bounds a preparation or a run, so that a contender that skips a record fails.
+const patience = 4 * time.Minute
+
+// Measure runs the cases of the built contenders in turn, that many times.
+// Each round starts with another, so that none always follows the same one.
+func (w Workload) Measure(ctx context.Context, b *Bench, runs int) (result.Workload, error) {
+	if w.maxRuns > 0 {
+		runs = min(runs, w.maxRuns)
+	}
+	preparing, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	sizes, entries, err := w.prepare(preparing, b)
+	if err != nil {
+		return result.Workload{}, fmt.Errorf("prepare %s: %w", w.Name, err)
+	}
+	entries = slices.DeleteFunc(entries, func(e entry) bool { return !b.has(e.contender) })
+	cases := make([]result.Case, len(entries))
+	for run := range runs {
+		for turn := range entries {
+			i, began := (run+turn)%len(entries), time.Now()
+			figures, err := b.try(ctx, w.Name, entries[i])
+			if err != nil {
+				return result.Workload{}, fmt.Errorf("%s, %s: %w", w.Name, entries[i].name, err)
+			}
+			log.Printf("%s %d/%d, %s, in %.1f s: %s", w.Name, run+1, runs, entries[i].name, time.Since(began).Seconds(), figures)
+			cases[i].Name = entries[i].name
+			cases[i].Add(figures)
+		}
+	}
+	return result.Workload{Name: w.Name, Runs: runs, Sizes: sizes, Cases: cases}, nil
+}
