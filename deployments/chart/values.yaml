@@ -17,7 +17,7 @@ args: [check]
 # Deployment, or StatefulSet for static group membership.
 kind: Deployment
 
-# Ignored under an autoscaler.
+# Ignored under an autoscaler. null leaves the count to `kubectl scale`, also through upgrades.
 replicas: 3
 
 # The time to drain after SIGTERM. The pod's grace period is five seconds longer.

@@ -62,7 +62,8 @@ func outputIsExactThroughScalingRolloutsAndAForcedDelete(t *testing.T, ns namesp
 	}
 	ns.kubectl("rollout", "restart", deployment)
 	requireAllReplaced()
-	ns.helm("upgrade", valuesFor(k), "--set=replicas=2,settings.WORKERS=8")
+	// A changed setting rolls the pods, and the count stays as kubectl left it.
+	ns.helm("upgrade", valuesFor(k), "--set=replicas=null,settings.WORKERS=8")
 	requireAllReplaced()
 
 	before := k.Members(group)

@@ -49,6 +49,12 @@ monitoring: {alerts: {enabled: true, selector: 'app="billing"', lag: 5000000}}`)
 	}
 }
 
+func TestAServiceScaledByHandMayNotBeAbsent(t *testing.T) {
+	if rules := render(t, "replicas: null\n"+monitored)["PrometheusRule/kongo"]; !strings.Contains(rules, "absent(") {
+		t.Errorf("the rules are\n%s", rules)
+	}
+}
+
 func TestEveryQueryWorksOnRealReplicas(t *testing.T) {
 	m := render(t, monitored)
 	var board dashboard

@@ -14,7 +14,7 @@ spec:
     - name: {{ quote $name }}
       rules:
         {{- /* A service that scales to zero is meant to be absent. */}}
-        {{- if ternary .Values.replicas .Values.autoscaling.minReplicas (eq .Values.autoscaling.mode "none") }}
+        {{- if ternary .Values.replicas .Values.autoscaling.minReplicas (eq .Values.autoscaling.mode "none") | toJson | ne "0" }}
         - alert: HeadwaterNotConsuming
           expr: |
             absent(headwater_partitions{ {{- $own }}} > 0)

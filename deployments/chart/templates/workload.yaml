@@ -6,8 +6,8 @@ metadata:
   labels:
     {{- include "headwater.labels" (list . "service") | nindent 4 }}
 spec:
-  {{- /* Under an autoscaler, every upgrade would reset the count. */}}
-  {{- if eq .Values.autoscaling.mode "none" }}
+  {{- /* If something else sets the count, an upgrade would reset it or conflict with it. */}}
+  {{- if and (eq .Values.autoscaling.mode "none") (not (kindIs "invalid" .Values.replicas)) }}
   replicas: {{ int .Values.replicas }}
   {{- end }}
   minReadySeconds: {{ int .Values.rollout.minReadySeconds }}
