@@ -19,7 +19,9 @@ type Report struct {
 	// At is Unix time in nanoseconds.
 	At int64 `json:"at"`
 	// CPU is the user and system time of the whole process so far.
-	CPU    time.Duration `json:"cpu,omitempty"`
+	CPU time.Duration `json:"cpu,omitempty"`
+	// JIT is the part of CPU that a JVM spent compiling.
+	JIT    time.Duration `json:"jit,omitempty"`
 	Digest int64         `json:"digest,omitempty"`
 	// Delays are those of the records that say when they were sent.
 	Delays []time.Duration `json:"delays,omitempty"`

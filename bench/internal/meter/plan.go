@@ -28,6 +28,9 @@ type Plan struct {
 	Marks []int64
 	// Threads is the peer's threads or Headwater's workers; 0 is Headwater's default.
 	Threads int
+	// Rehearsals is how often Kafka Streams first does the whole job, unmeasured,
+	// under another group. Its compiler needs longer than one backlog lasts.
+	Rehearsals int
 	// WaitMillis is how long the handler of Orders waits.
 	WaitMillis int
 	// Journal asks for a report of every record.
@@ -41,6 +44,9 @@ type Plan struct {
 
 // Violations names the topic that Kongo writes to.
 func (p Plan) Violations() string { return p.Group + "-violations" }
+
+// Rehearsed names the topic for the violations of rehearsals.
+func (p Plan) Rehearsed() string { return p.Violations() + "-rehearsed" }
 
 // LocationTopic names a location's own topic in GroupPerGood.
 func (p Plan) LocationTopic(location int) string { return p.Topic + "-" + strconv.Itoa(location) }
@@ -58,6 +64,7 @@ func (p Plan) Environ() []string {
 		fmt.Sprint("BENCH_GROUP=", p.Group),
 		fmt.Sprint("BENCH_MARKS=", strings.Join(marks, ",")),
 		fmt.Sprint("BENCH_THREADS=", p.Threads),
+		fmt.Sprint("BENCH_REHEARSALS=", p.Rehearsals),
 		fmt.Sprint("BENCH_WAITMILLIS=", p.WaitMillis),
 		fmt.Sprint("BENCH_JOURNAL=", p.Journal),
 		fmt.Sprint("BENCH_LOCATIONS=", p.Locations),

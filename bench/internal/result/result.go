@@ -17,6 +17,7 @@ type Metric string
 const (
 	PerSecond      Metric = "records/s"
 	PerCPUSecond   Metric = "records/CPU-s"
+	Compiling      Metric = "JIT % of CPU"
 	PeakRSS        Metric = "peak RSS MiB"
 	FirstRecord    Metric = "first record s"
 	GoodsPerSecond Metric = "goods checked/s"

@@ -74,7 +74,9 @@ func buildJava(ctx context.Context, root, source, classes string, c Contender) (
 	if _, err := run(ctx, source, "javac", append(args, files...)...); err != nil {
 		return Program{}, err
 	}
-	command := append(append([]string{"java"}, jvmFlags[c]...), "-cp", path, "bench.Main")
+	// A compiler thread that ended would take its CPU time out of the meter's sight.
+	command := append([]string{"java", "-XX:-UseDynamicNumberOfCompilerThreads"}, jvmFlags[c]...)
+	command = append(command, "-cp", path, "bench.Main")
 	libraries, err := jarsIn(jars)
 	return Program{Command: command, Libraries: libraries}, err
 }

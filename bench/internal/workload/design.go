@@ -16,7 +16,7 @@ import (
 // design brings the same readings to the same goods in both of Kongo's designs.
 func design(ctx context.Context, b *Bench) (sizes, []entry, error) {
 	const locations = 10
-	fanOut, n := b.size(30, 2), b.size(20_000, 500)
+	fanOut, n := b.size(50, 2), b.size(20_000, 500)
 	topic, err := b.newTopic(ctx)
 	if err != nil {
 		return nil, nil, err

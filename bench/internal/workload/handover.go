@@ -23,7 +23,7 @@ func handOver(_ context.Context, b *Bench) (sizes, []entry, error) {
 func crash(_ context.Context, b *Bench) (sizes, []entry, error) {
 	v := visit{job: meter.Kongo, source: endlessEvents, backlog: b.size(20_000, 1000), kill: true}
 	if b.Scale == 0 {
-		v.settings = []string{"KAFKA_SESSION_TIMEOUT=3s"}
+		v.settings = []string{"KAFKA_SESSION_TIMEOUT=3s", "KAFKA_TRANSACTION_TIMEOUT=3s"}
 	}
 	return sizes{"records/s": trafficRate, "earlier records": v.backlog}, []entry{{"kongo", rig.Headwater, v.run}}, nil
 }

@@ -12,17 +12,21 @@ import (
 // kongoBacklog drains the simulator's default world, exactly once.
 func kongoBacklog(ctx context.Context, b *Bench) (sizes, []entry, error) {
 	world := kongoWorld
-	world.Rounds = b.size(100, 1)
+	world.Rounds = b.size(60, 1)
 	topic, err := b.newTopic(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
+	rehearsals := 2
+	if b.Scale == 0 {
+		rehearsals = 1
+	}
 	var pass reference.Pass
 	err = b.Broker.Fill(ctx, applied(&pass, topic, world.Events()))
-	backlog := eventBacklog{topic, pass.Events, pass.Violations}
+	backlog := eventBacklog{topic, pass.Events, pass.Violations, rehearsals}
 	return sizes{
 			"locations": world.Warehouses + world.Trucks, "goods": world.Goods, "events": pass.Events,
-			"violations": len(pass.Violations), "Streams threads": b.StreamsThreads,
+			"violations": len(pass.Violations), "Streams threads": b.StreamsThreads, "Streams rehearsals": rehearsals,
 		}, []entry{
 			{"headwater", rig.Headwater, backlog.drain},
 			{"streams", rig.Streams, backlog.drain},
@@ -33,14 +37,17 @@ type eventBacklog struct {
 	topic      string
 	events     int
 	violations []reference.Violation
+	rehearsals int
 }
 
 func (e eventBacklog) drain(ctx context.Context, t *trial) (result.Figures, error) {
 	if err := t.createViolations(ctx); err != nil {
 		return nil, err
 	}
-	w := newWindow(e.events, 0.6)
-	p, err := t.start(w.plan(meter.Kongo, e.topic, t.threads()))
+	w := newWindow(e.events, 0.3)
+	plan := w.plan(meter.Kongo, e.topic, t.threads())
+	plan.Rehearsals = e.rehearsals
+	p, err := t.start(plan)
 	if err != nil {
 		return nil, err
 	}

@@ -19,7 +19,7 @@ const latencyRate = 5000
 // latency times orders from the producer's call to the handler. A backlog warms
 // the contender up, and untimed records at the same rate let it settle.
 func latency(_ context.Context, b *Bench) (sizes, []entry, error) {
-	s := steady{backlog: b.size(100_000, 1000), untimed: b.size(3*latencyRate, 500), timed: b.size(3*latencyRate, 1000)}
+	s := steady{backlog: b.size(300_000, 1000), untimed: b.size(4*latencyRate, 500), timed: b.size(3*latencyRate, 1000)}
 	return sizes{"records/s": latencyRate, "warm-up records": s.backlog + s.untimed, "timed records": s.timed, "Spring threads": b.SpringThreads}, []entry{
 		{"headwater", rig.Headwater, s.run},
 		{"spring", rig.Spring, s.run},

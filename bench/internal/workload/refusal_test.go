@@ -68,7 +68,7 @@ func TestWrongWorkIsRefused(t *testing.T) {
 		world.Goods, world.Rounds = 500, 1
 		var pass reference.Pass
 		must(t, b.Broker.Fill(t.Context(), applied(&pass, topic, world.Events())))
-		expectRefusal(t, eventBacklog{topic, pass.Events, append(pass.Violations, pass.Violations[0])}.drain)
+		expectRefusal(t, eventBacklog{topic: topic, events: pass.Events, violations: append(pass.Violations, pass.Violations[0])}.drain)
 	})
 }
 

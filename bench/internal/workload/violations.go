@@ -35,10 +35,9 @@ func applied(pass *reference.Pass, topic string, events iter.Seq[kongo.Event]) i
 	}
 }
 
-func (t *trial) violationsTopic() string { return meter.Plan{Group: t.group}.Violations() }
-
 func (t *trial) createViolations(ctx context.Context) error {
-	return t.Broker.Create(ctx, rig.Partitions, t.violationsTopic())
+	names := meter.Plan{Group: t.group}
+	return t.Broker.Create(ctx, rig.Partitions, names.Violations(), names.Rehearsed())
 }
 
 // checkViolations compares what is committed, once the whole input is, with the reference's.
@@ -48,7 +47,7 @@ func (t *trial) checkViolations(ctx context.Context, p *rig.Process, topic strin
 	}
 	var reported []reference.Violation
 	var undecodable error
-	err := t.Broker.Read(ctx, t.violationsTopic(), func(r *kgo.Record) {
+	err := t.Broker.Read(ctx, meter.Plan{Group: t.group}.Violations(), func(r *kgo.Record) {
 		v, err := reference.ParseViolation(eventType(r), r.Key, r.Value)
 		reported, undecodable = append(reported, v), cmp.Or(undecodable, err)
 	})

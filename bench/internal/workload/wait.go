@@ -14,7 +14,7 @@ const waitMillis = 10
 // wait has a handler that sleeps. One backlog for both would take Spring minutes,
 // so each gets what its concurrency could finish in the same time.
 func wait(_ context.Context, b *Bench) (sizes, []entry, error) {
-	turns := b.size(400, 30)
+	turns := b.size(300, 30)
 	return sizes{"workers": b.Workers, "wait ms": waitMillis, "keys": meter.Slots, "records per worker or thread": turns}, []entry{
 		{"headwater", rig.Headwater, waiting{threads: b.Workers, members: 1, turns: turns}.run},
 		{"spring", rig.Spring, waiting{threads: rig.Partitions, members: rig.Partitions, turns: turns}.run},

@@ -39,10 +39,11 @@ func (w window) plan(job meter.Job, topic string, threads int) meter.Plan {
 	}
 }
 
-// timing is what a window measured.
+// timing is what a window measured. A JVM is not charged for what it still
+// compiles there, since that cost ends; compiling is its share of the CPU time.
 type timing struct {
-	perSecond, perCPUSecond float64
-	last                    meter.Report
+	perSecond, perCPUSecond, compiling float64
+	last                               meter.Report
 }
 
 func (w window) time(ctx context.Context, p *rig.Process) (timing, error) {
@@ -51,9 +52,11 @@ func (w window) time(ctx context.Context, p *rig.Process) (timing, error) {
 		return timing{}, err
 	}
 	records := float64(w.to - w.from)
+	from, to := marks[0], marks[1]
+	jit := to.JIT - from.JIT
 	// At tiny sizes a window can fall within one tick of a clock.
-	wall, cpu := max(time.Duration(marks[1].At-marks[0].At), time.Microsecond), max(marks[1].CPU-marks[0].CPU, time.Microsecond)
-	return timing{records / wall.Seconds(), records / cpu.Seconds(), marks[2]}, nil
+	wall, cpu := max(time.Duration(to.At-from.At), time.Microsecond), max(to.CPU-from.CPU-jit, time.Microsecond)
+	return timing{records / wall.Seconds(), records / cpu.Seconds(), jit.Seconds() / (cpu + jit).Seconds(), marks[2]}, nil
 }
 
 // figures returns the rates and the peak memory, and the last report.
@@ -63,7 +66,9 @@ func (w window) figures(ctx context.Context, p *rig.Process) (result.Figures, me
 		return nil, t.last, err
 	}
 	rss, err := peakMiB(p)
-	return result.Figures{result.PerSecond: t.perSecond, result.PerCPUSecond: t.perCPUSecond, result.PeakRSS: rss}, t.last, err
+	return result.Figures{
+		result.PerSecond: t.perSecond, result.PerCPUSecond: t.perCPUSecond, result.Compiling: 100 * t.compiling, result.PeakRSS: rss,
+	}, t.last, err
 }
 
 func peakMiB(p *rig.Process) (float64, error) {

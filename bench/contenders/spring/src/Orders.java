@@ -13,7 +13,7 @@ public class Orders {
 
   public record Cancelled(String id, int customer, long serial, long sent, long refund, String reason) {}
 
-  private final Meter meter = new Meter();
+  private final Meter meter = new Meter(false);
   private final long waitMillis = Long.parseLong(Meter.plan("WAITMILLIS"));
 
   @KafkaHandler

@@ -12,16 +12,31 @@ import org.apache.kafka.streams.processor.StateRestoreListener;
 
 /** Runs the plan's job on Kafka Streams, exactly once. */
 public final class Main {
-  public static void main(String[] args) {
-    var meter = new Meter();
+  // By default Streams stays in the group, and the next run would wait out its session.
+  private static final CloseOptions LEAVE =
+      CloseOptions.groupMembershipOperation(CloseOptions.GroupMembershipOperation.LEAVE_GROUP);
+
+  public static void main(String[] args) throws InterruptedException {
+    String group = Meter.plan("GROUP"), violations = group + "-violations";
+    for (int i = 0; i < Integer.parseInt(Meter.plan("REHEARSALS")); i++) {
+      var meter = new Meter(true);
+      var rehearsal = start(group + "-rehearsal-" + i, violations + "-rehearsed", meter);
+      meter.awaitLastMark();
+      rehearsal.close(LEAVE);
+    }
+    var streams = start(group, violations, new Meter(false));
+    Runtime.getRuntime().addShutdownHook(new Thread(() -> streams.close(LEAVE)));
+  }
+
+  private static KafkaStreams start(String group, String violations, Meter meter) {
     String topic = Meter.plan("TOPIC");
     Topology topology =
         switch (Meter.plan("JOB")) {
-          case "kongo" -> Checker.topology(topic, Meter.plan("GROUP") + "-violations", meter);
+          case "kongo" -> Checker.topology(topic, violations, meter);
           case "stock" -> Shops.topology(topic, meter);
           default -> throw new IllegalArgumentException("no job " + Meter.plan("JOB"));
         };
-    var streams = new KafkaStreams(topology, config());
+    var streams = new KafkaStreams(topology, config(group));
     streams.setGlobalStateRestoreListener(new RestoreMark(meter));
     streams.setStateListener(
         (now, before) -> {
@@ -29,15 +44,13 @@ public final class Main {
             Runtime.getRuntime().halt(1);
           }
         });
-    // By default Streams stays in the group, and the next run would wait out its session.
-    var leave = CloseOptions.groupMembershipOperation(CloseOptions.GroupMembershipOperation.LEAVE_GROUP);
-    Runtime.getRuntime().addShutdownHook(new Thread(() -> streams.close(leave)));
     streams.start();
+    return streams;
   }
 
-  private static Properties config() {
+  private static Properties config(String group) {
     var config = new Properties();
-    config.put(StreamsConfig.APPLICATION_ID_CONFIG, Meter.plan("GROUP"));
+    config.put(StreamsConfig.APPLICATION_ID_CONFIG, group);
     config.put(StreamsConfig.BOOTSTRAP_SERVERS_CONFIG, Meter.plan("BROKERS"));
     config.put(StreamsConfig.NUM_STREAM_THREADS_CONFIG, Meter.plan("THREADS"));
     // This also sets the commit interval to 100 ms, which is Headwater's.
