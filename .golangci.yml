@@ -14,7 +14,7 @@ linters:
         one-client:
           files: ["**/*.go", "!**/internal/client/*.go", "!**/bench/**"]
           deny:
-            - pkg: github.com/confluentinc/confluent-kafka-go
+            - pkg: github.com/confluentinc/confluent-kafka-go/v2/kafka
               desc: only internal/client talks to the Kafka client
         public-api-only:
           files: ["**/handlers/**", "!$test"]

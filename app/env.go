@@ -8,6 +8,7 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/headwater/headwater/internal/environ"
+	"github.com/headwater/headwater/internal/topology"
 )
 
 // Settings lets constructors take a T, a struct filled from the environment as
@@ -49,14 +50,25 @@ type environment struct {
 	fx.In
 
 	Overrides []map[string]string `group:"headwater.env"`
+	// Rig is nil outside package listenertest.
+	Rig *topology.Rig `optional:"true"`
 }
 
-func (e environment) vars() environ.Vars { return environ.Read(e.Overrides...) }
+func (e environment) vars() environ.Vars {
+	if e.Rig != nil {
+		return environ.Read(append([]map[string]string{e.Rig.Env}, e.Overrides...)...)
+	}
+	return environ.Read(e.Overrides...)
+}
+
+func newEnvironment(s *settings) *topology.Environment {
+	return &topology.Environment{Vars: s.vars, Prefix: s.Kafka.Prefix}
+}
 
 func badSettings(mistakes []error) error {
 	lines := make([]string, len(mistakes))
 	for i, err := range mistakes {
 		lines[i] = "\n  " + err.Error()
 	}
-	return mistake{errors.New("bad settings:" + strings.Join(lines, ""))}
+	return topology.Mistake{Err: errors.New("bad settings:" + strings.Join(lines, ""))}
 }

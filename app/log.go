@@ -8,6 +8,9 @@ import (
 )
 
 func newLogger(s *settings) (*zap.Logger, error) {
+	if s.rig != nil {
+		return s.rig.Log, nil
+	}
 	config := zap.NewProductionConfig()
 	config.Level.SetLevel(zapcore.Level(s.LogLevel))
 	config.Encoding = s.LogFormat

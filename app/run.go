@@ -12,6 +12,8 @@ import (
 	"go.uber.org/dig"
 	"go.uber.org/fx"
 	"go.uber.org/multierr"
+
+	"github.com/headwater/headwater/internal/topology"
 )
 
 // Run runs the modules until SIGTERM or SIGINT, drains, and exits the process:
@@ -49,7 +51,7 @@ func RunContext(ctx context.Context, modules ...fx.Option) error {
 		fx.NopLogger,
 		fx.Supply(s),
 		fx.Module("headwater",
-			fx.Provide(loadSettings, newLogger, newRegistry, newMux, newSender),
+			fx.Provide(loadSettings, newEnvironment, newLogger, newRegistry, newMux, newSender, newControl),
 			fx.Invoke(s.found),
 		),
 		fx.Module("modules", modules...),
@@ -87,13 +89,9 @@ func RunContext(ctx context.Context, modules ...fx.Option) error {
 	return errors.Join(s.failure(), err)
 }
 
-// mistake is an error whose text is complete, without the chain of constructors
-// that fx puts before it.
-type mistake struct{ error }
-
 func explain(err error) error {
-	if m, ok := errors.AsType[mistake](dig.RootCause(err)); ok {
-		return m.error
+	if m, ok := errors.AsType[topology.Mistake](dig.RootCause(err)); ok {
+		return m.Err
 	}
 	return errors.Join(multierr.Errors(err)...)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"sync"
 
@@ -54,7 +53,7 @@ func (s *service) found(lifecycle fx.Lifecycle, settings *settings, log *zap.Log
 	s.settings, s.log = settings, log
 	log.Info("starting", zap.String("version", buildVersion()))
 	if s.traces, err = s.exportTraces(lifecycle); err != nil {
-		return mistake{err}
+		return topology.Mistake{Err: err}
 	}
 	if settings.Kafka.GroupProtocol == kip848 && settings.vars["KAFKA_SESSION_TIMEOUT"] != "" {
 		log.Warn("KAFKA_SESSION_TIMEOUT has no effect with KAFKA_GROUP_PROTOCOL=consumer: the broker sets the session timeout")
@@ -72,7 +71,12 @@ func (s *service) closeClusters() {
 	}
 }
 
-func newSender(s *service) topology.Sender { return &s.clusters }
+func newSender(s *service, settings *settings) topology.Sender {
+	if settings.standsIn() {
+		return settings.rig.Sender
+	}
+	return &s.clusters
+}
 
 type parts struct {
 	fx.In
@@ -81,35 +85,57 @@ type parts struct {
 	Topics    []topology.Topic     `group:"headwater.topics"`
 	Jobs      []job                `group:"headwater.jobs"`
 
+	Environment *topology.Environment
+	Control     *Control
+	Registry    prometheus.Registerer
+
 	Tokens TokenSource          `optional:"true"`
 	Traces trace.TracerProvider `optional:"true"`
 }
 
 // assemble adds the listeners and jobs, after all that they depend on.
-func (s *service) assemble(lifecycle fx.Lifecycle, p parts, registry prometheus.Registerer) error {
+func (s *service) assemble(lifecycle fx.Lifecycle, p parts) error {
 	s.clusters.Settings = func(name string) (cluster.Settings, error) { return s.settings.Kafka.cluster(name, p.Tokens, s.log) }
-	for _, t := range p.Topics {
-		if err := s.clusters.Declare(t); err != nil {
-			return mistake{err}
-		}
+	if err := cmp.Or(p.Control.attach(p.Listeners), s.declareTopics(p)); err != nil {
+		return topology.Mistake{Err: err}
 	}
-	telemetry := engine.Telemetry{Log: s.log, Registry: registry, Traces: cmp.Or(p.Traces, s.traces)}
-	groups := map[string]bool{}
-	var runs []func(context.Context) error
+	telemetry := engine.Telemetry{Log: s.log, Registry: p.Registry, Traces: cmp.Or(p.Traces, s.traces)}
+	var collectors, runs []func(context.Context) error
 	for _, l := range p.Listeners {
-		if groups[l.Group] {
-			return mistake{fmt.Errorf("two listeners are in group %s: name them apart with listener.Group", l.Group)}
-		}
-		groups[l.Group] = true
-		if err := s.clusters.DeclareListener(l); err != nil {
-			return mistake{err}
+		if s.settings.standsIn() {
+			break
 		}
 		e := engine.New(l, &s.clusters, s.settings.engine(), telemetry)
 		s.engines = append(s.engines, e)
-		runs = append(runs, e.Run)
+		if s.settings.rig != nil {
+			s.settings.rig.Quiet = append(s.settings.rig.Quiet, e.Quiet)
+		}
+		if l.Positioned != nil {
+			collectors = append(collectors, e.Run)
+		} else {
+			runs = append(runs, e.Run)
+		}
 	}
+	s.supervise(lifecycle, collectors...)
 	s.supervise(lifecycle, append(runs, s.untilAllEnd(p.Jobs)...)...)
 	return nil
+}
+
+func (s *service) declareTopics(p parts) (err error) {
+	for _, t := range p.Topics {
+		if t.Name, err = p.Environment.Topic(t.Name); err == nil && !s.settings.standsIn() {
+			err = s.clusters.Declare(t)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, l := range p.Listeners {
+		if err == nil && !s.settings.standsIn() {
+			err = s.clusters.DeclareListener(l)
+		}
+	}
+	return err
 }
 
 // supervise runs the functions from start to stop, and stops them side by side.

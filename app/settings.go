@@ -12,8 +12,10 @@ import (
 	"go.uber.org/fx"
 	"go.uber.org/zap/zapcore"
 
+	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/engine"
 	"github.com/headwater/headwater/internal/environ"
+	"github.com/headwater/headwater/internal/topology"
 )
 
 // settings are the variables that every service reads. docs/settings.md
@@ -29,6 +31,8 @@ type settings struct {
 	MaxInFlightBytes int           `split_words:"true" default:"67108864"`
 
 	vars environ.Vars
+	// rig is nil outside package listenertest.
+	rig *topology.Rig
 }
 
 type logLevel zapcore.Level
@@ -49,7 +53,7 @@ type settingsParams struct {
 }
 
 func loadSettings(p settingsParams) (*settings, error) {
-	s := &settings{vars: p.Environment.vars()}
+	s := &settings{vars: p.Environment.vars(), rig: p.Environment.Rig}
 	c := checker(s.vars.Load("", s))
 	s.Kafka.check(&c, s.vars)
 
@@ -72,7 +76,12 @@ func loadSettings(p settingsParams) (*settings, error) {
 }
 
 func (s *settings) engine() engine.Settings {
+	var now clock.Clock = clock.Real{}
+	if s.rig != nil {
+		now = s.rig.Clock
+	}
 	return engine.Settings{
+		Clock:              now,
 		KIP848:             s.Kafka.GroupProtocol == kip848,
 		SessionTimeout:     s.Kafka.SessionTimeout,
 		TransactionTimeout: s.Kafka.TransactionTimeout,
@@ -82,6 +91,9 @@ func (s *settings) engine() engine.Settings {
 		MaxInFlightBytes:   s.MaxInFlightBytes,
 	}
 }
+
+// standsIn reports whether a test stands in for Kafka.
+func (s *settings) standsIn() bool { return s.rig != nil && s.rig.Sender != nil }
 
 // checker collects mistakes by variable name.
 type checker []error

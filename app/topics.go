@@ -26,9 +26,7 @@ func Topics(topics ...Topic) fx.Option {
 	options := make([]fx.Option, len(topics))
 	for i, t := range topics {
 		options[i] = fx.Supply(fx.Annotate(topology.Topic(t), fx.ResultTags(topology.TopicsGroup)))
-		if err := topology.CheckTopic(t.Name); err != nil {
-			options[i] = fx.Error(fmt.Errorf("app.Topics: %w", err))
-		} else if t.Partitions < 0 || t.ReplicationFactor < 0 {
+		if t.Partitions < 0 || t.ReplicationFactor < 0 {
 			options[i] = fx.Error(fmt.Errorf("app.Topics: topic %s: a count is negative", t.Name))
 		}
 	}

@@ -1,14 +1,19 @@
-// Package codec is how Headwater turns a record's value into a Go value and
-// back: []byte as it is, string as text, and every other type as JSON.
+// Package codec is how Headwater turns a record's value or key into a Go value
+// and back. By default that is []byte as it is, string as text, and every other
+// type as JSON. A [Format] chooses otherwise; those for Avro and Protobuf are in
+// sub-packages, so that only their users link them.
 //
-// Listeners and outputs use it by themselves. Call it to read or write the same
-// bytes elsewhere, for instance in a fallback handler.
+// Listeners and outputs use it by themselves. Call [Encode] and [Decode] to read
+// or write the same bytes elsewhere, for instance in a fallback handler.
 package codec
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
+
+	// It gives the results of encoding/json in a quarter of the time, which
+	// FuzzJSONIsStandard holds it to.
+	"github.com/goccy/go-json"
 )
 
 // Encode returns the bytes that stand for v in a record. They are never nil,
@@ -37,6 +42,10 @@ func Decode(data []byte, target any) error {
 		*target = string(data)
 		return nil
 	}
+	return decodeJSON(data, target)
+}
+
+func decodeJSON(data []byte, target any) error {
 	switch string(bytes.TrimSpace(data)) {
 	case "":
 		return errors.New("the value is empty")

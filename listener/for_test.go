@@ -2,12 +2,14 @@ package listener_test
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"testing"
 	"time"
 
 	"go.uber.org/fx"
 
+	"github.com/headwater/headwater/app"
 	"github.com/headwater/headwater/listener"
 	"github.com/headwater/headwater/state"
 )
@@ -20,6 +22,13 @@ func (*till) Placed(context.Context, Order) error { return nil }
 func (*till) Refund(context.Context, Order) error { return nil }
 
 func takes[P any](*till, context.Context, P) error { return nil }
+
+func answers(*till, context.Context, Order) (int, error) { return 0, nil }
+
+func startUp(t *testing.T, modules ...fx.Option) error {
+	stop := app.Job(func(context.Context) error { return errors.New("it started") })
+	return app.RunContext(t.Context(), append(modules, stop, app.Env(map[string]string{"HTTP_ADDR": "off", "LOG_LEVEL": "fatal", "KAFKA_BROKERS": "127.0.0.1:1"}))...)
+}
 
 func TestMistakesInADeclarationStopStartUpByName(t *testing.T) {
 	type options = []listener.Option
@@ -39,27 +48,39 @@ func TestMistakesInADeclarationStopStartUpByName(t *testing.T) {
 
 	for want, options := range map[string]options{
 		`listener listener_test: two handlers for event-type "order.placed": Placed and Refund`: {topic, placed, listener.On("order.placed", (*till).Refund)},
-		"cannot span two clusters":                 {topic, placed, listener.ExactlyOnce(), listener.Emits[int]("eu/totals")},
-		"its topics are on different clusters":     {listener.Topics("a", "eu/a"), placed},
-		"no topic":                                 {placed},
-		"no handler":                               {topic},
-		`topic "my orders"`:                        {listener.Topics("my orders"), placed},
-		`field Key of listener_test.typo: unknown`: {topic, listener.OnEvery(takes[typo])},
-		"field Total of listener_test.mixed":       {topic, listener.OnEvery(takes[mixed])},
-		"its type must be int64, not string":       {topic, listener.OnEvery(takes[wrongType])},
-		"by value, not by pointer":                 {topic, listener.OnEvery(takes[*listener.Record])},
-		"cannot be decoded into chan int":          {topic, listener.OnEvery(takes[chan int])},
-		"a tombstone has no payload":               {topic, listener.OnTombstone((*till).Placed)},
-		"OnEvery takes all records":                {topic, placed, listener.OnEvery((*till).Refund)},
-		"but the constructor returns":              {topic, listener.On("x", (*Billing).Placed)},
-		"nor Max less than First":                  {topic, placed, listener.Retry(listener.Backoff{First: time.Minute, Max: time.Second})},
-		"Output[int] is declared twice":            {topic, placed, listener.Emits[int]("a"), listener.Emits[int]("b")},
-		"a listener with state reads one topic":    {listener.Topics("a", "b"), placed, state.Keep[int]("n")},
-		"remove listener.Unordered":                {topic, placed, state.Keep[int]("n"), listener.Unordered()},
-		`state "n" is declared twice`:              {topic, placed, state.Keep[int]("n"), state.Keep[bool]("n")},
-		"total of listener_test.hidden is unexp":   {topic, placed, state.KeepMap[string, []hidden]("n")},
+		"NO_SUCH_TOPIC: required, because of the name ${NO_SUCH_TOPIC}":                         {listener.Topics("${NO_SUCH_TOPIC}"), placed},
+		"handler Placed: listener.Timeout(0s)":                                                  {topic, listener.On("x", (*till).Placed, listener.Timeout(0))},
+		"in place of listener.RetryTopics":                                                      {topic, placed, state.Keep[int]("n"), listener.RetryTopics(time.Second)},
+		"cannot go with listener.OnBatch":                                                       {topic, state.Keep[int]("n"), listener.OnBatch(takes[[]Order], listener.Batch{})},
+		"nor Records above 1,000":                                                               {topic, listener.OnBatch(takes[[]Order], listener.Batch{Records: 1001})},
+		"handler answers: its result has nowhere to go":                                         {topic, listener.Respond("x", answers)},
+		"handler Placed returns no result":                                                      {topic, listener.On("x", (*till).Placed, listener.SendTo("y"))},
+		"listener.TopicPattern: error parsing":                                                  {listener.TopicPattern("orders("), placed},
+		"Broadcast keeps nothing":                                                               {topic, placed, listener.Broadcast(), listener.ExactlyOnce()},
+		"string is neither a listener.Middleware":                                               {topic, placed, listener.Use("audit")},
+		"listener.RateLimit(0)":                                                                 {topic, placed, listener.RateLimit(0)},
+		"listener.Breaker(0, 1s)":                                                               {topic, placed, listener.Breaker(0, time.Second)},
+		"cannot span two clusters":                                                              {topic, placed, listener.ExactlyOnce(), listener.Emits[int]("eu/totals")},
+		"its topics are on different clusters":                                                  {listener.Topics("a", "eu/a"), placed},
+		"no topic":                                                                              {placed},
+		"no handler":                                                                            {topic},
+		`topic "my orders"`:                                                                     {listener.Topics("my orders"), placed},
+		`field Key of listener_test.typo: unknown`:                                              {topic, listener.OnEvery(takes[typo])},
+		"field Total of listener_test.mixed":                                                    {topic, listener.OnEvery(takes[mixed])},
+		"its type must be int64, not string":                                                    {topic, listener.OnEvery(takes[wrongType])},
+		"by value, not by pointer":                                                              {topic, listener.OnEvery(takes[*listener.Record])},
+		"cannot be decoded into chan int":                                                       {topic, listener.OnEvery(takes[chan int])},
+		"a tombstone has no payload":                                                            {topic, listener.OnTombstone((*till).Placed)},
+		"OnEvery takes all records":                                                             {topic, placed, listener.OnEvery((*till).Refund)},
+		"but the constructor returns":                                                           {topic, listener.On("x", (*Billing).Placed)},
+		"nor Max less than First":                                                               {topic, placed, listener.Retry(listener.Backoff{First: time.Minute, Max: time.Second})},
+		"Output[int] is declared twice":                                                         {topic, placed, listener.Emits[int]("a"), listener.Emits[int]("b")},
+		"a listener with state reads one topic":                                                 {listener.Topics("a", "b"), placed, state.Keep[int]("n")},
+		"remove listener.Unordered":                                                             {topic, placed, state.Keep[int]("n"), listener.Unordered()},
+		`state "n" is declared twice`:                                                           {topic, placed, state.Keep[int]("n"), state.Keep[bool]("n")},
+		"total of listener_test.hidden is unexp":                                                {topic, placed, state.KeepMap[string, []hidden]("n")},
 	} {
-		if err := fx.New(fx.NopLogger, listener.For(newTill, options...)).Err(); err == nil || !strings.Contains(err.Error(), want) {
+		if err := startUp(t, listener.For(newTill, options...)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q in it", err, want)
 		}
 	}

@@ -2,6 +2,7 @@ package listener
 
 import (
 	"context"
+	"errors"
 	"reflect"
 	"runtime"
 	"strings"
@@ -16,78 +17,105 @@ import (
 // another.
 const DefaultTypeHeader = "event-type"
 
+// Type headers of other producers, for [TypeHeader].
+const (
+	// SpringTypeHeader holds a Java class's name, or its token in a type mapping.
+	SpringTypeHeader = "__TypeId__"
+	// CloudEventsTypeHeader holds the type of an event in binary content mode.
+	CloudEventsTypeHeader = "ce_type"
+)
+
 // On sends the records whose type header is exactly value to a method, given as
 // a method expression such as (*Billing).Placed. The package's documentation
 // says what P can be.
-func On[S, P any](value string, method func(S, context.Context, P) error) Option {
-	return route(topology.ByValue, value, method)
+func On[S, P any](value string, method func(S, context.Context, P) error, options ...HandlerOption) Option {
+	return route(topology.ByValue, value, method, options)
 }
 
 // OnEvery sends all records to one method, for topics that have no type header.
-func OnEvery[S, P any](method func(S, context.Context, P) error) Option {
-	return route(topology.Every, "", method)
+func OnEvery[S, P any](method func(S, context.Context, P) error, options ...HandlerOption) Option {
+	return route(topology.Every, "", method, options)
 }
 
 // Fallback takes the records whose type header is missing or has no [On].
 // Its parameter is usually a [Record]. A record of a known type that cannot be
 // decoded is still dead-lettered.
-func Fallback[S, P any](method func(S, context.Context, P) error) Option {
-	return route(topology.Fallback, "", method)
+func Fallback[S, P any](method func(S, context.Context, P) error, options ...HandlerOption) Option {
+	return route(topology.Fallback, "", method, options)
 }
 
 // OnTombstone takes all records with a null value, whatever their headers.
 // Its parameter is a [Record] or another tagged struct.
-func OnTombstone[S, P any](method func(S, context.Context, P) error) Option {
-	return route(topology.Tombstone, "", method)
+func OnTombstone[S, P any](method func(S, context.Context, P) error, options ...HandlerOption) Option {
+	return route(topology.Tombstone, "", method, options)
+}
+
+// OnDeadLetter reads the records that this listener has dead-lettered, in the group
+// "<group>-dlt". Its parameter is usually a [Record], whose Failure method says what
+// went wrong. It has no state, and what it fails goes to "<topic>-dlt-dlt".
+func OnDeadLetter[S, P any](method func(S, context.Context, P) error, options ...HandlerOption) Option {
+	return route(topology.DeadLetter, "", method, options)
 }
 
 // IgnoreOthers skips, and counts, the records whose type header is missing or
 // has no [On]. Without it or a [Fallback] they are dead-lettered.
 func IgnoreOthers() Option {
-	return func(d *topology.Declaration) { d.Router.IgnoreOthers = true }
+	return topology.Option(func(d *topology.Declaration) { d.Router.IgnoreOthers = true })
 }
 
 // TypeHeader names the header that [On] looks at.
 func TypeHeader(name string) Option {
-	return func(d *topology.Declaration) {
+	return topology.Option(func(d *topology.Declaration) {
 		if name == "" {
 			d.Mistake("listener.TypeHeader needs a name; for records without a type, use listener.OnEvery")
 		}
 		d.Router.Header = name
-	}
+	})
 }
 
-func route[S, P any](role topology.Role, value string, method func(S, context.Context, P) error) Option {
-	return func(d *topology.Declaration) {
-		name := nameOf(reflect.ValueOf(method))
-		binder, err := binding.Compile[P]()
-		switch {
-		case method == nil:
-			d.Mistake("a handler is nil")
-		case err != nil:
-			d.Mistake("handler %s: %w", name, err)
-		case role == topology.ByValue && value == "":
-			d.Mistake("handler %s: the header value is empty; for records without a type, use listener.Fallback", name)
-		case role == topology.Tombstone && !binder.TakesTombstones:
-			d.Mistake("handler %s: a tombstone has no payload; take a listener.Record", name)
+func route[S, P any](role topology.Role, value string, method func(S, context.Context, P) error, options []HandlerOption) Option {
+	r := topology.Route{Role: role, Value: value}
+	r.Compile = func(env *topology.Environment, policy topology.Policy) (func(reflect.Value) *topology.Handler, error) {
+		binder, err := binding.Compile[P](env, policy.Formats)
+		if err == nil && role == topology.Tombstone && !binder.TakesTombstones {
+			err = errors.New("a tombstone has no payload; take a listener.Record")
 		}
-		d.Routes = append(d.Routes, topology.Route{
-			Role: role, Value: value, Name: name, Service: reflect.TypeFor[S](),
-			Bind: func(v reflect.Value) func(context.Context, *record.Record) error {
-				service, _ := reflect.TypeAssert[S](v)
-				return func(ctx context.Context, r *record.Record) error {
-					param, err := binder.Bind(r)
-					if err != nil {
-						return failure.New(failure.Undecodable, err)
-					}
-					return method(service, ctx, param)
-				}
-			},
-		})
+		return handlerOf(binder, method), err
+	}
+	return declareRoute[S](r, reflect.ValueOf(method), options)
+}
+
+func handlerOf[S, P any](binder binding.Binder[P], method func(S, context.Context, P) error) func(reflect.Value) *topology.Handler {
+	return func(v reflect.Value) *topology.Handler {
+		service, _ := reflect.TypeAssert[S](v)
+		return &topology.Handler{Formats: binder.Formats, Handle: func(ctx context.Context, r *record.Record) error {
+			param, err := binder.Bind(r)
+			if err != nil {
+				return failure.OfCodec(failure.Undecodable, err)
+			}
+			return method(service, ctx, param)
+		}}
 	}
 }
 
-func nameOf(method reflect.Value) string {
-	full := runtime.FuncForPC(method.Pointer()).Name()
-	return full[strings.LastIndex(full, ".")+1:]
+func declareRoute[S any](r topology.Route, method reflect.Value, options []HandlerOption) Option {
+	for _, option := range options {
+		option.refine(&r.Policy)
+	}
+	return topology.Option(func(d *topology.Declaration) {
+		r := r
+		if r.Method = methodOf[S](d, method); r.Role == topology.ByValue && r.Value == "" {
+			d.Mistake("handler %s: the header value is empty; for records without a type, use listener.Fallback", r.Name)
+		}
+		d.Routes = append(d.Routes, r)
+	})
+}
+
+func methodOf[S any](d *topology.Declaration, method reflect.Value) topology.Method {
+	if method.IsNil() {
+		d.Mistake("a handler or hook is nil")
+	}
+	// The name of a generic function ends in "[...]".
+	full := strings.TrimSuffix(runtime.FuncForPC(method.Pointer()).Name(), "[...]")
+	return topology.Method{Name: full[strings.LastIndex(full, ".")+1:], Service: reflect.TypeFor[S]()}
 }

@@ -1,25 +1,27 @@
 package listener
 
 import (
-	"slices"
 	"time"
 
 	"github.com/headwater/headwater/internal/scheduler"
 	"github.com/headwater/headwater/internal/topology"
 )
 
-// Topics names the topics to read. A new group starts at their earliest records.
+// Topics names the topics to read.
 //
 // Here and wherever a topic is named, "eu/orders" is the topic orders on the
-// cluster that KAFKA_EU_BROKERS points to.
+// cluster that KAFKA_EU_BROKERS points to. In the name of a topic or a group,
+// ${NAME} or ${NAME:default} stands for an environment variable, which here may
+// hold a list.
 func Topics(names ...string) Option {
-	return func(d *topology.Declaration) {
-		for _, name := range names {
-			if !slices.Contains(d.Topics, name) {
-				d.Topics = append(d.Topics, name)
-			}
-		}
-	}
+	return topology.Option(func(d *topology.Declaration) { d.Topics = append(d.Topics, names...) })
+}
+
+// TopicPattern reads every topic whose whole name, less KAFKA_PREFIX, matches a
+// regular expression. New ones are noticed within 30 s. Dead-letter and retry
+// topics and changelogs never match.
+func TopicPattern(pattern string) Option {
+	return topology.Option(func(d *topology.Declaration) { d.Pattern = pattern })
 }
 
 // Group names the consumer group, under which Kafka keeps the listener's
@@ -27,46 +29,54 @@ func Topics(names ...string) Option {
 // package main, the name of its type in lower case. Name the group before you
 // rename either: a new group starts from the beginning.
 func Group(name string) Option {
-	return func(d *topology.Declaration) { d.Group = name }
+	return topology.Option(func(d *topology.Declaration) { d.Group = name })
 }
 
 // ExactlyOnce commits emits, dead letters and the listener's position together,
 // in Kafka transactions. Declaring state turns it on. A handler's calls to other
 // systems can still repeat after a crash; see [RecordID].
 func ExactlyOnce() Option {
-	return func(d *topology.Declaration) { d.ExactlyOnce = true }
+	return topology.Option(func(d *topology.Declaration) { d.ExactlyOnce = true })
 }
 
 // Workers sets how many handlers of this listener may run at once, in place of
 // the WORKERS setting.
 func Workers(n int) Option {
-	return func(d *topology.Declaration) {
+	return topology.Option(func(d *topology.Declaration) {
 		if n < 1 {
 			d.Mistake("listener.Workers(%d): at least one is needed", n)
 		}
 		d.Workers = n
-	}
+	})
 }
 
 // PartitionOrder handles all records of a partition in order, not only those of
 // one key. Parallelism is then capped by the number of partitions.
 func PartitionOrder() Option {
-	return func(d *topology.Declaration) { d.Order = scheduler.ByPartition }
+	return topology.Option(func(d *topology.Declaration) { d.Order = scheduler.ByPartition })
 }
 
 // Unordered lets any records run at the same time, also those of one key.
 func Unordered() Option {
-	return func(d *topology.Declaration) { d.Order = scheduler.Unordered }
+	return topology.Option(func(d *topology.Declaration) { d.Order = scheduler.Unordered })
 }
 
-// Timeout cancels a handler's context after that long, and fails the attempt.
-// A handler that ignores its context cannot be stopped: its key waits until it
-// returns, and what it writes too late is refused. There is none by default.
-func Timeout(limit time.Duration) Option {
-	return func(d *topology.Declaration) {
-		if limit <= 0 {
-			d.Mistake("listener.Timeout(%v): it must be positive", limit)
-		}
-		d.Timeout = limit
-	}
+// FromLatest skips the records that a partition holds when the group first reads
+// it. The default is to start at the earliest. A commit always comes first.
+//
+// This holds for a partition that is added later too, so its first records can be
+// missed; [FromTime] has no such gap.
+func FromLatest() Option { return FromTime(topology.Latest) }
+
+// FromTime starts a partition that has no commit at its first record with a
+// timestamp of t or later, or else at its end.
+func FromTime(t time.Time) Option {
+	return topology.Option(func(d *topology.Declaration) { d.Start = t })
+}
+
+// Broadcast gives every replica every record, as for filling a cache. Each run of
+// a replica has a group of its own, "<group>-<random>", and so starts afresh: at
+// the earliest record, or as [FromLatest] or [FromTime] says.
+func Broadcast() Option {
+	return topology.Option(func(d *topology.Declaration) { d.Broadcast = true })
 }

@@ -3,28 +3,27 @@ package listener
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"go.uber.org/fx"
 
-	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/topology"
 )
 
 // Produces declares a topic that the app writes to, and lets any constructor
-// take a [Producer] of T. Every record gets the headers given here. Pass the
-// result to app.Run.
-func Produces[T any](topic string, headers ...Header) fx.Option {
-	if err := topology.CheckTopic(topic); err != nil {
-		return fx.Error(fmt.Errorf("listener.Produces: %w", err))
-	}
+// take a [Producer] of T. Pass the result to app.Run.
+func Produces[T any](topic string, options ...OutputOption) fx.Option {
 	return fx.Options(
-		fx.Supply(fx.Annotate(topology.Topic{Name: topic}, fx.ResultTags(topology.TopicsGroup))),
-		fx.Provide(func(sender topology.Sender) Producer[T] {
-			return Producer[T]{destination{topic, headers}, sender}
+		needTopic(topic),
+		fx.Provide(func(env *topology.Environment, sender topology.Sender) (Producer[T], error) {
+			to, err := openDestination[T](env, outlet(topic, options))
+			return Producer[T]{to, sender}, err
 		}),
 	)
+}
+
+func needTopic(name string) fx.Option {
+	return fx.Supply(fx.Annotate(topology.Topic{Name: name}, fx.ResultTags(topology.TopicsGroup)))
 }
 
 // Producer writes records from anywhere, such as an HTTP handler. It is safe
@@ -33,7 +32,7 @@ func Produces[T any](topic string, headers ...Header) fx.Option {
 // Its records are no part of a listener's guarantee: sent from a handler, they
 // stay sent when the handler fails. Use an [Output] there.
 type Producer[T any] struct {
-	to     destination
+	to     *destination[T]
 	sender topology.Sender
 }
 
@@ -50,22 +49,31 @@ type Message[T any] struct {
 // It waits out a broker outage for up to two minutes. After an error, or when
 // ctx ends first, the record may still arrive.
 func (p Producer[T]) Send(ctx context.Context, key string, value T, headers ...Header) error {
-	return p.SendAll(ctx, []Message[T]{{key, value, headers}})
+	return p.SendKeyed(ctx, key, value, headers...)
+}
+
+// SendKeyed is Send with a key of any type that the producer's [KeyFormat] can write.
+func (p Producer[T]) SendKeyed(ctx context.Context, key any, value T, headers ...Header) error {
+	return p.send(ctx, 1, func(int) (*record.Out, error) { return p.to.record(ctx, key, &value, headers) })
 }
 
 // SendAll is Send for many records, kept in order, with one wait for them all.
 // If one cannot be encoded or is too large, none is sent.
 func (p Producer[T]) SendAll(ctx context.Context, messages []Message[T]) error {
+	return p.send(ctx, len(messages), func(i int) (*record.Out, error) {
+		return p.to.record(ctx, messages[i].Key, &messages[i].Value, messages[i].Headers)
+	})
+}
+
+func (p Producer[T]) send(ctx context.Context, n int, encode func(int) (*record.Out, error)) (err error) {
 	if p.sender == nil {
 		return errors.New("this Producer was not injected; declare it with listener.Produces")
 	}
-	outs := make([]*record.Out, len(messages))
-	for i, m := range messages {
-		data, err := codec.Encode(m.Value)
-		if err != nil {
-			return fmt.Errorf("encoding a record for topic %s: %w", p.to.topic, err)
+	outs := make([]*record.Out, n)
+	for i := range outs {
+		if outs[i], err = encode(i); err != nil {
+			return err
 		}
-		outs[i] = p.to.record(ctx, m.Key, data, m.Headers)
 	}
-	return p.sender.Send(ctx, p.to.topic, outs)
+	return p.sender.Send(ctx, p.to.Topic, outs)
 }

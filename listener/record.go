@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/headwater/headwater/internal/call"
+	"github.com/headwater/headwater/internal/deadletter"
 	"github.com/headwater/headwater/internal/record"
 )
 
@@ -23,6 +24,32 @@ type Record struct {
 	Headers   []Header  `kafka:"headers"`
 }
 
+// view shares the record's bytes, so it must not be changed.
+func view(r *record.Record) Record {
+	return Record{r.Topic, r.Partition, r.Offset, r.Timestamp, r.Key, r.Value, r.Headers}
+}
+
+// Header returns the value of the last header with that name, or nil.
+func (r Record) Header(name string) []byte { return (&record.Record{Headers: r.Headers}).Header(name) }
+
+// Failure is why a record became a dead letter, and where it first was.
+type Failure struct {
+	Topic     string
+	Partition int32
+	Offset    int64
+	Group     string
+	// Cause is a kind such as "headwater.Permanent", or a Java exception's class.
+	Cause string
+	// Message is the error's text.
+	Message string
+}
+
+// Failure reads the headers of a dead letter, whether Headwater or Spring wrote it.
+func (r Record) Failure() Failure {
+	l := deadletter.Read(&record.Record{Headers: r.Headers})
+	return Failure{l.Topic, l.Partition, l.Offset, l.Group, l.Cause, l.Message}
+}
+
 // Header is one header of a record: struct{ Name string; Value []byte }.
 // A nil Value is Kafka's null.
 type Header = record.Header
@@ -31,6 +58,20 @@ type Header = record.Header
 // record to the receiver's [On].
 func Type(value string) Header {
 	return Header{Name: DefaultTypeHeader, Value: []byte(value)}
+}
+
+// SpringType returns the __TypeId__ header with that class name or token, which
+// routes an outgoing record to the receiver's @KafkaHandler.
+func SpringType(value string) Header {
+	return Header{Name: SpringTypeHeader, Value: []byte(value)}
+}
+
+// Now is time.Now, except under package listenertest, whose clock a test moves.
+func Now(ctx context.Context) time.Time {
+	if c := call.From(ctx); c != nil {
+		return c.Now()
+	}
+	return time.Now()
 }
 
 // RecordID returns "topic/partition/offset" of the record being handled. It is

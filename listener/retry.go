@@ -2,6 +2,7 @@ package listener
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/headwater/headwater/internal/failure"
@@ -23,19 +24,68 @@ type Backoff struct {
 // more than progress. A [Permanent] error still dead-letters its record.
 const Forever = -1
 
-// Retry sets the listener's back-off. Only the failed record's key waits.
-func Retry(b Backoff) Option {
-	return func(d *topology.Declaration) {
-		first := cmp.Or(b.First, min(100*time.Millisecond, cmp.Or(b.Max, time.Second)))
-		d.Retry = topology.Retry{
-			Attempts: cmp.Or(b.Attempts, 10),
-			First:    first,
-			Max:      cmp.Or(b.Max, max(10*time.Second, first)),
+func (b Backoff) filled() topology.Retry {
+	first := cmp.Or(b.First, min(100*time.Millisecond, cmp.Or(b.Max, time.Second)))
+	return topology.Retry{Attempts: cmp.Or(b.Attempts, 10), First: first, Max: cmp.Or(b.Max, max(10*time.Second, first))}
+}
+
+// Retry sets the back-off. Only the failed record's key waits.
+func Retry(b Backoff) HandlerOption {
+	return policyOption(func(p *topology.Policy) {
+		if p.Retry = b.filled(); b.Attempts < Forever || p.Retry.First < 0 || p.Retry.Max < p.Retry.First {
+			p.Mistake("listener.Retry(%+v): no field may be negative, nor Max less than First", b)
 		}
-		if b.Attempts < Forever || first < 0 || d.Retry.Max < first {
-			d.Mistake("listener.Retry(%+v): no field may be negative, nor Max less than First", b)
+	})
+}
+
+// RetryTopics moves a failed record to a retry topic, so that even its own key goes
+// on. That gives up the key's order. There is one further attempt for each delay,
+// and then the record is dead-lettered. With [Retry] too, each of those is a round
+// of attempts in place.
+//
+// Names and headers are those of Spring's @RetryableTopic: "<topic>-retry-<ms>", or
+// "<topic>-retry" if all delays are the same. The groups take the same suffixes.
+func RetryTopics(delays ...time.Duration) Option {
+	return topology.Option(func(d *topology.Declaration) {
+		if d.RetryDelays = slices.Clone(delays); len(delays) == 0 || slices.Min(delays) < time.Millisecond {
+			d.Mistake("listener.RetryTopics(%v): it needs delays of at least 1ms", delays)
 		}
+	})
+}
+
+// Breaker stops calling a handler while what it depends on is down, so that an
+// outage does not empty the topic into the dead letters. It opens when that many
+// different records have failed with no success in between. Then the handler's
+// records wait and use up no attempts, and one is tried after each pause until a
+// call succeeds. [Permanent] errors do not count.
+//
+// Given to a listener, it gives each of its handlers a breaker of its own.
+func Breaker(failures int, pause time.Duration) HandlerOption {
+	return policyOption(func(p *topology.Policy) {
+		if p.Breaker = (topology.Breaker{Failures: failures, Pause: pause}); failures < 1 || pause <= 0 {
+			p.Mistake("listener.Breaker(%d, %v): both must be positive", failures, pause)
+		}
+	})
+}
+
+// Timeout cancels a handler's context after that long, and fails the attempt.
+// A handler that ignores its context cannot be stopped: its key waits until it
+// returns, and what it writes too late is refused. There is none by default.
+func Timeout(limit time.Duration) HandlerOption {
+	return policyOption(func(p *topology.Policy) {
+		if p.Timeout = limit; limit <= 0 {
+			p.Mistake("listener.Timeout(%v): it must be positive", limit)
+		}
+	})
+}
+
+// RetryAfter marks an error with the pause before the next attempt in place, as
+// when a server has said how long to wait. It returns nil for nil.
+func RetryAfter(pause time.Duration, err error) error {
+	if err == nil {
+		return nil
 	}
+	return &failure.Error{Kind: failure.HandlerError, Err: err, After: max(pause, time.Millisecond)}
 }
 
 // Permanent marks an error that no retry can cure, so that the record goes to

@@ -2,13 +2,13 @@ package state
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"iter"
-	"reflect"
-	"strconv"
 	"sync"
 
+	"github.com/goccy/go-json"
+
+	"github.com/headwater/headwater/internal/changelog"
 	"github.com/headwater/headwater/internal/topology"
 	"github.com/headwater/headwater/listener"
 )
@@ -21,10 +21,10 @@ type MapKey interface {
 // KeepMap declares one map for each record key, and lets the listener's
 // constructor take a [Map]. The name identifies the data in Kafka: keep it.
 func KeepMap[K MapKey, V any](name string) listener.Option {
-	return func(d *topology.Declaration) {
+	return topology.Option(func(d *topology.Declaration) {
 		store := declare[V](d, name, func() topology.Table { return &mapTable[K, V]{maps: map[string]map[K]V{}} })
 		topology.Inject(d, Map[K, V]{store})
-	}
+	})
 }
 
 // Map is one map for each record key. Changing an entry writes only that entry.
@@ -64,14 +64,14 @@ func (m Map[K, V]) Put(ctx context.Context, k K, value V) error {
 	if err != nil {
 		return err
 	}
-	return c.Write(m.store, formatField(k), data, func(table topology.Table, key string) func() {
+	return c.Write(m.store, changelog.FormatField(k), data, func(table topology.Table, key string) func() {
 		return table.(*mapTable[K, V]).change(key, k, value, true)
 	})
 }
 
 // Delete removes an entry of the current record key's map, if it exists.
 func (m Map[K, V]) Delete(ctx context.Context, k K) error {
-	return current(ctx).Write(m.store, formatField(k), nil, func(table topology.Table, key string) func() {
+	return current(ctx).Write(m.store, changelog.FormatField(k), nil, func(table topology.Table, key string) func() {
 		var none V
 		return table.(*mapTable[K, V]).change(key, k, none, false)
 	})
@@ -118,7 +118,7 @@ func (t *mapTable[K, V]) swap(key string, k K, value V, present bool) (old V, wa
 }
 
 func (t *mapTable[K, V]) Load(key, field string, data []byte) error {
-	k, err := parseField[K](field)
+	k, err := changelog.ParseField[K](field)
 	if err != nil {
 		return fmt.Errorf("map key: %w", err)
 	}
@@ -128,32 +128,4 @@ func (t *mapTable[K, V]) Load(key, field string, data []byte) error {
 	}
 	t.swap(key, k, value, true)
 	return nil
-}
-
-// formatField goes by K's kind, never by its methods, which may be lossy.
-func formatField[K MapKey](k K) string {
-	switch v := reflect.ValueOf(k); {
-	case v.CanInt():
-		return strconv.FormatInt(v.Int(), 10)
-	case v.CanUint():
-		return strconv.FormatUint(v.Uint(), 10)
-	default:
-		return v.String()
-	}
-}
-
-func parseField[K MapKey](field string) (k K, err error) {
-	switch v := reflect.ValueOf(&k).Elem(); {
-	case v.CanInt():
-		var n int64
-		n, err = strconv.ParseInt(field, 10, v.Type().Bits())
-		v.SetInt(n)
-	case v.CanUint():
-		var n uint64
-		n, err = strconv.ParseUint(field, 10, v.Type().Bits())
-		v.SetUint(n)
-	default:
-		v.SetString(field)
-	}
-	return k, err
 }

@@ -3,10 +3,11 @@ package state
 import (
 	"context"
 	"encoding"
-	"encoding/json"
 	"fmt"
 	"reflect"
 	"slices"
+
+	"github.com/goccy/go-json"
 
 	"github.com/headwater/headwater/internal/call"
 	"github.com/headwater/headwater/internal/topology"

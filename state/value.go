@@ -2,9 +2,10 @@ package state
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"sync"
+
+	"github.com/goccy/go-json"
 
 	"github.com/headwater/headwater/internal/topology"
 	"github.com/headwater/headwater/listener"
@@ -13,10 +14,10 @@ import (
 // Keep declares one T for each record key, and lets the listener's constructor
 // take a [Value] of T. The name identifies the data in Kafka: keep it.
 func Keep[T any](name string) listener.Option {
-	return func(d *topology.Declaration) {
+	return topology.Option(func(d *topology.Declaration) {
 		store := declare[T](d, name, func() topology.Table { return &valueTable[T]{values: map[string]T{}} })
 		topology.Inject(d, Value[T]{store})
-	}
+	})
 }
 
 // Value is one T for each record key.

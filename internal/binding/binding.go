@@ -1,12 +1,14 @@
 package binding
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
 
 	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/topology"
 )
 
 // setter fills an addressable value from a record.
@@ -17,20 +19,35 @@ type Binder[P any] struct {
 	set setter
 	// TakesTombstones is false when P has a payload that cannot be nil.
 	TakesTombstones bool
+	// Formats are those that P uses, opened.
+	Formats topology.Formats
+}
+
+type compiler struct {
+	env             *topology.Environment
+	formats, opened topology.Formats
+}
+
+// open returns nil for the default format, which []byte always has.
+func (c *compiler) open(format codec.Format, t reflect.Type) (codec.Format, error) {
+	if t == bytesType {
+		return nil, nil
+	}
+	return c.env.Open(format, t)
 }
 
 // Compile inspects P: a struct with kafka tags, or else the payload itself.
-func Compile[P any]() (Binder[P], error) {
-	t := reflect.TypeFor[P]()
+func Compile[P any](env *topology.Environment, formats topology.Formats) (Binder[P], error) {
+	t, c := reflect.TypeFor[P](), &compiler{env: env, formats: formats}
 	if t.Kind() == reflect.Pointer && isTagged(t.Elem()) {
 		return Binder[P]{}, fmt.Errorf("take %v by value, not by pointer", t.Elem())
 	}
 	if !isTagged(t) {
-		set, err := payloadSetter(t)
-		return Binder[P]{set, nullable(t)}, err
+		set, err := c.payloadSetter(t)
+		return Binder[P]{set, nullable(t), c.opened}, err
 	}
-	set, payload, err := structSetter(t)
-	return Binder[P]{validated(t, set), payload == nil || nullable(payload)}, err
+	set, payload, err := c.structSetter(t)
+	return Binder[P]{validated(t, set), payload == nil || nullable(payload), c.opened}, err
 }
 
 // Bind decodes and validates.
@@ -44,19 +61,28 @@ var bytesType = reflect.TypeFor[[]byte]()
 
 func nullable(t reflect.Type) bool { return t.Kind() == reflect.Pointer || t == bytesType }
 
-func payloadSetter(t reflect.Type) (setter, error) {
+// target returns the pointer through which a format fills v.
+func target(v reflect.Value) any {
+	if v.Kind() != reflect.Pointer {
+		return v.Addr().Interface()
+	}
+	v.Set(reflect.New(v.Type().Elem()))
+	return v.Interface()
+}
+
+func (c *compiler) payloadSetter(t reflect.Type) (setter, error) {
 	switch k := t.Kind(); {
 	case k == reflect.Chan, k == reflect.Func, k == reflect.Complex64, k == reflect.Complex128,
 		k == reflect.Interface && t.NumMethod() > 0:
 		return nil, fmt.Errorf("a payload cannot be decoded into %v", t)
 	}
+	format, err := c.open(c.formats.Value, t)
+	if err != nil {
+		return nil, err
+	}
+	c.opened.Value, format = format, cmp.Or(format, codec.Default)
 	decode := validated(t, func(v reflect.Value, r *record.Record) error {
-		if v.Kind() == reflect.Pointer {
-			v.Set(reflect.New(t.Elem()))
-		} else {
-			v = v.Addr()
-		}
-		if err := codec.Decode(r.Value, v.Interface()); err != nil {
+		if err := format.Decode(codec.Place{Topic: r.Topic, Headers: r.Headers}, r.Value, target(v)); err != nil {
 			return fmt.Errorf("decoding %v: %w", t, err)
 		}
 		return nil

@@ -24,7 +24,7 @@ func isTagged(t reflect.Type) bool {
 }
 
 // structSetter also returns the type of the payload field, if there is one.
-func structSetter(t reflect.Type) (set setter, payload reflect.Type, err error) {
+func (c *compiler) structSetter(t reflect.Type) (set setter, payload reflect.Type, err error) {
 	type field struct {
 		index []int
 		set   setter
@@ -45,7 +45,7 @@ func structSetter(t reflect.Type) (set setter, payload reflect.Type, err error) 
 		case tag == "payload" && payload != nil:
 			err = errors.New("the struct has a payload already")
 		default:
-			set, err = fieldSetter(f.Type, tag)
+			set, err = c.fieldSetter(f.Type, tag)
 		}
 		if err != nil {
 			return nil, nil, fmt.Errorf("field %s of %v: %w", f.Name, t, err)
@@ -75,20 +75,20 @@ func insideTagged(t reflect.Type, f reflect.StructField) bool {
 	return false
 }
 
-func fieldSetter(t reflect.Type, tag string) (setter, error) {
+func (c *compiler) fieldSetter(t reflect.Type, tag string) (setter, error) {
 	source, option, _ := strings.Cut(tag, ",")
 	source, option = strings.TrimSpace(source), strings.TrimSpace(option)
 	if option == "" || option == "required" {
 		if name, ok := strings.CutPrefix(source, "header="); ok && name != "" {
-			return textSetter(t, "header "+name, option != "", func(r *record.Record) []byte { return r.Header(name) })
+			return headerSetter(t, name, option != "")
 		}
 		if source == "key" {
-			return textSetter(t, "key", option != "", func(r *record.Record) []byte { return r.Key })
+			return c.keySetter(t, option != "")
 		}
 	}
 	switch tag {
 	case "payload":
-		return payloadSetter(t)
+		return c.payloadSetter(t)
 	case "headers":
 		if t == reflect.TypeFor[map[string]string]() {
 			return exactly(t, headerMap)

@@ -1,74 +1,76 @@
 package binding
 
 import (
-	"bytes"
-	"encoding"
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"reflect"
-	"strconv"
-	"time"
 
+	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/text"
 )
 
-// textSetter binds a key or a header. A missing or null one leaves the zero
-// value, unless it is required.
-func textSetter(t reflect.Type, what string, required bool, get func(*record.Record) []byte) (setter, error) {
-	parse, err := textParser(t)
-	if err != nil {
-		return nil, err
+// keySetter reads the key as text, unless it has a format.
+func (c *compiler) keySetter(t reflect.Type, required bool) (setter, error) {
+	key := func(r *record.Record) []byte { return r.Key }
+	format, err := c.open(c.formats.Key, t)
+	if format == nil || err != nil {
+		set, textErr := textSetter(t, "key", required, key)
+		return set, cmp.Or(err, textErr)
 	}
+	c.opened.Key = format
+	return optional(t, "key", required, key, func(v reflect.Value, r *record.Record, data []byte) error {
+		return format.Decode(codec.Place{Topic: r.Topic, Key: true, Headers: r.Headers}, data, target(v))
+	}), nil
+}
+
+func headerSetter(t reflect.Type, name string, required bool) (setter, error) {
+	return textSetter(t, "header "+name, required, func(r *record.Record) []byte {
+		if t == bytesType {
+			return r.Header(name)
+		}
+		return unmapped(r, name)
+	})
+}
+
+// springTypes lists the headers that Spring's mapper wrote, with their classes.
+const springTypes = "spring_json_header_types"
+
+// unmapped returns a header's text. Spring writes a UUID, an Instant and the
+// like as a JSON string, and reads any listed header in quotes as one.
+func unmapped(r *record.Record, name string) []byte {
+	value := r.Header(name)
+	if len(value) == 0 || value[0] != '"' {
+		return value
+	}
+	var classes map[string]string
+	var unquoted string
+	if json.Unmarshal(r.Header(springTypes), &classes) != nil || classes[name] == "" || json.Unmarshal(value, &unquoted) != nil {
+		return value
+	}
+	return append([]byte{}, unquoted...)
+}
+
+func textSetter(t reflect.Type, what string, required bool, get func(*record.Record) []byte) (setter, error) {
+	parse, err := text.Parser(t)
+	return optional(t, what, required, get, func(v reflect.Value, _ *record.Record, data []byte) error { return parse(v, data) }), err
+}
+
+// optional binds a key or a header. A missing or null one leaves the zero value,
+// unless it is required.
+func optional(t reflect.Type, what string, required bool, get func(*record.Record) []byte, parse func(reflect.Value, *record.Record, []byte) error) setter {
 	return func(v reflect.Value, r *record.Record) error {
-		text := get(r)
-		if text == nil {
+		data := get(r)
+		if data == nil {
 			if required {
 				return fmt.Errorf("the required %s is missing", what)
 			}
 			return nil
 		}
-		if err := parse(v, text); err != nil {
+		if err := parse(v, r, data); err != nil {
 			return fmt.Errorf("the %s is not a valid %v: %w", what, t, err)
 		}
 		return nil
-	}, nil
-}
-
-// textParser returns a function that sets an addressable t from its text form.
-func textParser(t reflect.Type) (func(v reflect.Value, text []byte) error, error) {
-	zero := reflect.Zero(t)
-	switch {
-	case reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
-		return func(v reflect.Value, text []byte) error {
-			return v.Addr().Interface().(encoding.TextUnmarshaler).UnmarshalText(text)
-		}, nil
-	case t.Kind() == reflect.Pointer:
-		parse, err := textParser(t.Elem())
-		return func(v reflect.Value, text []byte) error {
-			v.Set(reflect.New(t.Elem()))
-			return parse(v.Elem(), text)
-		}, err
-	case t == bytesType:
-		return func(v reflect.Value, text []byte) error { v.SetBytes(bytes.Clone(text)); return nil }, nil
-	case t.Kind() == reflect.String:
-		return parser(func(s string) (string, error) { return s, nil }, reflect.Value.SetString), nil
-	case t.Kind() == reflect.Bool:
-		return parser(strconv.ParseBool, reflect.Value.SetBool), nil
-	case t == reflect.TypeFor[time.Duration]():
-		return parser(time.ParseDuration, func(v reflect.Value, d time.Duration) { v.SetInt(int64(d)) }), nil
-	case zero.CanInt():
-		return parser(func(s string) (int64, error) { return strconv.ParseInt(s, 10, t.Bits()) }, reflect.Value.SetInt), nil
-	case zero.CanUint():
-		return parser(func(s string) (uint64, error) { return strconv.ParseUint(s, 10, t.Bits()) }, reflect.Value.SetUint), nil
-	case zero.CanFloat():
-		return parser(func(s string) (float64, error) { return strconv.ParseFloat(s, t.Bits()) }, reflect.Value.SetFloat), nil
-	}
-	return nil, fmt.Errorf("%v cannot be read from text; use a string, []byte, number, bool or encoding.TextUnmarshaler", t)
-}
-
-func parser[T any](parse func(string) (T, error), set func(reflect.Value, T)) func(reflect.Value, []byte) error {
-	return func(v reflect.Value, text []byte) error {
-		parsed, err := parse(string(text))
-		set(v, parsed)
-		return err
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/failure"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/topology"
@@ -25,6 +26,7 @@ type Scope struct {
 	// MaxEffectBytes limits what one call may emit and write.
 	MaxEffectBytes int
 	Log            *zap.Logger
+	Clock          clock.Clock
 }
 
 // Call is the context that a handler runs in.
@@ -38,7 +40,7 @@ type Call struct {
 	// that the handler starts.
 	mu      sync.Mutex
 	ended   bool
-	refused error
+	refused *failure.Error
 	effects []*record.Out
 	bytes   int
 	undo    []func()
@@ -50,7 +52,7 @@ var errEnded = errors.New("the handler that this context belongs to has returned
 // it has undone them. The tables are the partition's, in the order of the
 // listener's stores.
 func (s *Scope) Run(ctx context.Context, h *topology.Handler, r *record.Record, tables []topology.Table) ([]*record.Out, *failure.Error) {
-	if timeout := s.Listener.Timeout; timeout > 0 {
+	if timeout := h.Timeout; timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
@@ -65,11 +67,11 @@ func (s *Scope) Run(ctx context.Context, h *topology.Handler, r *record.Record, 
 	// halfway, so its word does not count.
 	switch err := ctx.Err(); {
 	case errors.Is(err, context.DeadlineExceeded):
-		failed = timedOut(h, s.Listener.Timeout, failed)
+		failed = timedOut(h, failed)
 	case err != nil:
 		failed = failure.Of(err)
-	case c.refused != nil && failed == nil:
-		failed = failure.Of(c.refused)
+	case c.refused != nil && (failed == nil || c.refused.Kind == failure.Unavailable):
+		failed = c.refused
 	}
 	if failed != nil {
 		for _, undo := range slices.Backward(c.undo) {
@@ -80,8 +82,8 @@ func (s *Scope) Run(ctx context.Context, h *topology.Handler, r *record.Record, 
 	return c.effects, nil
 }
 
-func timedOut(h *topology.Handler, timeout time.Duration, failed *failure.Error) *failure.Error {
-	err := fmt.Errorf("handler %s ran past its timeout of %v", h.Name, timeout)
+func timedOut(h *topology.Handler, failed *failure.Error) *failure.Error {
+	err := fmt.Errorf("handler %s ran past its timeout of %v", h.Name, h.Timeout)
 	if failed != nil {
 		err = fmt.Errorf("%w: %w", err, failed)
 	}
@@ -118,6 +120,9 @@ func From(ctx context.Context) *Call {
 	c, _ := ctx.Value(contextKey{}).(*Call)
 	return c
 }
+
+// Now is the time by the app's clock.
+func (c *Call) Now() time.Time { return c.scope.Clock.Now() }
 
 // Log returns the listener's logger with the record's coordinates.
 func (c *Call) Log() *zap.Logger { return c.scope.Log.With(Fields(c.Record)...) }

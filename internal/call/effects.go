@@ -17,6 +17,9 @@ func (c *Call) Emit(topic string, out *record.Out) error {
 		return c.Refuse(fmt.Errorf("listener %s does not declare topic %s with listener.Emits", c.scope.Listener.Group, topic))
 	}
 	out.Topic = c.scope.Topics[topic]
+	if n := out.Topic.Facts().Partitions; out.Partition >= n {
+		return c.Refuse(fmt.Errorf("topic %s had %d partitions at start-up, and no partition %d", out.Topic.Name, n, out.Partition))
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.hold(out)
@@ -67,8 +70,9 @@ func (c *Call) Write(store *topology.Store, field string, value []byte, apply fu
 	return err
 }
 
-// Refuse fails the record for good because one of its effects is impossible,
-// even if the handler ignores the error returned.
+// Refuse fails the record because one of its effects is impossible, even if the
+// handler ignores the error returned. That is for good, unless a format is only
+// unavailable.
 func (c *Call) Refuse(err error) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -76,11 +80,11 @@ func (c *Call) Refuse(err error) error {
 }
 
 func (c *Call) refuse(err error) error {
-	err = failure.New(failure.Permanent, err)
+	failed := failure.OfCodec(failure.Permanent, err)
 	if c.refused == nil {
-		c.refused = err
+		c.refused = failed
 	}
-	return err
+	return failed
 }
 
 func (c *Call) hold(out *record.Out) error {

@@ -2,6 +2,7 @@ package changelog
 
 import (
 	"fmt"
+	"reflect"
 	"strconv"
 	"strings"
 )
@@ -36,4 +37,34 @@ func ParseKey(s string) (Key, error) {
 		return Key{}, fmt.Errorf("key %.100q is not in changelog format 1: another program or a newer release wrote it", s)
 	}
 	return Key{Store: store, Record: rest[:n], Field: rest[n+1:]}, nil
+}
+
+// FormatField writes a map's key, which is an integer or a string. It goes by K's
+// kind, never by its methods, which may be lossy.
+func FormatField[K comparable](k K) string {
+	switch v := reflect.ValueOf(k); {
+	case v.CanInt():
+		return strconv.FormatInt(v.Int(), 10)
+	case v.CanUint():
+		return strconv.FormatUint(v.Uint(), 10)
+	default:
+		return v.String()
+	}
+}
+
+// ParseField is the inverse of [FormatField].
+func ParseField[K comparable](field string) (k K, err error) {
+	switch v := reflect.ValueOf(&k).Elem(); {
+	case v.CanInt():
+		var n int64
+		n, err = strconv.ParseInt(field, 10, v.Type().Bits())
+		v.SetInt(n)
+	case v.CanUint():
+		var n uint64
+		n, err = strconv.ParseUint(field, 10, v.Type().Bits())
+		v.SetUint(n)
+	default:
+		v.SetString(field)
+	}
+	return k, err
 }

@@ -13,8 +13,7 @@ import (
 
 // Group says how to take part in a consumer group.
 type Group struct {
-	Name   string
-	Topics []string
+	Name string
 	// KIP848 selects the broker-driven protocol, in which the broker sets the
 	// session timeout.
 	KIP848         bool
@@ -39,8 +38,8 @@ type Member struct {
 	failed error
 }
 
-// Join subscribes to the group's topics.
-func Join(c Config, g Group, owner Owner) (*Member, error) {
+// NewMember makes a member, which joins the group when it subscribes.
+func NewMember(c Config, g Group, owner Owner) (*Member, error) {
 	defaults, required := kafka.ConfigMap{}, kafka.ConfigMap{"group.id": g.Name}
 	if g.KIP848 {
 		required["group.protocol"] = "consumer"
@@ -55,11 +54,15 @@ func Join(c Config, g Group, owner Owner) (*Member, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Member{reader: reader, owner: owner}
-	if err := reader.consumer.SubscribeTopics(g.Topics, m.rebalance); err != nil {
-		return nil, errors.Join(fmt.Errorf("subscribing: %w", err), reader.Close())
+	return &Member{reader: reader, owner: owner}, nil
+}
+
+// Subscribe replaces the member's topics. It is for the goroutine that polls.
+func (m *Member) Subscribe(topics []string) error {
+	if len(topics) == 0 {
+		return m.reader.consumer.Unsubscribe()
 	}
-	return m, nil
+	return m.reader.consumer.SubscribeTopics(topics, m.rebalance)
 }
 
 func (m *Member) rebalance(c *kafka.Consumer, event kafka.Event) error {

@@ -65,13 +65,15 @@ func (c *Cluster) close() {
 
 func (c *Cluster) topic(name string) *record.Topic { return &c.plans[name].topic }
 
-func (c *Cluster) prepare(ctx context.Context) (err error) {
-	defer func() {
-		c.unprepared = err
-		close(c.prepared)
-	}()
+func (c *Cluster) prepare(ctx context.Context) error {
+	defer close(c.prepared)
+	c.unprepared = c.keepEnsuring(ctx, slices.Collect(maps.Values(c.plans)))
+	return c.unprepared
+}
+
+func (c *Cluster) keepEnsuring(ctx context.Context, plans []*plan) error {
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
-		err := c.ensure(ctx)
+		err := c.ensure(ctx, plans)
 		if _, refused := errors.AsType[refusal](err); refused || client.Misconfigured(err) {
 			return fmt.Errorf("the Kafka cluster at %s: %w", strings.Join(c.Client.Brokers, ","), client.Explain(err))
 		} else if err == nil {

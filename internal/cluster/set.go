@@ -36,7 +36,7 @@ func (s *Set) DeclareListener(l *topology.Listener) error {
 			return err
 		}
 	}
-	c, err := s.open(l.Topics[0])
+	c, err := s.open(l.Home())
 	if err == nil {
 		c.declareInputs(l)
 	}

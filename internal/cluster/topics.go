@@ -27,9 +27,11 @@ const (
 type plan struct {
 	topic    record.Topic
 	declared topology.Topic
-	// source is set for a dead-letter topic or a changelog, which take after it.
+	// source is set for a retry topic, a dead-letter topic or a changelog, which take after it.
 	source    *plan
 	changelog bool
+	// found is set for a topic that matched a pattern, which is never created.
+	found bool
 }
 
 // refusal is a finding about the cluster that no waiting will change.
@@ -47,7 +49,9 @@ func (c *Cluster) declare(t topology.Topic) {
 // declareInputs adds the topics that a listener reads, and those that go with them.
 func (c *Cluster) declareInputs(l *topology.Listener) {
 	for _, name := range l.Topics {
-		c.plan(topology.DeadLetters(name)).source = c.plan(name)
+		for _, exit := range l.Exits(name) {
+			c.plan(exit).source = c.plan(l.Origin(name))
+		}
 	}
 	if len(l.Stores) > 0 {
 		p := c.plan(l.Changelog())
@@ -57,10 +61,14 @@ func (c *Cluster) declareInputs(l *topology.Listener) {
 
 func (c *Cluster) plan(name string) *plan {
 	if c.plans[name] == nil {
-		cluster, topic := topology.SplitTopic(name)
-		c.plans[name] = &plan{topic: record.Topic{Name: c.Prefix + topic, Cluster: cluster}, declared: topology.Topic{Config: map[string]string{}}}
+		c.plans[name] = c.newPlan(name)
 	}
 	return c.plans[name]
+}
+
+func (c *Cluster) newPlan(name string) *plan {
+	cluster, topic := topology.SplitTopic(name)
+	return &plan{topic: record.Topic{Name: c.Prefix + topic, Cluster: cluster}, declared: topology.Topic{Config: map[string]string{}}}
 }
 
 func (p *plan) depth() int {
@@ -70,9 +78,9 @@ func (p *plan) depth() int {
 	return 1 + p.source.depth()
 }
 
-func (c *Cluster) ensure(ctx context.Context) error {
+func (c *Cluster) ensure(ctx context.Context, plans []*plan) error {
 	// A source comes before the topics that take after it.
-	plans := slices.SortedFunc(maps.Values(c.plans), func(a, b *plan) int {
+	slices.SortFunc(plans, func(a, b *plan) int {
 		return cmp.Or(a.depth()-b.depth(), cmp.Compare(a.topic.Name, b.topic.Name))
 	})
 	names := make([]string, len(plans))
@@ -92,6 +100,8 @@ func (c *Cluster) ensure(ctx context.Context) error {
 		switch {
 		case counts[p.topic.Name] > 0:
 			err = c.learn(ctx, &p.topic, counts[p.topic.Name])
+		case p.found:
+			return refusal{fmt.Errorf("topic %s has been deleted", p.topic.Name)}
 		case p.source == nil || counts[p.source.topic.Name] > 0:
 			// Read it back next time: another replica may have been first.
 			err, pending = c.create(ctx, p), errNotVisible

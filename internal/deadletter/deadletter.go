@@ -1,5 +1,5 @@
-// Package deadletter turns a failed record into a dead letter with the headers
-// that Spring Kafka uses.
+// Package deadletter turns a failed record into a dead letter or a record for a
+// retry topic, with the headers that Spring Kafka uses.
 //
 // It may import record and failure.
 package deadletter
@@ -16,10 +16,11 @@ import (
 )
 
 const (
-	origin = "kafka_dlt-original-"
-	cause  = "kafka_dlt-exception-"
-	// keyCause is Spring's name for the cause when the key failed.
-	keyCause = "kafka_dlt-key-exception-"
+	// Header names start with one of these, on a dead letter or in a retry topic.
+	letterPrefix = "kafka_dlt-"
+	retryPrefix  = "kafka_"
+	// GroupHeader names the group in which a record failed, in both cases.
+	GroupHeader = letterPrefix + "original-consumer-group"
 
 	maxMessage = 4 << 10
 	maxStack   = 16 << 10
@@ -29,23 +30,33 @@ const (
 // and less room: with origin and cause, with its origin, and as it was received.
 // Key, value and the record's own headers are intact in all of them.
 func Forms(r *record.Record, topic *record.Topic, group string, failed *failure.Error) [3]*record.Out {
-	partition := r.Partition
-	if partition >= topic.Facts().Partitions {
-		partition = record.AnyPartition
-	}
 	// A record that fails again gets a further origin, but only the new cause.
-	own := slices.DeleteFunc(slices.Clone(r.Headers), func(h record.Header) bool {
-		return strings.HasPrefix(h.Name, cause) || strings.HasPrefix(h.Name, keyCause)
-	})
-	withOrigin := slices.Concat(own, originHeaders(r, group))
+	own := without(r.Headers, letterPrefix+"exception-", letterPrefix+"key-exception-")
+	withOrigin := slices.Concat(own, originHeaders(letterPrefix, r, group))
 	var forms [3]*record.Out
-	for i, headers := range [][]record.Header{slices.Concat(withOrigin, causeHeaders(failed)), withOrigin, own} {
-		forms[i] = &record.Out{Topic: topic, Partition: partition, Key: r.Key, Value: r.Value, Headers: headers}
+	for i, headers := range [][]record.Header{slices.Concat(withOrigin, causeHeaders(letterPrefix, failed)), withOrigin, own} {
+		forms[i] = copyTo(topic, r, headers)
 	}
 	return forms
 }
 
-func originHeaders(r *record.Record, group string) []record.Header {
+// copyTo keeps the partition's number where the topic has it.
+func copyTo(topic *record.Topic, r *record.Record, headers []record.Header) *record.Out {
+	partition := r.Partition
+	if partition >= topic.Facts().Partitions {
+		partition = record.AnyPartition
+	}
+	return &record.Out{Topic: topic, Partition: partition, Key: r.Key, Value: r.Value, Headers: headers}
+}
+
+func without(headers []record.Header, prefixes ...string) []record.Header {
+	return slices.DeleteFunc(slices.Clone(headers), func(h record.Header) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(h.Name, prefix) })
+	})
+}
+
+func originHeaders(prefix string, r *record.Record, group string) []record.Header {
+	origin := prefix + "original-"
 	timestamp, timestampType := r.Timestamp.UnixMilli(), "CreateTime"
 	if r.Timestamp.IsZero() {
 		timestamp, timestampType = -1, "NoTimestampType"
@@ -58,11 +69,12 @@ func originHeaders(r *record.Record, group string) []record.Header {
 		{Name: origin + "offset", Value: binary.BigEndian.AppendUint64(nil, uint64(r.Offset))},
 		{Name: origin + "timestamp", Value: binary.BigEndian.AppendUint64(nil, uint64(timestamp))},
 		{Name: origin + "timestamp-type", Value: []byte(timestampType)},
-		{Name: origin + "consumer-group", Value: []byte(group)},
+		{Name: GroupHeader, Value: []byte(group)},
 	}
 }
 
-func causeHeaders(failed *failure.Error) []record.Header {
+func causeHeaders(prefix string, failed *failure.Error) []record.Header {
+	cause := prefix + "exception-"
 	root := failed.Err
 	for inner := root; inner != nil; inner = errors.Unwrap(inner) {
 		root = inner

@@ -1,6 +1,6 @@
 // Package engine runs one listener. A record's way through it is
 //
-//	poll.go -> partition.go (ledger, scheduler) -> worker.go -> commit.go
+//	poll.go -> partition.go (ledger, scheduler) -> worker.go (dispatch) -> commit.go
 //
 // and a partition's is handover.go (assigned) -> load.go -> handover.go (revoked).
 //

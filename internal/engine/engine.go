@@ -3,9 +3,10 @@ package engine
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,13 +18,13 @@ import (
 	"github.com/headwater/headwater/internal/call"
 	"github.com/headwater/headwater/internal/changelog"
 	"github.com/headwater/headwater/internal/client"
+	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/cluster"
-	"github.com/headwater/headwater/internal/committer"
+	"github.com/headwater/headwater/internal/dispatch"
 	"github.com/headwater/headwater/internal/metrics"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/scheduler"
 	"github.com/headwater/headwater/internal/topology"
-	"github.com/headwater/headwater/internal/tracing"
 )
 
 // Settings are the same for all listeners of an app.
@@ -36,6 +37,7 @@ type Settings struct {
 	Workers            int
 	// MaxInFlightBytes bounds the records taken in, and again their effects.
 	MaxInFlightBytes int
+	Clock            clock.Clock
 }
 
 // Engine runs one listener.
@@ -44,17 +46,15 @@ type Engine struct {
 	listener *topology.Listener
 	clusters *cluster.Set
 	// cluster is the one that the listener reads from.
-	cluster  *cluster.Cluster
-	tracer   tracing.Tracer
-	client   client.Config
-	group    string
-	log      *zap.Logger
-	metrics  *metrics.Listener
-	handlers map[*topology.Handler]metrics.Handler
-	scope    call.Scope
-	// deadLetters maps the name of each topic read to its dead-letter topic.
-	deadLetters map[string]*record.Topic
-	oversized   oversizedLetters
+	cluster    *cluster.Cluster
+	client     client.Config
+	group      string
+	log        *zap.Logger
+	metrics    *metrics.Listener
+	dispatcher *dispatch.Dispatcher
+	// exits maps the full names of the retry and dead-letter topics to *record.Topic.
+	exits     sync.Map
+	oversized oversizedLetters
 
 	// Set by Run before the goroutines that use them start.
 	member   *client.Member
@@ -76,8 +76,12 @@ type Engine struct {
 	// committing is held for the length of a transaction.
 	committing chan struct{}
 
-	joined, stopping       atomic.Bool
-	pollPulse, commitPulse pulse
+	// subscription holds topics for the poller to subscribe to.
+	subscription atomic.Pointer[[]string]
+
+	// positioned is set once the first partitions know where they start.
+	joined, positioned, stopping atomic.Bool
+	pollPulse, commitPulse       pulse
 
 	mu         sync.Mutex
 	partitions map[record.TopicPartition]*partition
@@ -88,6 +92,8 @@ type Engine struct {
 	// awaited is what the poller is waiting for, if anything.
 	awaited       func() bool
 	stoppingSince time.Time
+	// lastActive is when a record last finished, if there is an idle hook.
+	lastActive time.Time
 }
 
 // Telemetry is where a listener reports to.
@@ -100,41 +106,43 @@ type Telemetry struct {
 
 // New prepares a listener whose topics are declared on the clusters.
 func New(l *topology.Listener, clusters *cluster.Set, s Settings, t Telemetry) *Engine {
-	c := clusters.Of(l.Topics[0])
+	c := clusters.Of(l.Home())
 	s.Workers = cmp.Or(l.Workers, s.Workers)
 	e := &Engine{
-		settings:    s,
-		listener:    l,
-		clusters:    clusters,
-		cluster:     c,
-		tracer:      tracing.New(t.Traces, c.Prefix+l.Group),
-		client:      c.Client,
-		group:       c.Prefix + l.Group,
-		log:         t.Log.With(zap.String("listener", l.Group)),
-		handlers:    map[*topology.Handler]metrics.Handler{},
-		deadLetters: map[string]*record.Topic{},
-		progress:    make(signal, 1),
-		commitNow:   make(signal, 1),
-		committing:  make(chan struct{}, 1),
-		partitions:  map[record.TopicPartition]*partition{},
+		settings:   s,
+		listener:   l,
+		clusters:   clusters,
+		cluster:    c,
+		client:     c.Client,
+		group:      c.Prefix + l.Group,
+		log:        t.Log.With(zap.String("listener", l.Group)),
+		progress:   make(signal, 1),
+		commitNow:  make(signal, 1),
+		committing: make(chan struct{}, 1),
+		partitions: map[record.TopicPartition]*partition{},
 	}
 	e.client.Log = e.log
 	e.oversized.config = e.client
 	e.pool.work.L = &e.mu
 	e.metrics = metrics.ForListener(t.Registry, l.Group, e.snapshot)
-	for _, h := range l.Router.Handlers {
-		e.handlers[h] = e.metrics.Handler(h.Name)
+	if l.Broadcast {
+		e.group += "-" + strings.ToLower(rand.Text())
 	}
-	e.scope = call.Scope{Listener: l, Topics: map[string]*record.Topic{}, MaxEffectBytes: s.MaxInFlightBytes, Log: e.log}
-	for _, name := range l.Topics {
-		e.deadLetters[clusters.Topic(name).Name] = clusters.Topic(topology.DeadLetters(name))
-	}
+	scope := call.Scope{Listener: l, Topics: map[string]*record.Topic{}, MaxEffectBytes: s.MaxInFlightBytes, Log: e.log, Clock: s.Clock}
 	for _, name := range l.Outputs {
-		e.scope.Topics[name] = clusters.Topic(name)
+		scope.Topics[name] = clusters.Topic(name)
 	}
 	if len(l.Stores) > 0 {
-		e.scope.Changelog = clusters.Topic(l.Changelog())
+		scope.Changelog = clusters.Topic(l.Changelog())
 	}
+	e.dispatcher = dispatch.New(dispatch.Config{
+		Scope: scope, Prefix: c.Prefix, Metrics: e.metrics, Traces: t.Traces, Exit: e.exit, WriteOversized: e.oversized.write,
+	})
+	l.Switch.Watch(func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.wakeWorker()
+	})
 	return e
 }
 
@@ -152,7 +160,7 @@ func share(of time.Duration, share float64) time.Duration { return time.Duration
 // leaves the group. It returns within the shutdown timeout, abandoning whatever
 // hangs, and its error says what failed or was left for the next owner to repeat.
 func (e *Engine) Run(ctx context.Context) error {
-	for _, topic := range slices.Concat(e.listener.Topics, e.listener.Outputs) {
+	for _, topic := range append([]string{e.listener.Home()}, e.listener.Outputs...) {
 		if e.clusters.Of(topic).Prepared(ctx) != nil {
 			// Whoever prepares the clusters reports why that failed.
 			return nil
@@ -207,10 +215,14 @@ func (e *Engine) consume(running context.Context, drained chan<- error) {
 		e.pool.workers.Go(e.work)
 	}
 
+	stopIdle := e.dispatcher.WatchIdle(running, e.activeAt, e.halt)
+
 	for running.Err() == nil {
 		e.pollOnce()
 	}
-	drained <- e.drainAll()
+	err := e.drainAll()
+	stopIdle()
+	drained <- err
 
 	stopHelpers()
 	e.dismissWorkers()
@@ -218,53 +230,12 @@ func (e *Engine) consume(running context.Context, drained chan<- error) {
 	if err := e.member.Close(); err != nil {
 		e.log.Warn("leaving the group", zap.Error(err))
 	}
+	e.forgetGroup()
 	e.log.Info("stopped")
 	if e.snapshot().BusyWorkers == 0 {
 		e.pool.workers.Wait()
 	}
 	e.oversized.close()
-}
-
-// connect joins the group and starts the helpers.
-func (e *Engine) connect() error {
-	group := client.Group{Name: e.group, KIP848: e.settings.KIP848, SessionTimeout: e.settings.SessionTimeout}
-	var written []*record.Topic
-	for topic, deadLetters := range e.deadLetters {
-		group.Topics = append(group.Topics, topic)
-		written = append(written, deadLetters)
-	}
-	for _, topic := range e.scope.Topics {
-		written = append(written, topic)
-	}
-	var err error
-	if e.member, err = client.Join(e.client, group, (*owner)(e)); err != nil {
-		return err
-	}
-	if e.scope.Changelog != nil {
-		written = append(written, e.scope.Changelog)
-		reader, err := client.NewReader(e.client, e.group)
-		if err != nil {
-			return errors.Join(err, e.member.Close())
-		}
-		e.restorer = changelog.NewRestorer(reader)
-		e.helpers.Go(func() {
-			if err := errors.Join(e.restorer.Run(e.background), reader.Close()); err != nil {
-				e.halt(fmt.Errorf("reading %s: %w", e.scope.Changelog.Name, err))
-			}
-		})
-	}
-	c := committer.AtLeastOnce(func(name string) client.Config { return e.clusters.Named(name).Client }, e.member, written)
-	if e.listener.ExactlyOnce {
-		c = committer.ExactlyOnce(e.client, e.member, written, e.group, e.settings.TransactionTimeout)
-	}
-	e.helpers.Go(func() { e.commitLoop(e.background, c) })
-	e.helpers.Go(func() { e.watchEnds(e.background) })
-	if e.settings.KIP848 {
-		e.helpers.Go(func() { e.watchJoin(e.background) })
-	}
-	e.log.Info("joining", zap.String("group", e.group), zap.Strings("topics", group.Topics),
-		zap.Bool("exactly_once", e.listener.ExactlyOnce), zap.Int("workers", e.settings.Workers))
-	return nil
 }
 
 // signal wakes one goroutine, now or when it next waits.

@@ -19,6 +19,7 @@ type owner Engine
 func (o *owner) Assigned(ids []record.TopicPartition) {
 	e := (*Engine)(o)
 	e.takeIn(nil)
+	e.announceAssigned(ids)
 	e.joined.Store(true)
 	e.mu.Lock()
 	e.refetch()
@@ -62,12 +63,15 @@ func (o *owner) Revoked(ids []record.TopicPartition, lost bool) {
 	}
 
 	e.mu.Lock()
-	defer e.mu.Unlock()
 	for _, p := range leaving {
 		e.drop(p)
 		delete(e.partitions, p.id)
 	}
 	e.refetch()
+	e.mu.Unlock()
+	if err := e.announceRevoked(ids); err != nil {
+		e.halt(err)
+	}
 }
 
 // refetch has the running partitions started again where they are. The client
@@ -108,11 +112,11 @@ func (e *Engine) drainAll() error {
 	all := e.haltAll()
 	err := e.drain(all, e.settings.ShutdownTimeout, e.waitPolling)
 	e.mu.Lock()
-	defer e.mu.Unlock()
 	for _, p := range all {
 		e.drop(p)
 	}
-	return err
+	e.mu.Unlock()
+	return errors.Join(err, e.announceRevoked(slices.Clone(e.poller.announced)))
 }
 
 // drain lets the running handlers of halted partitions finish, and commits.

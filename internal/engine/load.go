@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -52,7 +53,7 @@ func (e *Engine) load(partitions []*partition) {
 }
 
 func (e *Engine) checkPartitionCount(partitions []*partition) error {
-	changelog := e.scope.Changelog
+	changelog := e.dispatcher.Changelog
 	if changelog == nil {
 		return nil
 	}
@@ -77,15 +78,19 @@ func (e *Engine) loadStable(partitions []*partition) ([]*partition, error) {
 	ids = ids[:0]
 	for _, c := range commits {
 		ids = append(ids, c.TopicPartition)
-		if e.scope.Changelog != nil {
+		if e.dispatcher.Changelog != nil {
 			ids = append(ids, e.changelogOf(c.TopicPartition))
 		}
 	}
 	bounds, err := e.cluster.Admin.Bounds(e.background, ids)
+	starts, startErr := e.starts(commits, bounds)
+	if startErr != nil {
+		return partitions, startErr
+	}
 	for _, c := range commits {
 		source, known := bounds[c.TopicPartition]
 		var state client.Bounds
-		if known && e.scope.Changelog != nil {
+		if known && e.dispatcher.Changelog != nil {
 			state, known = bounds[e.changelogOf(c.TopicPartition)]
 		}
 		if !known {
@@ -96,7 +101,7 @@ func (e *Engine) loadStable(partitions []*partition) ([]*partition, error) {
 		partitions = slices.Delete(partitions, i, i+1)
 		e.helpers.Go(func() {
 			if tables, err := e.restore(p, c, state); err == nil {
-				e.open(p, c, source, tables)
+				e.open(p, c, source, starts[c.TopicPartition], tables)
 			} else if p.ctx.Err() == nil {
 				e.halt(err)
 			}
@@ -105,12 +110,32 @@ func (e *Engine) loadStable(partitions []*partition) ([]*partition, error) {
 	return partitions, err
 }
 
+// starts says where to read the partitions that have no commit.
+func (e *Engine) starts(commits []record.Commit, bounds map[record.TopicPartition]client.Bounds) (map[record.TopicPartition]int64, error) {
+	from, starts := e.listener.Start, map[record.TopicPartition]int64{}
+	for _, c := range commits {
+		if b, known := bounds[c.TopicPartition]; known && c.Offset == record.NoOffset {
+			if starts[c.TopicPartition] = b.High; from.IsZero() {
+				starts[c.TopicPartition] = b.Low
+			}
+		}
+	}
+	if len(starts) == 0 || from.IsZero() || from.Equal(topology.Latest) {
+		return starts, nil
+	}
+	found, err := e.cluster.Admin.OffsetsAt(e.background, slices.Collect(maps.Keys(starts)), from)
+	for id, offset := range found {
+		starts[id] = min(starts[id], offset)
+	}
+	return starts, err
+}
+
 func (e *Engine) changelogOf(id record.TopicPartition) record.TopicPartition {
-	return record.TopicPartition{Topic: e.scope.Changelog.Name, Partition: id.Partition}
+	return record.TopicPartition{Topic: e.dispatcher.Changelog.Name, Partition: id.Partition}
 }
 
 func (e *Engine) restore(p *partition, commit record.Commit, state client.Bounds) ([]topology.Table, error) {
-	if e.scope.Changelog == nil {
+	if e.dispatcher.Changelog == nil {
 		return nil, nil
 	}
 	start, from := time.Now(), e.changelogOf(p.id)
@@ -134,11 +159,11 @@ func (e *Engine) restore(p *partition, commit record.Commit, state client.Bounds
 }
 
 // open reconciles the commit with the log as it is now, and starts the partition.
-func (e *Engine) open(p *partition, commit record.Commit, log client.Bounds, tables []topology.Table) {
+func (e *Engine) open(p *partition, commit record.Commit, log client.Bounds, start int64, tables []topology.Table) {
 	book, ours := ledger.Restore(commit.Offset, commit.Metadata)
 	switch {
 	case commit.Offset == record.NoOffset:
-		book = ledger.New(log.Low)
+		book = ledger.New(start)
 	case commit.Offset > log.High && p.rewound == record.NoOffset:
 		e.log.Warn("the commit is past the end of the log, which must be new; reading it from the start",
 			partitionFields(p, zap.Int64("commit", commit.Offset), zap.Int64("end", log.High))...)
@@ -167,4 +192,5 @@ func (e *Engine) open(p *partition, commit record.Commit, log client.Bounds, tab
 		p.version++
 	}
 	e.attention.Store(true)
+	e.notePositioned()
 }

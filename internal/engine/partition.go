@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/headwater/headwater/internal/failure"
+	"github.com/headwater/headwater/internal/dispatch"
 	"github.com/headwater/headwater/internal/ledger"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/scheduler"
@@ -58,7 +58,10 @@ type partition struct {
 	backlogBytes int
 
 	inFlight, inFlightBytes int
-	retries                 map[*task]*time.Timer
+	// waits has the held lanes that will run again. Of those, gathering is waiting
+	// for its batch to fill.
+	waits     map[*scheduler.Lane[*task]]*wait
+	gathering *scheduler.Lane[*task]
 
 	// outbox holds the effects of finished records, in order, until stored.
 	outbox []*record.Out
@@ -69,19 +72,17 @@ type partition struct {
 
 // task is a record in flight. Its lane's turn gives the right to change it.
 type task struct {
-	record    *record.Record
+	dispatch.Task
 	partition *partition
 	entry     *ledger.Entry
-	// failures counts failed attempts, at the handler or at the dead letter.
-	failures int
-	// cause is set once the record is bound for the dead-letter topic.
-	cause *failure.Error
+	// admitted is set only for a batch handler.
+	admitted time.Time
 }
 
 // The methods below need Engine.mu.
 
 func (e *Engine) newPartition(id record.TopicPartition, rewound int64) *partition {
-	p := &partition{id: id, rewound: rewound, high: -1, retries: map[*task]*time.Timer{}}
+	p := &partition{id: id, rewound: rewound, high: -1, waits: map[*scheduler.Lane[*task]]*wait{}}
 	p.ctx, p.cancel = context.WithCancel(e.background)
 	e.partitions[id] = p
 	return p
@@ -95,6 +96,7 @@ func (e *Engine) admit(p *partition) {
 	if p.phase != running {
 		return
 	}
+	defer e.endGathering(p)
 	allowance := e.allowance()
 	for len(p.backlog) > 0 {
 		r := p.backlog[0]
@@ -108,7 +110,11 @@ func (e *Engine) admit(p *partition) {
 		if entry := p.ledger.Deliver(r.Offset); entry != nil {
 			p.inFlight++
 			p.inFlightBytes += size
-			p.lanes.Add(r.Key, &task{record: r, partition: p, entry: entry})
+			t := &task{Task: dispatch.Task{Record: r}, partition: p, entry: entry}
+			if e.listener.Router.Batch() != nil {
+				t.admitted = e.settings.Clock.Now()
+			}
+			p.lanes.Add(r.Key, t)
 		}
 	}
 	// Without this an idle group would stay one marker short of the end.
@@ -121,14 +127,21 @@ func (e *Engine) admit(p *partition) {
 	}
 }
 
-// finish enters a record and its effects in one step, so that every commit is a
-// consistent cut.
-func (e *Engine) finish(t *task, effects []*record.Out) {
+// finish enters a record. A call of keep must follow under the same lock, so that
+// every commit is a consistent cut.
+func (e *Engine) finish(t *task) {
 	p := t.partition
 	p.ledger.Finish(t.entry)
 	p.version++
 	p.inFlight--
-	p.inFlightBytes -= t.record.Size()
+	p.inFlightBytes -= t.Record.Size()
+	if e.listener.Hooks.Idle != nil {
+		e.lastActive = e.settings.Clock.Now()
+	}
+}
+
+// keep enters the effects of the records just finished, and fills their places.
+func (e *Engine) keep(p *partition, effects []*record.Out) {
 	p.outbox = append(p.outbox, effects...)
 	e.countEffects(effects, +1)
 	// Without a transaction to wait for, emits leave at once.
@@ -144,10 +157,11 @@ func (e *Engine) haltPartition(p *partition) {
 		p.cancel()
 	case running:
 		p.lanes.Halt()
-		for _, timer := range p.retries {
-			timer.Stop()
+		for _, w := range p.waits {
+			w.stop()
 		}
-		clear(p.retries)
+		clear(p.waits)
+		p.gathering = nil
 		p.backlog, p.backlogBytes = nil, 0
 	default:
 		return

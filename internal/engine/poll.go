@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -27,6 +28,8 @@ type poller struct {
 	expectant bool
 	// broken is set once the client has failed for good.
 	broken bool
+	// announced lists the partitions that the hooks know as assigned.
+	announced []record.TopicPartition
 }
 
 func (e *Engine) pollOnce() {
@@ -159,6 +162,11 @@ func (e *Engine) waitForRoom() (limit int) {
 // steer makes the client fetch exactly the partitions that want records, and
 // reloads those that were dropped.
 func (e *Engine) steer() {
+	if topics := e.subscription.Swap(nil); topics != nil && !e.stopping.Load() {
+		if err := e.member.Subscribe(*topics); err != nil {
+			e.halt(fmt.Errorf("subscribing: %w", err))
+		}
+	}
 	var start, stop, reload []*partition
 	e.mu.Lock()
 	e.poller.expectant = false

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/internal/metrics"
+	"github.com/headwater/headwater/internal/topology"
 )
 
 // Ready returns nil once the group is joined, with or without partitions, and
@@ -19,8 +20,29 @@ func (e *Engine) Ready() error {
 		return fmt.Errorf("listener %s is draining", e.listener.Group)
 	case !e.joined.Load():
 		return fmt.Errorf("listener %s has not joined its group", e.listener.Group)
+	case e.listener.Start.Equal(topology.Latest) && !e.positioned.Load() && e.expectsPartitions():
+		// A record sent on the word of this probe must not be missed.
+		return fmt.Errorf("listener %s has not found the ends of its partitions", e.listener.Group)
 	}
 	return nil
+}
+
+func (e *Engine) expectsPartitions() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return len(e.partitions) > 0 || e.listener.Broadcast && e.listener.Pattern == ""
+}
+
+// notePositioned follows the start of a partition. It needs Engine.mu.
+func (e *Engine) notePositioned() {
+	for _, p := range e.partitions {
+		if p.phase == loading {
+			return
+		}
+	}
+	if !e.positioned.Swap(true) && e.listener.Positioned != nil {
+		e.listener.Positioned()
+	}
 }
 
 // watchJoin notices a join under KIP-848, where the client says nothing of an
@@ -70,7 +92,10 @@ func (e *Engine) snapshot() metrics.Snapshot {
 			status.Lag = max(p.high, p.position, p.savedOffset) - p.savedOffset
 			s.InFlight += p.inFlight + len(p.backlog)
 			s.InFlightBytes += p.inFlightBytes + p.backlogBytes
-			s.Retrying += len(p.retries)
+			s.Retrying += len(p.waits)
+			if p.gathering != nil {
+				s.Retrying--
+			}
 		}
 		s.Partitions = append(s.Partitions, status)
 	}

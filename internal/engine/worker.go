@@ -4,11 +4,6 @@ import (
 	"sync"
 	"time"
 
-	"go.uber.org/zap"
-
-	"github.com/headwater/headwater/internal/call"
-	"github.com/headwater/headwater/internal/failure"
-	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/scheduler"
 )
 
@@ -23,15 +18,9 @@ type pool struct {
 	dismissed bool
 }
 
-// outcome is what became of one turn at a record. With neither finished nor
-// retryIn, the record is left to the partition's next owner.
-type outcome struct {
-	finished bool
-	effects  []*record.Out
-	retryIn  time.Duration
+func (e *Engine) runnable() bool {
+	return e.scheduler.Ready() && !e.effectsReach(1) && !e.listener.Switch.Paused()
 }
-
-func (e *Engine) runnable() bool { return e.scheduler.Ready() && !e.effectsReach(1) }
 
 // wakeWorker follows any change that may let a record start. It needs Engine.mu.
 func (e *Engine) wakeWorker() {
@@ -59,85 +48,70 @@ func (e *Engine) work() {
 			continue
 		}
 		lane, t := e.scheduler.Next()
-		e.pool.busy++
-		e.wakeWorker()
-		e.mu.Unlock()
-		result := e.attempt(t)
-		e.mu.Lock()
-		e.pool.busy--
-		e.settle(lane, t, result)
+		if batch := e.listener.Router.Batch(); batch != nil {
+			e.takeBatch(lane, t.partition, batch)
+		} else {
+			e.takeOne(lane, t)
+		}
+		e.notifyPoller()
 	}
 	e.mu.Unlock()
 }
 
-func (e *Engine) settle(lane *scheduler.Lane[*task], t *task, result outcome) {
+// The methods below need Engine.mu. It is released from beginTurn to endTurn.
+
+func (e *Engine) takeOne(lane *scheduler.Lane[*task], t *task) {
 	p := t.partition
-	if result.finished && p.phase != dropped {
+	e.beginTurn()
+	outcome := e.dispatcher.Attempt(p.ctx, &t.Task, p.tables)
+	e.endTurn()
+	if t.Finished && p.phase != dropped {
 		lane.Done()
-		e.finish(t, result.effects)
+		e.finish(t)
+		e.keep(p, outcome.Effects)
 	} else {
-		lane.Hold()
+		e.hold(p, lane, outcome.RetryIn)
 	}
-	if result.retryIn > 0 && p.phase == running {
-		p.retries[t] = time.AfterFunc(result.retryIn, func() {
-			e.mu.Lock()
-			defer e.mu.Unlock()
-			delete(p.retries, t)
-			lane.Release()
-			e.wakeWorker()
-		})
-	}
-	e.notifyPoller()
 }
 
-// attempt takes one turn at a record, without Engine.mu.
-func (e *Engine) attempt(t *task) outcome {
-	if t.cause != nil {
-		return e.deadLetter(t)
-	}
-	r, p := t.record, t.partition
-	handler, err := e.listener.Router.Route(r)
-	if err != nil {
-		return e.giveUp(t, failure.New(failure.Unroutable, err))
-	}
-	if handler == nil {
-		e.metrics.Ignored.Inc()
-		return outcome{finished: true}
-	}
+func (e *Engine) beginTurn() {
+	e.pool.busy++
+	e.wakeWorker()
+	e.mu.Unlock()
+}
 
-	series, start := e.handlers[handler], time.Now()
-	ctx, span := e.tracer.Start(p.ctx, handler.Name, r)
-	effects, failed := e.scope.Run(ctx, handler, r, p.tables)
-	span.End(failed)
-	took := time.Since(start)
-	series.Seconds.Observe(took.Seconds())
-	if failed == nil {
-		series.Handled.Inc()
-		if !r.Timestamp.IsZero() {
-			e.metrics.Delay.Observe(max(0, start.Sub(r.Timestamp)+took).Seconds())
+func (e *Engine) endTurn() {
+	e.mu.Lock()
+	e.pool.busy--
+}
+
+// hold ends a lane's turn, and gives it another after the delay. With no delay its
+// records are left to the partition's next owner.
+func (e *Engine) hold(p *partition, lane *scheduler.Lane[*task], delay time.Duration) {
+	lane.Hold()
+	if delay <= 0 || p.phase != running {
+		return
+	}
+	w := &wait{}
+	p.waits[lane] = w
+	w.stop = e.settings.Clock.AfterFunc(delay, func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		if p.waits[lane] == w {
+			e.release(p, lane)
 		}
-		return outcome{finished: true, effects: effects}
-	}
-	if p.ctx.Err() != nil {
-		// Cut short by a hand-over, which is not the record's fault.
-		return outcome{}
-	}
-
-	series.Errors.Inc()
-	t.failures++
-	if !failed.Kind.Retriable() || !e.listener.Retry.Allows(t.failures) {
-		return e.giveUp(t, failed)
-	}
-	series.Retries.Inc()
-	delay := e.listener.Retry.Delay(t.failures)
-	e.log.Warn("handler failed; retrying", failureFields(t, failed, zap.String("handler", handler.Name), zap.Duration("retry_in", delay))...)
-	return outcome{retryIn: delay}
+	})
 }
 
-func failureFields(t *task, failed *failure.Error, more ...zap.Field) []zap.Field {
-	fields := append(call.Fields(t.record), zap.String("cause", string(failed.Kind)), zap.Int("attempts", t.failures), zap.String("error", failed.Error()))
-	if failed.Stack != nil {
-		fields = append(fields, zap.ByteString("stack", failed.Stack))
+// wait is the timer of a held lane.
+type wait struct{ stop func() bool }
+
+func (e *Engine) release(p *partition, lane *scheduler.Lane[*task]) {
+	p.waits[lane].stop()
+	delete(p.waits, lane)
+	if p.gathering == lane {
+		p.gathering = nil
 	}
-	return append(fields, more...)
+	lane.Release()
+	e.wakeWorker()
 }

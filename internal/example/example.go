@@ -17,7 +17,10 @@ import (
 )
 
 // Record is a record for the topic that the example's listener reads.
-type Record struct{ Key, Type, Value string }
+type Record struct {
+	Key, Type, Value string
+	Age              time.Duration
+}
 
 // Run sends the records to the topic, runs the module until the group has
 // committed them, and prints the records of the topics to show.
@@ -33,7 +36,8 @@ func Run(module fx.Option, group, topic string, records []Record, show ...string
 	must(admin.CreateTopic(ctx, 1, 1, nil, topic))
 	for _, r := range records {
 		must(client.ProduceSync(ctx, &kgo.Record{
-			Key: []byte(r.Key), Value: []byte(r.Value), Headers: []kgo.RecordHeader{{Key: "event-type", Value: []byte(r.Type)}},
+			Timestamp: time.Now().Add(-r.Age),
+			Key:       []byte(r.Key), Value: []byte(r.Value), Headers: []kgo.RecordHeader{{Key: "event-type", Value: []byte(r.Type)}},
 		}).First())
 	}
 	env := app.Env(map[string]string{"KAFKA_BROKERS": b.Addr(), "KAFKA_PREFIX": "", "KAFKA_PARTITIONS": "1", "HTTP_ADDR": "off", "LOG_LEVEL": "fatal"})

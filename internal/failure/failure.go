@@ -4,7 +4,10 @@
 // It imports only the standard library.
 package failure
 
-import "errors"
+import (
+	"errors"
+	"time"
+)
 
 // Kind is the class of a failure. It appears in metrics and in dead letters.
 type Kind string
@@ -17,6 +20,8 @@ const (
 	Permanent    Kind = "Permanent"
 	Undecodable  Kind = "Undecodable"
 	Unroutable   Kind = "Unroutable"
+	// Unavailable is no fault of the record, so it uses up no attempt.
+	Unavailable Kind = "Unavailable"
 )
 
 // Retriable reports whether another attempt could succeed.
@@ -28,15 +33,26 @@ type Error struct {
 	Err  error
 	// Stack is set for a panic.
 	Stack []byte
+	// After, unless 0, replaces the back-off before the next attempt.
+	After time.Duration
 }
 
 // New gives err a kind.
 func New(kind Kind, err error) *Error { return &Error{Kind: kind, Err: err} }
 
+// OfCodec gives a kind to an error from encoding or decoding, unless the format
+// says that it is only unavailable.
+func OfCodec(kind Kind, err error) *Error {
+	if failed := Of(err); failed.Kind == Unavailable {
+		return failed
+	}
+	return New(kind, err)
+}
+
 // Of classifies what a handler returned, keeping the text of any wrapping.
 func Of(err error) *Error {
 	if inner, ok := errors.AsType[*Error](err); ok {
-		return &Error{Kind: inner.Kind, Err: err, Stack: inner.Stack}
+		return &Error{Kind: inner.Kind, Err: err, Stack: inner.Stack, After: inner.After}
 	}
 	return New(HandlerError, err)
 }

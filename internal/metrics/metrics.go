@@ -24,14 +24,14 @@ type Listener struct {
 	Restores    prometheus.Histogram
 	Restored    prometheus.Counter
 
-	handled, errors, retries *prometheus.CounterVec
-	seconds                  *prometheus.HistogramVec
+	handled, errors, retries, opened *prometheus.CounterVec
+	seconds                          *prometheus.HistogramVec
 }
 
 // Handler holds one handler's series.
 type Handler struct {
-	Handled, Errors, Retries prometheus.Counter
-	Seconds                  prometheus.Observer
+	Handled, Errors, Retries, BreakerOpened prometheus.Counter
+	Seconds                                 prometheus.Observer
 }
 
 // Snapshot is a listener's state at the time of a scrape.
@@ -74,8 +74,9 @@ func ForListener(registry prometheus.Registerer, name string, snapshot func() Sn
 		handled: counters("records_handled_total", "Records whose handler succeeded.", "handler"),
 		errors:  counters("handler_errors_total", "Attempts that failed.", "handler"),
 		retries: counters("retries_total", "Attempts scheduled after a failure.", "handler"),
+		opened:  counters("breaker_opened_total", "Times that a circuit breaker opened.", "handler"),
 		seconds: with.NewHistogramVec(durations("handler_seconds", "Time of one attempt, decoding included.", 0.0001), []string{"handler"}),
-		Ignored: counter("records_ignored_total", "Records skipped by listener.IgnoreOthers."),
+		Ignored: counter("records_ignored_total", "Records skipped: of other types, filtered, or meant for another group."),
 		DeadLetters: counters("dead_letters_total", "Records sent to a dead-letter topic.", "cause",
 			"HandlerError", "Panic", "Timeout", "Permanent", "Undecodable", "Unroutable"),
 		Expired:    counter("offsets_expired_total", "Offsets that retention deleted before they were read."),
@@ -89,7 +90,8 @@ func ForListener(registry prometheus.Registerer, name string, snapshot func() Sn
 
 // Handler returns the series of the handler with that name.
 func (l *Listener) Handler(name string) Handler {
-	return Handler{l.handled.WithLabelValues(name), l.errors.WithLabelValues(name), l.retries.WithLabelValues(name), l.seconds.WithLabelValues(name)}
+	return Handler{l.handled.WithLabelValues(name), l.errors.WithLabelValues(name), l.retries.WithLabelValues(name),
+		l.opened.WithLabelValues(name), l.seconds.WithLabelValues(name)}
 }
 
 var (

@@ -11,6 +11,9 @@ type Header struct {
 	Value []byte
 }
 
+// IsOutputOption lets a header be a listener.OutputOption.
+func (Header) IsOutputOption() {}
+
 // TopicPartition names one partition of one topic.
 type TopicPartition struct {
 	Topic     string

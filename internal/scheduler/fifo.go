@@ -1,5 +1,7 @@
 package scheduler
 
+import "iter"
+
 // fifo is a ring buffer whose capacity is a power of two.
 type fifo[T any] struct {
 	ring     []T
@@ -27,4 +29,11 @@ func (q *fifo[T]) pop() T {
 	q.start = (q.start + 1) & (len(q.ring) - 1)
 	q.n--
 	return v
+}
+
+func (q *fifo[T]) all() iter.Seq[T] {
+	return func(yield func(T) bool) {
+		for i := 0; i < q.n && yield(q.ring[(q.start+i)&(len(q.ring)-1)]); i++ {
+		}
+	}
 }

@@ -1,5 +1,7 @@
 package scheduler
 
+import "iter"
+
 // Order says which records of a partition share a lane.
 type Order int
 
@@ -31,7 +33,7 @@ type Partition[T any] struct {
 }
 
 // Lane is a queue of records that must not overlap. At any time it is ready,
-// running (from Next until Done or Hold) or held (from Hold until Release).
+// running (from Next until Done, Yield or Hold) or held (from Hold until Release).
 type Lane[T any] struct {
 	partition *Partition[T]
 	key       string
@@ -106,9 +108,26 @@ func (p *Partition[T]) offer(lane *Lane[T]) {
 
 // Done removes the running item and lets the one behind it run.
 func (l *Lane[T]) Done() {
+	l.items.pop()
+	l.Yield()
+}
+
+// Items yields a running lane's items in order, for a turn that takes several.
+func (l *Lane[T]) Items() iter.Seq[T] { return l.items.all() }
+
+// Remove takes items out of a running lane.
+func (l *Lane[T]) Remove(finished func(T) bool) {
+	for range l.items.len() {
+		if item := l.items.pop(); !finished(item) {
+			l.items.push(item)
+		}
+	}
+}
+
+// Yield ends a turn and lets the items that are left run.
+func (l *Lane[T]) Yield() {
 	p := l.partition
 	p.running--
-	l.items.pop()
 	switch {
 	case l.items.len() > 0:
 		p.offer(l)

@@ -1,23 +1,29 @@
 package topology
 
 import (
-	"context"
 	"fmt"
 	"reflect"
-
-	"github.com/headwater/headwater/internal/record"
 )
 
 // Declaration collects what a listener's options say. It is complete before
 // any constructor runs and never changes afterwards.
 type Declaration struct {
 	Listener
+	// Policy is what the handlers have unless they say otherwise.
+	Policy Policy
 	Routes []Route
+	Hooks  []Hook
 	// Injected maps each type that the listener's constructor may ask for to an
 	// fx constructor of it.
 	Injected map[reflect.Type]any
 	Mistakes []error
 }
+
+// Option implements listener.Option.
+type Option func(*Declaration)
+
+// Declare applies the option.
+func (o Option) Declare(d *Declaration) { o(d) }
 
 // Role says which records a handler takes.
 type Role int
@@ -28,15 +34,32 @@ const (
 	Fallback
 	Every
 	Tombstone
+	DeadLetter
 )
+
+// Method is a function of the user's that takes the service first.
+type Method struct {
+	Name    string
+	Service reflect.Type
+}
 
 // Route is a handler that still lacks its service.
 type Route struct {
-	Role    Role
-	Value   string
-	Name    string
-	Service reflect.Type
-	Bind    func(service reflect.Value) func(context.Context, *record.Record) error
+	Method
+	Role   Role
+	Value  string
+	Policy Policy
+	// Batched and Responds are set for those kinds of handler.
+	Batched, Responds bool
+	// Compile checks the method's types. Its result makes the bare handler.
+	Compile func(*Environment, Policy) (func(service reflect.Value) *Handler, error)
+}
+
+// Hook is a method that still lacks its service.
+type Hook struct {
+	Method
+	Event string
+	Bind  func(service reflect.Value, hooks *Hooks)
 }
 
 // Mistake notes something that must stop start-up.
@@ -46,9 +69,14 @@ func (d *Declaration) Mistake(format string, args ...any) {
 
 // Inject offers value to the listener's constructor.
 func Inject[T any](d *Declaration, value T) {
+	InjectWith(d, func(*Environment) (T, error) { return value, nil })
+}
+
+// InjectWith is [Inject] for a value that depends on the settings.
+func InjectWith[T any](d *Declaration, open func(*Environment) (T, error)) {
 	t := reflect.TypeFor[T]()
 	if _, taken := d.Injected[t]; taken {
 		d.Mistake("%v is declared twice, and injection goes by type: give one of them a type of its own", t)
 	}
-	d.Injected[t] = func() T { return value }
+	d.Injected[t] = open
 }

@@ -2,5 +2,5 @@
 // topics, handlers, outputs and state. The public packages write the
 // description and the engine reads it.
 //
-// It may import record and scheduler.
+// It may import codec, and internal packages that hold only data or settings.
 package topology

@@ -11,19 +11,46 @@ import (
 // Listener is one consumer group's worth of handlers. Names are as declared,
 // without the prefix from the settings.
 type Listener struct {
-	Group   string
-	Topics  []string
+	Group  string
+	Topics []string
+	// Pattern, if set, stands in for Topics. It may start with a cluster's name.
+	Pattern string
 	Outputs []string
 	Stores  []*Store
 	Router  Router
+	Hooks   Hooks
 
 	Order       scheduler.Order
 	ExactlyOnce bool
-	Retry       Retry
 	// Workers is 0 to follow the settings.
 	Workers int
-	// Timeout is 0 when handlers have none.
-	Timeout time.Duration
+	// Start is where to read a partition that has no commit: zero for its
+	// earliest record, [Latest], or a time.
+	Start time.Time
+	// Broadcast gives each replica a group of its own.
+	Broadcast bool
+	// Switch is shared with the listeners derived from this one.
+	Switch *Switch
+
+	// RetryDelays has one delay for each trip through a retry topic.
+	RetryDelays []time.Duration
+	// Parent is set on a listener derived to read the retry or dead-letter topics
+	// of another, and is that one's group. RetrySuffix is set on the former.
+	Parent, RetrySuffix string
+	// Positioned is set on a listener that collects replies, and is called once
+	// no new record can be missed. That listener never fails a record, and stops
+	// after the others, whose handlers may be waiting for it.
+	Positioned func()
+}
+
+// Latest is the [Listener.Start] after all records.
+var Latest = time.Unix(1<<40, 0)
+
+// Hooks are the service's methods for events other than records. Any may be nil.
+type Hooks struct {
+	Assigned, Revoked func(context.Context, []record.TopicPartition) error
+	Idle              func(context.Context) error
+	IdleAfter         time.Duration
 }
 
 // Store is one named piece of a listener's state.
@@ -37,25 +64,6 @@ type Store struct {
 type Table interface {
 	// Load adds an entry from the changelog. The field is a map's key.
 	Load(key, field string, value []byte) error
-}
-
-// Retry says how often and how soon a failed record is tried again.
-type Retry struct {
-	// Attempts counts the first one too; a negative number has no end.
-	Attempts   int
-	First, Max time.Duration
-}
-
-// Allows reports whether another attempt may follow that many failed ones.
-func (r Retry) Allows(failed int) bool { return r.Attempts < 0 || failed < r.Attempts }
-
-// Delay is the pause after that many failed attempts. It doubles up to Max.
-func (r Retry) Delay(failed int) time.Duration {
-	delay := r.First
-	for ; failed > 1 && delay < r.Max; failed-- {
-		delay += min(delay, r.Max-delay)
-	}
-	return delay
 }
 
 // Topic asks for a topic to exist. Zero fields follow the settings.
@@ -75,6 +83,6 @@ type Sender interface {
 
 // The fx value groups through which modules hand their parts to the app.
 const (
-	ListenersGroup = `group:"headwater.listeners"` // of *Listener
-	TopicsGroup    = `group:"headwater.topics"`    // of Topic
+	ListenersGroup = `group:"headwater.listeners,flatten"` // of *Listener
+	TopicsGroup    = `group:"headwater.topics"`            // of Topic
 )

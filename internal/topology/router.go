@@ -3,14 +3,38 @@ package topology
 import (
 	"context"
 	"fmt"
+	"time"
 
+	"golang.org/x/time/rate"
+
+	"github.com/headwater/headwater/internal/breaker"
 	"github.com/headwater/headwater/internal/record"
 )
 
 // Handler is a user's method, bound to its service and wrapped in its decoding.
 type Handler struct {
-	Name   string
+	Name string
+	// Exactly one of Handle and Batch is set.
 	Handle func(context.Context, *record.Record) error
+	Batch  *Batch
+
+	Formats Formats
+	Filters []func(*record.Record) bool
+	Retry   Retry
+	// Timeout is 0 for none.
+	Timeout time.Duration
+	// Limiter and Breaker are nil for none.
+	Limiter *rate.Limiter
+	Breaker *breaker.Breaker
+}
+
+// Batch is a handler of many records of one partition.
+type Batch struct {
+	Records, Bytes int
+	Wait           time.Duration
+	// Handle sets the entries in errs of the records that fail alone. Its own
+	// error fails all the others.
+	Handle func(ctx context.Context, records []*record.Record, errs []error) error
 }
 
 // Router picks the handler for a record.
@@ -41,4 +65,12 @@ func (r *Router) Route(rec *record.Record) (*Handler, error) {
 	default:
 		return nil, fmt.Errorf("no handler for %s %.100q", r.Header, value)
 	}
+}
+
+// Batch returns the limits of a listener that has a batch handler, or nil.
+func (r *Router) Batch() *Batch {
+	if r.Fallback == nil {
+		return nil
+	}
+	return r.Fallback.Batch
 }

@@ -71,17 +71,18 @@ func TestServiceInTheREADMEWorksAndHasTheDocumentedMetrics(t *testing.T) {
 
 func TestServiceLinksNeitherTheEmbeddedBrokerNorTheCommandLine(t *testing.T) {
 	for dependency := range strings.Lines(goCommand(t, "list", "-deps", "./app", "./listener", "./state", "./codec")) {
-		if strings.Contains(dependency, "franz-go") || strings.Contains(dependency, "alecthomas/kong") {
+		if regexp.MustCompile("franz-go|alecthomas/kong|schemaregistry|hamba").MatchString(dependency) {
 			t.Errorf("every service would link %s", dependency)
 		}
 	}
 }
 
 func TestLinksBetweenPagesLeadSomewhere(t *testing.T) {
+	code := regexp.MustCompile("(?s)```.*?```|`[^`]*`")
 	pages, _ := filepath.Glob(root + "/docs/*.md")
 	for _, page := range append(pages, root+"/README.md", root+"/CONTRIBUTING.md") {
 		page = strings.TrimPrefix(page, root)
-		for _, link := range regexp.MustCompile(`\]\(([^):#]+)(?:#([\w-]+))?\)`).FindAllStringSubmatch(read(t, page), -1) {
+		for _, link := range regexp.MustCompile(`\]\(([^):#]+)(?:#([\w-]+))?\)`).FindAllStringSubmatch(code.ReplaceAllString(read(t, page), ""), -1) {
 			target := filepath.Join(filepath.Dir(page), link[1])
 			if _, err := os.Stat(filepath.Join(root, target)); err != nil {
 				t.Errorf("%s links to %s, which does not exist", page, link[1])

@@ -1,0 +1,41 @@
+package deadletter
+
+import (
+	"encoding/binary"
+
+	"github.com/headwater/headwater/internal/record"
+)
+
+// Letter is what a dead letter's headers say. Missing ones leave zero values.
+type Letter struct {
+	record.TopicPartition
+	Offset                int64
+	Group, Cause, Message string
+}
+
+// Read understands both of Spring's sets of headers: a listener with retry topics
+// writes those of a retry to its dead letters too.
+func Read(r *record.Record) Letter {
+	first := func(names ...string) []byte {
+		for _, name := range names {
+			if value := r.Header(name); value != nil {
+				return value
+			}
+		}
+		return nil
+	}
+	// The origin of a retry is the main topic, so it says more.
+	origin := func(name string) []byte { return first(retryPrefix+"original-"+name, letterPrefix+"original-"+name) }
+	cause := func(name string) string {
+		return string(first(letterPrefix+"exception-"+name, letterPrefix+"key-exception-"+name, retryPrefix+"exception-"+name, retryPrefix+"key-exception-"+name))
+	}
+	l := Letter{Group: string(r.Header(GroupHeader)), Cause: cause("fqcn"), Message: cause("message")}
+	l.Topic = string(origin("topic"))
+	if value := origin("partition"); len(value) == 4 {
+		l.Partition = int32(binary.BigEndian.Uint32(value))
+	}
+	if value := origin("offset"); len(value) == 8 {
+		l.Offset = int64(binary.BigEndian.Uint64(value))
+	}
+	return l
+}

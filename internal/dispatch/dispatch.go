@@ -1,0 +1,159 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"go.opentelemetry.io/otel/trace"
+	"go.uber.org/zap"
+
+	"github.com/headwater/headwater/internal/breaker"
+	"github.com/headwater/headwater/internal/call"
+	"github.com/headwater/headwater/internal/deadletter"
+	"github.com/headwater/headwater/internal/failure"
+	"github.com/headwater/headwater/internal/metrics"
+	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/tracing"
+)
+
+// Config is what a dispatcher needs from whoever runs the listener.
+type Config struct {
+	call.Scope
+	// Prefix goes before the group's name.
+	Prefix  string
+	Metrics *metrics.Listener
+	// Traces is nil for no spans.
+	Traces trace.TracerProvider
+	// Exit finds a retry or dead-letter topic by its full name.
+	Exit func(name string) *record.Topic
+	// WriteOversized tries each form of a dead letter that may be too large.
+	WriteOversized func(context.Context, []*record.Out) error
+}
+
+// Dispatcher serves one listener, from any number of goroutines.
+type Dispatcher struct {
+	Config
+	// group is the one that failures are written down under.
+	group  string
+	tracer tracing.Tracer
+	series map[*topology.Handler]metrics.Handler
+}
+
+// New returns a dispatcher for the scope's listener.
+func New(c Config) *Dispatcher {
+	l := c.Listener
+	d := &Dispatcher{
+		Config: c,
+		group:  c.Prefix + cmp.Or(l.Parent, l.Group),
+		tracer: tracing.New(c.Traces, c.Prefix+l.Group),
+		series: map[*topology.Handler]metrics.Handler{},
+	}
+	for _, h := range l.Router.Handlers {
+		d.series[h] = c.Metrics.Handler(h.Name)
+	}
+	return d
+}
+
+// Task is a record with what has happened to it. A turn has it to itself.
+type Task struct {
+	Record *record.Record
+	// Finished is set once the record needs no further turn.
+	Finished bool
+
+	// due and reserved are set once the record has waited for its retry topic's
+	// delay, and for its place under the rate limit.
+	due, reserved bool
+	// failures counts the attempts used up. outages counts the other times that
+	// the record was put off, for their back-off.
+	failures, outages int
+	mark              breaker.Mark
+	// cause is set once the record is bound for the dead-letter topic.
+	cause *failure.Error
+}
+
+// Outcome is what came of a turn. Unfinished records get another after RetryIn;
+// if that is 0, they are left to the partition's next owner.
+type Outcome struct {
+	Effects []*record.Out
+	RetryIn time.Duration
+}
+
+// Attempt takes one turn at a record. The tables are its partition's, and ctx
+// ends when that is given up.
+func (d *Dispatcher) Attempt(ctx context.Context, t *Task, tables []topology.Table) Outcome {
+	h, outcome := d.route(ctx, t)
+	if h == nil {
+		return outcome
+	}
+	if wait := d.gate(t, h); wait > 0 {
+		return Outcome{RetryIn: wait}
+	}
+	effects, ended, failed := d.run(ctx, h, h, t.Record, tables)
+	if failed != nil {
+		return d.fail(ctx, t, h, failed)
+	}
+	d.succeed(t, h, ended)
+	return Outcome{Effects: effects}
+}
+
+// route returns the record's handler, or else what became of it without one.
+func (d *Dispatcher) route(ctx context.Context, t *Task) (*topology.Handler, Outcome) {
+	if t.cause != nil {
+		return nil, d.deadLetter(ctx, t)
+	}
+	h, err := d.Listener.Router.Route(t.Record)
+	if d.foreign(t.Record) || h == nil && err == nil {
+		return nil, d.skip(t)
+	} else if err != nil {
+		return nil, d.giveUp(ctx, t, failure.New(failure.Unroutable, err))
+	}
+	for _, filter := range h.Filters {
+		var wanted bool
+		if err := guarded("a filter", func() error { wanted = filter(t.Record); return nil }); err != nil {
+			return nil, d.giveUp(ctx, t, failure.New(failure.Panic, err))
+		} else if !wanted {
+			return nil, d.skip(t)
+		}
+	}
+	return h, Outcome{}
+}
+
+// run calls a handler, or for a batch its stand-in.
+func (d *Dispatcher) run(ctx context.Context, h, called *topology.Handler, r *record.Record, tables []topology.Table) ([]*record.Out, time.Time, *failure.Error) {
+	start := time.Now()
+	ctx, span := d.tracer.Start(ctx, h.Name, r)
+	effects, failed := d.Run(ctx, called, r, tables)
+	took := time.Since(start)
+	span.End(failed)
+	d.series[h].Seconds.Observe(took.Seconds())
+	return effects, start.Add(took), failed
+}
+
+func (d *Dispatcher) succeed(t *Task, h *topology.Handler, now time.Time) {
+	t.Finished = true
+	d.series[h].Handled.Inc()
+	if stamp := t.Record.Timestamp; !stamp.IsZero() {
+		d.Metrics.Delay.Observe(float64(max(0, now.UnixMicro()-stamp.UnixMicro())) / 1e6)
+	}
+	if h.Breaker != nil && h.Breaker.Succeed() {
+		d.Log.Info("circuit breaker closed", zap.String("handler", h.Name))
+	}
+}
+
+func (d *Dispatcher) skip(t *Task) Outcome {
+	t.Finished = true
+	d.Metrics.Ignored.Inc()
+	return Outcome{}
+}
+
+// foreign reports whether a retry or dead letter is another group's. All groups
+// on a topic share its retry and dead-letter topics.
+func (d *Dispatcher) foreign(r *record.Record) bool {
+	if d.Listener.Parent == "" {
+		return false
+	}
+	group := r.Header(deadletter.GroupHeader)
+	return group != nil && string(group) != d.group
+}

@@ -1,0 +1,105 @@
+package dispatch
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/headwater/headwater/internal/call"
+	"github.com/headwater/headwater/internal/deadletter"
+	"github.com/headwater/headwater/internal/failure"
+	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/topology"
+)
+
+// outageRetry is the back-off while a format or a dead-letter topic is unavailable.
+var outageRetry = topology.Retry{First: 250 * time.Millisecond, Max: 10 * time.Second}
+
+// fail decides what follows a failed attempt.
+func (d *Dispatcher) fail(ctx context.Context, t *Task, h *topology.Handler, failed *failure.Error) Outcome {
+	if ctx.Err() != nil {
+		// Cut short by a hand-over, which is not the record's fault.
+		return Outcome{}
+	}
+	d.series[h].Errors.Inc()
+	var delay time.Duration
+	switch {
+	case failed.Kind == failure.Unavailable:
+		t.outages++
+		delay = outageRetry.Delay(t.outages)
+	case failed.Kind.Retriable() && h.Breaker != nil:
+		var opened bool
+		if delay, opened = h.Breaker.Fail(d.Clock.Now(), &t.mark); opened {
+			d.series[h].BreakerOpened.Inc()
+			d.Log.Error("circuit breaker opened; records wait until a call succeeds", fields(t, failed, zap.String("handler", h.Name))...)
+		}
+	}
+	if delay == 0 {
+		if t.failures++; !failed.Kind.Retriable() {
+			return d.giveUp(ctx, t, failed)
+		} else if !h.Retry.Allows(t.failures) {
+			return d.forward(ctx, t, h, failed)
+		}
+		delay = h.Retry.Delay(t.failures)
+	}
+	delay = cmp.Or(failed.After, delay)
+	d.series[h].Retries.Inc()
+	d.Log.Warn("handler failed; retrying", fields(t, failed, zap.String("handler", h.Name), zap.Duration("retry_in", delay))...)
+	return Outcome{RetryIn: delay}
+}
+
+// forward finishes the record by writing it to the next retry topic, if any.
+func (d *Dispatcher) forward(ctx context.Context, t *Task, h *topology.Handler, failed *failure.Error) Outcome {
+	l, r, attempt := d.Listener, t.Record, 1
+	if l.RetrySuffix != "" {
+		attempt = deadletter.Attempt(r)
+	}
+	if attempt > len(l.RetryDelays) {
+		return d.giveUp(ctx, t, failed)
+	}
+	topic := d.Exit(l.Origin(r.Topic) + l.SuffixOfRetry(attempt-1))
+	out := deadletter.Retry(r, topic, d.group, failed, attempt, d.Clock.Now().Add(l.RetryDelays[attempt-1]))
+	if out.Check() != nil {
+		return d.giveUp(ctx, t, failed)
+	}
+	t.Finished = true
+	d.series[h].Retries.Inc()
+	d.Log.Warn("handler failed; retrying", fields(t, failed, zap.String("handler", h.Name), zap.String("retry_topic", topic.Name))...)
+	return Outcome{Effects: []*record.Out{out}}
+}
+
+// giveUp sends the record on its way to the dead-letter topic.
+func (d *Dispatcher) giveUp(ctx context.Context, t *Task, cause *failure.Error) Outcome {
+	d.Log.Error("dead-lettering a record", fields(t, cause)...)
+	t.cause, t.outages = cause, 0
+	return d.deadLetter(ctx, t)
+}
+
+// deadLetter finishes the record with its dead letter as its only effect.
+func (d *Dispatcher) deadLetter(ctx context.Context, t *Task) (result Outcome) {
+	forms := deadletter.Forms(t.Record, d.Exit(d.Listener.DeadLetters(t.Record.Topic)), d.group, t.cause)
+	if forms[0].Check() == nil {
+		result.Effects = forms[:1]
+	} else if forms[1].Check() == nil {
+		result.Effects = forms[1:2]
+	} else if err := d.WriteOversized(ctx, forms[:]); err != nil {
+		t.outages++
+		delay := outageRetry.Delay(t.outages)
+		d.Log.Error("cannot write a dead letter; its record stays unfinished",
+			append(call.Fields(t.Record), zap.Error(err), zap.Duration("retry_in", delay))...)
+		return Outcome{RetryIn: delay}
+	}
+	t.Finished = true
+	d.Metrics.DeadLetters.WithLabelValues(string(t.cause.Kind)).Inc()
+	return result
+}
+
+func fields(t *Task, failed *failure.Error, more ...zap.Field) []zap.Field {
+	fields := append(call.Fields(t.Record), zap.String("cause", string(failed.Kind)), zap.Int("attempts", t.failures), zap.String("error", failed.Error()))
+	if failed.Stack != nil {
+		fields = append(fields, zap.ByteString("stack", failed.Stack))
+	}
+	return append(fields, more...)
+}

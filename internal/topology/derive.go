@@ -1,0 +1,31 @@
+package topology
+
+import (
+	"slices"
+	"time"
+)
+
+// Derive returns the listeners that read l's retry topics and, given a handler,
+// its dead letters. As in Spring, their groups take their topics' suffixes.
+func (l *Listener) Derive(onDeadLetter *Handler) (derived []*Listener) {
+	reading := func(suffix string) *Listener {
+		d := *l
+		d.Parent, d.Group, d.Topics = l.Group, l.Group+suffix, nil
+		d.Start, d.Hooks, d.Stores = time.Time{}, Hooks{}, nil
+		for _, topic := range l.Topics {
+			d.Topics = append(d.Topics, topic+suffix)
+		}
+		derived = append(derived, &d)
+		return &d
+	}
+	for i := range l.RetryDelays {
+		if suffix := l.SuffixOfRetry(i); !slices.ContainsFunc(derived, func(d *Listener) bool { return d.RetrySuffix == suffix }) {
+			reading(suffix).RetrySuffix = suffix
+		}
+	}
+	if onDeadLetter != nil {
+		d := reading(DeadLetterSuffix)
+		d.RetryDelays, d.Router = nil, Router{Fallback: onDeadLetter, Handlers: []*Handler{onDeadLetter}}
+	}
+	return derived
+}

@@ -1,0 +1,104 @@
+package topology
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+	"strings"
+
+	"github.com/headwater/headwater/codec"
+	"github.com/headwater/headwater/internal/environ"
+)
+
+// Environment is what declarations are resolved against. It is used only while
+// fx builds the app, which one goroutine does.
+type Environment struct {
+	Vars environ.Vars
+	// Prefix goes before every topic and group name.
+	Prefix string
+	// Outlets lists the outputs and producers opened so far.
+	Outlets []Outlet
+
+	shared map[reflect.Type]any
+}
+
+// Expand replaces ${NAME} and ${NAME:default} by the variable's value.
+func (e *Environment) Expand(declared string) (string, error) {
+	var err error
+	return os.Expand(declared, func(placeholder string) string {
+		name, fallback, hasDefault := strings.Cut(placeholder, ":")
+		value, set := e.Vars[name]
+		if !set && !hasDefault {
+			err = errors.Join(err, fmt.Errorf("%s: required, because of the name %s", name, declared))
+		} else if !set {
+			return fallback
+		}
+		return strings.TrimSpace(value)
+	}), err
+}
+
+// Topic expands and checks a topic's name.
+func (e *Environment) Topic(declared string) (string, error) {
+	name, err := e.Expand(declared)
+	if err != nil {
+		return "", err
+	}
+	return name, CheckTopic(name)
+}
+
+// FullName returns the name that an expanded topic has in Kafka.
+func (e *Environment) FullName(topic string) string {
+	_, name := SplitTopic(topic)
+	return e.Prefix + name
+}
+
+// Shared returns the app's one T, which the first caller makes.
+func Shared[T any](e *Environment, open func() (T, error)) (T, error) {
+	if value, ok := e.shared[reflect.TypeFor[T]()].(T); ok {
+		return value, nil
+	}
+	value, err := open()
+	if err == nil {
+		if e.shared == nil {
+			e.shared = map[reflect.Type]any{}
+		}
+		e.shared[reflect.TypeFor[T]()] = value
+	}
+	return value, err
+}
+
+// Formats are those of a record's key and value. Nil is the default.
+type Formats struct{ Key, Value codec.Format }
+
+// Or fills in from other the formats that are not set.
+func (f Formats) Or(other Formats) Formats {
+	return Formats{cmp.Or(f.Key, other.Key), cmp.Or(f.Value, other.Value)}
+}
+
+// Opener is a format that needs the settings, or a look at the Go type, before it
+// can work.
+type Opener func(env *Environment, t reflect.Type) (codec.Format, error)
+
+var errUnopened = errors.New("this format works only through listener.Format or listener.KeyFormat")
+
+// Encode implements codec.Format.
+func (Opener) Encode(codec.Place, any) ([]byte, error) { return nil, errUnopened }
+
+// Decode implements codec.Format.
+func (Opener) Decode(codec.Place, []byte, any) error { return errUnopened }
+
+// Open readies a format for values of type t, which is nil if unknown.
+func (e *Environment) Open(format codec.Format, t reflect.Type) (codec.Format, error) {
+	if open, ok := format.(Opener); ok {
+		return open(e, t)
+	}
+	return format, nil
+}
+
+// Mistake is an error whose text is complete, without the chain of constructors
+// that fx puts before it.
+type Mistake struct{ Err error }
+
+func (m Mistake) Error() string { return m.Err.Error() }

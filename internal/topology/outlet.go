@@ -1,0 +1,33 @@
+package topology
+
+import (
+	"errors"
+	"reflect"
+
+	"github.com/headwater/headwater/internal/record"
+)
+
+// Outlet is a topic that values of one type are written to.
+type Outlet struct {
+	Topic   string
+	Headers []record.Header
+	Formats Formats
+
+	// Set by OpenOutlet.
+	FullName string
+	Type     reflect.Type
+}
+
+// OpenOutlet returns the outlet with its name expanded and its formats ready.
+func (e *Environment) OpenOutlet(o Outlet, t reflect.Type) (Outlet, error) {
+	var errs [3]error
+	o.Topic, errs[0] = e.Topic(o.Topic)
+	o.Formats.Key, errs[1] = e.Open(o.Formats.Key, nil)
+	o.Formats.Value, errs[2] = e.Open(o.Formats.Value, t)
+	o.FullName, o.Type = e.FullName(o.Topic), t
+	e.Outlets = append(e.Outlets, o)
+	if err := errors.Join(errs[:]...); err != nil {
+		return o, Mistake{err}
+	}
+	return o, nil
+}

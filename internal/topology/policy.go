@@ -1,0 +1,70 @@
+package topology
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/headwater/headwater/internal/record"
+)
+
+// Policy is how a handler is run. Zero fields were not set.
+type Policy struct {
+	Retry   Retry
+	Timeout time.Duration
+	Formats Formats
+	Filters []func(*record.Record) bool
+	// Middleware holds fx constructors of it, outermost first.
+	Middleware []any
+	// Rate is in calls a second. Handlers that inherit it share one limit.
+	Rate    *float64
+	Breaker Breaker
+	// SendTo and ReplyTo are where a handler's result can go.
+	SendTo  *Outlet
+	ReplyTo []Outlet
+
+	Mistakes []error
+}
+
+// Mistake notes something that must stop start-up.
+func (p *Policy) Mistake(format string, args ...any) {
+	p.Mistakes = append(p.Mistakes, fmt.Errorf(format, args...))
+}
+
+// Under fills in a handler's policy from its listener's.
+func (p Policy) Under(l Policy) Policy {
+	p.Retry, p.Timeout = cmp.Or(p.Retry, l.Retry), cmp.Or(p.Timeout, l.Timeout)
+	p.Rate, p.Breaker = cmp.Or(p.Rate, l.Rate), cmp.Or(p.Breaker, l.Breaker)
+	p.Formats = p.Formats.Or(l.Formats)
+	p.Filters = slices.Concat(l.Filters, p.Filters)
+	if p.SendTo == nil && p.ReplyTo == nil {
+		p.SendTo, p.ReplyTo = l.SendTo, l.ReplyTo
+	}
+	return p
+}
+
+// Breaker says when to stop calling a handler, and for how long at a time.
+type Breaker struct {
+	Failures int
+	Pause    time.Duration
+}
+
+// Retry says how often and how soon a failed record is tried again.
+type Retry struct {
+	// Attempts counts the first one too; a negative number has no end.
+	Attempts   int
+	First, Max time.Duration
+}
+
+// Allows reports whether another attempt may follow that many failed ones.
+func (r Retry) Allows(failed int) bool { return r.Attempts < 0 || failed < r.Attempts }
+
+// Delay is the pause after that many failed attempts. It doubles up to Max.
+func (r Retry) Delay(failed int) time.Duration {
+	delay := r.First
+	for ; failed > 1 && delay < r.Max; failed-- {
+		delay += min(delay, r.Max-delay)
+	}
+	return delay
+}

@@ -1,0 +1,122 @@
+package listener
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"time"
+
+	"github.com/headwater/headwater/internal/binding"
+	"github.com/headwater/headwater/internal/failure"
+	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/topology"
+)
+
+// Batch says when a batch is handed over: at the first of these limits.
+type Batch struct {
+	// Records is at most 1,000. Zero means 500.
+	Records int
+	// Bytes counts keys and values. A larger record comes alone. Zero means 1 MiB.
+	Bytes int
+	// Wait is how long a record waits for others. Zero means 100 ms.
+	Wait time.Duration
+}
+
+// OnBatch sends all records to one method, many at a time. A batch holds records of
+// one partition, in order, and a partition's batches run one after another. Records
+// that cannot be decoded are dead-lettered and left out.
+//
+// An error fails every record of the batch, and drops its emits. To fail only some,
+// return [Failed]. Failed records are retried in a batch of their own, while the
+// rest of their partition waits.
+func OnBatch[S, P any](method func(S, context.Context, []P) error, limits Batch, options ...HandlerOption) Option {
+	r := topology.Route{Role: topology.Every, Batched: true}
+	r.Compile = func(env *topology.Environment, policy topology.Policy) (func(reflect.Value) *topology.Handler, error) {
+		binder, err := binding.Compile[P](env, policy.Formats)
+		if limits.Records < 0 || limits.Records > 1000 || limits.Bytes < 0 || limits.Wait < 0 {
+			err = fmt.Errorf("listener.Batch%+v: no field may be negative, nor Records above 1,000", limits)
+		}
+		return func(v reflect.Value) *topology.Handler {
+			service, _ := reflect.TypeAssert[S](v)
+			return &topology.Handler{Formats: binder.Formats, Batch: &topology.Batch{
+				Records: cmp.Or(limits.Records, 500), Bytes: cmp.Or(limits.Bytes, 1<<20), Wait: cmp.Or(limits.Wait, 100*time.Millisecond),
+				Handle: func(ctx context.Context, records []*record.Record, errs []error) error {
+					return handleBatch(binder, records, errs, func(params []P) error { return method(service, ctx, params) })
+				},
+			}}
+		}, err
+	}
+	return declareRoute[S](r, reflect.ValueOf(method), options)
+}
+
+// Failed is the error of a batch in which the record at that index failed and the
+// others are done. Combine several with errors.Join. The batch's emits are kept, so
+// emit nothing for a failed record; and to keep its key's order, fail the key's
+// later records too. It returns nil for nil.
+func Failed(index int, err error) error {
+	if err == nil {
+		return nil
+	}
+	return itemError{index, err}
+}
+
+type itemError struct {
+	index int
+	err   error
+}
+
+func (e itemError) Error() string { return fmt.Sprintf("record %d of the batch: %v", e.index, e.err) }
+
+func handleBatch[P any](binder binding.Binder[P], records []*record.Record, errs []error, handle func([]P) error) error {
+	params, positions := make([]P, 0, len(records)), make([]int, 0, len(records))
+	for i, r := range records {
+		param, err := binder.Bind(r)
+		if err == nil {
+			params, positions = append(params, param), append(positions, i)
+		} else if failed := failure.OfCodec(failure.Undecodable, err); failed.Kind == failure.Unavailable {
+			// The records behind it must not overtake it.
+			return failed
+		} else {
+			errs[i] = failed
+		}
+	}
+	if len(params) == 0 {
+		return nil
+	}
+	err := handle(params)
+	items, only := itemErrors(err)
+	if !only {
+		return err
+	}
+	for _, item := range items {
+		if item.index < 0 || item.index >= len(positions) {
+			return fmt.Errorf("listener.Failed was given index %d in a batch of %d: %w", item.index, len(positions), err)
+		}
+	}
+	for _, item := range items {
+		i := positions[item.index]
+		errs[i] = errors.Join(errs[i], item.err)
+	}
+	return nil
+}
+
+// itemErrors reports whether err consists only of those, however wrapped and joined.
+func itemErrors(err error) (items []itemError, only bool) {
+	switch err := err.(type) { //nolint:errorlint // This is the walk that errors.As does, over all branches.
+	case itemError:
+		return []itemError{err}, true
+	case interface{ Unwrap() error }:
+		return itemErrors(err.Unwrap())
+	case interface{ Unwrap() []error }:
+		for _, inner := range err.Unwrap() {
+			more, only := itemErrors(inner)
+			if !only {
+				return nil, false
+			}
+			items = append(items, more...)
+		}
+	}
+	return items, len(items) > 0
+}

@@ -1,0 +1,119 @@
+package listener
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/headwater/headwater/internal/scheduler"
+	"github.com/headwater/headwater/internal/topology"
+)
+
+// mistakes returns all that is wrong with a declaration, or nil.
+func mistakes(d *topology.Declaration) error {
+	var all []error
+	for _, err := range slices.Concat(d.Mistakes, d.Policy.Mistakes) {
+		all = append(all, fmt.Errorf("listener %s: %w", d.Group, err))
+	}
+	if all == nil {
+		return nil
+	}
+	return topology.Mistake{Err: errors.Join(all...)}
+}
+
+func checkTopics(d *topology.Declaration) {
+	if err := topology.CheckName("group", d.Group); err != nil {
+		d.Mistake("%w, with listener.Group", err)
+	}
+	for _, topic := range slices.Concat(d.Topics, d.Outputs) {
+		if err := topology.CheckTopic(topic); err != nil {
+			d.Mistake("%w", err)
+		}
+	}
+	if _, err := d.Matcher(); err != nil {
+		d.Mistake("listener.TopicPattern: %w", err)
+	}
+	if len(d.Topics) == 0 && d.Pattern == "" {
+		d.Mistake("no topic; add listener.Topics")
+		return
+	}
+	elsewhere := func(topic string) bool {
+		home, _ := topology.SplitTopic(d.Home())
+		cluster, _ := topology.SplitTopic(topic)
+		return cluster != home
+	}
+	if slices.ContainsFunc(d.Topics, elsewhere) {
+		d.Mistake("its topics are on different clusters; give each cluster a listener of its own")
+	}
+	if i := slices.IndexFunc(d.Outputs, elsewhere); i >= 0 && d.ExactlyOnce {
+		d.Mistake("exactly once, which state turns on too, cannot span two clusters, but %s and %s are on different ones", d.Home(), d.Outputs[i])
+	}
+}
+
+func checkCombinations(d *topology.Declaration) {
+	state, pattern, retryTopics := len(d.Stores) > 0, d.Pattern != "", len(d.RetryDelays) > 0
+	batch := slices.ContainsFunc(d.Routes, func(r topology.Route) bool { return r.Batched })
+	letters := slices.ContainsFunc(d.Routes, func(r topology.Route) bool { return r.Role == topology.DeadLetter })
+	for _, rule := range []struct {
+		broken bool
+		reason string
+	}{
+		{state && (len(d.Topics) > 1 || pattern), "a listener with state reads one topic, because the partitions of two are not assigned together; " +
+			"to join streams, emit both to one topic under different header values"},
+		{state && d.Order == scheduler.Unordered, "state needs the records of a key in order; remove listener.Unordered"},
+		{state && retryTopics, "state needs the records of a key in order; use listener.Retry in place of listener.RetryTopics"},
+		{state && batch, "state belongs to the key of one record, so it cannot go with listener.OnBatch"},
+		{batch && retryTopics, "listener.OnBatch cannot go with listener.RetryTopics; use listener.Retry"},
+		{batch && d.Order == scheduler.Unordered, "a partition's batches run in order; remove listener.Unordered"},
+		{pattern && len(d.Topics) > 0, "listener.TopicPattern stands in for listener.Topics; remove one"},
+		{pattern && (retryTopics || letters), "listener.RetryTopics and listener.OnDeadLetter need topics by name, not listener.TopicPattern"},
+		{d.Broadcast && (d.ExactlyOnce || retryTopics || letters), "listener.Broadcast keeps nothing across restarts, " +
+			"so it cannot go with state, listener.ExactlyOnce, listener.RetryTopics or listener.OnDeadLetter"},
+	} {
+		if rule.broken {
+			d.Mistake("%s", rule.reason)
+		}
+	}
+}
+
+func checkRoutes(d *topology.Declaration) {
+	type slot struct {
+		role  topology.Role
+		value string
+	}
+	taken := map[slot]string{}
+	count := map[topology.Role]int{}
+	for _, route := range d.Routes {
+		count[route.Role]++
+		s := slot{route.Role, route.Value}
+		if other, ok := taken[s]; ok {
+			d.Mistake("two handlers for %s: %s and %s", describe(route, d.Router.Header), other, route.Name)
+		}
+		taken[s] = route.Name
+	}
+	switch {
+	case len(d.Routes) == count[topology.DeadLetter]:
+		d.Mistake("no handler; add listener.On or listener.OnEvery")
+	case count[topology.Every] > 0 && count[topology.ByValue]+count[topology.Fallback] > 0:
+		d.Mistake("listener.OnEvery takes all records, as listener.OnBatch does, so it cannot go with listener.On or listener.Fallback")
+	case count[topology.Tombstone] > 0 && slices.ContainsFunc(d.Routes, func(r topology.Route) bool { return r.Batched }):
+		d.Mistake("listener.OnBatch takes tombstones too, so it cannot go with listener.OnTombstone")
+	case d.Router.IgnoreOthers && count[topology.Every]+count[topology.Fallback] > 0:
+		d.Mistake("listener.IgnoreOthers has nothing to ignore beside listener.Fallback or listener.OnEvery")
+	}
+}
+
+func describe(route topology.Route, header string) string {
+	switch route.Role {
+	case topology.ByValue:
+		return fmt.Sprintf("%s %q", header, route.Value)
+	case topology.Tombstone:
+		return "tombstones"
+	case topology.Fallback:
+		return "other types"
+	case topology.DeadLetter:
+		return "dead letters"
+	default:
+		return "every record"
+	}
+}
