@@ -11,8 +11,11 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/headwater/headwater/handlers/kongo"
 	"github.com/headwater/headwater/handlers/kongo/reference"
 	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/listener"
+	"github.com/headwater/headwater/listener/listenertest"
 )
 
 func TestTheReferencePassKeepsTheContract(t *testing.T) {
@@ -23,6 +26,33 @@ func TestTheReferencePassKeepsTheContract(t *testing.T) {
 			requireExact(t, want.violations, pass.Violations)
 			if pass.DeadLetters != len(want.deadLetters) {
 				t.Errorf("refused %d events, want %d", pass.DeadLetters, len(want.deadLetters))
+			}
+		})
+	}
+}
+
+func TestTheHandlersKeepTheContract(t *testing.T) {
+	for name, steps := range scenarios {
+		t.Run(name, func(t *testing.T) {
+			a, want := listenertest.New(t, kongo.Module), compile(name, steps)
+			for _, event := range want.events {
+				r := listener.Record{Topic: eventsTopic, Key: event.Key, Value: event.Value}
+				for _, h := range event.Headers {
+					r.Headers = append(r.Headers, listener.Header{Name: h.Key, Value: h.Value})
+				}
+				a.SendRecord(r)
+			}
+			var got []reference.Violation
+			for _, r := range a.Records(violationsTopic) {
+				v, err := reference.ParseViolation(string(r.Header(typeHeader)), r.Key, r.Value)
+				if err != nil {
+					t.Fatal(err)
+				}
+				got = append(got, v)
+			}
+			requireExact(t, want.violations, got)
+			if letters := a.DeadLetters(eventsTopic); len(letters) != len(want.deadLetters) {
+				t.Errorf("refused %d events, want %d", len(letters), len(want.deadLetters))
 			}
 		})
 	}

@@ -1,0 +1,72 @@
+package listenertest
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/headwater/headwater/codec"
+	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/listener"
+)
+
+// Send writes a record in the formats of the handler that it is for. A []byte is
+// sent as it is, and so is a string where the handler has no format. A nil value is
+// a tombstone, and a nil or empty key is none.
+func (a *App) Send(topic string, key, value any, headers ...listener.Header) {
+	a.t.Helper()
+	r := listener.Record{Topic: topic, Headers: headers}
+	formats := a.formatsFor(topic, headers)
+	if key != "" {
+		r.Key = a.encode(cmp.Or(formats.Key, codec.Text), codec.Place{Topic: a.env.FullName(topic), Key: true}, key)
+	}
+	r.Value = a.encode(cmp.Or(formats.Value, codec.Default), codec.Place{Topic: a.env.FullName(topic)}, value)
+	a.SendRecord(r)
+}
+
+// SendRecord writes a record as it is. Its partition and offset are ignored, and a
+// zero timestamp is [App.Now].
+func (a *App) SendRecord(r listener.Record) {
+	a.t.Helper()
+	if !slices.ContainsFunc(a.listeners, func(l *topology.Listener) bool { return reads(l, r.Topic) }) {
+		a.must(fmt.Errorf("no listener reads topic %s", r.Topic))
+	}
+	a.must(a.kafka.write(a.running, r.Topic, record.Record{
+		Timestamp: cmp.Or(r.Timestamp, a.Now()), Key: bytes.Clone(r.Key), Value: bytes.Clone(r.Value), Headers: slices.Clone(r.Headers),
+	}))
+	a.settle()
+}
+
+func (a *App) encode(format codec.Format, at codec.Place, value any) []byte {
+	if data, raw := value.([]byte); raw || value == nil {
+		return data
+	}
+	data, err := format.Encode(at, value)
+	if err != nil {
+		a.t.Helper()
+		a.must(fmt.Errorf("encoding %T for topic %s: %w", value, at.Topic, err))
+	}
+	return append([]byte{}, data...)
+}
+
+func (a *App) formatsFor(topic string, headers []listener.Header) topology.Formats {
+	for _, l := range a.listeners {
+		if h, _ := l.Router.Route(&record.Record{Value: []byte{}, Headers: headers}); h != nil && reads(l, topic) {
+			return h.Formats
+		}
+	}
+	return topology.Formats{}
+}
+
+func reads(l *topology.Listener, topic string) bool {
+	if l.Pattern == "" {
+		return slices.Contains(l.Topics, topic)
+	}
+	// The pattern was checked at start-up.
+	matches, _ := l.Matcher()
+	home, _ := topology.SplitTopic(l.Pattern)
+	cluster, name := topology.SplitTopic(topic)
+	return cluster == home && matches(name)
+}
