@@ -12,7 +12,7 @@
 //
 // # The handler's parameter
 //
-// It is the record's payload, decoded as package codec says, or a struct whose
+// It is the record's payload, decoded as package codec or [Format] says, or a struct whose
 // fields carry these tags:
 //
 //	kafka:"payload"               the payload; nil for a tombstone if a pointer or []byte
@@ -32,5 +32,8 @@
 // A handler's error or panic is retried as [Retry] says, holding up only the
 // record's key; then the record goes to the topic "<topic>-dlt". Records that
 // have no handler, cannot be decoded or are invalid go there at once, and so do
-// those that fail with a [Permanent] error.
+// those that fail with a [Permanent] error. [Breaker] and [RetryTopics] are for
+// longer trouble.
+//
+// Package listenertest runs all of this in a test, with no broker.
 package listener
