@@ -49,6 +49,7 @@ func (c *Cluster) declare(t topology.Topic) {
 // declareInputs adds the topics that a listener reads, and those that go with them.
 func (c *Cluster) declareInputs(l *topology.Listener) {
 	for _, name := range l.Topics {
+		c.plan(name)
 		for _, exit := range l.Exits(name) {
 			c.plan(exit).source = c.plan(l.Origin(name))
 		}
