@@ -33,6 +33,8 @@ type Plan struct {
 	Rehearsals int
 	// WaitMillis is how long the handler of Orders waits.
 	WaitMillis int
+	// SameDecoder has a Go peer decode as Headwater does, not with encoding/json.
+	SameDecoder bool
 	// Journal asks for a report of every record.
 	Journal bool
 	// Locations and Goods size OneGroup and GroupPerGood.
@@ -66,6 +68,7 @@ func (p Plan) Environ() []string {
 		fmt.Sprint("BENCH_THREADS=", p.Threads),
 		fmt.Sprint("BENCH_REHEARSALS=", p.Rehearsals),
 		fmt.Sprint("BENCH_WAITMILLIS=", p.WaitMillis),
+		fmt.Sprint("BENCH_SAMEDECODER=", p.SameDecoder),
 		fmt.Sprint("BENCH_JOURNAL=", p.Journal),
 		fmt.Sprint("BENCH_LOCATIONS=", p.Locations),
 		fmt.Sprint("BENCH_GOODS=", p.Goods),

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/bench/internal/meter"
+	"github.com/headwater/headwater/codec"
 )
 
 // TypeHeader is the header that Spring Kafka dispatches on. All contenders use it.
@@ -69,16 +70,20 @@ func (h Handler) handle(id string, customer int, sent, value int64) {
 func (h Handler) Dispatch(eventType string, value []byte) error {
 	switch eventType {
 	case TypePlaced:
-		return decode(value, h.Placed)
+		return decode(h.Meter.SameDecoder, value, h.Placed)
 	case TypeCancelled:
-		return decode(value, h.Cancelled)
+		return decode(h.Meter.SameDecoder, value, h.Cancelled)
 	}
 	return fmt.Errorf("no handler for %q", eventType)
 }
 
-func decode[T any](value []byte, handle func(T)) error {
+func decode[T any](asHeadwater bool, value []byte, handle func(T)) error {
+	unmarshal := json.Unmarshal
+	if asHeadwater {
+		unmarshal = codec.Decode
+	}
 	var payload T
-	if err := json.Unmarshal(value, &payload); err != nil {
+	if err := unmarshal(value, &payload); err != nil {
 		return err
 	}
 	handle(payload)

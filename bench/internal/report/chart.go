@@ -32,7 +32,7 @@ var charted = []struct {
 // labels has the cases that are drawn.
 var labels = map[string]string{
 	"headwater": "Headwater", "spring": "Spring Kafka", "streams": "Kafka Streams",
-	"watermill": "Watermill", "confluent": "bare confluent", "franz": "bare franz-go",
+	"watermill": "Watermill", "confluent, same decoder": "bare confluent", "franz, same decoder": "bare franz-go",
 }
 
 // The layout, in pixels.

@@ -49,13 +49,14 @@ func pause(w result.Workload, name, work, target string, meets func(float64) boo
 func rows(s result.Set) []row {
 	dispatch, wait, fanOut := s.Get("dispatch"), s.Get("wait"), s.Get("fanout")
 	handOver, crash, restore := s.Get("handover"), s.Get("crash"), s.Get("restore")
-	const us = "headwater"
+	const us, same = "headwater", "confluent, same decoder"
 	goods := fanOut.Samples("high fan-out", result.GoodsPerSecond).Median()
 	return []row{
 		ratio(dispatch, result.PerCPUSecond, us, "spring", "Dispatch, records per CPU-second", "ahead of Spring Kafka", above(1)),
 		ratio(dispatch, result.PerCPUSecond, us, "spring", "Dispatch, records per CPU-second", "goal: 2x Spring Kafka", atLeast(2)),
-		ratio(dispatch, result.PerCPUSecond, us, "confluent", "Dispatch, records per CPU-second", "0.85x the bare confluent loop", atLeast(0.85)),
-		ratio(dispatch, result.PerSecond, us, "confluent", "Dispatch, records per second", "0.85x the bare confluent loop", atLeast(0.85)),
+		ratio(dispatch, result.PerCPUSecond, us, same, "Dispatch, records per CPU-second", "0.85x the bare confluent loop, same decoder", atLeast(0.85)),
+		ratio(dispatch, result.PerSecond, us, same, "Dispatch, records per second", "0.85x the bare confluent loop, same decoder", atLeast(0.85)),
+		ratio(dispatch, result.PerCPUSecond, us, "confluent", "Dispatch, records per CPU-second", "none; the bare confluent loop with encoding/json", nil),
 		ratio(wait, result.PerSecond, us, "spring", "10 ms handler, records per second", "30x Spring Kafka with a thread per partition", atLeast(30)),
 		utilisation(wait),
 		ratio(s.Get("kongo"), result.PerCPUSecond, us, "streams", "Kongo, events per CPU-second", "2x Kafka Streams", atLeast(2)),

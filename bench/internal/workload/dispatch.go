@@ -17,21 +17,26 @@ func dispatch(ctx context.Context, b *Bench) (sizes, []entry, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	same := whole
+	same.sameDecoder = true
 	tenth, err := fillOrders(ctx, b, records/10)
 	return sizes{"records": records, "Spring threads": b.SpringThreads}, []entry{
 		{"headwater", rig.Headwater, whole.drain},
 		{"spring", rig.Spring, whole.drain},
 		{"watermill", rig.Watermill, whole.drain},
 		{"confluent", rig.Confluent, whole.drain},
+		{"confluent, same decoder", rig.Confluent, same.drain},
 		{"franz", rig.Franz, whole.drain},
+		{"franz, same decoder", rig.Franz, same.drain},
 		{"headwater, tenth of the backlog", rig.Headwater, tenth.drain},
 	}, err
 }
 
 type orderBacklog struct {
-	topic   string
-	records int
-	digest  int64
+	topic       string
+	records     int
+	digest      int64
+	sameDecoder bool
 }
 
 func fillOrders(ctx context.Context, b *Bench, records int) (orderBacklog, error) {
@@ -41,12 +46,14 @@ func fillOrders(ctx context.Context, b *Bench, records int) (orderBacklog, error
 	}
 	var source order.Source
 	err = b.Broker.Fill(ctx, orders(topic, &source, records))
-	return orderBacklog{topic, records, source.Digest.Sum()}, err
+	return orderBacklog{topic: topic, records: records, digest: source.Digest.Sum()}, err
 }
 
 func (o orderBacklog) drain(ctx context.Context, t *trial) (result.Figures, error) {
 	w := newWindow(o.records, 0.6)
-	p, err := t.start(w.plan(meter.Orders, o.topic, t.threads()))
+	plan := w.plan(meter.Orders, o.topic, t.threads())
+	plan.SameDecoder = o.sameDecoder
+	p, err := t.start(plan)
 	if err != nil {
 		return nil, err
 	}

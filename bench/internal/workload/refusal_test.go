@@ -58,7 +58,7 @@ func TestWrongWorkIsRefused(t *testing.T) {
 			records := slices.Collect(orders(topic, &source, meter.Slots+1))
 			spoil(records)
 			must(t, b.Broker.Fill(t.Context(), slices.Values(records)))
-			expectRefusal(t, orderBacklog{topic, len(records), source.Digest.Sum()}.drain)
+			expectRefusal(t, orderBacklog{topic: topic, records: len(records), digest: source.Digest.Sum()}.drain)
 		})
 	}
 	t.Run("a missing violation", func(t *testing.T) {
