@@ -21,6 +21,8 @@ const (
 	retryPrefix  = "kafka_"
 	// GroupHeader names the group in which a record failed, in both cases.
 	GroupHeader = letterPrefix + "original-consumer-group"
+	// ForGroupHeader, on a replayed dead letter, names the one group that is to handle it.
+	ForGroupHeader = "headwater-for-group"
 
 	maxMessage = 4 << 10
 	maxStack   = 16 << 10

@@ -148,12 +148,13 @@ func (d *Dispatcher) skip(t *Task) Outcome {
 	return Outcome{}
 }
 
-// foreign reports whether a retry or dead letter is another group's. All groups
-// on a topic share its retry and dead-letter topics.
+// foreign reports whether a replay, a retry or a dead letter is another group's.
+// All groups on a topic share its retry and dead-letter topics.
 func (d *Dispatcher) foreign(r *record.Record) bool {
+	header := deadletter.GroupHeader
 	if d.Listener.Parent == "" {
-		return false
+		header = deadletter.ForGroupHeader
 	}
-	group := r.Header(deadletter.GroupHeader)
+	group := r.Header(header)
 	return group != nil && string(group) != d.group
 }

@@ -133,3 +133,12 @@ func TestOneBadRecordDoesNotOpenABreaker(t *testing.T) {
 		equal(t, []string{"bad"}, values(a.DeadLetters("in")))
 	})
 }
+
+func TestAReplayIsForOneGroup(t *testing.T) {
+	both(t, func(t *testing.T, s *service, start starter) {
+		a := start(s.on(listener.OnEvery((*service).Handle)))
+		a.Send("in", "k", "theirs", header("headwater-for-group", "other"))
+		a.Send("in", "k", "ours", header("headwater-for-group", "g"))
+		s.want("ours")
+	})
+}
