@@ -80,6 +80,9 @@ func (textFormat) Decode(_ Place, data []byte, target any) error {
 type bigEndian struct{}
 
 func (bigEndian) Encode(_ Place, value any) ([]byte, error) {
+	if v := reflect.Indirect(reflect.ValueOf(value)); !v.IsValid() || binary.Size(value) < 0 {
+		return nil, fmt.Errorf("this %T is not a number of fixed size, such as an int64", value)
+	}
 	return binary.Append(nil, binary.BigEndian, value)
 }
 

@@ -4,9 +4,8 @@
 package avro
 
 import (
-	"errors"
 	"fmt"
-	"io"
+	"math"
 	"reflect"
 
 	"github.com/hamba/avro/v2"
@@ -15,17 +14,11 @@ import (
 	"github.com/headwater/headwater/internal/topology"
 )
 
-// maxItems bounds an array, whose room is reserved on the word of its count.
-const maxItems = 1 << 20
-
-var api = avro.Config{MaxByteSliceSize: 64 << 20, MaxSliceAllocSize: maxItems}.Freeze()
-
 // Format is plain Avro, with no framing, so writer and reader need the same schema.
-// An array may have 1,048,576 items, and a string 64 MiB.
 func Format(schema string) codec.Format {
 	return topology.Opener(func(*topology.Environment, reflect.Type) (codec.Format, error) {
 		parsed, err := parse(schema)
-		return plain{parsed}, err
+		return newPlain(parsed), err
 	})
 }
 
@@ -38,20 +31,24 @@ func parse(schema string) (avro.Schema, error) {
 	return parsed, nil
 }
 
-type plain struct{ schema avro.Schema }
+type plain struct {
+	schema avro.Schema
+	api    avro.API
+}
 
-func (p plain) Encode(_ codec.Place, value any) ([]byte, error) { return api.Marshal(p.schema, value) }
+func newPlain(schema avro.Schema) plain {
+	// An array is one block with no size, as in Java, so that a key has the same
+	// bytes and partition. Sizes need no limit, because check has seen the data.
+	return plain{schema, avro.Config{BlockLength: math.MaxInt32, DisableBlockSizeHeader: true, MaxByteSliceSize: -1}.Freeze()}
+}
+
+func (p plain) Encode(_ codec.Place, value any) ([]byte, error) {
+	return p.api.Marshal(p.schema, value)
+}
 
 func (p plain) Decode(_ codec.Place, data []byte, target any) error {
-	// Unmarshal would accept data that is cut off, or that goes on.
-	reader := avro.NewReader(nil, 0, avro.WithReaderConfig(api)).Reset(data)
-	if reader.ReadVal(p.schema, target); errors.Is(reader.Error, io.EOF) {
-		return errors.New("the Avro data ends too early")
-	} else if reader.Error != nil {
-		return reader.Error
+	if err := check(p.schema, data); err != nil {
+		return err
 	}
-	if reader.Peek(); reader.Error == nil {
-		return errors.New("the Avro data goes on after the schema's end")
-	}
-	return nil
+	return p.api.Unmarshal(p.schema, data, target)
 }

@@ -26,7 +26,7 @@ func Registered(schema string) codec.Format {
 			return nil, err
 		}
 		r, err := registry.Open(env)
-		return &registered{registry: r, text: schema, own: plain{parsed}}, err
+		return &registered{registry: r, text: schema, own: newPlain(parsed)}, err
 	})
 }
 
@@ -35,7 +35,7 @@ type registered struct {
 	text     string
 	own      plain
 	frames   registry.Cache[string, []byte]
-	readers  registry.Cache[registry.Ref, plain]
+	writers  registry.Cache[registry.Ref, writer]
 }
 
 func (f *registered) Encode(at codec.Place, value any) ([]byte, error) {
@@ -63,29 +63,46 @@ func (f *registered) Decode(at codec.Place, data []byte, target any) error {
 	if err != nil {
 		return err
 	}
-	reader, err := f.readers.Get(f.registry, ref, func() (plain, error) {
-		info, err := f.registry.Schema(at, ref)
-		if err != nil {
-			return plain{}, err
-		}
-		writer, err := f.assemble(info, &avro.SchemaCache{}, map[schemaregistry.Reference]bool{})
-		if err != nil {
-			return plain{}, err
-		}
-		resolved, err := avro.NewSchemaCompatibility().Resolve(f.own.schema, writer)
-		if err != nil {
-			return plain{}, registry.Final{Err: fmt.Errorf("schema %v cannot be read as this service's: %w", ref, err)}
-		}
-		return plain{resolved}, nil
-	})
+	from, err := f.writers.Get(f.registry, ref, func() (writer, error) { return f.writer(ref) })
 	if err != nil {
 		return err
 	}
-	return reader.Decode(at, payload, target)
+	if from.resolve != nil {
+		if err := check(from.schema, payload); err != nil {
+			return err
+		}
+		w := walk(payload)
+		if payload = from.resolve(&w, make([]byte, 0, 2*len(payload)+64)); w.err != nil {
+			return fmt.Errorf("from schema %v: %w", ref, w.err)
+		}
+	}
+	return f.own.Decode(at, payload, target)
+}
+
+// writer is the schema that a record names.
+type writer struct {
+	schema avro.Schema
+	// resolve is nil if that is the service's own.
+	resolve step
+}
+
+func (f *registered) writer(ref registry.Ref) (writer, error) {
+	info, err := f.registry.Schema(ref)
+	if err != nil {
+		return writer{}, err
+	}
+	schema, err := f.assemble(info, &avro.SchemaCache{}, map[schemaregistry.Reference]bool{})
+	if err != nil || schema.Fingerprint() == f.own.schema.Fingerprint() {
+		return writer{}, err
+	}
+	return writer{schema, resolver{}.step(schema, f.own.schema)}, nil
 }
 
 // assemble parses a schema after those that it refers to.
 func (f *registered) assemble(info schemaregistry.SchemaInfo, named *avro.SchemaCache, seen map[schemaregistry.Reference]bool) (avro.Schema, error) {
+	if info.SchemaType != "" && info.SchemaType != "AVRO" {
+		return nil, registry.Final{Err: fmt.Errorf("its schema is not Avro but %s", info.SchemaType)}
+	}
 	for _, ref := range info.References {
 		if seen[ref] {
 			continue

@@ -1,6 +1,7 @@
 // Package javatime has JSON fields for Java's java.time values. Jackson writes those
 // as ISO 8601 text, or as numbers and arrays, by its version and settings. These
-// types read both and write the text, which Jackson always reads.
+// types read both and write the text, which Jackson always reads. As text they also
+// serve for keys and headers.
 package javatime
 
 import (
@@ -19,12 +20,17 @@ import (
 // them. A whole number of up to 11 digits could be either, and is refused.
 type Instant struct{ time.Time }
 
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (t *Instant) UnmarshalText(data []byte) error {
+	// A ZonedDateTime may end in its zone's name.
+	text, _, _ := strings.Cut(string(data), "[")
+	return parse(&t.Time, text, time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05Z0700")
+}
+
 // UnmarshalJSON implements json.Unmarshaler.
 func (t *Instant) UnmarshalJSON(data []byte) error {
 	if text, ok := quoted(data); ok {
-		// A ZonedDateTime may end in its zone's name.
-		text, _, _ = strings.Cut(text, "[")
-		return parse(&t.Time, text, time.RFC3339, "2006-01-02T15:04Z07:00")
+		return t.UnmarshalText([]byte(text))
 	}
 	if millis, err := strconv.ParseInt(string(data), 10, 64); err == nil {
 		if millis != 0 && -1e11 < millis && millis < 1e11 {
@@ -43,10 +49,22 @@ func (t *Instant) UnmarshalJSON(data []byte) error {
 }
 
 // LocalDateTime is a date and a time with no zone. It is read as if in UTC, and
-// written as its Time shows in its own location.
+// written as its Time shows in its own location. The seventh number of an array
+// counts milliseconds if it is below 1,000, and else nanoseconds.
 type LocalDateTime struct{ time.Time }
 
 const dateTime = "2006-01-02T15:04:05.999999999"
+
+// MarshalText implements encoding.TextMarshaler.
+func (t LocalDateTime) MarshalText() ([]byte, error) { return t.AppendText(nil) }
+
+// AppendText implements encoding.TextAppender.
+func (t LocalDateTime) AppendText(b []byte) ([]byte, error) { return t.AppendFormat(b, dateTime), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (t *LocalDateTime) UnmarshalText(text []byte) error {
+	return parse(&t.Time, string(text), dateTime, "2006-01-02T15:04")
+}
 
 // MarshalJSON implements json.Marshaler.
 func (t LocalDateTime) MarshalJSON() ([]byte, error) { return json.Marshal(t.Format(dateTime)) }
@@ -54,18 +72,33 @@ func (t LocalDateTime) MarshalJSON() ([]byte, error) { return json.Marshal(t.For
 // UnmarshalJSON implements json.Unmarshaler.
 func (t *LocalDateTime) UnmarshalJSON(data []byte) error {
 	if text, ok := quoted(data); ok {
-		return parse(&t.Time, text, dateTime, "2006-01-02T15:04")
+		return t.UnmarshalText([]byte(text))
 	}
 	var n []int
 	if json.Unmarshal(data, &n) != nil || len(n) < 5 || len(n) > 7 {
 		return unless(data, "a date and time")
 	}
-	n = append(n, 0, 0)
+	if n = append(n, 0, 0); n[6] < 0 || n[6] >= 1e9 {
+		return unless(data, "a date and time")
+	} else if n[6] < 1000 {
+		n[6] *= 1e6
+	}
 	return parse(&t.Time, fmt.Sprintf("%04d-%02d-%02dT%02d:%02d:%02d.%09d", n[0], n[1], n[2], n[3], n[4], n[5], n[6]), "2006-01-02T15:04:05.000000000")
 }
 
 // LocalDate is a date with no zone, read as its midnight in UTC.
 type LocalDate struct{ time.Time }
+
+// MarshalText implements encoding.TextMarshaler.
+func (t LocalDate) MarshalText() ([]byte, error) { return t.AppendText(nil) }
+
+// AppendText implements encoding.TextAppender.
+func (t LocalDate) AppendText(b []byte) ([]byte, error) { return t.AppendFormat(b, time.DateOnly), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (t *LocalDate) UnmarshalText(text []byte) error {
+	return parse(&t.Time, string(text), time.DateOnly)
+}
 
 // MarshalJSON implements json.Marshaler.
 func (t LocalDate) MarshalJSON() ([]byte, error) { return json.Marshal(t.Format(time.DateOnly)) }
@@ -73,7 +106,7 @@ func (t LocalDate) MarshalJSON() ([]byte, error) { return json.Marshal(t.Format(
 // UnmarshalJSON implements json.Unmarshaler.
 func (t *LocalDate) UnmarshalJSON(data []byte) error {
 	if text, ok := quoted(data); ok {
-		return parse(&t.Time, text, time.DateOnly)
+		return t.UnmarshalText([]byte(text))
 	}
 	var n []int
 	if json.Unmarshal(data, &n) != nil || len(n) != 3 {
@@ -82,26 +115,40 @@ func (t *LocalDate) UnmarshalJSON(data []byte) error {
 	return parse(&t.Time, fmt.Sprintf("%04d-%02d-%02d", n[0], n[1], n[2]), time.DateOnly)
 }
 
-// Duration is text as Java's Duration.toString writes it, or a number of seconds.
+// Duration is text as Java's Duration.toString writes it, or seconds with a
+// fraction. A whole number other than 0 could be milliseconds too, and is refused.
 type Duration struct{ time.Duration }
 
 var isoDuration = regexp.MustCompile(`^PT(?:(-?\d+)H)?(?:(-?\d+)M)?(?:(-?[\d.]+)S)?$`)
 
-// MarshalJSON implements json.Marshaler.
-func (d Duration) MarshalJSON() ([]byte, error) {
+// MarshalText implements encoding.TextMarshaler, and so writes the JSON too.
+func (d Duration) MarshalText() ([]byte, error) {
 	seconds := strings.TrimSuffix(strings.TrimRight(big.NewRat(int64(d.Duration), 1e9).FloatString(9), "0"), ".")
-	return json.Marshal("PT" + seconds + "S")
+	return []byte("PT" + seconds + "S"), nil
+}
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (d *Duration) UnmarshalText(text []byte) error {
+	parts := isoDuration.FindStringSubmatch(string(text))
+	if parts == nil || string(text) == "PT" {
+		return fmt.Errorf("%.40q is not a duration of the form PT1H2M3.4S", text)
+	}
+	return d.set(text, parts[1:]...)
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (d *Duration) UnmarshalJSON(data []byte) error {
-	parts := []string{"", "", string(data)}
 	if text, ok := quoted(data); ok {
-		if parts = isoDuration.FindStringSubmatch(text); parts == nil || text == "PT" {
-			return unless(data, "a duration")
-		}
-		parts = parts[1:]
+		return d.UnmarshalText([]byte(text))
 	}
+	if whole, err := strconv.ParseInt(string(data), 10, 64); err == nil && whole != 0 {
+		return fmt.Errorf("duration %d could be in seconds or in milliseconds", whole)
+	}
+	return d.set(data, string(data))
+}
+
+// set adds up the parts of data: the last counts seconds, and each other 60 of the next.
+func (d *Duration) set(data []byte, parts ...string) error {
 	total := new(big.Int)
 	for _, part := range parts {
 		nanos, ok := nanosOf(cmp.Or(part, "0"))

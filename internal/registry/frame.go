@@ -34,7 +34,8 @@ func Unframe(at codec.Place, data []byte, indexed bool) (ref Ref, payload []byte
 		frame = header
 	}
 	switch {
-	case len(frame) >= 5 && frame[0] == 0:
+	// An id is never negative, and a registry would not call such a one unknown.
+	case len(frame) >= 5 && frame[0] == 0 && frame[1] < 0x80:
 		ref.ID, frame = int(binary.BigEndian.Uint32(frame[1:])), frame[5:]
 	case len(frame) >= 17 && frame[0] == 1:
 		ref.GUID, frame = uuid.UUID(frame[1:17]).String(), frame[17:]

@@ -7,6 +7,7 @@ package registry
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"strings"
 	"sync"
@@ -55,6 +56,11 @@ func Open(env *topology.Environment) (*Registry, error) {
 				return nil, errors.New("SCHEMA_REGISTRY_URL: want http://HOST:PORT or https://HOST:PORT; credentials go in SCHEMA_REGISTRY_USERNAME and _PASSWORD")
 			}
 		}
+		if s.Username == "" && s.Password != "" {
+			return nil, errors.New("SCHEMA_REGISTRY_USERNAME: required, because SCHEMA_REGISTRY_PASSWORD is set")
+		} else if (s.TLSCertFile == "") != (s.TLSKeyFile == "") {
+			return nil, errors.New("SCHEMA_REGISTRY_TLS_CERT_FILE and SCHEMA_REGISTRY_TLS_KEY_FILE: set both or neither")
+		}
 		config := schemaregistry.NewConfig(strings.TrimSpace(s.URL))
 		if s.Username != "" {
 			config = schemaregistry.NewConfigWithBasicAuthentication(config.SchemaRegistryURL, s.Username, s.Password)
@@ -64,10 +70,30 @@ func Open(env *topology.Environment) (*Registry, error) {
 		config.MaxRetries, config.ConnectionTimeoutMs, config.RequestTimeoutMs = 0, 3000, 3000
 		client, err := schemaregistry.NewClient(config)
 		if err != nil {
-			return nil, fmt.Errorf("SCHEMA_REGISTRY_*: %w", err)
+			return nil, fmt.Errorf("SCHEMA_REGISTRY_TLS_*: %w", err)
+		}
+		if config.HTTPClient != nil {
+			config.HTTPClient.Transport = refusals{config.HTTPClient.Transport}
 		}
 		return &Registry{Client: client, AutoRegister: s.AutoRegister}, nil
 	})
+}
+
+// refusals makes errors of the answers that may come from a proxy or from one sick
+// node. The client then tries the next address, and does not report only that the
+// body is not JSON.
+type refusals struct{ next http.RoundTripper }
+
+func (r refusals) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := r.next.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	if code := response.StatusCode; code >= 500 || code >= 400 && !strings.Contains(response.Header.Get("Content-Type"), "json") {
+		_ = response.Body.Close()
+		return nil, errors.New(response.Status)
+	}
+	return response, nil
 }
 
 // Cache keeps answers for good, because a schema's id never changes. It holds no
@@ -102,17 +128,15 @@ type Final struct{ Err error }
 func (f Final) Error() string { return f.Err.Error() }
 
 // Schema asks for the schema that a record refers to.
-func (r *Registry) Schema(at codec.Place, ref Ref) (info schemaregistry.SchemaInfo, err error) {
+func (r *Registry) Schema(ref Ref) (info schemaregistry.SchemaInfo, err error) {
 	const schemaNotFound = 40403
 	if ref.GUID != "" {
 		info, err = r.Client.GetByGUID(ref.GUID)
-	} else if r.mock() {
-		info, err = r.Client.GetBySubjectAndID(Subject(at), ref.ID)
 	} else {
 		// With no subject, so that it works for retry and dead-letter topics too.
 		info, err = r.Client.GetBySubjectAndID("", ref.ID)
 	}
-	if answer, ok := errors.AsType[*rest.Error](err); ok && answer.Code == schemaNotFound {
+	if answer, ok := errors.AsType[*rest.Error](err); ok && answer.Code == schemaNotFound || err != nil && r.mock() {
 		err = Final{fmt.Errorf("the registry has no schema %v", ref)}
 	}
 	return info, err
