@@ -3,7 +3,6 @@ package app
 import (
 	"fmt"
 	"os"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/headwater/headwater/internal/client"
 	"github.com/headwater/headwater/internal/cluster"
+	"github.com/headwater/headwater/internal/connection"
 	"github.com/headwater/headwater/internal/environ"
 	"github.com/headwater/headwater/internal/topology"
 )
@@ -28,12 +28,10 @@ type kafkaSettings struct {
 	ReplicationFactor  int           `split_words:"true"`
 
 	// connections are by cluster name, which is "" for the default one.
-	connections map[string]*connection
+	connections map[string]*connection.Settings
 }
 
 const kip848 = "consumer"
-
-var namedBrokers = regexp.MustCompile(`^(KAFKA_([A-Z][A-Z0-9]*)_)BROKERS$`)
 
 func (k *kafkaSettings) check(c *checker, vars environ.Vars) {
 	c.oneOf("KAFKA_GROUP_PROTOCOL", &k.GroupProtocol, "classic", kip848)
@@ -52,11 +50,9 @@ func (k *kafkaSettings) check(c *checker, vars environ.Vars) {
 		k.ClientID = host + "-" + strconv.Itoa(os.Getpid())
 	}
 
-	k.connections = map[string]*connection{"": loadConnection(c, vars, "KAFKA_", k)}
-	for name := range vars {
-		if match := namedBrokers.FindStringSubmatch(name); match != nil {
-			k.connections[strings.ToLower(match[2])] = loadConnection(c, vars, match[1], k)
-		}
+	k.connections = map[string]*connection.Settings{}
+	for _, name := range connection.Clusters(vars) {
+		k.connections[name] = loadConnection(c, vars, name, k)
 	}
 }
 
@@ -66,11 +62,11 @@ func (k *kafkaSettings) cluster(name string, tokens TokenSource, log *zap.Logger
 	if conn == nil {
 		return cluster.Settings{}, fmt.Errorf("KAFKA_%s_BROKERS: required, because a topic is on cluster %s", strings.ToUpper(name), name)
 	}
-	if conn.needsTokenSource() && tokens == nil {
-		return cluster.Settings{}, fmt.Errorf("%sSASL_MECHANISM: OAUTHBEARER needs a module that provides an app.TokenSource", conn.prefix)
+	if conn.NeedsTokenSource() && tokens == nil {
+		return cluster.Settings{}, fmt.Errorf("%sSASL_MECHANISM: OAUTHBEARER needs a module that provides an app.TokenSource", conn.Prefix)
 	}
 	return cluster.Settings{
-		Client:            client.Config{Brokers: conn.Brokers, Properties: conn.properties, Tokens: tokens.forCluster(name), Log: log},
+		Client:            client.Config{Brokers: conn.Brokers, Properties: conn.Properties, Tokens: tokens.forCluster(name), Log: log},
 		Prefix:            k.Prefix,
 		CreateTopics:      k.CreateTopics,
 		Partitions:        k.Partitions,
