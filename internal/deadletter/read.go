@@ -2,6 +2,7 @@ package deadletter
 
 import (
 	"encoding/binary"
+	"strings"
 
 	"github.com/headwater/headwater/internal/record"
 )
@@ -30,6 +31,10 @@ func Read(r *record.Record) Letter {
 		return string(first(letterPrefix+"exception-"+name, letterPrefix+"key-exception-"+name, retryPrefix+"exception-"+name, retryPrefix+"key-exception-"+name))
 	}
 	l := Letter{Group: string(r.Header(GroupHeader)), Cause: cause("fqcn"), Message: cause("message")}
+	// Spring wraps what a listener throws, always in the same class.
+	if inner := cause("cause-fqcn"); inner != "" && strings.HasSuffix(l.Cause, ".ListenerExecutionFailedException") {
+		l.Cause = inner
+	}
 	l.Topic = string(origin("topic"))
 	if value := origin("partition"); len(value) == 4 {
 		l.Partition = int32(binary.BigEndian.Uint32(value))
