@@ -11,6 +11,7 @@ import (
 	"github.com/headwater/headwater/app"
 	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/codec/avro"
+	"github.com/headwater/headwater/internal/harness"
 	"github.com/headwater/headwater/listener"
 	"github.com/headwater/headwater/listener/listenertest"
 )
@@ -112,7 +113,8 @@ func TestNestingIsBounded(t *testing.T) {
 }
 
 func TestBadSchemaStopsStartUp(t *testing.T) {
-	err := app.RunContext(t.Context(), listener.Produces[int]("out", listener.Format(avro.Format(`{"type":"integer"}`))),
+	env := app.Env(map[string]string{"KAFKA_BROKERS": harness.FreeAddr(t), "HTTP_ADDR": "off", "LOG_LEVEL": "error"})
+	err := app.RunContext(t.Context(), env, listener.Produces[int]("out", listener.Format(avro.Format(`{"type":"integer"}`))),
 		fx.Invoke(func(listener.Producer[int]) {}))
 	if err == nil || !strings.Contains(err.Error(), "the Avro schema") {
 		t.Errorf("the app ended with: %v", err)

@@ -15,6 +15,7 @@ import (
 	"github.com/headwater/headwater/app"
 	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/codec/protobuf"
+	"github.com/headwater/headwater/internal/harness"
 	"github.com/headwater/headwater/internal/registry/registrytest"
 	"github.com/headwater/headwater/listener"
 	"github.com/headwater/headwater/listener/listenertest"
@@ -88,7 +89,8 @@ func TestReadingNeedsNoRegistryAndRefusesBadData(t *testing.T) {
 }
 
 func TestOtherTypesStopStartUp(t *testing.T) {
-	err := app.RunContext(t.Context(), listener.For(NewTimetable, listener.Topics("in"), listener.Format(protobuf.Format()),
+	env := app.Env(map[string]string{"KAFKA_BROKERS": harness.FreeAddr(t), "HTTP_ADDR": "off", "LOG_LEVEL": "error"})
+	err := app.RunContext(t.Context(), env, listener.For(NewTimetable, listener.Topics("in"), listener.Format(protobuf.Format()),
 		listener.OnEvery(func(*Timetable, context.Context, string) error { return nil })))
 	if err == nil || !strings.Contains(err.Error(), "string is not a pointer to a Protobuf message") {
 		t.Errorf("the app ended with: %v", err)
