@@ -2,8 +2,9 @@ package main
 
 import (
 	"context"
-	"fmt"
 
+	"github.com/headwater/headwater/cmd/headwater/internal/dev"
+	"github.com/headwater/headwater/cmd/headwater/internal/display"
 	"github.com/headwater/headwater/internal/broker"
 )
 
@@ -13,13 +14,20 @@ type brokerCommand struct {
 	AutoCreate bool   `default:"true" negatable:"" help:"Create a missing topic, with 12 partitions, when a producer asks for it (default on)."`
 }
 
-func (c brokerCommand) Run(ctx context.Context) error {
+func (brokerCommand) Help() string {
+	return `Examples:
+
+  headwater broker
+  headwater broker --listen 127.0.0.1:19092 --data-dir kafka-data`
+}
+
+func (c brokerCommand) Run(ctx context.Context, screen *display.Screen) error {
 	b, err := broker.Start(broker.Config{Listen: c.Listen, DataDir: c.DataDir, AutoCreate: c.AutoCreate})
 	if err != nil {
 		return err
 	}
 	defer b.Close()
-	fmt.Println("broker listening on", b.Addr())
+	report(screen, dev.Event{Kind: dev.Listening, Address: b.Addr()})
 	<-ctx.Done()
 	return nil
 }

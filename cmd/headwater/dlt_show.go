@@ -1,0 +1,91 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/headwater/headwater/cmd/headwater/internal/display"
+	"github.com/headwater/headwater/cmd/headwater/internal/letters"
+	"github.com/headwater/headwater/cmd/headwater/internal/remote"
+	"github.com/headwater/headwater/cmd/headwater/internal/wire"
+)
+
+type dltShowCommand struct {
+	selectionFlags
+	Limit uint `short:"n" placeholder:"N" help:"Stop after printing this many."`
+}
+
+func (dltShowCommand) Help() string {
+	return `Examples:
+
+  headwater dlt show orders 3:17
+  headwater dlt show orders --cause Undecodable --limit 5`
+}
+
+type shownLetter struct {
+	ID         letters.ID `json:"id"`
+	Group      string     `json:"group"`
+	Cause      string     `json:"cause"`
+	Message    string     `json:"message"`
+	Origin     *origin    `json:"origin"`
+	ReplayedAt *time.Time `json:"replayed_at"`
+	// Record has all headers, also those that the fields above come from.
+	Record wire.Record `json:"record"`
+}
+
+type origin struct {
+	Topic     string `json:"topic"`
+	Partition int32  `json:"partition"`
+	Offset    int64  `json:"offset"`
+}
+
+func (c dltShowCommand) Run(ctx context.Context, screen *display.Screen) error {
+	return c.withTopic(ctx, screen, func(topic *letters.Topic) error {
+		var printed uint
+		err := topic.Each(ctx, c.selection(), func(l letters.Letter) error {
+			shown := shownLetter{ID: l.ID, Group: l.Group, Cause: l.Failure.Cause, Message: l.Failure.Message, Record: wire.From(topic.Name, l.Record)}
+			if l.Topic != "" {
+				shown.Origin = &origin{l.Topic, l.Failure.Partition, l.Failure.Offset}
+			}
+			if !l.Replayed.IsZero() {
+				shown.ReplayedAt = &l.Replayed
+			}
+			display.Result(screen, shown, func() { showLetter(screen, l) })
+			if printed++; printed == c.Limit {
+				return remote.ErrEnough
+			}
+			return nil
+		})
+		if err == nil && printed == 0 {
+			screen.Notef("Found no dead letters in %s.", topic.Name)
+		}
+		return err
+	})
+}
+
+func showLetter(screen *display.Screen, l letters.Letter) {
+	from, replayed := "-", "no"
+	if l.Topic != "" {
+		from = fmt.Sprintf("%s %d:%d", l.Topic, l.Failure.Partition, l.Failure.Offset)
+	}
+	if !l.Replayed.IsZero() {
+		replayed = l.Replayed.Format(timeLayout)
+	}
+	rows := [][]string{
+		{"Dead letter", l.ID.String()}, {"Failed", wire.Time(l.Record).Format(timeLayout)}, {"Group", cmp.Or(l.Group, "-")}, {"Origin", from},
+		{"Cause", cmp.Or(l.Failure.Cause, "-")}, {"Message", cmp.Or(l.Failure.Message, "-")}, {"Replayed", replayed}, {"Key", orNull(l.Record.Key)},
+	}
+	for _, h := range l.OwnHeaders() {
+		rows = append(rows, []string{"Header", h.Key + "=" + orNull(h.Value)})
+	}
+	rows = append(rows, []string{"Value", orNull(l.Record.Value)})
+	label := "Stack"
+	for line := range strings.Lines(strings.TrimSpace(strings.TrimPrefix(l.Stack(), l.Failure.Message))) {
+		rows, label = append(rows, []string{label, strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "  ")}), ""
+	}
+	screen.Table(rows)
+	screen.Linef("")
+}

@@ -1,0 +1,90 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/headwater/headwater/internal/inspect"
+)
+
+// ErrNoGroup is wrapped by errors about a group with neither members nor commits.
+var ErrNoGroup = errors.New("has no members and no commits")
+
+// Group is a consumer group at one moment.
+type Group struct {
+	Members []inspect.Member
+	// Commits are by topic and partition. Each topic that the group reads has an entry.
+	Commits map[string]map[int32]int64
+}
+
+// Topics names the topics that the group reads, in order.
+func (g Group) Topics() []string { return slices.Sorted(maps.Keys(g.Commits)) }
+
+// Group describes a group, leaving out topics that lack the prefix.
+func (c *Cluster) Group(ctx context.Context, name string) (Group, error) {
+	g := Group{Commits: map[string]map[int32]int64{}}
+	note := func(full string) map[int32]int64 {
+		topic, ours := c.Short(full)
+		if !ours {
+			return map[int32]int64{}
+		}
+		if g.Commits[topic] == nil {
+			g.Commits[topic] = map[int32]int64{}
+		}
+		return g.Commits[topic]
+	}
+	err := c.Within(ctx, func(ctx context.Context) (err error) {
+		if g.Members, err = inspect.Members(ctx, c.Client, c.Full(name)); err != nil {
+			return err
+		}
+		fetched, err := c.Admin.FetchOffsets(ctx, c.Full(name))
+		if err = cmp.Or(err, fetched.Error()); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+			return fmt.Errorf("fetch the commits of %s: %w", c.Full(name), err)
+		}
+		for _, commit := range fetched.Sorted() {
+			if commit.At >= 0 {
+				note(commit.Topic)[commit.Partition] = commit.At
+			}
+		}
+		return nil
+	})
+	for _, m := range g.Members {
+		for topic := range m.Partitions {
+			note(topic)
+		}
+	}
+	if err == nil && len(g.Members)+len(g.Commits) == 0 {
+		err = fmt.Errorf("group %s %w: check its name and KAFKA_PREFIX; `headwater lag` shows all groups", c.Full(name), ErrNoGroup)
+	}
+	return g, err
+}
+
+// Groups names the groups that have the prefix, in order.
+func (c *Cluster) Groups(ctx context.Context) (names []string, err error) {
+	listed, err := c.Admin.ListGroups(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("list the groups: %w", err)
+	}
+	for _, g := range listed.Sorted() {
+		if name, ours := c.Short(g.Group); ours && (g.ProtocolType == "consumer" || g.ProtocolType == "") {
+			names = append(names, name)
+		}
+	}
+	return names, nil
+}
+
+// Changelog names the topic that holds a group's state, or is "" if it has none.
+func (c *Cluster) Changelog(ctx context.Context, group string) (string, error) {
+	topic := group + "-changelog"
+	_, err := c.Spans(ctx, topic)
+	if errors.Is(err, ErrNoTopic) {
+		return "", nil
+	}
+	return topic, err
+}

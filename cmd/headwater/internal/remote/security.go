@@ -1,0 +1,99 @@
+package remote
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl/oauth"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
+	"github.com/youmark/pkcs8"
+
+	"github.com/headwater/headwater/internal/connection"
+	"github.com/headwater/headwater/internal/environ"
+)
+
+func securityOptions(s *connection.Settings, vars environ.Vars) (options []kgo.Opt, err error) {
+	// Properties are librdkafka's, but to ignore this one would send a password in the clear.
+	if strings.Contains(strings.ToLower(s.Properties["security.protocol"]), "ssl") && !s.Encrypted {
+		return nil, fmt.Errorf("%sPROPERTY_SECURITY_PROTOCOL: this tool reads no properties; set %[1]sTLS=true", s.Prefix)
+	}
+	if s.Encrypted {
+		config, err := tlsConfig(s)
+		if err != nil {
+			return nil, err
+		}
+		options = append(options, kgo.DialTLSConfig(config))
+	}
+	switch user := (scram.Auth{User: s.SASLUsername, Pass: s.SASLPassword}); s.SASLMechanism {
+	case connection.Plain:
+		options = append(options, kgo.SASL(plain.Auth{User: user.User, Pass: user.Pass}.AsMechanism()))
+	case connection.ScramSHA256:
+		options = append(options, kgo.SASL(user.AsSha256Mechanism()))
+	case connection.ScramSHA512:
+		options = append(options, kgo.SASL(user.AsSha512Mechanism()))
+	case connection.OAuthBearer:
+		// A service gets its tokens from code, which the tool does not have.
+		var bearer struct {
+			Token string `envconfig:"SASL_TOKEN" required:"true" secret:"true"`
+		}
+		if err := errors.Join(vars.Load(s.Prefix, &bearer)...); err != nil {
+			return nil, err
+		}
+		options = append(options, kgo.SASL(oauth.Auth{Token: strings.TrimSpace(bearer.Token)}.AsMechanism()))
+	}
+	return options, nil
+}
+
+func tlsConfig(s *connection.Settings) (*tls.Config, error) {
+	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	if path := strings.TrimSpace(s.TLSCAFile); path != "" {
+		authorities, err := os.ReadFile(path)
+		if config.RootCAs = x509.NewCertPool(); err != nil || !config.RootCAs.AppendCertsFromPEM(authorities) {
+			return nil, fmt.Errorf("%sTLS_CA_FILE: %s holds no certificate", s.Prefix, path)
+		}
+	}
+	if s.TLSCertFile == "" {
+		return config, nil
+	}
+	certificate, certErr := os.ReadFile(strings.TrimSpace(s.TLSCertFile))
+	key, keyErr := os.ReadFile(strings.TrimSpace(s.TLSKeyFile))
+	if err := errors.Join(certErr, keyErr); err != nil {
+		return nil, err
+	}
+	key, err := decryptKey(key, []byte(s.TLSKeyPassword))
+	if err != nil {
+		return nil, fmt.Errorf("%sTLS_KEY_PASSWORD does not open the key: %w", s.Prefix, err)
+	}
+	pair, err := tls.X509KeyPair(certificate, key)
+	if err != nil {
+		return nil, fmt.Errorf("%sTLS_CERT_FILE and %[1]sTLS_KEY_FILE: %w", s.Prefix, err)
+	}
+	config.Certificates = []tls.Certificate{pair}
+	return config, nil
+}
+
+// decryptKey reads both of the encrypted forms that OpenSSL writes.
+func decryptKey(text, password []byte) ([]byte, error) {
+	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
+		switch {
+		case block.Type == "ENCRYPTED PRIVATE KEY":
+			key, err := pkcs8.ParsePKCS8PrivateKey(block.Bytes, password)
+			if err != nil {
+				return nil, err
+			}
+			der, err := x509.MarshalPKCS8PrivateKey(key)
+			return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), err
+		case block.Headers["DEK-Info"] != "":
+			der, err := x509.DecryptPEMBlock(block, password) //nolint:staticcheck // services accept this form too
+			return pem.EncodeToMemory(&pem.Block{Type: block.Type, Bytes: der}), err
+		}
+	}
+	return text, nil
+}

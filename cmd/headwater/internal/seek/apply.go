@@ -1,0 +1,171 @@
+package seek
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/headwater/headwater/cmd/headwater/internal/remote"
+)
+
+const (
+	// resetTimeout has to cover a tombstone for each entry of the state.
+	resetTimeout     = 5 * time.Minute
+	tombstonesAtOnce = 10_000
+)
+
+// Apply carries the plan out. The new commits have empty metadata, so that no
+// record above them counts as finished.
+func (p *Plan) Apply(ctx context.Context, c *remote.Cluster) (err error) {
+	switch {
+	case p.Members > 0:
+		return p.running()
+	case p.State == Undecided:
+		return errors.New("nothing was moved: add --reset-state or --keep-state")
+	case p.State == Reset:
+		err = p.reset(ctx, c)
+	default:
+		err = p.commit(ctx, c)
+	}
+	p.Applied = err == nil
+	return err
+}
+
+func (p *Plan) running() error {
+	return fmt.Errorf("group %s is running: stop all its replicas first; a killed one stays a member until its session ends", p.Group)
+}
+
+func (p *Plan) commit(ctx context.Context, c *remote.Cluster) error {
+	var offsets kadm.Offsets
+	for _, m := range p.Moves {
+		offsets.Add(kadm.Offset{Topic: c.Full(m.Topic), Partition: m.Partition, At: m.To, LeaderEpoch: -1})
+	}
+	err := c.Admin.CommitAllOffsets(ctx, c.Full(p.Group), offsets)
+	if errors.Is(err, kerr.UnknownMemberID) {
+		return p.running()
+	}
+	return err
+}
+
+// reset deletes the state and moves the commits in one transaction, so that an
+// interruption leaves both as they were. The changelog keeps its configuration.
+func (p *Plan) reset(ctx context.Context, c *remote.Cluster) error {
+	config, err := c.TopicConfig(ctx, p.changelog)
+	if err != nil {
+		return err
+	}
+	t, err := c.TakeOver(ctx, p.Group+"-seek", resetTimeout, config)
+	if err != nil {
+		return err
+	}
+	defer t.Close()
+	entries, err := p.entries(ctx, c)
+	if err != nil {
+		return err
+	} else if len(entries) == 0 {
+		return p.commit(ctx, c)
+	}
+	return t.Transact(ctx, func(uninterrupted context.Context) error {
+		var done int64
+		for some := range slices.Chunk(entries, tombstonesAtOnce) {
+			tombstones := make([]*kgo.Record, len(some))
+			for i, e := range some {
+				tombstones[i] = &kgo.Record{Topic: c.Full(p.changelog), Partition: e.partition, Key: []byte(e.key)}
+			}
+			if _, err := c.Write(uninterrupted, t.Client, tombstones); err != nil || ctx.Err() != nil {
+				return cmp.Or(err, ctx.Err())
+			}
+			done += int64(len(some))
+			c.Progress("emptying the state", done, int64(len(entries)))
+		}
+		if err := p.commitInTransaction(uninterrupted, c, t); err != nil {
+			return err
+		}
+		// Kafka takes such commits even for a running group. A replica that joins
+		// from here on waits for the transaction's end.
+		group, err := c.Group(uninterrupted, p.Group)
+		if len(group.Members) > 0 {
+			return p.running()
+		} else if errors.Is(err, remote.ErrNoGroup) {
+			return nil
+		}
+		return err
+	})
+}
+
+type entry struct {
+	partition int32
+	key       string
+}
+
+// entries lists the live keys of the changelog in the partitions that move.
+func (p *Plan) entries(ctx context.Context, c *remote.Cluster) (entries []entry, err error) {
+	all, err := c.Spans(ctx, p.changelog)
+	if err != nil {
+		return nil, err
+	}
+	spans, live := remote.Spans{}, map[entry]bool{}
+	for _, m := range p.Moves {
+		spans[m.Partition] = all[m.Partition]
+	}
+	err = c.Read(ctx, p.changelog, spans, func(r *kgo.Record) error {
+		if e := (entry{r.Partition, string(r.Key)}); r.Value == nil {
+			delete(live, e)
+		} else {
+			live[e] = true
+		}
+		return nil
+	})
+	for e := range live {
+		entries = append(entries, e)
+	}
+	return entries, err
+}
+
+// commitInTransaction sends the requests itself: the client has them only for
+// members of a group.
+func (p *Plan) commitInTransaction(ctx context.Context, c *remote.Cluster, t *remote.Transactor) error {
+	producer, epoch, err := t.ProducerID(ctx)
+	if err != nil {
+		return err
+	}
+	add := kmsg.NewPtrAddOffsetsToTxnRequest()
+	add.TransactionalID, add.ProducerID, add.ProducerEpoch, add.Group = t.ID, producer, epoch, c.Full(p.Group)
+	added, err := add.RequestWith(ctx, t)
+	if err != nil {
+		return err
+	} else if err := kerr.ErrorForCode(added.ErrorCode); err != nil {
+		return fmt.Errorf("add group %s to the transaction: %w", add.Group, err)
+	}
+
+	topic := kmsg.NewTxnOffsetCommitRequestTopic()
+	topic.Topic = c.Full(p.Moves[0].Topic)
+	for _, m := range p.Moves {
+		partition := kmsg.NewTxnOffsetCommitRequestTopicPartition()
+		partition.Partition, partition.Offset, partition.Metadata = m.Partition, m.To, new("")
+		topic.Partitions = append(topic.Partitions, partition)
+	}
+	commit := kmsg.NewPtrTxnOffsetCommitRequest()
+	commit.TransactionalID, commit.ProducerID, commit.ProducerEpoch, commit.Group = t.ID, producer, epoch, add.Group
+	commit.Topics = append(commit.Topics, topic)
+	committed, err := commit.RequestWith(ctx, t)
+	if err != nil {
+		return err
+	}
+	for _, topic := range committed.Topics {
+		for _, partition := range topic.Partitions {
+			if err := kerr.ErrorForCode(partition.ErrorCode); err != nil {
+				return fmt.Errorf("commit partition %d: %w", partition.Partition, err)
+			}
+		}
+	}
+	return nil
+}

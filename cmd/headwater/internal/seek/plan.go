@@ -1,0 +1,133 @@
+package seek
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/headwater/headwater/cmd/headwater/internal/remote"
+)
+
+// State says what becomes of a group's state.
+type State string
+
+// The states.
+const (
+	None      State = "none"
+	Undecided State = "undecided"
+	Keep      State = "keep"
+	Reset     State = "reset"
+)
+
+// Request says where to move a group.
+type Request struct {
+	Group string
+	To    remote.Position
+	// Topics and Partitions narrow the move. Empty means all.
+	Topics     []string
+	Partitions []int32
+	// State is Undecided, Keep or Reset.
+	State State
+}
+
+// Move is that of one partition's commit.
+type Move struct {
+	Topic     string `json:"topic"`
+	Partition int32  `json:"partition"`
+	// From is nil without a commit.
+	From *int64 `json:"from"`
+	To   int64  `json:"to"`
+}
+
+// Plan is what a request comes to.
+type Plan struct {
+	Group   string `json:"group"`
+	Applied bool   `json:"applied"`
+	// Members counts the running replicas, which stand in the way.
+	Members int    `json:"members"`
+	State   State  `json:"state"`
+	Moves   []Move `json:"moves"`
+
+	changelog string
+}
+
+// Prepare works a request out, and changes nothing.
+func Prepare(ctx context.Context, c *remote.Cluster, r Request) (*Plan, error) {
+	group, err := c.Group(ctx, r.Group)
+	if errors.Is(err, remote.ErrNoGroup) && len(r.Topics) == 0 {
+		return nil, fmt.Errorf("%w\nto place a new group, name its topic with --topic", err)
+	} else if err != nil && !errors.Is(err, remote.ErrNoGroup) {
+		return nil, err
+	}
+	p := &Plan{Group: r.Group, Members: len(group.Members), State: r.State, Moves: []Move{}}
+	if p.changelog, err = c.Changelog(ctx, r.Group); err != nil {
+		return nil, err
+	} else if p.changelog == "" {
+		p.State = None
+	}
+	topics := slices.Compact(slices.Sorted(slices.Values(r.Topics)))
+	if len(topics) == 0 {
+		topics = group.Topics()
+	}
+	for _, topic := range topics {
+		if err := p.add(ctx, c, r, topic, group.Commits[topic]); err != nil {
+			return nil, err
+		}
+	}
+	if _, isOffset := r.To.Offset(); isOffset && len(p.Moves) > 1 {
+		return nil, errors.New("an offset belongs to one partition: name it with --partition, and --topic if the group reads several")
+	}
+	if p.State == Reset && (len(topics) != 1 || len(group.Commits) > 0 && group.Commits[topics[0]] == nil) {
+		return nil, fmt.Errorf("state goes with one topic: name the one of %q that the listener reads with --topic", group.Topics())
+	}
+	return p, nil
+}
+
+func (p *Plan) add(ctx context.Context, c *remote.Cluster, r Request, topic string, commits map[int32]int64) error {
+	spans, err := c.Spans(ctx, topic)
+	if err != nil {
+		return err
+	}
+	if spans, err = spans.Only(r.Partitions); err != nil {
+		return fmt.Errorf("%s: %w", topic, err)
+	}
+	rest, err := c.From(ctx, topic, spans, r.To)
+	if err != nil {
+		return err
+	}
+	for _, partition := range spans.Partitions() {
+		move := Move{Topic: topic, Partition: partition, To: rest[partition].Start}
+		if offset, ok := r.To.Offset(); ok && offset != move.To && len(spans) == 1 {
+			return fmt.Errorf("offset %d is outside %s/%d, which runs from %d to %d", offset, topic, partition, spans[partition].Start, spans[partition].End)
+		}
+		if commit, ok := commits[partition]; ok {
+			move.From = &commit
+		}
+		p.Moves = append(p.Moves, move)
+	}
+	return nil
+}
+
+// Explain says what the plan means for the group's state, a sentence a line.
+func (p *Plan) Explain() []string {
+	const kept = "records that are read again count twice in it, and skipped ones never count"
+	switch p.State {
+	case Undecided:
+		return []string{
+			fmt.Sprintf("Group %s has state in %s, which does not move with its commits. Choose:", p.Group, p.changelog),
+			"  --reset-state  empties the state of these partitions. With --to earliest it is rebuilt from the topic.",
+			"  --keep-state   leaves it: " + kept + ".",
+		}
+	case Keep:
+		return []string{"The state stays as it is: " + kept + "."}
+	case Reset:
+		lines := []string{"The state of these partitions is emptied, and rebuilt from the records that are read. Their emits are sent again."}
+		if slices.ContainsFunc(p.Moves, func(m Move) bool { return m.To > 0 }) {
+			lines = append(lines, "Not all of them start at offset 0: what earlier records put in the state, also those lost to retention, does not come back.")
+		}
+		return lines
+	default:
+		return nil
+	}
+}

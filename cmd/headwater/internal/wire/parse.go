@@ -1,0 +1,140 @@
+package wire
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// ParseJSON fills r from a line of JSON. What r holds already are defaults.
+func ParseJSON(line []byte, r *kgo.Record) error {
+	if !utf8.Valid(line) {
+		return errors.New("not UTF-8: save the file as UTF-8, and put binary data in value_base64")
+	}
+	if err := json.Unmarshal(line, new(json.RawMessage)); err != nil {
+		return fmt.Errorf("want one JSON object on each line: %w", err)
+	}
+	// A record's place and time are Kafka's to choose; they are accepted for the sake of tail's output.
+	fields, err := object(line, "key", "key_base64", "value", "value_base64", "headers", "topic", "partition", "offset", "timestamp")
+	if err != nil {
+		return fmt.Errorf(`%w; a line looks like {"key":"k1","headers":{"event-type":"x"},"value":{...}}`, err)
+	}
+	if fields["value"] == nil && fields["value_base64"] == nil {
+		return errors.New(`"value" is missing; for a tombstone write "value":null`)
+	}
+	if r.Value, err = fields.bytes("value"); err != nil {
+		return err
+	}
+	if fields["key"] != nil || fields["key_base64"] != nil {
+		if r.Key, err = fields.bytes("key"); err != nil {
+			return err
+		}
+	}
+	headers, err := parseHeaders(fields["headers"])
+	if err != nil {
+		return fmt.Errorf(`"headers": %w`, err)
+	}
+	defaults := slices.DeleteFunc(slices.Clone(r.Headers), func(d kgo.RecordHeader) bool {
+		return slices.ContainsFunc(headers, func(h kgo.RecordHeader) bool { return h.Key == d.Key })
+	})
+	r.Headers = append(defaults, headers...)
+	return nil
+}
+
+func parseHeaders(raw json.RawMessage) (headers []kgo.RecordHeader, err error) {
+	var list []json.RawMessage
+	if raw == nil {
+		return nil, nil
+	} else if json.Unmarshal(raw, &list) != nil {
+		err = members(raw, func(name string, value json.RawMessage) error {
+			headers = append(headers, kgo.RecordHeader{Key: name, Value: text(value)})
+			return nil
+		})
+		return headers, err
+	}
+	for _, item := range list {
+		fields, err := object(item, "name", "value", "value_base64")
+		if err != nil {
+			return nil, err
+		}
+		name := text(fields["name"])
+		if name == nil {
+			return nil, errors.New(`"name" is missing`)
+		}
+		value, err := fields.bytes("value")
+		if err != nil {
+			return nil, err
+		}
+		headers = append(headers, kgo.RecordHeader{Key: string(name), Value: value})
+	}
+	return headers, nil
+}
+
+type fields map[string]json.RawMessage
+
+// object refuses unknown and repeated fields, where a guess would send the wrong record.
+func object(raw json.RawMessage, known ...string) (fields, error) {
+	f := fields{}
+	return f, members(raw, func(name string, value json.RawMessage) error {
+		if !slices.Contains(known, name) {
+			return fmt.Errorf("unknown field %.40q", name)
+		}
+		if f[name] != nil {
+			return fmt.Errorf("field %q appears twice", name)
+		}
+		f[name] = value
+		return nil
+	})
+}
+
+// members visits those of an object in order, which a map would lose.
+func members(raw json.RawMessage, visit func(name string, value json.RawMessage) error) error {
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	if open, _ := decoder.Token(); open != json.Delim('{') {
+		return errors.New("not a JSON object")
+	}
+	for decoder.More() {
+		token, err := decoder.Token()
+		name, _ := token.(string)
+		var value json.RawMessage
+		if err = errors.Join(err, decoder.Decode(&value)); err != nil {
+			return err
+		}
+		if err := visit(name, value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// bytes reads a field or its _base64 twin.
+func (f fields) bytes(name string) (data []byte, err error) {
+	plain, encoded := text(f[name]), f[name+"_base64"]
+	if text(encoded) == nil {
+		return plain, nil
+	}
+	if plain != nil {
+		return nil, fmt.Errorf(`give "%s" or "%[1]s_base64", not both`, name)
+	}
+	if encoded[0] != '"' || json.Unmarshal(encoded, &data) != nil {
+		return nil, fmt.Errorf(`"%s_base64" is not base64`, name)
+	}
+	return data, nil
+}
+
+// text is a string's contents, nil for null, and any other JSON as it was written.
+func text(raw json.RawMessage) []byte {
+	var s *string
+	if raw == nil || json.Unmarshal(raw, &s) != nil {
+		return raw
+	}
+	if s == nil {
+		return nil
+	}
+	return []byte(*s)
+}

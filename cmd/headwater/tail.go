@@ -1,0 +1,106 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/headwater/headwater/cmd/headwater/internal/display"
+	"github.com/headwater/headwater/cmd/headwater/internal/remote"
+	"github.com/headwater/headwater/cmd/headwater/internal/wire"
+)
+
+type tailCommand struct {
+	Topic     name             `arg:"" help:"The topic."`
+	From      *remote.Position `placeholder:"POSITION" help:"earliest, latest, an offset, a time or a duration before now (default latest; earliest with --no-follow)."`
+	Follow    bool             `default:"true" negatable:"" help:"Wait for new records (default on)."`
+	Limit     uint             `short:"n" placeholder:"N" help:"Stop after printing this many."`
+	Key       *string          `short:"k" placeholder:"KEY" help:"Only records with this key."`
+	Type      string           `short:"t" placeholder:"TYPE" help:"Short for --header event-type=TYPE."`
+	Header    []header         `short:"H" sep:"none" placeholder:"NAME=VALUE" help:"Only records with this header. Can be repeated; all must match."`
+	Partition []int32          `short:"p" placeholder:"N" help:"Only these partitions."`
+	connectionFlags
+}
+
+func (tailCommand) Help() string {
+	return `It joins no group and reads only committed records. They are in order within each partition.
+
+Examples:
+
+  headwater tail invoices
+  headwater tail orders --from 15m --type order.placed
+  headwater tail orders --no-follow --key o1 --json`
+}
+
+func (c tailCommand) Run(ctx context.Context, screen *display.Screen) error {
+	cluster, err := c.connect(ctx, screen, c.Topic)
+	if err != nil {
+		return err
+	}
+	defer cluster.Close()
+	spans, err := cluster.Spans(ctx, c.Topic.local)
+	if err != nil {
+		return err
+	}
+	if spans, err = spans.Only(c.Partition); err != nil {
+		return err
+	}
+	var from remote.Position
+	if c.From != nil {
+		from = *c.From
+	} else if c.Follow {
+		from = remote.Latest
+	}
+	if spans, err = cluster.From(ctx, c.Topic.local, spans, from); err != nil {
+		return err
+	}
+
+	read := cluster.Read
+	if c.Follow {
+		read = cluster.Follow
+		screen.Notef("Following %s; Ctrl-C stops.", c.Topic)
+	}
+	var printed uint
+	wanted := headers(c.Type, c.Header)
+	return read(ctx, c.Topic.local, spans, func(r *kgo.Record) error {
+		if c.Key != nil && (r.Key == nil || string(r.Key) != *c.Key) || slices.ContainsFunc(wanted, func(h kgo.RecordHeader) bool { return !has(r, h) }) {
+			return nil
+		}
+		display.Result(screen, wire.From(c.Topic.local, r), func() { screen.Linef("%s", oneLine(r)) })
+		if printed++; printed == c.Limit {
+			return remote.ErrEnough
+		}
+		return nil
+	})
+}
+
+// has goes by the last header of a name, as routing does.
+func has(r *kgo.Record, wanted kgo.RecordHeader) bool {
+	for _, h := range slices.Backward(r.Headers) {
+		if h.Key == wanted.Key {
+			return h.Value != nil && bytes.Equal(h.Value, wanted.Value)
+		}
+	}
+	return false
+}
+
+const timeLayout = "2006-01-02T15:04:05.000Z07:00"
+
+func oneLine(r *kgo.Record) string {
+	pairs := make([]string, len(r.Headers))
+	for i, h := range r.Headers {
+		pairs[i] = h.Key + "=" + orNull(h.Value)
+	}
+	return fmt.Sprintf("%s  %d:%d  %s  [%s]  %s", wire.Time(r).Format(timeLayout), r.Partition, r.Offset, orNull(r.Key), strings.Join(pairs, " "), orNull(r.Value))
+}
+
+func orNull(data []byte) string {
+	if data == nil {
+		return "(null)"
+	}
+	return string(data)
+}
