@@ -1,0 +1,41 @@
+package cli_test
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+func TestEveryCommandHasExamplesAndDocumentedFlags(t *testing.T) {
+	needsNoCluster(t)
+	s := shell{t: t}
+	docs, err := os.ReadFile(root + "/docs/cli.md")
+	check(t, err)
+	_, list, _ := strings.Cut(s.ok(), "Commands:")
+	commands := regexp.MustCompile(`(?m)^  (\w+(?: \w+)?)  `).FindAllStringSubmatch(list, -1)
+	if len(commands) == 0 {
+		t.Fatalf("no commands in %q", list)
+	}
+	for _, command := range commands {
+		help := s.ok(append(strings.Fields(command[1]), "--help")...)
+		_, examples, _ := strings.Cut(help, "Examples")
+		contains(t, examples, "headwater "+command[1])
+		for _, flag := range regexp.MustCompile(`(?m)^ +(?:-\w, )?--(?:\[no-\])?([\w-]+)`).FindAllStringSubmatch(help, -1) {
+			if !regexp.MustCompile(`--(no-)?` + flag[1] + `\b`).Match(docs) {
+				t.Errorf("docs/cli.md lacks --%s of %s", flag[1], command[1])
+			}
+		}
+	}
+	s.refuses(2, `did you mean "tail"`, "tial")
+}
+
+func TestBashCompletesCommandsAndFlags(t *testing.T) {
+	needsNoCluster(t)
+	s := shell{t: t}.with("PATH", filepath.Dir(tool(t))+":"+os.Getenv("PATH"))
+	contains(t, s.exec("bash", "-c", "source <(headwater completion bash); complete -p headwater").stdout, "-C 'headwater' headwater")
+	for line, want := range map[string]string{"headwater do": "doctor", "headwater dlt re": "replay", "headwater seek billing --res": "--reset-state"} {
+		equal(t, line, squeeze(s.with("COMP_LINE", line).ok()), want)
+	}
+}

@@ -1,0 +1,66 @@
+package cli_test
+
+import (
+	"math"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/headwater/headwater/internal/harness"
+)
+
+type lagReport struct {
+	Lag         int64
+	ProduceRate float64  `json:"produce_rate"`
+	ConsumeRate float64  `json:"consume_rate"`
+	CatchUp     *float64 `json:"catch_up_seconds"`
+}
+
+func TestLagShowsOwnersCommitsAndLag(t *testing.T) {
+	s := newScene(t)
+	s.CreateTopic("orders", 3)
+	s.ProduceTo("orders", 0, keyed(10, 10)...)
+	s.ProduceTo("orders", 1, keyed(5, 5)...)
+	s.SetCommit("billing", "orders", 0, 4, "")
+	s.SetCommit("audit", "orders", 0, 10, "")
+	s.join("billing", "orders", "pod-1")
+	s.WaitBalanced("billing", "orders", 1)
+
+	contains(t, s.ok("lag", "billing", "--interval", "100ms"), "billing 1 11 0.0 0.0 not gaining",
+		"orders 0 pod-1 4 10 6 0.0 0.0 not gaining", "orders 1 pod-1 - 5 5", "orders 2 pod-1 - 0 0 0.0 0.0 caught up")
+	contains(t, s.ok("lag", "--interval", "100ms"), "CATCH-UP audit 0 5 0.0 0.0 not gaining billing 1 11")
+	s.refuses(1, "has no members and no commits", "lag", "biling")
+}
+
+func TestWatchedLagHasRatesAndATimeToCatchUp(t *testing.T) {
+	s := newScene(t)
+	s.CreateTopic("orders", 1)
+	s.Produce("orders", keyed(1000, 10)...)
+	s.SetCommit("billing", "orders", 0, 0, "")
+	watch := s.start("lag", "billing", "--watch", "--json", "--interval", "200ms")
+	await := func(what string, wanted func(lagReport) bool) (found lagReport) {
+		harness.Eventually(t, what, func() bool {
+			output := watch.Output()
+			for _, found = range decode[lagReport](t, output[:strings.LastIndex(output, "\n")+1]) {
+				if wanted(found) {
+					return true
+				}
+			}
+			return false
+		})
+		return found
+	}
+	await("a first report", func(r lagReport) bool { return r.Lag == 1000 })
+
+	s.SetCommit("billing", "orders", 0, 400, "")
+	r := await("the commit to show", func(r lagReport) bool { return r.Lag == 600 })
+	if r.ConsumeRate <= 0 || r.ConsumeRate > 400/0.2 || r.CatchUp == nil || math.Abs(*r.CatchUp-600/r.ConsumeRate) > 0.01 {
+		t.Errorf("while consuming: %+v", r)
+	}
+	s.Produce("orders", keyed(1, 1)...)
+	if r = await("the record to show", func(r lagReport) bool { return r.Lag == 601 }); r.ProduceRate <= 0 || r.CatchUp != nil {
+		t.Errorf("while producing: %+v", r)
+	}
+	watch.Signal(syscall.SIGINT)
+	equal(t, "the exit code", watch.Wait(), 0)
+}

@@ -1,0 +1,81 @@
+package cli_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/headwater/headwater/internal/harness"
+)
+
+// workshop is an empty folder outside the checkout, with the tool on the path.
+func workshop(t *testing.T) shell {
+	// Building as the tests were built shares their cache.
+	flags := fmt.Sprintf("-race=%t -buildvcs=false", harness.Race)
+	return shell{t: t, dir: t.TempDir()}.with("PATH", filepath.Dir(tool(t))+":"+os.Getenv("PATH"), "GOFLAGS", flags)
+}
+
+func (s shell) script(text string) string {
+	s.t.Helper()
+	r := s.exec("bash", "-ec", text)
+	if r.code != 0 {
+		s.t.Fatalf("%s\nexited with %d:\n%s%s", text, r.code, r.stdout, r.stderr)
+	}
+	return r.stdout
+}
+
+func TestNewTakesTheFrameworkFromAGitURL(t *testing.T) {
+	needsNoCluster(t)
+	s := workshop(t)
+	checkout, err := filepath.Abs(root)
+	check(t, err)
+	s.with("GIT_DIR", filepath.Join(s.dir, "headwater.git"), "GIT_WORK_TREE", checkout, "GIT_CONFIG_GLOBAL", os.DevNull).script(`
+		git init -q; cd "$GIT_WORK_TREE"; git add go.mod go.sum app codec internal listener state deployments
+		git -c user.name=test -c user.email=test@example.com commit -qm all; git tag v1`)
+
+	created := s.ok("new", "shop/order-mail", "--module", "example.com/shop/mail", "--framework", "file://"+s.dir+"/headwater.git", "--framework-version", "v1", "--json")
+	contains(t, created, `"name":"order-mail"`)
+	check(t, os.RemoveAll(filepath.Join(s.dir, "headwater.git")))
+
+	s.dir = filepath.Join(s.dir, "shop/order-mail")
+	contains(t, s.script("go test -vet=off ./..."), "ok example.com/shop/mail")
+	equal(t, "unformatted files", s.script("gofmt -l *.go"), "")
+	s.script("ls Dockerfile .dockerignore .gitignore values.yaml README.md third_party/headwater/deployments/chart/Chart.yaml")
+	if mod := s.script("cat go.mod"); strings.Contains(mod, checkout) || strings.Contains(mod, os.TempDir()) {
+		t.Errorf("the service depends on a folder outside it:\n%s", mod)
+	}
+
+	s.script("go build")
+	k := harness.NewKafka(t)
+	k.CreateTopic("orders", 1)
+	k.Produce("orders", harness.Record("o1", `{"id":"o1","total":2,"currency":"EUR"}`, "event-type", "order.placed"))
+	replica := k.StartReplica(filepath.Join(s.dir, "mail"), nil).WaitReady()
+	equal(t, "the invoice", string(k.ReadAtLeast("invoices", 1)[0].Value), `{"order":"o1","euro_cents":200}`)
+	k.WaitCaughtUp("order-mail", "orders")
+	replica.Stop()
+}
+
+func TestNewLeavesNothingBehindAndOverwritesNothing(t *testing.T) {
+	needsNoCluster(t)
+	s := workshop(t)
+	s.script("mkdir taken; echo mine > taken/main.go")
+
+	s.refuses(1, "not an empty folder", "new", "taken")
+	s.refuses(1, "lower-case letters", "new", "My Service")
+	s.refuses(1, "git clone", "new", "billing", "--framework", "file://"+s.dir+"/missing.git")
+	equal(t, "what is left", s.script("find . -mindepth 1; cat taken/main.go"), "./taken\n./taken/main.go\nmine\n")
+}
+
+func TestDevReportsWhatKeepsItFromRunning(t *testing.T) {
+	needsNoCluster(t)
+	s := workshop(t)
+	dev := []string{"dev", "--listen", "127.0.0.1:0", "--http-port", "0"}
+	s.script(`go mod init example.com/broken; echo 'package main; func main() { oops }' > main.go`)
+	s.refuses(1, "undefined: oops", dev...)
+
+	s.script(`echo 'package main; import "os"; func main() { println(os.Args[1], os.Getenv("KAFKA_SASL_PASSWORD"), "\x1b[2J"); os.Exit(7) }' > main.go`)
+	r := s.with("KAFKA_SASL_PASSWORD", "for production").exits(1, append(dev, "--", "--check")...)
+	contains(t, r.stdout, `replica-1 | --check \x1b[2J`, "replica-1 exited with code 7")
+}
