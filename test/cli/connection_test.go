@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/youmark/pkcs8"
 
 	"github.com/headwater/headwater/internal/broker"
@@ -39,6 +40,24 @@ func TestSilentBrokerIsGivenUp(t *testing.T) {
 	check(t, err)
 	defer func() { _ = silent.Close() }()
 	shell{t: t}.refuses(1, "no answer within 200ms", "lag", "--brokers", silent.Addr().String(), "--timeout", "200ms")
+}
+
+func TestChangelogHiddenByAnACLIsNotTakenForAbsent(t *testing.T) {
+	needsNoCluster(t)
+	allow := func(resource kmsg.ACLResourceType, name string) kfake.ACL {
+		return kfake.ACL{Resource: resource, Name: name, Pattern: kmsg.ACLResourcePatternTypeLiteral, Operation: kmsg.ACLOperationRead, Allow: true}
+	}
+	b, err := broker.Start(broker.Config{Options: []kfake.Opt{
+		kfake.EnableSASL(), kfake.EnableACLs(), kfake.SeedTopics(1, "orders"),
+		kfake.User("PLAIN", "ada", "horse", allow(kmsg.ACLResourceTypeTopic, "orders"), allow(kmsg.ACLResourceTypeGroup, "billing")),
+	}})
+	check(t, err)
+	defer b.Close()
+	s := shell{t: t}.with("KAFKA_BROKERS", b.Addr(), "KAFKA_SASL_MECHANISM", "PLAIN", "KAFKA_SASL_USERNAME", "ada", "KAFKA_SASL_PASSWORD", "horse")
+
+	s.refuses(1, "may have state", "seek", "billing", "--topic", "orders", "--to", "latest")
+	s.ok("seek", "billing", "--topic", "orders", "--to", "latest", "--keep-state")
+	contains(t, s.ok("doctor", "billing"), "Skipped changelog-not-compacted", "Skipped lag-near-retention")
 }
 
 func TestTLSAndSASLAreSetAsForAServiceAndSecretsStayHidden(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 // workshop is an empty folder outside the checkout, with the tool on the path.
 func workshop(t *testing.T) shell {
 	// Building as the tests were built shares their cache.
-	flags := fmt.Sprintf("-race=%t -buildvcs=false", harness.Race)
+	flags := fmt.Sprintf("-race=%t -buildvcs=false -vet=off", harness.Race)
 	return shell{t: t, dir: t.TempDir()}.with("PATH", filepath.Dir(tool(t))+":"+os.Getenv("PATH"), "GOFLAGS", flags)
 }
 
@@ -27,7 +27,10 @@ func (s shell) script(text string) string {
 }
 
 func TestNewTakesTheFrameworkFromAGitURL(t *testing.T) {
-	needsNoCluster(t)
+	if !harness.Apache() {
+		t.Skip("compiles for long, as the tutorial does in this mode: set HEADWATER_TEST_BROKER=apache")
+	}
+	t.Parallel()
 	s := workshop(t)
 	checkout, err := filepath.Abs(root)
 	check(t, err)
@@ -40,7 +43,7 @@ func TestNewTakesTheFrameworkFromAGitURL(t *testing.T) {
 	check(t, os.RemoveAll(filepath.Join(s.dir, "headwater.git")))
 
 	s.dir = filepath.Join(s.dir, "shop/order-mail")
-	contains(t, s.script("go test -vet=off ./..."), "ok example.com/shop/mail")
+	contains(t, s.script("go test ./..."), "ok example.com/shop/mail")
 	equal(t, "unformatted files", s.script("gofmt -l *.go"), "")
 	s.script("ls Dockerfile .dockerignore .gitignore values.yaml README.md third_party/headwater/deployments/chart/Chart.yaml")
 	if mod := s.script("cat go.mod"); strings.Contains(mod, checkout) || strings.Contains(mod, os.TempDir()) {

@@ -93,7 +93,7 @@ func (e *examination) checkTopic(ctx context.Context, topic string, commits map[
 
 func (e *examination) checkChangelog(ctx context.Context) error {
 	topic, err := e.cluster.Changelog(ctx, e.Group)
-	if err != nil || topic == "" {
+	if err != nil && !remote.Denied(err) || topic == "" {
 		return err
 	}
 	config, err := e.cluster.TopicConfig(ctx, topic)

@@ -80,6 +80,7 @@ func (c *Cluster) Groups(ctx context.Context) (names []string, err error) {
 }
 
 // Changelog names the topic that holds a group's state, or is "" if it has none.
+// The name also comes with an error that is [Denied].
 func (c *Cluster) Changelog(ctx context.Context, group string) (string, error) {
 	topic := group + "-changelog"
 	_, err := c.Spans(ctx, topic)

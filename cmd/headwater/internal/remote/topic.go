@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/headwater/headwater/internal/inspect"
@@ -19,6 +18,9 @@ import (
 
 // ErrNoTopic is wrapped by errors about a topic that is not there.
 var ErrNoTopic = errors.New("does not exist")
+
+// Denied reports whether an ACL hides a topic. Kafka then does not say if it exists.
+func Denied(err error) bool { return errors.Is(err, kerr.TopicAuthorizationFailed) }
 
 // Spans are ranges of offsets in a topic, by partition.
 type Spans map[int32]inspect.Span
@@ -113,7 +115,7 @@ func (c *Cluster) TopicConfig(ctx context.Context, topic string) (TopicConfig, e
 			config[entry.Key] = entry.MaybeValue()
 		}
 	}
-	if _, denied := errors.AsType[*kadm.AuthError](err); err != nil && !denied && !errors.Is(err, kerr.TopicAuthorizationFailed) {
+	if err != nil && !Denied(err) {
 		return nil, fmt.Errorf("describe the configuration of %s: %w", c.Full(topic), err)
 	}
 	return config, nil

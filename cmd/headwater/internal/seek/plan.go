@@ -61,9 +61,13 @@ func Prepare(ctx context.Context, c *remote.Cluster, r Request) (*Plan, error) {
 		return nil, err
 	}
 	p := &Plan{Group: r.Group, Members: len(group.Members), State: r.State, Moves: []Move{}}
-	if p.changelog, err = c.Changelog(ctx, r.Group); err != nil {
+	switch p.changelog, err = c.Changelog(ctx, r.Group); {
+	case remote.Denied(err) && r.State == Undecided:
+		return nil, fmt.Errorf("%w\nso the group may have state; if it has none, add --keep-state", err)
+	case remote.Denied(err) && r.State == Keep:
+	case err != nil:
 		return nil, err
-	} else if p.changelog == "" {
+	case p.changelog == "":
 		p.State = None
 	}
 	topics := slices.Compact(slices.Sorted(slices.Values(r.Topics)))
