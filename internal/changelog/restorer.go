@@ -1,6 +1,7 @@
 package changelog
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -11,7 +12,7 @@ import (
 type Source interface {
 	Follow(tp record.TopicPartition, offset int64) error
 	Unfollow(tp record.TopicPartition) error
-	Poll(timeout time.Duration) (record.Polled, error)
+	Poll(timeout time.Duration, limit int) (record.Polled, error)
 }
 
 // Restorer reads changelog partitions side by side through one client, so that
@@ -109,34 +110,26 @@ func (r *Restorer) admit(req *restore) error {
 }
 
 func (r *Restorer) read() error {
-	const recordsPerTurn = 1000
-	for range recordsPerTurn {
-		polled, err := r.source.Poll(5 * time.Millisecond)
-		if err != nil {
-			return err
-		}
-		var req *restore
-		var position int64
-		switch {
-		case polled.Record != nil:
-			if req = r.active[polled.Record.TopicPartition]; req != nil {
-				req.entries.apply(polled.Record)
-			}
-			position = polled.Record.Offset + 1
-		case polled.End != nil:
-			// The last offsets are usually markers, which only this passes.
-			req, position = r.active[polled.End.TopicPartition], polled.End.Offset
-		default:
-			return nil
-		}
-		if req != nil && position >= req.to {
-			close(req.done)
-			if err := r.stop(req); err != nil {
-				return err
-			}
+	polled, err := r.source.Poll(5*time.Millisecond, 1000)
+	for _, rec := range polled.Records {
+		if req := r.active[rec.TopicPartition]; req != nil {
+			req.entries.apply(rec)
+			err = cmp.Or(err, r.reach(req, rec.Offset+1))
 		}
 	}
-	return nil
+	// The last offsets are usually markers, which only this passes.
+	if end := polled.End; end != nil && r.active[end.TopicPartition] != nil {
+		err = cmp.Or(err, r.reach(r.active[end.TopicPartition], end.Offset))
+	}
+	return err
+}
+
+func (r *Restorer) reach(req *restore, position int64) error {
+	if position < req.to {
+		return nil
+	}
+	close(req.done)
+	return r.stop(req)
 }
 
 func (r *Restorer) stop(req *restore) error {

@@ -20,9 +20,10 @@ type Group struct {
 	SessionTimeout time.Duration
 }
 
-// Owner is told of rebalances, from inside Poll and Close. The group waits
-// until its methods return.
+// Owner is told of records and rebalances, from inside Poll and Close. The group
+// waits until its methods return.
 type Owner interface {
+	Polled(record.Polled)
 	// Assigned gets partitions that are paused until [Member.Start]. The list may be empty.
 	Assigned([]record.TopicPartition)
 	// Revoked is the last chance to commit the partitions, unless they are lost.
@@ -34,8 +35,6 @@ type Owner interface {
 type Member struct {
 	reader *Reader
 	owner  Owner
-	// failed is an error from inside a rebalance, for Poll to return.
-	failed error
 }
 
 // NewMember makes a member, which joins the group when it subscribes.
@@ -91,9 +90,9 @@ func (m *Member) rebalance(c *kafka.Consumer, event kafka.Event) error {
 		}
 	}
 	if err != nil {
-		m.failed = fmt.Errorf("applying a rebalance: %w", err)
+		return fmt.Errorf("applying a rebalance: %w", err)
 	}
-	return err
+	return nil
 }
 
 func partitionsOf(list []kafka.TopicPartition) []record.TopicPartition {
@@ -104,10 +103,14 @@ func partitionsOf(list []kafka.TopicPartition) []record.TopicPartition {
 	return partitions
 }
 
-// Poll is as [Reader.Poll]. It may call the owner.
-func (m *Member) Poll(timeout time.Duration) (record.Polled, error) {
-	polled, err := m.reader.Poll(timeout)
-	return polled, cmp.Or(err, m.failed)
+// Poll gives the owner what [Reader.Poll] would return, and then any rebalance.
+func (m *Member) Poll(timeout time.Duration, limit int) error {
+	polled, rebalance, err := m.reader.poll(timeout, limit)
+	m.owner.Polled(polled)
+	if rebalance != nil {
+		err = cmp.Or(err, m.rebalance(m.reader.consumer, rebalance))
+	}
+	return err
 }
 
 // Start fetches a partition from offset. It fails while the client is still

@@ -15,6 +15,7 @@ import (
 // Close must not overlap any other call.
 type Reader struct {
 	consumer *kafka.Consumer
+	queue    *queue
 	config   Config
 	stopLogs func()
 }
@@ -59,7 +60,11 @@ func newReader(c Config, defaults, required kafka.ConfigMap) (*Reader, error) {
 		stopLogs()
 		return nil, fmt.Errorf("creating a consumer: %w", err)
 	}
-	return &Reader{consumer: consumer, config: c, stopLogs: stopLogs}, nil
+	r := &Reader{consumer: consumer, config: c, stopLogs: stopLogs}
+	if r.queue, err = newQueue(consumer); err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
+	return r, nil
 }
 
 // Follow starts to read a partition at offset.
@@ -72,52 +77,41 @@ func (r *Reader) Unfollow(tp record.TopicPartition) error {
 	return r.consumer.IncrementalUnassign(at(kafka.OffsetInvalid, tp))
 }
 
-// Poll returns the next record or end of a partition, or neither once timeout
-// has passed. Notices are logged; an error is the end of the client.
-func (r *Reader) Poll(timeout time.Duration) (record.Polled, error) {
-	for {
-		switch event := r.consumer.Poll(int(timeout.Milliseconds())).(type) {
-		case nil:
-			return record.Polled{}, nil
-		case *kafka.Message:
-			if err := event.TopicPartition.Error; err != nil {
-				return record.Polled{}, fmt.Errorf("reading %s: %w", partitionOf(event.TopicPartition), err)
-			}
-			return record.Polled{Record: recordOf(event)}, nil
-		case kafka.PartitionEOF:
-			return record.Polled{End: &record.End{TopicPartition: partitionOf(kafka.TopicPartition(event)), Offset: int64(event.Offset)}}, nil
-		case kafka.Error:
-			if event.IsFatal() || Misconfigured(event) {
-				return record.Polled{}, event
-			}
-			logNotice(r.config.Log, event)
-		case kafka.OAuthBearerTokenRefresh:
-			r.config.refreshToken(r.consumer)
+// Poll returns up to limit records, or nothing once timeout has passed. Notices are
+// logged; an error is the end of the client.
+func (r *Reader) Poll(timeout time.Duration, limit int) (record.Polled, error) {
+	polled, _, err := r.poll(timeout, limit)
+	return polled, err
+}
+
+// poll also returns a rebalance that came after the records.
+func (r *Reader) poll(timeout time.Duration, limit int) (polled record.Polled, rebalance kafka.Event, err error) {
+	var event kafka.Event
+	polled.Records, event, err = r.queue.poll(timeout, limit)
+	switch event := event.(type) {
+	case kafka.PartitionEOF:
+		polled.End = &record.End{TopicPartition: partitionOf(kafka.TopicPartition(event)), Offset: int64(event.Offset)}
+	case kafka.Error:
+		if event.IsFatal() || Misconfigured(event) {
+			return polled, nil, event
 		}
-		timeout = 0
+		logNotice(r.config.Log, event)
+	case kafka.OAuthBearerTokenRefresh:
+		r.config.refreshToken(r.consumer)
+	default:
+		rebalance = event
 	}
+	return polled, rebalance, err
 }
 
 // Close releases the client. It has no deadline, and can hang without a broker.
 func (r *Reader) Close() error {
 	defer r.stopLogs()
+	if r.queue != nil {
+		r.queue.close()
+		r.queue = nil
+	}
 	return r.consumer.Close()
-}
-
-func recordOf(m *kafka.Message) *record.Record {
-	r := &record.Record{
-		TopicPartition: partitionOf(m.TopicPartition),
-		Offset:         int64(m.TopicPartition.Offset),
-		Timestamp:      m.Timestamp,
-		AppendTime:     m.TimestampType == kafka.TimestampLogAppendTime,
-		Key:            m.Key,
-		Value:          m.Value,
-		Headers:        make([]record.Header, len(m.Headers)),
-	}
-	for i, h := range m.Headers {
-		r.Headers[i] = record.Header{Name: h.Key, Value: h.Value}
-	}
-	return r
 }
 
 func partitionOf(tp kafka.TopicPartition) record.TopicPartition {

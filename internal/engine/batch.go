@@ -38,11 +38,12 @@ func (e *Engine) takeBatch(lane *scheduler.Lane[*task], p *partition, limits *to
 	}
 	unfinished := len(batch)
 	lane.Remove(func(t *task) bool {
-		if t.Finished {
-			unfinished--
-			e.finish(t)
+		if !t.Finished {
+			return false
 		}
-		return t.Finished
+		unfinished--
+		e.finish(t)
+		return true
 	})
 	if unfinished == 0 {
 		lane.Yield()
@@ -53,11 +54,11 @@ func (e *Engine) takeBatch(lane *scheduler.Lane[*task], p *partition, limits *to
 }
 
 // endGathering cuts the wait short once a batch may be full. It needs Engine.mu.
-func (e *Engine) endGathering(p *partition) {
+func (e *Engine) endGathering(p *partition, noRoom bool) {
 	if p.gathering == nil {
 		return
 	}
-	if limits := e.listener.Router.Batch(); p.inFlight >= limits.Records || p.inFlightBytes >= limits.Bytes || len(p.backlog) > 0 {
+	if limits := e.listener.Router.Batch(); p.inFlight >= limits.Records || p.inFlightBytes >= limits.Bytes || noRoom {
 		e.release(p, p.gathering)
 	}
 }

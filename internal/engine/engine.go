@@ -87,6 +87,9 @@ type Engine struct {
 	partitions map[record.TopicPartition]*partition
 	scheduler  scheduler.Scheduler[*task]
 	pool       pool
+	// inFlight totals that of all partitions. There are no more spare tasks than its peak.
+	inFlight int
+	spare    *task
 	// effects and effectBytes total the outboxes of all partitions.
 	effects, effectBytes int
 	// awaited is what the poller is waiting for, if anything.

@@ -18,7 +18,6 @@ type owner Engine
 
 func (o *owner) Assigned(ids []record.TopicPartition) {
 	e := (*Engine)(o)
-	e.takeIn(nil)
 	e.announceAssigned(ids)
 	e.joined.Store(true)
 	e.mu.Lock()
@@ -37,7 +36,6 @@ func (o *owner) Assigned(ids []record.TopicPartition) {
 
 func (o *owner) Revoked(ids []record.TopicPartition, lost bool) {
 	e := (*Engine)(o)
-	e.takeIn(nil)
 	var leaving []*partition
 	e.mu.Lock()
 	for _, id := range ids {

@@ -46,10 +46,8 @@ func (e *Engine) announceRevoked(ids []record.TopicPartition) error {
 func (e *Engine) activeAt() time.Time {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for _, p := range e.partitions {
-		if p.inFlight > 0 {
-			return e.settings.Clock.Now()
-		}
+	if e.inFlight > 0 {
+		return e.settings.Clock.Now()
 	}
 	return e.lastActive
 }

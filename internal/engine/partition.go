@@ -77,6 +77,9 @@ type task struct {
 	entry     *ledger.Entry
 	// admitted is set only for a batch handler.
 	admitted time.Time
+	size     int
+	// nextSpare links the finished tasks, for use again.
+	nextSpare *task
 }
 
 // The methods below need Engine.mu.
@@ -96,26 +99,13 @@ func (e *Engine) admit(p *partition) {
 	if p.phase != running {
 		return
 	}
-	defer e.endGathering(p)
-	allowance := e.allowance()
-	for len(p.backlog) > 0 {
-		r := p.backlog[0]
-		size := r.Size()
-		if p.inFlight >= maxInFlight || p.inFlight > 0 && p.inFlightBytes+size > allowance || !p.ledger.Fits(r.Offset) {
-			return
-		}
+	for len(p.backlog) > 0 && e.enter(p, p.backlog[0]) {
+		p.backlogBytes -= p.backlog[0].Size()
 		p.backlog[0] = nil
 		p.backlog = p.backlog[1:]
-		p.backlogBytes -= size
-		if entry := p.ledger.Deliver(r.Offset); entry != nil {
-			p.inFlight++
-			p.inFlightBytes += size
-			t := &task{Task: dispatch.Task{Record: r}, partition: p, entry: entry}
-			if e.listener.Router.Batch() != nil {
-				t.admitted = e.settings.Clock.Now()
-			}
-			p.lanes.Add(r.Key, t)
-		}
+	}
+	if len(p.backlog) > 0 {
+		return
 	}
 	// Without this an idle group would stay one marker short of the end.
 	if p.ledger.Advance(p.position) {
@@ -127,6 +117,37 @@ func (e *Engine) admit(p *partition) {
 	}
 }
 
+// enter puts a record in flight, unless it is finished already, and reports whether
+// there was room.
+func (e *Engine) enter(p *partition, r *record.Record) bool {
+	size := r.Size()
+	if p.inFlight >= maxInFlight || p.inFlight > 0 && (p.inFlightBytes+size)*len(e.partitions) > e.settings.MaxInFlightBytes || !p.ledger.Fits(r.Offset) {
+		e.endGathering(p, true)
+		return false
+	}
+	entry := p.ledger.Deliver(r.Offset)
+	if entry == nil {
+		// The commit may move all the same: its unfinished record may be gone.
+		p.version++
+		return true
+	}
+	t := e.spare
+	if t == nil {
+		t = new(task)
+	}
+	e.spare = t.nextSpare
+	t.Record, t.partition, t.entry, t.size, t.nextSpare = r, p, entry, size, nil
+	e.inFlight++
+	p.inFlight++
+	p.inFlightBytes += size
+	if e.listener.Router.Batch() != nil {
+		t.admitted = e.settings.Clock.Now()
+		e.endGathering(p, false)
+	}
+	p.lanes.Add(r.Key, t)
+	return true
+}
+
 // finish enters a record. A call of keep must follow under the same lock, so that
 // every commit is a consistent cut.
 func (e *Engine) finish(t *task) {
@@ -134,7 +155,9 @@ func (e *Engine) finish(t *task) {
 	p.ledger.Finish(t.entry)
 	p.version++
 	p.inFlight--
-	p.inFlightBytes -= t.Record.Size()
+	e.inFlight--
+	p.inFlightBytes -= t.size
+	*t, e.spare = task{nextSpare: e.spare}, t
 	if e.listener.Hooks.Idle != nil {
 		e.lastActive = e.settings.Clock.Now()
 	}
@@ -176,6 +199,8 @@ func (e *Engine) drop(p *partition) {
 	e.haltPartition(p)
 	p.cancel()
 	p.phase = dropped
+	e.inFlight -= p.inFlight
+	p.inFlight = 0
 	e.countEffects(p.outbox, -1)
 	p.outbox = nil
 	e.attention.Store(true)

@@ -7,21 +7,27 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/headwater/headwater/internal/client"
 	"github.com/headwater/headwater/internal/record"
 )
 
 const (
 	// A batch is handed to the workers under one lock.
-	batchRecords = 256
-	batchBytes   = 1 << 20
+	batchRecords = client.MaxPoll
+	batchBytes   = client.MaxPollBytes
 	// patience is how long polling waits for a full partition. Pausing it instead
 	// throws away what was prefetched, so that is for one that stays full.
 	patience = 100 * time.Millisecond
+	// With more than lead records in flight and the workers busy, polling waits for
+	// up to a breath. Records that are handled soon are still in the CPU's cache.
+	lead   = 2 * batchRecords
+	breath = 2 * time.Millisecond
 )
 
 // poller is the state that only the polling goroutine touches.
 type poller struct {
-	batch []*record.Record
+	// ahead is set when the last batch left the workers with plenty to do.
+	ahead bool
 	// full lists the partitions that the last batch filled.
 	full []*partition
 	// expectant is set while a partition is about to want starting.
@@ -42,44 +48,39 @@ func (e *Engine) pollOnce() {
 	if e.poller.expectant || e.stopping.Load() {
 		timeout = 5 * time.Millisecond
 	}
-	for bytes := 0; len(e.poller.batch) < limit && bytes < batchBytes; timeout = 0 {
-		polled, err := e.member.Poll(timeout)
-		if err != nil {
-			e.poller.broken = true
-			e.halt(err)
-		}
-		if polled.Record == nil {
-			e.takeIn(polled.End)
-			return
-		}
-		e.poller.batch = append(e.poller.batch, polled.Record)
-		bytes += polled.Record.Size()
+	if err := e.member.Poll(timeout, limit); err != nil {
+		e.poller.broken = true
+		e.halt(err)
 	}
-	e.takeIn(nil)
 }
 
-// takeIn hands over the batch, and then the end of a partition that followed it.
-func (e *Engine) takeIn(end *record.End) {
-	if len(e.poller.batch) == 0 && end == nil {
+// Polled hands over a batch, and then the end of a partition that followed it.
+func (o *owner) Polled(polled record.Polled) {
+	e, end := (*Engine)(o), polled.End
+	if len(polled.Records) == 0 && end == nil {
 		return
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for _, r := range e.poller.batch {
-		p := e.partitions[r.TopicPartition]
+	var p *partition
+	for _, r := range polled.Records {
+		if p == nil || p.id != r.TopicPartition {
+			p = e.partitions[r.TopicPartition]
+		}
 		if !e.moveTo(p, r.Offset) {
 			continue
 		}
 		p.position++
+		if len(p.backlog) == 0 && e.enter(p, r) {
+			continue
+		}
 		p.backlog = append(p.backlog, r)
 		p.backlogBytes += r.Size()
-		e.admit(p)
 		if e.isFull(p, 1) && !slices.Contains(e.poller.full, p) {
 			e.poller.full = append(e.poller.full, p)
 		}
 	}
-	clear(e.poller.batch)
-	e.poller.batch = e.poller.batch[:0]
+	e.poller.ahead = e.inFlight > lead
 	if end != nil {
 		if p := e.partitions[end.TopicPartition]; e.moveTo(p, end.Offset) {
 			e.admit(p)
@@ -131,6 +132,10 @@ func (e *Engine) isFull(p *partition, times int) bool {
 
 // waitForRoom applies back-pressure, and returns how many records to poll.
 func (e *Engine) waitForRoom() (limit int) {
+	if e.poller.ahead {
+		e.poller.ahead = false
+		e.await(time.Now().Add(breath), func() bool { return e.inFlight <= lead/4 || !e.runnable() })
+	}
 	full := e.poller.full
 	if len(full) == 0 {
 		return batchRecords

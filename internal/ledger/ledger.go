@@ -17,6 +17,8 @@ type Ledger struct {
 	// listBytes is the encoded length of the list. Finishing an entry merges two
 	// deltas and never lengthens it, so checking on delivery is enough.
 	listBytes int
+	// spare links finished entries, for use again.
+	spare *Entry
 }
 
 // New returns a ledger in which nothing from offset on is finished.
@@ -84,7 +86,7 @@ func (l *Ledger) Truncate(position int64) {
 	l.end = min(l.end, position)
 }
 
-// Finish marks a delivered record as finished.
+// Finish marks a delivered record as finished. The entry must not be used again.
 func (l *Ledger) Finish(e *Entry) {
 	l.listBytes -= e.deltaLen() + e.next.deltaLen()
 	if e.prev != nil {
@@ -98,7 +100,7 @@ func (l *Ledger) Finish(e *Entry) {
 		l.tail = e.prev
 	}
 	l.listBytes += e.next.deltaLen()
-	e.prev, e.next = nil, nil
+	e.prev, e.next, l.spare = nil, l.spare, e
 }
 
 // Offset is the lowest unfinished offset: where the next owner starts to read.
@@ -125,7 +127,12 @@ func (l *Ledger) Metadata() string {
 }
 
 func (l *Ledger) push(offset int64) *Entry {
-	e := &Entry{offset: offset, prev: l.tail}
+	e := l.spare
+	if e == nil {
+		e = new(Entry)
+	}
+	l.spare = e.next
+	e.offset, e.prev, e.next = offset, l.tail, nil
 	if l.tail != nil {
 		l.tail.next = e
 	} else {

@@ -95,10 +95,12 @@ type Commit struct {
 // NoOffset is the Offset of a partition for which the group has no commit.
 const NoOffset int64 = -1
 
-// Polled is the result of one poll. At most one of Record and End is set.
+// Polled is the result of one poll, which may be empty.
 type Polled struct {
-	Record *Record
-	End    *End
+	// Records is valid until the next poll.
+	Records []*Record
+	// End, if set, came after them.
+	End *End
 }
 
 // End says that a partition has no committed record left below Offset.

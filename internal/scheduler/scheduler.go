@@ -1,6 +1,9 @@
 package scheduler
 
-import "iter"
+import (
+	"hash/maphash"
+	"iter"
+)
 
 // Order says which records of a partition share a lane.
 type Order int
@@ -19,31 +22,34 @@ const (
 type Scheduler[T any] struct {
 	// turns holds exactly the partitions that have a ready lane.
 	turns fifo[*Partition[T]]
+	// spare holds lanes that have ended, for use again.
+	spare []*Lane[T]
 }
 
 // Partition holds the lanes of one partition.
 type Partition[T any] struct {
 	scheduler *Scheduler[T]
 	order     Order
-	keyed     map[string]*Lane[T]
-	keyless   *Lane[T]
-	ready     fifo[*Lane[T]]
-	running   int
-	halted    bool
+	// keyed is by the key's hash. Keys that share one only wait for each other.
+	keyed   map[uint64]*Lane[T]
+	keyless *Lane[T]
+	ready   fifo[*Lane[T]]
+	running int
+	halted  bool
 }
 
 // Lane is a queue of records that must not overlap. At any time it is ready,
 // running (from Next until Done, Yield or Hold) or held (from Hold until Release).
 type Lane[T any] struct {
 	partition *Partition[T]
-	key       string
+	key       uint64
 	keyed     bool
 	items     fifo[T]
 }
 
 // NewPartition adds an empty partition.
 func (s *Scheduler[T]) NewPartition(order Order) *Partition[T] {
-	return &Partition[T]{scheduler: s, order: order, keyed: map[string]*Lane[T]{}}
+	return &Partition[T]{scheduler: s, order: order, keyed: map[uint64]*Lane[T]{}}
 }
 
 // Ready reports whether Next has a lane to give.
@@ -63,14 +69,14 @@ func (s *Scheduler[T]) Next() (*Lane[T], T) {
 // Add queues an item. A nil key is no key; an empty one is a key like any other.
 func (p *Partition[T]) Add(key []byte, item T) {
 	keyed := p.order == ByKey && key != nil
-	lane := p.keyless
+	lane, hash := p.keyless, uint64(0)
 	if keyed {
-		lane = p.keyed[string(key)]
+		hash = maphash.Bytes(seed, key)
+		lane = p.keyed[hash]
 	}
 	if lane == nil {
-		lane = &Lane[T]{partition: p, keyed: keyed}
-		if keyed {
-			lane.key = string(key)
+		lane = p.scheduler.newLane()
+		if lane.partition, lane.key, lane.keyed = p, hash, keyed; keyed {
 			p.keyed[lane.key] = lane
 		} else if p.order != Unordered {
 			p.keyless = lane
@@ -78,6 +84,17 @@ func (p *Partition[T]) Add(key []byte, item T) {
 		p.offer(lane)
 	}
 	lane.items.push(item)
+}
+
+var seed = maphash.MakeSeed()
+
+func (s *Scheduler[T]) newLane() *Lane[T] {
+	if len(s.spare) == 0 {
+		return new(Lane[T])
+	}
+	lane := s.spare[len(s.spare)-1]
+	s.spare = s.spare[:len(s.spare)-1]
+	return lane
 }
 
 // Halt stops the partition's lanes from starting, for good. Running ones may
@@ -124,17 +141,23 @@ func (l *Lane[T]) Remove(finished func(T) bool) {
 	}
 }
 
-// Yield ends a turn and lets the items that are left run.
+// Yield ends a turn and lets the items that are left run. With none left, the lane
+// must not be used again.
 func (l *Lane[T]) Yield() {
 	p := l.partition
 	p.running--
 	switch {
 	case l.items.len() > 0:
 		p.offer(l)
+		return
 	case l.keyed:
 		delete(p.keyed, l.key)
 	default:
 		p.keyless = nil
+	}
+	// A lane that was once long would keep its room for good.
+	if l.partition = nil; len(l.items.ring) <= 16 {
+		p.scheduler.spare = append(p.scheduler.spare, l)
 	}
 }
 

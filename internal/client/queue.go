@@ -1,0 +1,168 @@
+package client
+
+// #include <stdlib.h>
+// #include "queue.h"
+import "C"
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"reflect"
+	"time"
+	"unsafe"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/headwater/headwater/internal/record"
+)
+
+// MaxPoll is the most records that one poll returns.
+const MaxPoll = C.MAX_RECORDS
+
+// MaxPollBytes is the size after which a poll takes no further record.
+const MaxPollBytes = 1 << 20
+
+// queue reads a consumer's events straight from librdkafka, many with one call.
+// The consumer's own Poll makes seven calls into C and a dozen allocations for each
+// record, which costs more than all the rest of its way.
+type queue struct {
+	handle  unsafe.Pointer
+	batch   *C.batch
+	records []*record.Record
+	// names saves a string for each topic and header. It is emptied when full.
+	names map[string]string
+}
+
+func newQueue(consumer *kafka.Consumer) (*queue, error) {
+	// This is the one thing taken from the client that it does not export.
+	field := reflect.ValueOf(consumer).Elem()
+	for _, name := range []string{"handle", "rkq"} {
+		if field.Kind() == reflect.Struct {
+			field = field.FieldByName(name)
+		}
+	}
+	if field.Kind() != reflect.Pointer || field.IsNil() {
+		return nil, errors.New("this version of confluent-kafka-go is not supported; use the one in Headwater's go.mod")
+	}
+	return &queue{handle: field.UnsafePointer(), batch: (*C.batch)(C.calloc(1, C.sizeof_batch)), names: map[string]string{}}, nil
+}
+
+func (q *queue) close() {
+	C.free(unsafe.Pointer(q.batch.bytes))
+	C.free(unsafe.Pointer(q.batch))
+}
+
+// poll returns records, in a slice that the next poll reuses, and the event that
+// came after them, if any.
+func (q *queue) poll(timeout time.Duration, limit int) ([]*record.Record, kafka.Event, error) {
+	C.headwater_poll(q.handle, q.batch, C.int(timeout.Milliseconds()), C.int(limit), MaxPollBytes)
+	var event kafka.Event
+	if other := q.batch.other; other != nil {
+		event = eventOf(other)
+		C.rd_kafka_event_destroy(other)
+	}
+	clear(q.records)
+	q.records = q.records[:0]
+	rest := fields(unsafe.Slice((*byte)(unsafe.Pointer(q.batch.bytes)), q.batch.size))
+	var topic string
+	for i := range q.batch.count {
+		if name := rest.next(); name != nil {
+			topic = q.name(name)
+		}
+		summary := &q.batch.records[i]
+		r := q.record(summary, topic, &rest)
+		if summary.err != 0 {
+			return q.records, event, fmt.Errorf("reading %s: %w", r.TopicPartition, kafka.NewError(kafka.ErrorCode(summary.err), "", false))
+		}
+		q.records = append(q.records, r)
+	}
+	return q.records, event, nil
+}
+
+// record makes two allocations. Records share none, so that one which is stuck
+// keeps no other in memory.
+func (q *queue) record(s *C.summary, topic string, rest *fields) *record.Record {
+	whole := new(struct {
+		record.Record
+		firstHeader [1]record.Header
+	})
+	r, owned := &whole.Record, make([]byte, 0, s.owned)
+	own := func(data []byte) []byte {
+		if data == nil {
+			return nil
+		}
+		owned = append(owned, data...)
+		return owned[len(owned)-len(data) : len(owned) : len(owned)]
+	}
+	r.Topic, r.Partition, r.Offset = topic, int32(s.partition), int64(s.offset)
+	if s.timestamp != -1 {
+		r.Timestamp, r.AppendTime = time.UnixMilli(int64(s.timestamp)), kafka.TimestampType(s.timestamp_type) == kafka.TimestampLogAppendTime
+	}
+	r.Key, r.Value = own(rest.next()), own(rest.next())
+	if r.Headers = whole.firstHeader[:min(s.headers, 1)]; s.headers > 1 {
+		r.Headers = make([]record.Header, s.headers)
+	}
+	for i := range r.Headers {
+		r.Headers[i] = record.Header{Name: q.name(rest.next()), Value: own(rest.next())}
+	}
+	return r
+}
+
+func (q *queue) name(data []byte) string {
+	name, known := q.names[string(data)]
+	if !known {
+		if name = string(data); len(q.names) == 1024 {
+			clear(q.names)
+		}
+		if len(name) <= 256 {
+			q.names[name] = name
+		}
+	}
+	return name
+}
+
+// fields are the bytes of a batch, as queue.h lays them out.
+type fields []byte
+
+func (f *fields) next() (data []byte) {
+	n, rest := int32(binary.NativeEndian.Uint32(*f)), (*f)[4:]
+	if n >= 0 {
+		data, rest = rest[:n], rest[n:]
+	}
+	*f = rest
+	return data
+}
+
+// eventOf returns what the consumer's own Poll would, or nil for a kind that no
+// one here uses.
+func eventOf(e *C.event) kafka.Event {
+	code := kafka.ErrorCode(C.rd_kafka_event_error(e))
+	switch kind := C.rd_kafka_event_type(e); {
+	case kind == C.EVENT_REBALANCE:
+		var partitions []kafka.TopicPartition
+		if list := C.rd_kafka_event_topic_partition_list(e); list != nil {
+			for _, p := range unsafe.Slice(list.items, list.count) {
+				partitions = append(partitions, partitionIn(&p))
+			}
+		}
+		if code == kafka.ErrAssignPartitions {
+			return kafka.AssignedPartitions{Partitions: partitions}
+		}
+		return kafka.RevokedPartitions{Partitions: partitions}
+	case kind == C.EVENT_ERROR && code == kafka.ErrPartitionEOF:
+		if p := C.rd_kafka_event_topic_partition(e); p != nil {
+			defer C.rd_kafka_topic_partition_destroy(p)
+			return kafka.PartitionEOF(partitionIn(p))
+		}
+	case kind == C.EVENT_ERROR:
+		return kafka.NewError(code, C.GoString(C.rd_kafka_event_error_string(e)), code == kafka.ErrFatal || C.rd_kafka_event_error_is_fatal(e) != 0)
+	case kind == C.EVENT_TOKEN_REFRESH:
+		return kafka.OAuthBearerTokenRefresh{}
+	}
+	return nil
+}
+
+func partitionIn(p *C.partition) kafka.TopicPartition {
+	return kafka.TopicPartition{Topic: new(C.GoString(p.topic)), Partition: int32(p.partition), Offset: kafka.Offset(p.offset)}
+}
