@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -26,7 +27,12 @@ func Run(modules ...fx.Option) {
 		// fx listens too, which would swallow the second signal.
 		signal.Reset(os.Interrupt, syscall.SIGTERM)
 	})
-	if err := RunContext(ctx, modules...); err != nil {
+	// With a heap of a few megabytes the collector would take a third of the time.
+	// This is never touched, and lets that much more garbage gather between cycles.
+	ballast := make([]byte, 16<<20)
+	err := RunContext(ctx, modules...)
+	runtime.KeepAlive(ballast)
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}

@@ -5,35 +5,60 @@ import (
 	"math"
 	"math/big"
 	"regexp"
+	"strconv"
 )
 
 // Kilograms is an exact, immutable weight, so no total overflows or rounds.
 // The zero value is a weight that was not given, and counts as 0.
-type Kilograms struct{ exact *big.Rat }
+type Kilograms struct {
+	// small is the weight, unless exact is set. It leaves a bit spare, so that the sum
+	// of two cannot overflow.
+	small int64
+	exact *big.Rat
+	given bool
+}
 
 // Kg returns a whole number of kilograms.
-func Kg(n int64) Kilograms { return Kilograms{new(big.Rat).SetInt64(n)} }
+func Kg(n int64) Kilograms {
+	if n <= -1<<62 || n >= 1<<62 {
+		return exactly(new(big.Rat).SetInt64(n))
+	}
+	return Kilograms{small: n, given: true}
+}
+
+func exactly(r *big.Rat) Kilograms { return Kilograms{exact: r, given: true} }
 
 // Plus returns the sum.
 func (k Kilograms) Plus(other Kilograms) Kilograms {
-	return Kilograms{new(big.Rat).Add(k.rat(), other.rat())}
+	if k.exact == nil && other.exact == nil {
+		return Kg(k.small + other.small)
+	}
+	return exactly(new(big.Rat).Add(k.rat(), other.rat()))
 }
 
 // Minus returns the difference.
 func (k Kilograms) Minus(other Kilograms) Kilograms {
-	return Kilograms{new(big.Rat).Sub(k.rat(), other.rat())}
+	if k.exact == nil && other.exact == nil {
+		return Kg(k.small - other.small)
+	}
+	return exactly(new(big.Rat).Sub(k.rat(), other.rat()))
 }
 
 // Above reports whether k is more than limit.
-func (k Kilograms) Above(limit Kilograms) bool { return k.rat().Cmp(limit.rat()) > 0 }
+func (k Kilograms) Above(limit Kilograms) bool {
+	if k.exact == nil && limit.exact == nil {
+		return k.small > limit.small
+	}
+	return k.rat().Cmp(limit.rat()) > 0
+}
 
 // IsZero reports whether the weight was not given. A given 0 is not zero.
-func (k Kilograms) IsZero() bool { return k.exact == nil }
+func (k Kilograms) IsZero() bool { return !k.given }
 
 // String returns the number in plain decimal notation.
 func (k Kilograms) String() string {
-	if k.whole() {
-		return k.rat().RatString()
+	if k.exact == nil {
+		return strconv.FormatInt(k.small, 10)
 	}
 	decimals, _ := k.exact.FloatPrec()
 	return k.exact.FloatString(decimals)
@@ -50,9 +75,13 @@ func (k *Kilograms) UnmarshalJSON(data []byte) error {
 	if string(data) == "null" {
 		return nil
 	}
+	if n, err := strconv.ParseInt(string(data), 10, 64); err == nil {
+		*k = Kg(n)
+		return nil
+	}
 	if jsonNumber.Match(data) {
 		if exact, ok := new(big.Rat).SetString(string(data)); ok {
-			k.exact = exact
+			*k = exactly(exact)
 			return nil
 		}
 	}
@@ -61,23 +90,23 @@ func (k *Kilograms) UnmarshalJSON(data []byte) error {
 
 func (k Kilograms) rat() *big.Rat {
 	if k.exact == nil {
-		return new(big.Rat)
+		return new(big.Rat).SetInt64(k.small)
 	}
 	return k.exact
 }
 
-func (k Kilograms) whole() bool { return k.rat().IsInt() }
+func (k Kilograms) whole() bool { return k.exact == nil || k.exact.IsInt() }
 
 // heaviest keeps a location's total, which every load there rewrites, short.
-var heaviest = Kilograms{new(big.Rat).SetFloat64(math.MaxFloat64)}
+var heaviest = exactly(new(big.Rat).SetFloat64(math.MaxFloat64))
 
 func (k Kilograms) validate(field string) error {
 	switch {
 	case k.IsZero():
 		return missing(field)
-	case k.exact.Sign() < 0:
+	case Kg(0).Above(k):
 		return fmt.Errorf("%s %.40s is negative", field, k)
-	case k.Above(heaviest):
+	case k.exact != nil && k.Above(heaviest):
 		return fmt.Errorf("%s is beyond the range of a 64-bit float", field)
 	}
 	return nil

@@ -42,7 +42,11 @@ const (
 // need: none if there are no goods.
 func (v Violation) records() iter.Seq[Violation] {
 	return func(yield func(Violation) bool) {
-		rest := slices.Sorted(slices.Values(v.Goods))
+		if len(v.Goods) == 0 {
+			return
+		}
+		rest := slices.Clone(v.Goods)
+		slices.Sort(rest)
 		key := len(v.Location)
 		room := maxRecordBytes - key - jsonSize(v.Location) - jsonSize(v.Event) - jsonSize(v.Time.text) - jsonSize(v.Subject)
 		for len(rest) > 0 {

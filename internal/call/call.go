@@ -1,6 +1,7 @@
 package call
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,13 +39,36 @@ type Call struct {
 
 	// mu guards the rest, and the state of the record's key, against goroutines
 	// that the handler starts.
-	mu      sync.Mutex
-	ended   bool
+	mu    sync.Mutex
+	ended bool
+	// held is nil until the first effect, so that a call without one stays small.
+	held *held
+}
+
+// held is what a call has emitted and changed.
+type held struct {
 	refused *failure.Error
 	effects []*record.Out
 	bytes   int
 	undo    []func()
+	// key is the record's, once a change has needed it as a string.
+	key string
+
+	firstEffects [4]*record.Out
+	firstUndo    [4]func()
 }
+
+// holding needs the lock.
+func (c *Call) holding() *held {
+	if c.held == nil {
+		c.held = new(held)
+		c.held.effects, c.held.undo = c.held.firstEffects[:0], c.held.firstUndo[:0]
+	}
+	return c.held
+}
+
+// nothing is never written.
+var nothing held
 
 var errEnded = errors.New("the handler that this context belongs to has returned")
 
@@ -63,23 +87,24 @@ func (s *Scope) Run(ctx context.Context, h *topology.Handler, r *record.Record, 
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.ended = true
+	held := cmp.Or(c.held, &nothing)
 	// A handler that was interrupted may have swallowed the error and stopped
 	// halfway, so its word does not count.
 	switch err := ctx.Err(); {
-	case errors.Is(err, context.DeadlineExceeded):
+	case err == context.DeadlineExceeded: //nolint:errorlint // A context's error is not wrapped.
 		failed = timedOut(h, failed)
 	case err != nil:
 		failed = failure.Of(err)
-	case c.refused != nil && (failed == nil || c.refused.Kind == failure.Unavailable):
-		failed = c.refused
+	case held.refused != nil && (failed == nil || held.refused.Kind == failure.Unavailable):
+		failed = held.refused
 	}
 	if failed != nil {
-		for _, undo := range slices.Backward(c.undo) {
+		for _, undo := range slices.Backward(held.undo) {
 			undo()
 		}
 		return nil, failed
 	}
-	return c.effects, nil
+	return held.effects, nil
 }
 
 func timedOut(h *topology.Handler, failed *failure.Error) *failure.Error {

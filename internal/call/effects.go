@@ -54,18 +54,21 @@ func (c *Call) Write(store *topology.Store, field string, value []byte, apply fu
 	if c.Record.Key == nil {
 		return c.Refuse(fmt.Errorf("state %s belongs to a record's key, and this record has none", store.Name))
 	}
-	key := string(c.Record.Key)
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	held := c.holding()
+	if held.key == "" {
+		held.key = string(c.Record.Key)
+	}
 	err := c.hold(&record.Out{
 		Topic:     c.scope.Changelog,
 		Partition: c.Record.Partition,
-		Key:       changelog.Key{Store: store.Name, Record: key, Field: field}.Bytes(),
+		Key:       changelog.Key{Store: store.Name, Record: held.key, Field: field}.Bytes(),
 		Value:     value,
 		Change:    true,
 	})
 	if err == nil {
-		c.undo = append(c.undo, apply(table, key))
+		held.undo = append(held.undo, apply(table, held.key))
 	}
 	return err
 }
@@ -81,8 +84,8 @@ func (c *Call) Refuse(err error) error {
 
 func (c *Call) refuse(err error) error {
 	failed := failure.OfCodec(failure.Permanent, err)
-	if c.refused == nil {
-		c.refused = failed
+	if held := c.holding(); held.refused == nil {
+		held.refused = failed
 	}
 	return failed
 }
@@ -97,10 +100,11 @@ func (c *Call) hold(out *record.Out) error {
 	if err := out.Check(); err != nil {
 		return c.refuse(err)
 	}
-	if c.bytes += out.Size(); c.bytes > c.scope.MaxEffectBytes {
+	held := c.holding()
+	if held.bytes += out.Size(); held.bytes > c.scope.MaxEffectBytes {
 		return c.refuse(fmt.Errorf("one record's emits and state changes exceed MAX_IN_FLIGHT_BYTES (%d)", c.scope.MaxEffectBytes))
 	}
-	c.effects = append(c.effects, out)
+	held.effects = append(held.effects, out)
 	return nil
 }
 

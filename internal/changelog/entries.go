@@ -1,7 +1,9 @@
 package changelog
 
 import (
+	"bytes"
 	"fmt"
+	"hash/maphash"
 	"slices"
 
 	"github.com/headwater/headwater/internal/record"
@@ -46,17 +48,19 @@ func (e Entries) Tables(stores []*topology.Store) ([]topology.Table, error) {
 func Coalesce(outs []*record.Out) []*record.Out {
 	type entry struct {
 		partition int32
-		key       string
+		hash      uint64
 	}
-	seen := map[entry]bool{}
+	// Where two keys share a hash, the second merely keeps all its changes.
+	last, seed := map[entry]*record.Out{}, maphash.MakeSeed()
 	kept := make([]*record.Out, 0, len(outs))
 	for _, out := range slices.Backward(outs) {
 		if out.Change {
-			e := entry{out.Partition, string(out.Key)}
-			if seen[e] {
+			e := entry{out.Partition, maphash.Bytes(seed, out.Key)}
+			if later := last[e]; later == nil {
+				last[e] = out
+			} else if bytes.Equal(later.Key, out.Key) {
 				continue
 			}
-			seen[e] = true
 		}
 		kept = append(kept, out)
 	}

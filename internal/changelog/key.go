@@ -24,7 +24,10 @@ const version1 = "1/"
 
 // Bytes encodes the key.
 func (k Key) Bytes() []byte {
-	return []byte(version1 + k.Store + "/" + strconv.Itoa(len(k.Record)) + ":" + k.Record + "/" + k.Field)
+	b := make([]byte, 0, len(version1)+len(k.Store)+len(k.Record)+len(k.Field)+len("/999:/"))
+	b = append(append(append(b, version1...), k.Store...), '/')
+	b = append(strconv.AppendInt(b, int64(len(k.Record)), 10), ':')
+	return append(append(append(b, k.Record...), '/'), k.Field...)
 }
 
 // ParseKey is the inverse of [Key.Bytes].

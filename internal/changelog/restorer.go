@@ -12,6 +12,8 @@ import (
 type Source interface {
 	Follow(tp record.TopicPartition, offset int64) error
 	Unfollow(tp record.TopicPartition) error
+	// Wake makes the source notice at once what it was told to follow.
+	Wake()
 	Poll(timeout time.Duration, limit int) (record.Polled, error)
 }
 
@@ -111,6 +113,9 @@ func (r *Restorer) admit(req *restore) error {
 
 func (r *Restorer) read() error {
 	polled, err := r.source.Poll(5*time.Millisecond, 1000)
+	if len(r.active) > 0 && len(polled.Records) == 0 {
+		r.source.Wake()
+	}
 	for _, rec := range polled.Records {
 		if req := r.active[rec.TopicPartition]; req != nil {
 			req.entries.apply(rec)

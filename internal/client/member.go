@@ -35,6 +35,7 @@ type Owner interface {
 type Member struct {
 	reader *Reader
 	owner  Owner
+	nudged time.Time
 }
 
 // NewMember makes a member, which joins the group when it subscribes.
@@ -105,6 +106,12 @@ func partitionsOf(list []kafka.TopicPartition) []record.TopicPartition {
 
 // Poll gives the owner what [Reader.Poll] would return, and then any rebalance.
 func (m *Member) Poll(timeout time.Duration, limit int) error {
+	if time.Since(m.nudged) > 50*time.Millisecond {
+		// The client sends a heartbeat that is due only when its main thread wakes,
+		// which by itself is twice a second. Any question wakes it.
+		m.nudged = time.Now()
+		m.reader.consumer.GetRebalanceProtocol()
+	}
 	polled, rebalance, err := m.reader.poll(timeout, limit)
 	m.owner.Polled(polled)
 	if rebalance != nil {
@@ -120,11 +127,11 @@ func (m *Member) Start(tp record.TopicPartition, offset int64) error {
 	if err := m.reader.consumer.Resume(list); err != nil {
 		return err
 	}
-	// Unlike a resume, a seek wakes the fetcher at once. It also discards what
-	// was fetched in between.
+	// The seek discards what was fetched in between.
 	if err := eachError(m.reader.consumer.SeekPartitions(list)); err != nil {
 		return errors.Join(err, m.Pause(tp))
 	}
+	m.reader.Wake()
 	return nil
 }
 

@@ -72,6 +72,16 @@ func (r *Reader) Follow(tp record.TopicPartition, offset int64) error {
 	return r.consumer.IncrementalAssign(at(kafka.Offset(offset), tp))
 }
 
+// Wake has the fetchers look at their partitions now. With nothing to fetch they
+// sleep for up to a second, which neither a resume nor a seek cuts short. Setting
+// the credentials, to what they were, is the one cheap call that does.
+func (r *Reader) Wake() {
+	_ = r.consumer.SetSaslCredentials(r.config.Properties["sasl.username"], r.config.Properties["sasl.password"])
+}
+
+// Warm connects ahead of the first Follow, which would otherwise wait for that.
+func (r *Reader) Warm(topic string) { _, _ = r.consumer.GetMetadata(&topic, false, 500) }
+
 // Unfollow stops reading a partition.
 func (r *Reader) Unfollow(tp record.TopicPartition) error {
 	return r.consumer.IncrementalUnassign(at(kafka.OffsetInvalid, tp))

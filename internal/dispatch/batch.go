@@ -62,7 +62,7 @@ func (d *Dispatcher) AttemptBatch(ctx context.Context, batch []*Task) (all Outco
 }
 
 // conclude takes the successes first: one shows that there is no outage.
-func (d *Dispatcher) conclude(ctx context.Context, tasks []*Task, errs []error, failed *failure.Error, ended time.Time, add func(Outcome)) {
+func (d *Dispatcher) conclude(ctx context.Context, tasks []*Task, errs []error, failed *failure.Error, ended time.Duration, add func(Outcome)) {
 	h := d.Listener.Router.Fallback
 	for i, t := range tasks {
 		if errs[i] == nil && failed == nil {

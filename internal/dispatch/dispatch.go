@@ -3,6 +3,7 @@ package dispatch
 import (
 	"cmp"
 	"context"
+	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
@@ -36,9 +37,11 @@ type Config struct {
 type Dispatcher struct {
 	Config
 	// group is the one that failures are written down under.
-	group  string
-	tracer tracing.Tracer
-	series map[*topology.Handler]metrics.Handler
+	group                 string
+	tracer                tracing.Tracer
+	series                map[*topology.Handler]metrics.Handler
+	epoch                 time.Time
+	wallEpoch, wallReadIn atomic.Int64
 }
 
 // New returns a dispatcher for the scope's listener.
@@ -46,6 +49,7 @@ func New(c Config) *Dispatcher {
 	l := c.Listener
 	d := &Dispatcher{
 		Config: c,
+		epoch:  time.Now(),
 		group:  c.Prefix + cmp.Or(l.Parent, l.Group),
 		tracer: tracing.New(c.Traces, c.Prefix+l.Group),
 		series: map[*topology.Handler]metrics.Handler{},
@@ -120,26 +124,36 @@ func (d *Dispatcher) route(ctx context.Context, t *Task) (*topology.Handler, Out
 	return h, Outcome{}
 }
 
-// run calls a handler, or for a batch its stand-in.
-func (d *Dispatcher) run(ctx context.Context, h, called *topology.Handler, r *record.Record, tables []topology.Table) ([]*record.Out, time.Time, *failure.Error) {
-	start := time.Now()
+// run calls a handler, or for a batch its stand-in, and says when it ended.
+func (d *Dispatcher) run(ctx context.Context, h, called *topology.Handler, r *record.Record, tables []topology.Table) ([]*record.Out, time.Duration, *failure.Error) {
+	start := time.Since(d.epoch)
 	ctx, span := d.tracer.Start(ctx, h.Name, r)
 	effects, failed := d.Run(ctx, called, r, tables)
-	took := time.Since(start)
+	end := time.Since(d.epoch)
 	span.End(failed)
-	d.series[h].Seconds.Observe(took.Seconds())
-	return effects, start.Add(took), failed
+	d.series[h].Seconds.Observe(float64(end-start) / 1e9)
+	return effects, end, failed
 }
 
-func (d *Dispatcher) succeed(t *Task, h *topology.Handler, now time.Time) {
+func (d *Dispatcher) succeed(t *Task, h *topology.Handler, ended time.Duration) {
 	t.Finished = true
 	d.series[h].Handled.Inc()
 	if stamp := t.Record.Timestamp; !stamp.IsZero() {
-		d.Metrics.Delay.Observe(float64(max(0, now.UnixMicro()-stamp.UnixMicro())) / 1e6)
+		d.Metrics.Delay.Observe(float64(max(0, d.wallMicros(ended)-stamp.UnixMicro())) / 1e6)
 	}
 	if h.Breaker != nil && h.Breaker.Succeed() {
 		d.Log.Info("circuit breaker closed", zap.String("handler", h.Name))
 	}
+}
+
+// wallMicros turns a time since the epoch into Unix time. Reading the wall clock for
+// each record would cost as much as routing it, so that is done once a second.
+func (d *Dispatcher) wallMicros(at time.Duration) int64 {
+	if second := int64(at/time.Second) + 1; d.wallReadIn.Load() < second {
+		d.wallEpoch.Store(time.Now().UnixMicro() - time.Since(d.epoch).Microseconds())
+		d.wallReadIn.Store(second)
+	}
+	return d.wallEpoch.Load() + at.Microseconds()
 }
 
 func (d *Dispatcher) skip(t *Task) Outcome {

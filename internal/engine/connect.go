@@ -64,6 +64,7 @@ func (e *Engine) startRestorer() error {
 	}
 	e.restorer = changelog.NewRestorer(reader)
 	e.helpers.Go(func() {
+		reader.Warm(e.dispatcher.Changelog.Name)
 		if err := errors.Join(e.restorer.Run(e.background), reader.Close()); err != nil {
 			e.halt(fmt.Errorf("reading %s: %w", e.dispatcher.Changelog.Name, err))
 		}
