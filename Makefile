@@ -24,6 +24,9 @@ faults: ## Run FAULTS faults from SEED on three brokers
 fuzz: ## Fuzz the parsers briefly
 	go test ./internal/ledger -run '^$$' -fuzz FuzzRestore -fuzztime 200000x
 	go test ./internal/changelog -run '^$$' -fuzz FuzzParseKey -fuzztime 100000x
+	go test ./internal/registry -run '^$$' -fuzz FuzzUnframe -fuzztime 50000x
+	go test ./codec/javatime -run '^$$' -fuzz Fuzz -fuzztime 50000x
+	go test ./codec/avro -run '^$$' -fuzz Fuzz -fuzztime 20000x
 
 lint: $(TOOLS)/golangci-lint ## Check formatting, types and lint in every module
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }

@@ -60,16 +60,31 @@ func RunContext(ctx context.Context, modules ...fx.Option) error {
 			fx.Provide(loadSettings, newEnvironment, newLogger, newRegistry, newMux, newSender, newControl),
 			fx.Invoke(s.found),
 		),
-		fx.Module("modules", modules...),
+		fx.Module("modules", fx.Decorate(func(l fx.Lifecycle) fx.Lifecycle { return interruptible{l, ctx} }), fx.Options(modules...)),
 		fx.Invoke(s.assemble),
 	)
 	if err := application.Err(); err != nil {
 		return explain(err)
 	}
 
-	starting, cancel := context.WithTimeout(ctx, startTimeout)
+	// The last twentieth is for the process to end.
+	budget, deadline := s.settings.ShutdownTimeout/20*19, make(chan time.Time, 1)
+	// fx undoes a failed start with this context, so a signal must not end it at once.
+	starting, cancel := context.WithTimeout(context.WithoutCancel(ctx), startTimeout)
 	defer cancel()
+	context.AfterFunc(ctx, func() {
+		deadline <- time.Now().Add(budget)
+		select {
+		case <-time.After(budget):
+			cancel()
+		case <-starting.Done():
+		}
+	})
 	err := application.Start(starting)
+	if ctx.Err() != nil && starting.Err() != nil {
+		s.abandoned = true
+		return errors.Join(s.failure(), s.overdue())
+	}
 	if err != nil && ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		err = nil
 	}
@@ -83,16 +98,42 @@ func RunContext(ctx context.Context, modules ...fx.Option) error {
 		}
 	}
 
-	// The last twentieth is for the process to end.
-	stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.settings.ShutdownTimeout/20*19)
-	defer cancel()
+	stop()
+	stopping, cancelStop := context.WithDeadline(context.WithoutCancel(ctx), <-deadline)
+	defer cancelStop()
 	if stopErr := application.Stop(stopping); errors.Is(stopErr, context.DeadlineExceeded) {
 		s.abandoned = true
-		err = errors.Join(err, fmt.Errorf("stopping took longer than SHUTDOWN_TIMEOUT (%v)", s.settings.ShutdownTimeout))
+		err = errors.Join(err, s.overdue())
 	} else {
 		err = errors.Join(err, stopErr)
 	}
 	return errors.Join(s.failure(), err)
+}
+
+func (s *service) overdue() error {
+	return fmt.Errorf("stopping took longer than SHUTDOWN_TIMEOUT (%v)", s.settings.ShutdownTimeout)
+}
+
+// interruptible ends the context of the modules' start hooks when the app is told
+// to stop.
+type interruptible struct {
+	fx.Lifecycle
+	running context.Context
+}
+
+func (l interruptible) Append(hook fx.Hook) {
+	if start := hook.OnStart; start != nil {
+		hook.OnStart = func(ctx context.Context) error {
+			if err := l.running.Err(); err != nil {
+				return err
+			}
+			ctx, cancel := context.WithCancel(ctx)
+			defer cancel()
+			defer context.AfterFunc(l.running, cancel)()
+			return start(ctx)
+		}
+	}
+	l.Lifecycle.Append(hook)
 }
 
 func explain(err error) error {

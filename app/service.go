@@ -27,6 +27,8 @@ type service struct {
 	// traces is nil unless the settings name a collector.
 	traces  trace.TracerProvider
 	engines []*engine.Engine
+	// foundation is what runs from before the modules start until after they stop.
+	foundation []func(context.Context) error
 	// abandoned is set when there is no time left to close anything.
 	abandoned bool
 
@@ -60,7 +62,8 @@ func (s *service) found(lifecycle fx.Lifecycle, settings *settings, log *zap.Log
 	}
 	s.serve(lifecycle, mux)
 	lifecycle.Append(fx.StopHook(s.clusters.Close))
-	s.supervise(lifecycle, s.clusters.Prepare)
+	s.foundation = append(s.foundation, s.clusters.Prepare)
+	s.supervise(lifecycle, &s.foundation)
 	return nil
 }
 
@@ -100,7 +103,7 @@ func (s *service) assemble(lifecycle fx.Lifecycle, p parts) error {
 		return topology.Mistake{Err: err}
 	}
 	telemetry := engine.Telemetry{Log: s.log, Registry: p.Registry, Traces: cmp.Or(p.Traces, s.traces)}
-	var collectors, runs []func(context.Context) error
+	var runs []func(context.Context) error
 	for _, l := range p.Listeners {
 		if s.settings.standsIn() {
 			break
@@ -111,13 +114,12 @@ func (s *service) assemble(lifecycle fx.Lifecycle, p parts) error {
 			s.settings.rig.Quiet = append(s.settings.rig.Quiet, e.Quiet)
 		}
 		if l.Positioned != nil {
-			collectors = append(collectors, e.Run)
+			s.foundation = append(s.foundation, e.Run)
 		} else {
 			runs = append(runs, e.Run)
 		}
 	}
-	s.supervise(lifecycle, collectors...)
-	s.supervise(lifecycle, append(runs, s.untilAllEnd(p.Jobs)...)...)
+	s.supervise(lifecycle, new(append(runs, s.untilAllEnd(p.Jobs)...)))
 	return nil
 }
 
@@ -140,12 +142,12 @@ func (s *service) declareTopics(p parts) (err error) {
 
 // supervise runs the functions from start to stop, and stops them side by side.
 // The first to fail stops the app.
-func (s *service) supervise(lifecycle fx.Lifecycle, runs ...func(context.Context) error) {
+func (s *service) supervise(lifecycle fx.Lifecycle, runs *[]func(context.Context) error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	lifecycle.Append(fx.StartStopHook(
 		func() {
-			for _, run := range runs {
+			for _, run := range *runs {
 				running.Go(func() {
 					if err := run(ctx); err != nil && (ctx.Err() == nil || !errors.Is(err, context.Canceled)) {
 						s.fail(err)

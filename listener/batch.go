@@ -69,6 +69,10 @@ type itemError struct {
 
 func (e itemError) Error() string { return fmt.Sprintf("record %d of the batch: %v", e.index, e.err) }
 
+// Is stands in for Unwrap, through which one record's kind of failure would pass for
+// that of a whole batch.
+func (e itemError) Is(target error) bool { return errors.Is(e.err, target) }
+
 func handleBatch[P any](binder binding.Binder[P], records []*record.Record, errs []error, handle func([]P) error) error {
 	params, positions := make([]P, 0, len(records)), make([]int, 0, len(records))
 	for i, r := range records {
@@ -91,13 +95,14 @@ func handleBatch[P any](binder binding.Binder[P], records []*record.Record, errs
 		return err
 	}
 	for _, item := range items {
+		// A nil pointer in an error panics when printed. Let it do so here.
+		_ = item.err.Error()
 		if item.index < 0 || item.index >= len(positions) {
 			return fmt.Errorf("listener.Failed was given index %d in a batch of %d: %w", item.index, len(positions), err)
 		}
 	}
 	for _, item := range items {
-		i := positions[item.index]
-		errs[i] = errors.Join(errs[i], item.err)
+		errs[positions[item.index]] = item.err
 	}
 	return nil
 }
@@ -107,6 +112,12 @@ func itemErrors(err error) (items []itemError, only bool) {
 	switch err := err.(type) { //nolint:errorlint // This is the walk that errors.As does, over all branches.
 	case itemError:
 		return []itemError{err}, true
+	case *failure.Error:
+		items, only = itemErrors(err.Err)
+		for i, item := range items {
+			items[i].err = &failure.Error{Kind: err.Kind, Err: item.err, After: err.After}
+		}
+		return items, only
 	case interface{ Unwrap() error }:
 		return itemErrors(err.Unwrap())
 	case interface{ Unwrap() []error }:

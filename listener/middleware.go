@@ -60,8 +60,8 @@ func Filter(wanted func(Record) bool) HandlerOption {
 // call. Given to a listener, it is shared by the handlers that have none of their own.
 func RateLimit(perSecond float64) HandlerOption {
 	return policyOption(func(p *topology.Policy) {
-		if p.Rate = new(perSecond); perSecond < 1e-6 || perSecond > 1e9 || math.IsNaN(perSecond) {
-			p.Mistake("listener.RateLimit(%v): it must be positive and finite", perSecond)
+		if p.Rate = new(perSecond); perSecond < 1e-4 || perSecond > 1e9 || math.IsNaN(perSecond) {
+			p.Mistake("listener.RateLimit(%v): it must be between 0.0001 and 1e9", perSecond)
 		}
 	})
 }

@@ -7,9 +7,8 @@ import (
 	"strings"
 	"unicode"
 
-	"golang.org/x/time/rate"
-
 	"github.com/headwater/headwater/internal/breaker"
+	"github.com/headwater/headwater/internal/pace"
 	"github.com/headwater/headwater/internal/scheduler"
 	"github.com/headwater/headwater/internal/topology"
 )
@@ -96,7 +95,7 @@ func (p *plan) bind(service reflect.Value, outermost, middleware []Middleware) [
 		taken, middleware = middleware[:n], middleware[n:]
 		return taken
 	}
-	shared, limiters := slices.Concat(outermost, next(len(p.Policy.Middleware))), map[*float64]*rate.Limiter{}
+	shared, limiters := slices.Concat(outermost, next(len(p.Policy.Middleware))), map[*float64]*pace.Limiter{}
 	var onDeadLetter *topology.Handler
 	for i, route := range p.Routes {
 		h := p.makers[i](service)
@@ -125,7 +124,7 @@ func (p *plan) bind(service reflect.Value, outermost, middleware []Middleware) [
 	return append([]*topology.Listener{&l}, derived...)
 }
 
-func (p *plan) applyPolicy(h *topology.Handler, route topology.Route, limiters map[*float64]*rate.Limiter) {
+func (p *plan) applyPolicy(h *topology.Handler, route topology.Route, limiters map[*float64]*pace.Limiter) {
 	policy, attempts := route.Policy, 0
 	if len(p.RetryDelays) > 0 && route.Role != topology.DeadLetter {
 		attempts = 1
@@ -136,8 +135,7 @@ func (p *plan) applyPolicy(h *topology.Handler, route topology.Route, limiters m
 		h.Breaker = breaker.New(policy.Breaker.Failures, policy.Breaker.Pause)
 	}
 	if perSecond := policy.Rate; perSecond != nil && limiters[perSecond] == nil {
-		// The burst makes up for late timers.
-		limiters[perSecond] = rate.NewLimiter(rate.Limit(*perSecond), int(max(1, *perSecond/50)))
+		limiters[perSecond] = pace.New(*perSecond)
 	}
 	h.Limiter = limiters[policy.Rate]
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -38,12 +39,20 @@ func Requests[Q, R any](topic, replyTopic string, options ...OutputOption) fx.Op
 				}
 				return Requester[Q, R]{Producer[Q]{to, sender}, binder, &replies{topic: name, fullName: env.FullName(name), positioned: make(chan struct{})}}, nil
 			},
-			fx.Annotate(func(r Requester[Q, R]) []*topology.Listener {
-				return []*topology.Listener{r.replies.listener("replies." + strings.ReplaceAll(r.requests.to.Topic, "/", "."))}
+			fx.Annotate(func(r Requester[Q, R], env *topology.Environment) []*topology.Listener {
+				group := "replies." + strings.ReplaceAll(r.requests.to.Topic, "/", ".")
+				taken, _ := topology.Shared(env, func() (replyGroups, error) { return replyGroups{}, nil })
+				if taken[group]++; taken[group] > 1 {
+					group += "." + strconv.Itoa(taken[group])
+				}
+				return []*topology.Listener{r.replies.listener(group)}
 			}, fx.ResultTags(topology.ListenersGroup)),
 		),
 	)
 }
+
+// replyGroups counts the uses of each name.
+type replyGroups map[string]int
 
 // Requester sends requests and waits for their replies. It is safe for concurrent use.
 type Requester[Q, R any] struct {

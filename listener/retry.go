@@ -57,7 +57,7 @@ func RetryTopics(delays ...time.Duration) Option {
 // outage does not empty the topic into the dead letters. It opens when that many
 // different records have failed with no success in between. Then the handler's
 // records wait and use up no attempts, and one is tried after each pause until a
-// call succeeds. [Permanent] errors do not count.
+// call succeeds. [Permanent] errors do not count, and a batch counts once.
 //
 // Given to a listener, it gives each of its handlers a breaker of its own.
 func Breaker(failures int, pause time.Duration) HandlerOption {

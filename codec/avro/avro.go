@@ -16,10 +16,11 @@ import (
 
 // Format is plain Avro, with no framing, so writer and reader need the same schema.
 func Format(schema string) codec.Format {
-	return topology.Opener(func(*topology.Environment, reflect.Type) (codec.Format, error) {
-		parsed, err := parse(schema)
-		return newPlain(parsed), err
-	})
+	parsed, err := parse(schema)
+	if err != nil {
+		return topology.Opener(func(*topology.Environment, reflect.Type) (codec.Format, error) { return nil, err })
+	}
+	return newPlain(parsed)
 }
 
 func parse(schema string) (avro.Schema, error) {

@@ -20,7 +20,7 @@ import (
 
 // Format is a bare message, with no framing.
 func Format() codec.Format {
-	return topology.Opener(func(_ *topology.Environment, t reflect.Type) (codec.Format, error) { return plain{}, check(t) })
+	return topology.Checked{Format: plain{}, Check: check}
 }
 
 // Registered is a message as Confluent's serializers frame it, with the registry at

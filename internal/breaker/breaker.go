@@ -60,11 +60,11 @@ func (b *Breaker) Succeed() (closed bool) {
 
 // Fail notes a record's failure. If the breaker is open, which it may just have
 // become, the record is excused and waits: a little longer than the others, so
-// that the next probe is another record.
+// that the next probe is another record. With a nil mark it cannot open it.
 func (b *Breaker) Fail(now time.Time, mark *Mark) (wait time.Duration, opened bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if !b.open() && *mark != b.streak {
+	if !b.open() && mark != nil && *mark != b.streak {
 		*mark = b.streak
 		b.failing++
 		opened = b.open()

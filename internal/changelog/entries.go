@@ -10,25 +10,57 @@ import (
 	"github.com/headwater/headwater/internal/topology"
 )
 
-// Entries are the latest values of one changelog partition, by encoded key.
-type Entries map[string][]byte
+// Entries are the latest values of one changelog partition. The zero value is empty.
+type Entries struct {
+	// all is in the order of the log, in which neighbours tend to share a record key.
+	// A deleted entry is a hole, and those are closed once they are half of it.
+	all   []entry
+	index map[string]int
+}
 
-func (e Entries) apply(r *record.Record) {
-	if r.Value == nil {
-		delete(e, string(r.Key))
-	} else {
-		e[string(r.Key)] = r.Value
+type entry struct {
+	key   string
+	value []byte
+}
+
+// Len counts the entries.
+func (e *Entries) Len() int { return len(e.index) }
+
+func (e *Entries) apply(r *record.Record) {
+	switch i, known := e.index[string(r.Key)]; {
+	case known && r.Value != nil:
+		e.all[i].value = r.Value
+	case known:
+		delete(e.index, e.all[i].key)
+		if e.all[i] = (entry{}); len(e.all) > 2*len(e.index) {
+			e.all = slices.DeleteFunc(e.all, func(e entry) bool { return e.value == nil })
+			for i, entry := range e.all {
+				e.index[entry.key] = i
+			}
+		}
+	case r.Value != nil:
+		if e.index == nil {
+			e.index = map[string]int{}
+		}
+		key := string(r.Key)
+		e.index[key], e.all = len(e.all), append(e.all, entry{key, r.Value})
 	}
 }
 
 // Tables decodes the entries into one table for each store. Entries of a store
-// that is no longer declared stay in Kafka, unread.
-func (e Entries) Tables(stores []*topology.Store) ([]topology.Table, error) {
+// that is no longer declared stay in Kafka, unread. It leaves e empty.
+func (e *Entries) Tables(stores []*topology.Store) ([]topology.Table, error) {
 	tables := make([]topology.Table, len(stores))
 	for i, store := range stores {
 		tables[i] = store.NewTable()
 	}
-	for encoded, value := range e {
+	all := e.all
+	*e = Entries{}
+	for at := range all {
+		encoded, value := all[at].key, all[at].value
+		if all[at] = (entry{}); value == nil {
+			continue
+		}
 		key, err := ParseKey(encoded)
 		if err != nil {
 			return nil, err
@@ -46,16 +78,16 @@ func (e Entries) Tables(stores []*topology.Store) ([]topology.Table, error) {
 
 // Coalesce returns outs without the changes that a later one replaces.
 func Coalesce(outs []*record.Out) []*record.Out {
-	type entry struct {
+	type slot struct {
 		partition int32
 		hash      uint64
 	}
 	// Where two keys share a hash, the second merely keeps all its changes.
-	last, seed := map[entry]*record.Out{}, maphash.MakeSeed()
+	last, seed := map[slot]*record.Out{}, maphash.MakeSeed()
 	kept := make([]*record.Out, 0, len(outs))
 	for _, out := range slices.Backward(outs) {
 		if out.Change {
-			e := entry{out.Partition, maphash.Bytes(seed, out.Key)}
+			e := slot{out.Partition, maphash.Bytes(seed, out.Key)}
 			if later := last[e]; later == nil {
 				last[e] = out
 			} else if bytes.Equal(later.Key, out.Key) {

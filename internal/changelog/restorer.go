@@ -43,11 +43,11 @@ func NewRestorer(source Source) *Restorer {
 // watermark, not the last stable offset: committed records can hide behind a
 // dead owner's open transaction, and this waits until it has ended. The only
 // error is the context's; a partial result is never returned.
-func (r *Restorer) Restore(ctx context.Context, tp record.TopicPartition, from, to int64) (Entries, error) {
+func (r *Restorer) Restore(ctx context.Context, tp record.TopicPartition, from, to int64) (*Entries, error) {
 	if from >= to {
-		return Entries{}, nil
+		return &Entries{}, nil
 	}
-	req := &restore{ctx: ctx, tp: tp, from: from, to: to, entries: Entries{}, done: make(chan struct{})}
+	req := &restore{ctx: ctx, tp: tp, from: from, to: to, done: make(chan struct{})}
 	select {
 	case r.requests <- req:
 	case <-ctx.Done():
@@ -55,7 +55,7 @@ func (r *Restorer) Restore(ctx context.Context, tp record.TopicPartition, from, 
 	}
 	select {
 	case <-req.done:
-		return req.entries, nil
+		return &req.entries, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}

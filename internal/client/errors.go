@@ -47,6 +47,8 @@ func Explain(err error) error {
 		return fmt.Errorf("the credentials were refused; check the SASL settings: %w", err)
 	case untrusted(err):
 		return fmt.Errorf("a certificate was refused; check the TLS settings: %w", err)
+	case hasCode(err, kafka.ErrInconsistentGroupProtocol):
+		return fmt.Errorf("the group's other members offer no assignor that this one does; stop them, or add cooperative-sticky to theirs: %w", err)
 	case unauthorized(err):
 		return fmt.Errorf("an ACL is missing: %w", err)
 	}

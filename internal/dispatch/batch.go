@@ -3,6 +3,7 @@ package dispatch
 import (
 	"context"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/headwater/headwater/internal/failure"
@@ -27,7 +28,7 @@ func (d *Dispatcher) Gather(queue iter.Seq[*Task]) (batch []*Task, more bool) {
 	return batch, bytes < limits.Bytes && !batch[0].tried()
 }
 
-func (t *Task) tried() bool { return t.failures > 0 || t.outages > 0 || t.mark > 0 || t.cause != nil }
+func (t *Task) tried() bool { return t.failures > 0 || t.outages > 0 || t.cause != nil }
 
 // AttemptBatch takes one turn at the records that Gather picked. Some may finish
 // while others do not.
@@ -61,19 +62,23 @@ func (d *Dispatcher) AttemptBatch(ctx context.Context, batch []*Task) (all Outco
 	return all
 }
 
-// conclude takes the successes first: one shows that there is no outage.
-func (d *Dispatcher) conclude(ctx context.Context, tasks []*Task, errs []error, failed *failure.Error, ended time.Duration, add func(Outcome)) {
+// conclude tells the breaker of a call once, and only if no record succeeded: one
+// bad record can fail a whole batch.
+func (d *Dispatcher) conclude(ctx context.Context, tasks []*Task, errs []error, whole *failure.Error, ended time.Duration, add func(Outcome)) {
 	h := d.Listener.Router.Fallback
+	told, excuse := whole == nil && slices.Contains(errs, nil), time.Duration(0)
 	for i, t := range tasks {
-		if errs[i] == nil && failed == nil {
-			d.succeed(t, h, ended)
-		}
-	}
-	for i, t := range tasks {
+		failed := whole
 		if errs[i] != nil {
-			add(d.fail(ctx, t, h, failure.Of(errs[i])))
-		} else if failed != nil {
-			add(d.fail(ctx, t, h, failed))
+			failed = failure.Of(errs[i])
 		}
+		if failed == nil {
+			d.succeed(t, h, ended)
+			continue
+		}
+		if !told && failed.Kind.Retriable() {
+			told, excuse = true, d.trip(ctx, t, h, failed)
+		}
+		add(d.fail(ctx, t, h, failed, excuse))
 	}
 }

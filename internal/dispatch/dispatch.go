@@ -14,6 +14,7 @@ import (
 	"github.com/headwater/headwater/internal/deadletter"
 	"github.com/headwater/headwater/internal/failure"
 	"github.com/headwater/headwater/internal/metrics"
+	"github.com/headwater/headwater/internal/pace"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/topology"
 	"github.com/headwater/headwater/internal/tracing"
@@ -66,9 +67,9 @@ type Task struct {
 	// Finished is set once the record needs no further turn.
 	Finished bool
 
-	// due and reserved are set once the record has waited for its retry topic's
-	// delay, and for its place under the rate limit.
-	due, reserved bool
+	// due is set once the record has waited for its retry topic's delay.
+	due   bool
+	place pace.Place
 	// failures counts the attempts used up. outages counts the other times that
 	// the record was put off, for their back-off.
 	failures, outages int
@@ -96,7 +97,7 @@ func (d *Dispatcher) Attempt(ctx context.Context, t *Task, tables []topology.Tab
 	}
 	effects, ended, failed := d.run(ctx, h, h, t.Record, tables)
 	if failed != nil {
-		return d.fail(ctx, t, h, failed)
+		return d.fail(ctx, t, h, failed, d.trip(ctx, t, h, failed))
 	}
 	d.succeed(t, h, ended)
 	return Outcome{Effects: effects}

@@ -17,8 +17,27 @@ import (
 // outageRetry is the back-off while a format or a dead-letter topic is unavailable.
 var outageRetry = topology.Retry{First: 250 * time.Millisecond, Max: 10 * time.Second}
 
-// fail decides what follows a failed attempt.
-func (d *Dispatcher) fail(ctx context.Context, t *Task, h *topology.Handler, failed *failure.Error) Outcome {
+// trip tells the breaker of a failed call. If that is open, it returns how long the
+// call's records wait, excused.
+func (d *Dispatcher) trip(ctx context.Context, t *Task, h *topology.Handler, failed *failure.Error) time.Duration {
+	if h.Breaker == nil || !failed.Kind.Retriable() || ctx.Err() != nil {
+		return 0
+	}
+	mark := &t.mark
+	if d.Listener.RetrySuffix != "" {
+		// It was counted on the main topic, and is still one record.
+		mark = nil
+	}
+	wait, opened := h.Breaker.Fail(d.Clock.Now(), mark)
+	if opened {
+		d.series[h].BreakerOpened.Inc()
+		d.Log.Error("circuit breaker opened; records wait until a call succeeds", fields(t, failed, zap.String("handler", h.Name))...)
+	}
+	return wait
+}
+
+// fail decides what follows a failed attempt, given the result of trip.
+func (d *Dispatcher) fail(ctx context.Context, t *Task, h *topology.Handler, failed *failure.Error, excuse time.Duration) Outcome {
 	if ctx.Err() != nil {
 		// Cut short by a hand-over, which is not the record's fault.
 		return Outcome{}
@@ -29,12 +48,9 @@ func (d *Dispatcher) fail(ctx context.Context, t *Task, h *topology.Handler, fai
 	case failed.Kind == failure.Unavailable:
 		t.outages++
 		delay = outageRetry.Delay(t.outages)
-	case failed.Kind.Retriable() && h.Breaker != nil:
-		var opened bool
-		if delay, opened = h.Breaker.Fail(d.Clock.Now(), &t.mark); opened {
-			d.series[h].BreakerOpened.Inc()
-			d.Log.Error("circuit breaker opened; records wait until a call succeeds", fields(t, failed, zap.String("handler", h.Name))...)
-		}
+	case failed.Kind.Retriable() && excuse > 0:
+		t.outages++
+		delay = excuse
 	}
 	if delay == 0 {
 		if t.failures++; !failed.Kind.Retriable() {

@@ -14,20 +14,11 @@ func (d *Dispatcher) gate(t *Task, h *topology.Handler) time.Duration {
 	if wait := d.untilDue(t); wait > 0 {
 		return wait
 	}
-	if h.Limiter != nil && !t.reserved {
-		// Places are given out only a second ahead: those of records that move to
-		// another replica are wasted.
-		now := d.Clock.Now()
-		if h.Limiter.TokensAt(now) < -float64(h.Limiter.Limit()) {
-			return time.Second / 2
-		}
-		t.reserved = true
-		if wait := h.Limiter.ReserveN(now, 1).DelayFrom(now); wait > 0 {
+	if h.Limiter != nil {
+		if wait := h.Limiter.Wait(d.Clock.Now(), &t.place); wait > 0 {
 			return wait
 		}
 	}
-	// A place kept through an outage would end it with a burst.
-	t.reserved = false
 	if h.Breaker != nil {
 		return h.Breaker.Wait(d.Clock.Now())
 	}
@@ -41,4 +32,14 @@ func (d *Dispatcher) untilDue(t *Task) time.Duration {
 	}
 	t.due = true
 	return min(deadletter.Due(t.Record).Sub(d.Clock.Now()), slices.Max(d.Listener.RetryDelays))
+}
+
+// ForgetPlaces follows the loss of a partition, whose records may hold places under
+// a rate limit.
+func (d *Dispatcher) ForgetPlaces() {
+	for _, h := range d.Listener.Router.Handlers {
+		if h.Limiter != nil {
+			h.Limiter.Forget(d.Clock.Now())
+		}
+	}
 }

@@ -165,6 +165,11 @@ func (e *Engine) applyResult(cuts []cut, positions bool, err error) {
 		if err == nil && positions {
 			p.savedVersion, p.savedOffset = c.version, c.offset
 			p.rewound = record.NoOffset
+			if p.unanchored {
+				p.unanchored = false
+				e.attention.Store(true)
+				e.notePositioned()
+			}
 		}
 	}
 	e.wakeWorker()

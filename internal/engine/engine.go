@@ -111,6 +111,10 @@ type Telemetry struct {
 func New(l *topology.Listener, clusters *cluster.Set, s Settings, t Telemetry) *Engine {
 	c := clusters.Of(l.Home())
 	s.Workers = cmp.Or(l.Workers, s.Workers)
+	if l.Positioned != nil {
+		// It stops last, and has nothing to save.
+		s.ShutdownTimeout /= 25
+	}
 	e := &Engine{
 		settings:   s,
 		listener:   l,
@@ -194,6 +198,9 @@ func (e *Engine) Run(ctx context.Context) error {
 		}
 	case <-limit:
 		err = errors.New("the shutdown timeout passed before the last commit")
+	}
+	if e.listener.Positioned != nil {
+		err = nil
 	}
 	if cause := context.Cause(running); cause != context.Canceled {
 		err = client.Explain(cause)

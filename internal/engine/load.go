@@ -143,7 +143,8 @@ func (e *Engine) restore(p *partition, commit record.Commit, state client.Bounds
 	if err != nil {
 		return nil, err
 	}
-	if len(entries) > 0 && commit.Offset == record.NoOffset {
+	count := entries.Len()
+	if count > 0 && commit.Offset == record.NoOffset {
 		return nil, fmt.Errorf("%s holds state, but group %s has no commit for %s (commits expire when a group goes unused, by default for a week); "+
 			"reading from the start would count every record twice; set the group's offsets to where it stopped, or delete topic %s to rebuild the state",
 			from, e.group, p.id, from.Topic)
@@ -153,8 +154,8 @@ func (e *Engine) restore(p *partition, commit record.Commit, state client.Bounds
 		return nil, fmt.Errorf("restoring from %s: %w", from, err)
 	}
 	e.metrics.Restores.Observe(time.Since(start).Seconds())
-	e.metrics.Restored.Add(float64(len(entries)))
-	e.log.Debug("state restored", partitionFields(p, zap.Int("entries", len(entries)), zap.Duration("took", time.Since(start)))...)
+	e.metrics.Restored.Add(float64(count))
+	e.log.Debug("state restored", partitionFields(p, zap.Int("entries", count), zap.Duration("took", time.Since(start)))...)
 	return tables, nil
 }
 
@@ -192,5 +193,9 @@ func (e *Engine) open(p *partition, commit record.Commit, log client.Bounds, sta
 		p.version++
 	}
 	e.attention.Store(true)
+	if p.unanchored = commit.Offset == record.NoOffset && !e.listener.Start.IsZero(); p.unanchored {
+		e.flush.Store(true)
+		e.commitNow.send()
+	}
 	e.notePositioned()
 }

@@ -42,8 +42,12 @@ type partition struct {
 	lanes  *scheduler.Partition[*task]
 	tables []topology.Table
 
-	// fetching is whether the client was last told to start, not to pause.
-	fetching bool
+	// resumed is whether the client was last told to start, not to pause, and
+	// fetching whether what it delivers follows on from position.
+	resumed, fetching bool
+	// unanchored keeps the partition paused until its start is committed, where the
+	// next owner would choose a later one.
+	unanchored bool
 	// stalled keeps the partition paused until its backlog is taken in.
 	stalled bool
 	// position is the offset after the last one polled.
@@ -199,6 +203,7 @@ func (e *Engine) drop(p *partition) {
 	e.haltPartition(p)
 	p.cancel()
 	p.phase = dropped
+	e.dispatcher.ForgetPlaces()
 	e.inFlight -= p.inFlight
 	p.inFlight = 0
 	e.countEffects(p.outbox, -1)

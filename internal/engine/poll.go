@@ -176,9 +176,9 @@ func (e *Engine) steer() {
 	e.mu.Lock()
 	e.poller.expectant = false
 	for id, p := range e.partitions {
-		wanted := p.phase == running && !p.stalled
-		if p.fetching && !wanted {
-			p.fetching = false
+		wanted := p.phase == running && !p.stalled && !p.unanchored
+		if p.resumed && !wanted {
+			p.resumed, p.fetching = false, false
 			stop = append(stop, p)
 		}
 		if wanted && !p.fetching {
@@ -188,7 +188,7 @@ func (e *Engine) steer() {
 			p = e.newPartition(id, p.rewound)
 			reload = append(reload, p)
 		}
-		e.poller.expectant = e.poller.expectant || p.phase == loading
+		e.poller.expectant = e.poller.expectant || p.phase == loading || p.unanchored
 	}
 	e.mu.Unlock()
 
@@ -207,7 +207,7 @@ func (e *Engine) steer() {
 			continue
 		}
 		e.mu.Lock()
-		p.fetching = true
+		p.resumed, p.fetching = true, true
 		e.mu.Unlock()
 	}
 }

@@ -36,7 +36,7 @@ func (e *Engine) expectsPartitions() bool {
 // notePositioned follows the start of a partition. It needs Engine.mu.
 func (e *Engine) notePositioned() {
 	for _, p := range e.partitions {
-		if p.phase == loading {
+		if p.phase == loading || p.unanchored {
 			return
 		}
 	}

@@ -77,8 +77,13 @@ func (f Formats) Or(other Formats) Formats {
 	return Formats{cmp.Or(f.Key, other.Key), cmp.Or(f.Value, other.Value)}
 }
 
-// Opener is a format that needs the settings, or a look at the Go type, before it
-// can work.
+// Checked is a format that works as it is, and can find a mistake at start-up.
+type Checked struct {
+	codec.Format
+	Check func(reflect.Type) error
+}
+
+// Opener is a format that needs the settings before it can work.
 type Opener func(env *Environment, t reflect.Type) (codec.Format, error)
 
 var errUnopened = errors.New("this format works only through listener.Format or listener.KeyFormat")
@@ -91,8 +96,11 @@ func (Opener) Decode(codec.Place, []byte, any) error { return errUnopened }
 
 // Open readies a format for values of type t, which is nil if unknown.
 func (e *Environment) Open(format codec.Format, t reflect.Type) (codec.Format, error) {
-	if open, ok := format.(Opener); ok {
-		return open(e, t)
+	switch format := format.(type) {
+	case Opener:
+		return format(e, t)
+	case Checked:
+		return format.Format, format.Check(t)
 	}
 	return format, nil
 }

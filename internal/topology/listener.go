@@ -38,8 +38,8 @@ type Listener struct {
 	// of another, and is that one's group. RetrySuffix is set on the former.
 	Parent, RetrySuffix string
 	// Positioned is set on a listener that collects replies, and is called once
-	// no new record can be missed. That listener never fails a record, and stops
-	// after the others, whose handlers may be waiting for it.
+	// no new record can be missed. That listener never fails a record, and outlives
+	// the modules and the other listeners, which may be waiting for it.
 	Positioned func()
 }
 

@@ -5,9 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"github.com/headwater/headwater/internal/breaker"
+	"github.com/headwater/headwater/internal/pace"
 	"github.com/headwater/headwater/internal/record"
 )
 
@@ -24,7 +23,7 @@ type Handler struct {
 	// Timeout is 0 for none.
 	Timeout time.Duration
 	// Limiter and Breaker are nil for none.
-	Limiter *rate.Limiter
+	Limiter *pace.Limiter
 	Breaker *breaker.Breaker
 }
 

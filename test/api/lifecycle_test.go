@@ -105,3 +105,22 @@ func TestStartUpNamesWhatIsWrong(t *testing.T) {
 		})
 	}
 }
+
+func TestAStopDuringStartUpStopsWhatHasStarted(t *testing.T) {
+	t.Parallel()
+	for range 20 {
+		ctx, cancel := context.WithCancel(t.Context())
+		stopped := false
+		err := app.RunContext(ctx, app.Env(map[string]string{"HTTP_ADDR": "off", "LOG_LEVEL": "error"}), fx.Invoke(func(l fx.Lifecycle) {
+			l.Append(fx.StopHook(func() { stopped = true }))
+			l.Append(fx.StartHook(func(ctx context.Context) error {
+				cancel()
+				<-ctx.Done()
+				return ctx.Err()
+			}))
+		}))
+		if err != nil || !stopped {
+			t.Fatalf("stopped: %t, error: %v", stopped, err)
+		}
+	}
+}

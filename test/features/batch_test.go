@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -87,4 +88,32 @@ func TestAnyOtherErrorFailsTheWholeBatch(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestOneBadBatchDoesNotOpenABreaker(t *testing.T) {
+	both(t, func(t *testing.T, s *service, start starter) {
+		s.fail(only("[a b c]"))
+		a := start(s.on(listener.Breaker(2, time.Hour), listener.OnBatch(noteBatch, listener.Batch{Records: 3})))
+		for _, v := range strings.Fields("a b c d") {
+			a.Send("in", nil, v)
+		}
+		a.Advance(time.Minute)
+		equal(t, []string{"a", "b", "c"}, values(a.DeadLetters("in")))
+	})
+}
+
+func TestAFailedRecordKeepsItsKindAndABrokenErrorIsOnlyAPanic(t *testing.T) {
+	both(t, func(t *testing.T, s *service, start starter) {
+		a := start(s.on(listener.Retry(listener.Backoff{Attempts: 2}), listener.OnBatch(func(_ *service, _ context.Context, batch []string) error {
+			if batch[0] == "nil" {
+				return listener.Failed(0, (*os.PathError)(nil))
+			}
+			return listener.Permanent(listener.Failed(0, errDown))
+		}, listener.Batch{Records: 1})))
+		a.Send("in", nil, "permanent")
+		equal(t, "headwater.Permanent", a.DeadLetters("in")[0].Failure().Cause)
+		a.Send("in", nil, "nil")
+		a.Advance(time.Second)
+		equal(t, "headwater.Panic", a.DeadLetters("in")[1].Failure().Cause)
+	})
 }

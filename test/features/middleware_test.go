@@ -122,3 +122,17 @@ func TestHeadersThatSpringMappedLoseTheirQuotes(t *testing.T) {
 		s.want(`2026 7"kept"`)
 	})
 }
+
+func TestARateLimitLetsANewKeyInAmongBusyOnes(t *testing.T) {
+	both(t, func(t *testing.T, s *service, start starter) {
+		a := start(s.on(listener.RateLimit(2), listener.OnEvery((*service).Handle)))
+		for i := range 24 {
+			a.Send("in", i%3, "busy")
+		}
+		a.Advance(time.Second)
+		a.Send("in", "new", "new")
+		s.take()
+		a.Advance(2 * time.Second)
+		s.want("busy", "busy", "busy", "new")
+	})
+}

@@ -54,7 +54,7 @@ func (a asker) Ask(ctx context.Context, text string) error {
 func TestAHandlerCanWaitForAReplyAndNoReplyIsATimeout(t *testing.T) {
 	both(t, func(t *testing.T, s *service, start starter) {
 		var requester listener.Requester[string, *string]
-		a := start(fx.Populate(&requester), listener.Requests[string, *string]("in", "replies"),
+		a := start(fx.Populate(&requester), listener.Requests[string, *string]("in", "replies"), listener.Requests[int, int]("in", "replies"),
 			s.on(listener.RespondToEvery(shout, listener.ReplyTo("replies"))),
 			listener.For(func(r listener.Requester[string, *string]) asker { return asker{s, r} }, listener.Topics("questions"), listener.OnEvery(asker.Ask)))
 		a.Send("replies", "k", "junk for someone else", header("kafka_correlationId", "other"))

@@ -142,3 +142,13 @@ func TestAReplayIsForOneGroup(t *testing.T) {
 		s.want("ours")
 	})
 }
+
+func TestOneBadRecordDoesNotOpenABreakerOnItsWayThroughRetryTopics(t *testing.T) {
+	both(t, func(t *testing.T, s *service, start starter) {
+		s.fail(always)
+		a := start(s.on(listener.Breaker(2, time.Hour), listener.RetryTopics(time.Second, time.Second), listener.OnEvery((*service).Handle)))
+		a.Send("in", "k", "bad")
+		a.Advance(time.Minute)
+		equal(t, []string{"bad"}, values(a.DeadLetters("in")))
+	})
+}
