@@ -25,10 +25,10 @@ func newControl(log *zap.Logger) *Control { return &Control{log: log} }
 
 // Pause lets running handlers finish and starts no more, also for the listener's
 // retries and dead letters. The listener keeps its partitions, and stays ready.
-func (c *Control) Pause(group string) error { return c.set(group, true, "paused") }
+func (c *Control) Pause(group string) error { return c.set(group, true) }
 
 // Resume undoes Pause.
-func (c *Control) Resume(group string) error { return c.set(group, false, "resumed") }
+func (c *Control) Resume(group string) error { return c.set(group, false) }
 
 // Paused reports whether there is such a listener and it is paused.
 func (c *Control) Paused(group string) bool {
@@ -36,11 +36,11 @@ func (c *Control) Paused(group string) bool {
 	return err == nil && s.Paused()
 }
 
-func (c *Control) set(group string, paused bool, event string) error {
+func (c *Control) set(group string, paused bool) error {
 	s, err := c.find(group)
 	if err == nil {
 		s.Set(paused)
-		c.log.Info(event, zap.String("listener", group))
+		c.log.Info("switched", zap.String("listener", group), zap.Bool("paused", paused))
 	}
 	return err
 }

@@ -3,6 +3,7 @@ package app
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 
 	"go.uber.org/fx"
@@ -28,7 +29,8 @@ func Settings[T any](prefix string) fx.Option {
 		Value    T
 		Mistakes []error `group:"headwater.mistakes,flatten"`
 	}
-	return fx.Provide(func(env environment) loaded {
+	sketch := topology.Sketch{Settings: &topology.Settings{Prefix: prefix, Type: reflect.TypeFor[T]()}}
+	return fx.Options(fx.Supply(fx.Annotate(sketch, fx.ResultTags(topology.SketchesGroup))), fx.Provide(func(env environment) loaded {
 		var out loaded
 		out.Mistakes = env.vars().Load(prefix, &out.Value)
 		if v, ok := any(&out.Value).(interface{ Validate() error }); ok && len(out.Mistakes) == 0 {
@@ -37,7 +39,7 @@ func Settings[T any](prefix string) fx.Option {
 			}
 		}
 		return out
-	})
+	}))
 }
 
 // Env overrides environment variables for this app alone, which suits tests and

@@ -15,6 +15,7 @@ import (
 	"go.uber.org/fx"
 	"go.uber.org/zap"
 
+	"github.com/headwater/headwater/internal/console"
 	"github.com/headwater/headwater/internal/engine"
 )
 
@@ -33,6 +34,17 @@ func newMux(s *service, gatherer prometheus.Gatherer) *http.ServeMux {
 	mux.Handle("GET /readyz", s.probe((*engine.Engine).Ready))
 	mux.Handle("GET /metrics", promhttp.HandlerFor(gatherer, promhttp.HandlerOpts{}))
 	return mux
+}
+
+func (s *service) mountConsole(p parts) {
+	if !s.settings.Console {
+		return
+	}
+	c := &console.Console{
+		Service: programName(), Version: buildVersion(), Replica: s.settings.Kafka.ClientID, Token: s.settings.ConsoleToken,
+		Env: p.Environment, Engines: s.engines, Gatherer: p.Gatherer, SetPaused: p.Control.set,
+	}
+	c.Mount(p.Mux)
 }
 
 // probe answers 200 if check passes for all listeners, or else 503 and why.

@@ -20,6 +20,8 @@ import (
 // Run runs the modules until SIGTERM or SIGINT, drains, and exits the process:
 // with 0 after a complete drain, otherwise with 1 and the cause on standard
 // error. A second signal ends the process at once.
+//
+// With HEADWATER_DESCRIBE set to settings, topology or asyncapi it only prints that.
 func Run(modules ...fx.Option) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, func() {
@@ -58,12 +60,14 @@ func RunContext(ctx context.Context, modules ...fx.Option) error {
 		fx.Supply(s),
 		fx.Module("headwater",
 			fx.Provide(loadSettings, newEnvironment, newLogger, newRegistry, newMux, newSender, newControl),
-			fx.Invoke(s.found),
+			fx.Invoke(describeIfAsked, s.found),
 		),
 		fx.Module("modules", fx.Decorate(func(l fx.Lifecycle) fx.Lifecycle { return interruptible{l, ctx} }), fx.Options(modules...)),
 		fx.Invoke(s.assemble),
 	)
-	if err := application.Err(); err != nil {
+	if err := application.Err(); errors.Is(err, errDescribed) {
+		return nil
+	} else if err != nil {
 		return explain(err)
 	}
 

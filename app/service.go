@@ -91,6 +91,8 @@ type parts struct {
 	Environment *topology.Environment
 	Control     *Control
 	Registry    prometheus.Registerer
+	Gatherer    prometheus.Gatherer
+	Mux         *http.ServeMux
 
 	Tokens TokenSource          `optional:"true"`
 	Traces trace.TracerProvider `optional:"true"`
@@ -119,6 +121,7 @@ func (s *service) assemble(lifecycle fx.Lifecycle, p parts) error {
 			runs = append(runs, e.Run)
 		}
 	}
+	s.mountConsole(p)
 	s.supervise(lifecycle, new(append(runs, s.untilAllEnd(p.Jobs)...)))
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -23,6 +24,8 @@ import (
 type settings struct {
 	Kafka            kafkaSettings
 	HTTPAddr         string        `envconfig:"HTTP_ADDR" default:":8080"`
+	Console          bool          `default:"true"`
+	ConsoleToken     string        `split_words:"true" secret:"true"`
 	LogLevel         logLevel      `split_words:"true" default:"info"`
 	LogFormat        string        `split_words:"true" default:"json"`
 	ShutdownTimeout  time.Duration `split_words:"true" default:"25s"`
@@ -34,6 +37,8 @@ type settings struct {
 	// rig is nil outside package listenertest.
 	rig *topology.Rig
 }
+
+var bearerToken = regexp.MustCompile(`^[!-~]{16,}$`)
 
 type logLevel zapcore.Level
 
@@ -61,6 +66,9 @@ func loadSettings(p settingsParams) (*settings, error) {
 		s.HTTPAddr = ""
 	} else if _, _, err := net.SplitHostPort(s.HTTPAddr); err != nil {
 		c.add("HTTP_ADDR", errors.New("want HOST:PORT, :PORT or off"))
+	}
+	if s.ConsoleToken = strings.TrimSpace(s.ConsoleToken); s.ConsoleToken != "" && !bearerToken.MatchString(s.ConsoleToken) {
+		c.add("CONSOLE_TOKEN", errors.New("want at least 16 ASCII characters, with no spaces"))
 	}
 	c.oneOf("LOG_FORMAT", &s.LogFormat, "json", "console")
 	within(&c, "SHUTDOWN_TIMEOUT", s.ShutdownTimeout, time.Second, time.Hour)
@@ -99,10 +107,6 @@ func (s *settings) standsIn() bool { return s.rig != nil && s.rig.Sender != nil 
 type checker []error
 
 func (c *checker) add(name string, err error) { *c = append(*c, fmt.Errorf("%s: %w", name, err)) }
-
-func (c *checker) has(name string) bool {
-	return slices.ContainsFunc(*c, func(err error) bool { return strings.HasPrefix(err.Error(), name+":") })
-}
 
 // oneOf accepts a choice in any letter case, and leaves it in lower case.
 func (c *checker) oneOf(name string, value *string, choices ...string) {

@@ -1,6 +1,10 @@
 package app
 
-import "runtime/debug"
+import (
+	"os"
+	"path/filepath"
+	"runtime/debug"
+)
 
 // version is set when linking, with
 // -ldflags "-X github.com/headwater/headwater/app.version=1.2.3".
@@ -12,3 +16,5 @@ func buildVersion() string {
 	}
 	return version
 }
+
+func programName() string { return filepath.Base(os.Args[0]) }

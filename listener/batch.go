@@ -32,7 +32,7 @@ type Batch struct {
 // return [Failed]. Failed records are retried in a batch of their own, while the
 // rest of their partition waits.
 func OnBatch[S, P any](method func(S, context.Context, []P) error, limits Batch, options ...HandlerOption) Option {
-	r := topology.Route{Role: topology.Every, Batched: true}
+	r := topology.Route{Role: topology.Every, Param: reflect.TypeFor[P](), Batched: true}
 	r.Compile = func(env *topology.Environment, policy topology.Policy) (func(reflect.Value) *topology.Handler, error) {
 		binder, err := binding.Compile[P](env, policy.Formats)
 		if limits.Records < 0 || limits.Records > 1000 || limits.Bytes < 0 || limits.Wait < 0 {

@@ -8,6 +8,8 @@ import (
 	"reflect"
 	"slices"
 
+	"go.uber.org/fx"
+
 	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/topology"
@@ -32,6 +34,15 @@ func outlet(topic string, options []OutputOption) topology.Outlet {
 		}
 	}
 	return o
+}
+
+func typed[T any](o topology.Outlet) topology.Outlet {
+	o.Type = reflect.TypeFor[T]()
+	return o
+}
+
+func sketch(s topology.Sketch) fx.Option {
+	return fx.Supply(fx.Annotate(s, fx.ResultTags(topology.SketchesGroup)))
 }
 
 // destination makes the records for a declared topic.

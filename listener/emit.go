@@ -12,7 +12,7 @@ import (
 // constructor take an [Output] of T.
 func Emits[T any](topic string, options ...OutputOption) Option {
 	return topology.Option(func(d *topology.Declaration) {
-		d.Outputs = append(d.Outputs, topic)
+		d.Outputs, d.Emits = append(d.Outputs, topic), append(d.Emits, typed[T](outlet(topic, options)))
 		topology.InjectWith(d, func(env *topology.Environment) (Output[T], error) {
 			to, err := openDestination[T](env, outlet(topic, options))
 			return Output[T]{to}, err

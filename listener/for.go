@@ -67,6 +67,7 @@ func For(constructor any, options ...Option) fx.Option {
 	}
 	return fx.Module("listener "+d.Group,
 		fx.Provide(private...),
+		sketch(topology.Sketch{Listener: d}),
 		provideWith(middleware, build, topology.ListenersGroup,
 			parameter{reflect.TypeFor[*plan](), ""}, parameter{reflect.TypeFor[everywhere](), `optional:"true"`}, parameter{service, ""}),
 	)

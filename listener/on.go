@@ -74,7 +74,7 @@ func TypeHeader(name string) Option {
 }
 
 func route[S, P any](role topology.Role, value string, method func(S, context.Context, P) error, options []HandlerOption) Option {
-	r := topology.Route{Role: role, Value: value}
+	r := topology.Route{Role: role, Value: value, Param: reflect.TypeFor[P]()}
 	r.Compile = func(env *topology.Environment, policy topology.Policy) (func(reflect.Value) *topology.Handler, error) {
 		binder, err := binding.Compile[P](env, policy.Formats)
 		if err == nil && role == topology.Tombstone && !binder.TakesTombstones {

@@ -5,7 +5,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/headwater/headwater/internal/breaker"
 	"github.com/headwater/headwater/internal/pace"
@@ -27,7 +26,7 @@ func resolve(declared topology.Declaration, env *topology.Environment) (*plan, e
 	d.Mistakes, d.Routes, d.Outputs = slices.Clone(d.Mistakes), slices.Clone(d.Routes), slices.Clone(d.Outputs)
 	for i := range d.Routes {
 		route := &d.Routes[i]
-		if !route.Responds && (route.Policy.SendTo != nil || route.Policy.ReplyTo != nil) {
+		if route.Result == nil && (route.Policy.SendTo != nil || route.Policy.ReplyTo != nil) {
 			d.Mistake("handler %s returns no result to send; register it with listener.Respond", route.Name)
 		}
 		route.Policy = route.Policy.Under(d.Policy)
@@ -38,8 +37,8 @@ func resolve(declared topology.Declaration, env *topology.Environment) (*plan, e
 			}
 		}
 		p.makers = append(p.makers, maker)
-		if route.Responds {
-			for _, to := range destinationsOf(route.Policy) {
+		if route.Result != nil {
+			for _, to := range route.Policy.Destinations() {
 				d.Outputs = append(d.Outputs, to.Topic)
 			}
 		}
@@ -67,7 +66,7 @@ func expandNames(d *topology.Declaration, env *topology.Environment) (ok bool) {
 		names := []string{expand(name)}
 		if names[0] != name {
 			// A variable can hold a list.
-			names = strings.FieldsFunc(names[0], func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) })
+			names = topology.SplitList(names[0])
 		}
 		for _, name := range names {
 			if !slices.Contains(d.Topics, name) {

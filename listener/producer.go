@@ -15,6 +15,7 @@ import (
 func Produces[T any](topic string, options ...OutputOption) fx.Option {
 	return fx.Options(
 		needTopic(topic),
+		sketch(topology.Sketch{Writes: new(typed[T](outlet(topic, options)))}),
 		fx.Provide(func(env *topology.Environment, sender topology.Sender) (Producer[T], error) {
 			to, err := openDestination[T](env, outlet(topic, options))
 			return Producer[T]{to, sender}, err

@@ -28,6 +28,10 @@ import (
 func Requests[Q, R any](topic, replyTopic string, options ...OutputOption) fx.Option {
 	return fx.Options(
 		needTopic(topic),
+		sketch(topology.Sketch{
+			Writes: new(typed[Q](outlet(topic, options))),
+			Reads:  new(typed[R](topology.Outlet{Topic: replyTopic, Formats: outlet(topic, options).Formats})),
+		}),
 		fx.Provide(
 			func(env *topology.Environment, sender topology.Sender) (Requester[Q, R], error) {
 				requests := outlet(topic, options)

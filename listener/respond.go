@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 
 	"github.com/headwater/headwater/internal/binding"
 	"github.com/headwater/headwater/internal/call"
@@ -51,16 +50,8 @@ func ReplyTo(topic string, options ...OutputOption) HandlerOption {
 	return policyOption(func(p *topology.Policy) { p.ReplyTo = append(p.ReplyTo, outlet(topic, options)) })
 }
 
-// destinationsOf lists ReplyTo and then SendTo.
-func destinationsOf(p topology.Policy) []topology.Outlet {
-	if p.SendTo == nil {
-		return p.ReplyTo
-	}
-	return append(slices.Clone(p.ReplyTo), *p.SendTo)
-}
-
 func respond[S, P, R any](role topology.Role, value string, method func(S, context.Context, P) (R, error), options []HandlerOption) Option {
-	r := topology.Route{Role: role, Value: value, Responds: true}
+	r := topology.Route{Role: role, Value: value, Param: reflect.TypeFor[P](), Result: reflect.TypeFor[R]()}
 	r.Compile = func(env *topology.Environment, policy topology.Policy) (func(reflect.Value) *topology.Handler, error) {
 		binder, bindErr := binding.Compile[P](env, policy.Formats)
 		results, err := openResults[R](env, policy)
@@ -79,7 +70,7 @@ type results[R any] struct {
 }
 
 func openResults[R any](env *topology.Environment, policy topology.Policy) (results[R], error) {
-	all, outlets := results[R]{requested: map[string]*destination[R]{}}, destinationsOf(policy)
+	all, outlets := results[R]{requested: map[string]*destination[R]{}}, policy.Destinations()
 	if len(outlets) == 0 {
 		return all, errors.New("its result has nowhere to go; add listener.SendTo or listener.ReplyTo")
 	}

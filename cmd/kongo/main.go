@@ -63,7 +63,8 @@ func (c simulateCommand) Run() error {
 
 type demoCommand struct {
 	Seed int64 `default:"1" help:"The simulator's seed."`
-	Rate int   `default:"5000" help:"Events a second."`
+	Rate *int  `help:"Events a second: 5000, or 1000 with --stay."`
+	Stay bool  `help:"Stay up, so that you add, stop and kill replicas from the page."`
 }
 
 func (c demoCommand) Run() error {
@@ -73,5 +74,11 @@ func (c demoCommand) Run() error {
 	if err != nil {
 		return err
 	}
-	return demo.Run(ctx, demo.Config{Program: self, Brokers: os.Getenv("KAFKA_BROKERS"), Seed: c.Seed, Rate: c.Rate, Out: os.Stdout})
+	rate := 5000
+	if c.Rate != nil {
+		rate = *c.Rate
+	} else if c.Stay {
+		rate = 1000
+	}
+	return demo.Run(ctx, demo.Config{Program: self, Brokers: os.Getenv("KAFKA_BROKERS"), Seed: c.Seed, Rate: rate, Stay: c.Stay, Out: os.Stdout})
 }

@@ -3,6 +3,7 @@ package changelog
 import (
 	"cmp"
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/headwater/headwater/internal/record"
@@ -30,6 +31,7 @@ type restore struct {
 	ctx      context.Context
 	tp       record.TopicPartition
 	from, to int64
+	permille *atomic.Int64
 	entries  Entries
 	done     chan struct{}
 }
@@ -42,12 +44,13 @@ func NewRestorer(source Source) *Restorer {
 // Restore reads the offsets from up to to. The latter must be the high
 // watermark, not the last stable offset: committed records can hide behind a
 // dead owner's open transaction, and this waits until it has ended. The only
-// error is the context's; a partial result is never returned.
-func (r *Restorer) Restore(ctx context.Context, tp record.TopicPartition, from, to int64) (*Entries, error) {
+// error is the context's; a partial result is never returned. Progress is kept in
+// permille.
+func (r *Restorer) Restore(ctx context.Context, tp record.TopicPartition, from, to int64, permille *atomic.Int64) (*Entries, error) {
 	if from >= to {
 		return &Entries{}, nil
 	}
-	req := &restore{ctx: ctx, tp: tp, from: from, to: to, done: make(chan struct{})}
+	req := &restore{ctx: ctx, tp: tp, from: from, to: to, permille: permille, done: make(chan struct{})}
 	select {
 	case r.requests <- req:
 	case <-ctx.Done():
@@ -130,6 +133,9 @@ func (r *Restorer) read() error {
 }
 
 func (r *Restorer) reach(req *restore, position int64) error {
+	if permille := 1000 * (position - req.from) / (req.to - req.from); permille != req.permille.Load() {
+		req.permille.Store(min(permille, 1000))
+	}
 	if position < req.to {
 		return nil
 	}

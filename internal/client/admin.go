@@ -139,18 +139,6 @@ func (a *Admin) Create(ctx context.Context, topic string, partitions, replicatio
 	return nil
 }
 
-// HasMember reports whether a client with that id is in the group.
-func (a *Admin) HasMember(ctx context.Context, group, clientID string) (found bool, err error) {
-	err = a.request(ctx, func(ctx context.Context) error {
-		result, err := a.admin.DescribeConsumerGroups(ctx, []string{group}, kafka.SetAdminRequestTimeout(requestTimeout))
-		for _, g := range result.ConsumerGroupDescriptions {
-			found = slices.ContainsFunc(g.Members, func(m kafka.MemberDescription) bool { return m.ClientID == clientID })
-		}
-		return err
-	})
-	return found, err
-}
-
 // Topics lists the topics that the client may see.
 func (a *Admin) Topics(ctx context.Context) (names []string, err error) {
 	err = a.request(ctx, func(context.Context) error {
@@ -161,15 +149,4 @@ func (a *Admin) Topics(ctx context.Context) (names []string, err error) {
 		return err
 	})
 	return names, err
-}
-
-// DeleteGroup removes an empty group with its commits.
-func (a *Admin) DeleteGroup(ctx context.Context, group string) error {
-	return a.request(ctx, func(ctx context.Context) error {
-		result, err := a.admin.DeleteConsumerGroups(ctx, []string{group}, kafka.SetAdminRequestTimeout(requestTimeout))
-		if err == nil && !hasCode(result.ConsumerGroupResults[0].Error, kafka.ErrNoError) {
-			return result.ConsumerGroupResults[0].Error
-		}
-		return err
-	})
 }

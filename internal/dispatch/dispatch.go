@@ -74,8 +74,15 @@ type Task struct {
 	// the record was put off, for their back-off.
 	failures, outages int
 	mark              breaker.Mark
+	// last is the latest failure, if any.
+	last *failure.Error
 	// cause is set once the record is bound for the dead-letter topic.
 	cause *failure.Error
+}
+
+// Trouble returns the latest failure, or nil, and how many there have been.
+func (t *Task) Trouble() (last *failure.Error, count int) {
+	return cmp.Or(t.cause, t.last), t.failures + t.outages
 }
 
 // Outcome is what came of a turn. Unfinished records get another after RetryIn;

@@ -43,6 +43,7 @@ func (d *Dispatcher) fail(ctx context.Context, t *Task, h *topology.Handler, fai
 		return Outcome{}
 	}
 	d.series[h].Errors.Inc()
+	t.last = failed
 	var delay time.Duration
 	switch {
 	case failed.Kind == failure.Unavailable:

@@ -103,8 +103,21 @@ func (e *Engine) commit(ctx context.Context, c committer.Committer, positions bo
 	if client.TooLarge(err) {
 		e.relearnLimits(ctx, batch.Outs)
 	}
+	e.countWritten(batch.Outs)
 	e.applyResult(cuts, positions, err)
 	return err
+}
+
+func (e *Engine) countWritten(outs []*record.Out) {
+	counts := map[*record.Topic]int{}
+	for _, out := range outs {
+		if out.Stored {
+			counts[out.Topic]++
+		}
+	}
+	for topic, n := range counts {
+		e.metrics.Written.WithLabelValues(topic.Name).Add(float64(n))
+	}
 }
 
 func (e *Engine) cutBatch(positions bool) (committer.Batch, []cut) {

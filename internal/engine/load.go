@@ -139,7 +139,7 @@ func (e *Engine) restore(p *partition, commit record.Commit, state client.Bounds
 		return nil, nil
 	}
 	start, from := time.Now(), e.changelogOf(p.id)
-	entries, err := e.restorer.Restore(p.ctx, from, state.Low, state.High)
+	entries, err := e.restorer.Restore(p.ctx, from, state.Low, state.High, &p.restored)
 	if err != nil {
 		return nil, err
 	}

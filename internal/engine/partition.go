@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/headwater/headwater/internal/dispatch"
@@ -36,6 +37,9 @@ type partition struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 	phase  phase
+
+	// restored is the share of the changelog that has been read, in thousandths.
+	restored atomic.Int64
 
 	// Nil until loaded.
 	ledger *ledger.Ledger

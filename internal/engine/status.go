@@ -108,6 +108,7 @@ func (e *Engine) watchEnds(ctx context.Context) {
 	for pause(ctx, 2*time.Second) {
 		e.mu.Lock()
 		ids := slices.Collect(maps.Keys(e.partitions))
+		e.noticeDesks()
 		e.mu.Unlock()
 		if len(ids) == 0 {
 			continue

@@ -4,6 +4,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/scheduler"
 )
 
@@ -16,6 +17,14 @@ type pool struct {
 	// work wakes the next, so quick handlers do not stir the whole pool.
 	waking    bool
 	dismissed bool
+	desks     []*desk
+}
+
+// desk is what one worker is at. Since is set only when the record is first noticed
+// there, which saves reading the clock for each.
+type desk struct {
+	record *record.Record
+	since  time.Time
 }
 
 func (e *Engine) runnable() bool {
@@ -39,6 +48,8 @@ func (e *Engine) dismissWorkers() {
 
 func (e *Engine) work() {
 	e.mu.Lock()
+	at := &desk{}
+	e.pool.desks = append(e.pool.desks, at)
 	for !e.pool.dismissed {
 		if !e.runnable() {
 			e.pool.idle++
@@ -48,11 +59,13 @@ func (e *Engine) work() {
 			continue
 		}
 		lane, t := e.scheduler.Next()
+		at.record = t.Record
 		if batch := e.listener.Router.Batch(); batch != nil {
 			e.takeBatch(lane, t.partition, batch)
 		} else {
 			e.takeOne(lane, t)
 		}
+		*at = desk{}
 		e.notifyPoller()
 	}
 	e.mu.Unlock()

@@ -5,12 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"reflect"
 	"strconv"
 	"strings"
-	"text/template"
 	"time"
 
 	"github.com/kelseyhightower/envconfig"
@@ -45,18 +43,15 @@ func Read(overrides ...map[string]string) Vars {
 // variable that is missing or malformed. A malformed one leaves its default.
 func (vars Vars) Load(prefix string, target any) []error {
 	var mistakes []error
-	visit := func(name string, field reflect.Value, tags reflect.StructTag) string {
+	err := each(prefix, target, func(name string, field reflect.Value, tags reflect.StructTag) {
 		if file, err := vars.readSecret(name, tags); err != nil {
 			mistakes = append(mistakes, fmt.Errorf("%s_FILE: %w", name, err))
 		} else if err := file.load(name, field, tags); err != nil {
 			mistakes = append(mistakes, fmt.Errorf("%s: %w", name, err))
 		}
-		return ""
-	}
-	// A usage template is the only way to envconfig's list of variables.
-	each := template.Must(template.New("").Funcs(template.FuncMap{"visit": visit}).Parse("{{range .}}{{visit .Key .Field .Tags}}{{end}}"))
-	if err := envconfig.Usaget(strings.TrimSuffix(prefix, "_"), target, io.Discard, each); err != nil {
-		return []error{fmt.Errorf("settings %T: %w", target, err)}
+	})
+	if err != nil {
+		return []error{err}
 	}
 	return mistakes
 }

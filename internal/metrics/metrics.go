@@ -17,6 +17,7 @@ import (
 type Listener struct {
 	Ignored     prometheus.Counter
 	DeadLetters *prometheus.CounterVec // by cause
+	Written     *prometheus.CounterVec // by topic
 	Expired     prometheus.Counter
 	Delay       prometheus.Histogram
 	Rebalances  *prometheus.CounterVec // by event
@@ -79,6 +80,7 @@ func ForListener(registry prometheus.Registerer, name string, snapshot func() Sn
 		Ignored: counter("records_ignored_total", "Records skipped: of other types, filtered, or meant for another group."),
 		DeadLetters: counters("dead_letters_total", "Records sent to a dead-letter topic.", "cause",
 			"HandlerError", "Panic", "Timeout", "Permanent", "Undecodable", "Unroutable"),
+		Written:    counters("records_written_total", "Emits, state changes, retries and dead letters that Kafka has stored.", "topic"),
 		Expired:    counter("offsets_expired_total", "Offsets that retention deleted before they were read."),
 		Delay:      with.NewHistogram(durations("record_delay_seconds", "Time from a record's timestamp until its handler succeeded.", 0.004)),
 		Rebalances: counters("rebalances_total", "Changes to this replica's assignment.", "event", "assigned", "revoked", "lost"),

@@ -13,6 +13,8 @@ type Declaration struct {
 	Policy Policy
 	Routes []Route
 	Hooks  []Hook
+	// Emits are the outputs as declared.
+	Emits []Outlet
 	// Injected maps each type that the listener's constructor may ask for to an
 	// fx constructor of it.
 	Injected map[reflect.Type]any
@@ -49,8 +51,9 @@ type Route struct {
 	Role   Role
 	Value  string
 	Policy Policy
-	// Batched and Responds are set for those kinds of handler.
-	Batched, Responds bool
+	// Param is the type of one record. Result is nil unless the handler responds.
+	Param, Result reflect.Type
+	Batched       bool
 	// Compile checks the method's types. Its result makes the bare handler.
 	Compile func(*Environment, Policy) (func(service reflect.Value) *Handler, error)
 }

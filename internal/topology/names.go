@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 var (
@@ -38,6 +39,11 @@ func SplitTopic(declared string) (cluster, topic string) {
 		return cluster, topic
 	}
 	return "", declared
+}
+
+// SplitList takes apart the topics that a variable names.
+func SplitList(list string) []string {
+	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) })
 }
 
 // Home is a topic's name or a pattern, which names the listener's cluster.

@@ -12,10 +12,9 @@ type Outlet struct {
 	Topic   string
 	Headers []record.Header
 	Formats Formats
-
-	// Set by OpenOutlet.
+	Type    reflect.Type
+	// FullName is set by OpenOutlet.
 	FullName string
-	Type     reflect.Type
 }
 
 // OpenOutlet returns the outlet with its name expanded and its formats ready.

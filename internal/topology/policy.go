@@ -44,6 +44,14 @@ func (p Policy) Under(l Policy) Policy {
 	return p
 }
 
+// Destinations lists ReplyTo and then SendTo.
+func (p Policy) Destinations() []Outlet {
+	if p.SendTo == nil {
+		return p.ReplyTo
+	}
+	return append(slices.Clone(p.ReplyTo), *p.SendTo)
+}
+
 // Breaker says when to stop calling a handler, and for how long at a time.
 type Breaker struct {
 	Failures int

@@ -51,6 +51,7 @@ func TestFaultRunLosesRepeatsAndReordersNothing(t *testing.T) {
 		{"leader restart", func() { s.restart(s.leader()) }},
 		{"coordinator restart", func() { s.restart(s.coordinator()) }},
 	}
+	defer s.explainFailure()
 	var stopLoad []func()
 	for _, svc := range s.services {
 		stopLoad = append(stopLoad, svc.load())
@@ -112,6 +113,18 @@ func startSoak(t *testing.T) *soak {
 		s.services = append(s.services, svc)
 	}
 	return s
+}
+
+// explainFailure shows what the replicas were at, which a stall leaves no log of.
+func (s *soak) explainFailure() {
+	for _, svc := range s.services {
+		for _, r := range svc.replicas {
+			if s.t.Failed() {
+				_, status := r.Get("/console/status")
+				s.t.Logf("replica %d: %s", r.Pid(), status)
+			}
+		}
+	}
 }
 
 // waitProgress waits until every partition has committed what is in it now.

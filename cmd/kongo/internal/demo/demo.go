@@ -20,6 +20,8 @@ type Config struct {
 	// Seed and Rate, in events a second, go to the simulator.
 	Seed int64
 	Rate int
+	// Stay lets a visitor disturb the replicas, from the page.
+	Stay bool
 	// Out gets the report, in colour if it is a terminal.
 	Out *os.File
 }
@@ -35,6 +37,11 @@ type demo struct {
 	screen  *screen
 	watcher *watcher
 	fleet   *fleet
+	site    *site
+	tally   tally
+	// step is the title of the one being played. Open is set while it takes wishes.
+	step string
+	open bool
 }
 
 // Run plays the demo and returns nil if the replicas' output was exact. No
@@ -71,9 +78,20 @@ func run(ctx context.Context, config Config) error {
 	d := &demo{config: config, screen: newScreen(config.Out), watcher: w, fleet: newFleet(config.Program, brokers, prefix)}
 	defer d.fleet.killAll()
 
-	d.screen.introduce(where, config.Rate)
-	for i, step := range story {
-		d.screen.heading(i+1, len(story), step.title)
+	if d.site, err = startSite(ctx); err != nil {
+		return err
+	}
+	defer d.site.close()
+	d.tally.byLocation = map[string]int{}
+
+	d.screen.introduce(where, config.Rate, d.site.address)
+	steps := story
+	if config.Stay {
+		steps = visitedStory
+	}
+	for i, step := range steps {
+		d.step = step.title
+		d.screen.heading(i+1, len(steps), step.title)
 		if err := d.play(ctx, step); err != nil {
 			return fmt.Errorf("step %d: %w", i+1, err)
 		}
@@ -82,6 +100,9 @@ func run(ctx context.Context, config Config) error {
 }
 
 func (d *demo) play(ctx context.Context, s step) error {
+	if s.endless {
+		return s.play(d, ctx)
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, stepTimeout, fmt.Errorf("gave up after %s", stepTimeout))
 	defer cancel()
 	return s.play(d, ctx)
@@ -99,6 +120,7 @@ func (d *demo) watch(ctx context.Context, what string, done func(view) bool) (vi
 		v, err := d.watcher.look(ctx)
 		if err == nil {
 			d.screen.status(v)
+			d.publish(v)
 			if done(v) {
 				return v, nil
 			}

@@ -26,11 +26,15 @@ type fleet struct {
 	program string
 	env     []string
 	running map[string]process
+	started int
 }
 
 type process struct {
 	*child.Process
 	log *tail
+	// address is where it serves HTTP, and serial its place in the order of starting.
+	address string
+	serial  int
 }
 
 func newFleet(program, brokers, prefix string) *fleet {
@@ -42,7 +46,6 @@ func newFleet(program, brokers, prefix string) *fleet {
 			"KAFKA_PREFIX="+prefix,
 			"KAFKA_SESSION_TIMEOUT=6s", // the least that a stock broker allows
 			"KAFKA_TRANSACTION_TIMEOUT=6s",
-			"HTTP_ADDR=off",
 		),
 	}
 }
@@ -64,16 +67,32 @@ func (f *fleet) startSimulator(seed int64, rate int) error {
 }
 
 func (f *fleet) start(name string, args ...string) error {
+	address, err := child.FreeAddr()
+	if err != nil {
+		return fmt.Errorf("start %s: %w", name, err)
+	}
 	log := &tail{}
 	cmd := exec.Command(f.program, args...)
-	cmd.Env = append(slices.Clip(f.env), "KAFKA_CLIENT_ID="+name)
+	cmd.Env = append(slices.Clip(f.env), "KAFKA_CLIENT_ID="+name, "HTTP_ADDR="+address)
 	cmd.Stdout, cmd.Stderr = log, log
 	started, err := child.Start(cmd)
 	if err != nil {
 		return fmt.Errorf("start %s: %w", name, err)
 	}
-	f.running[name] = process{started, log}
+	f.started++
+	f.running[name] = process{started, log, address, f.started}
 	return nil
+}
+
+// replicas lists those that run, the oldest first.
+func (f *fleet) replicas() (all []replica) {
+	for name, p := range f.running {
+		if name != simulatorName {
+			all = append(all, replica{name, p.address})
+		}
+	}
+	slices.SortFunc(all, func(a, b replica) int { return f.running[a.Name].serial - f.running[b.Name].serial })
+	return all
 }
 
 // stop sends SIGTERM to all of them at once, and expects clean exits.

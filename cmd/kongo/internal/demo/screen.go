@@ -54,10 +54,11 @@ func newScreen(out *os.File) *screen {
 	}
 }
 
-func (s *screen) introduce(where string, rate int) {
+func (s *screen) introduce(where string, rate int, page string) {
 	s.printf("%s: %d warehouses, %d trucks and %s goods, at %s events a second.\n",
 		s.paint(bold, "Kongo"), warehouses, trucks, count(goods), count(rate))
 	s.printf("Each replica is a process. They run on %s.\n", where)
+	s.printf("Watch it at %s\n", s.paint(bold, page))
 }
 
 func (s *screen) heading(step, steps int, title string) {

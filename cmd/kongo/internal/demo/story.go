@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 )
 
@@ -20,16 +22,18 @@ const pause = 3 * time.Second
 type step struct {
 	title string
 	play  func(*demo, context.Context) error
+	// endless is set where a visitor, not the clock, ends it.
+	endless bool
 }
 
 var story = []step{
-	{"Start one replica and the simulator", (*demo).begin},
-	{"Scale to three replicas: partitions move, and their state with them", (*demo).scaleUp},
-	{"Kill replica 2 with SIGKILL: the others take over when its session ends", (*demo).crash},
-	{"Stop every replica while events keep coming", (*demo).stopAll},
-	{"Start three new replicas: they restore the state and catch up", (*demo).restart},
-	{"Stop the simulator and finish the last events", (*demo).drain},
-	{"Compare with a plain single-process pass over the same events", (*demo).verify},
+	{title: "Start one replica and the simulator", play: (*demo).begin},
+	{title: "Scale to three replicas: partitions move, and their state with them", play: (*demo).scaleUp},
+	{title: "Kill replica 2 with SIGKILL: the others take over when its session ends", play: (*demo).crash},
+	{title: "Stop every replica while events keep coming", play: (*demo).stopAll},
+	{title: "Start three new replicas: they restore the state and catch up", play: (*demo).restart},
+	{title: "Stop the simulator and finish the last events", play: (*demo).drain},
+	{title: "Compare with a plain single-process pass over the same events", play: (*demo).verify},
 }
 
 func (d *demo) begin(ctx context.Context) error {
@@ -72,7 +76,7 @@ func (d *demo) drain(ctx context.Context) error {
 	if _, err := d.watch(ctx, "a lag of 0", func(v view) bool { return v.lag() == 0 }); err != nil {
 		return err
 	}
-	return d.fleet.stop(ctx, replicaName(4), replicaName(5), replicaName(6))
+	return d.fleet.stop(ctx, slices.Collect(maps.Keys(d.fleet.running))...)
 }
 
 func (d *demo) verify(ctx context.Context) error {

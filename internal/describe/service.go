@@ -1,0 +1,124 @@
+// Package describe writes down what a service declares, with no broker and without
+// running its constructors: its settings, its topology and its AsyncAPI document.
+//
+// It may import topology, binding and environ.
+package describe
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/headwater/headwater/internal/environ"
+	"github.com/headwater/headwater/internal/topology"
+)
+
+// Service is what there is to describe.
+type Service struct {
+	Name, Version string
+	Sketches      []topology.Sketch
+	Env           *topology.Environment
+}
+
+// name fills in what variables it can, so that a description needs none set.
+func (s Service) name(declared string) string {
+	if name, err := s.Env.Expand(declared); err == nil {
+		return name
+	}
+	return declared
+}
+
+func (s Service) topics(d *topology.Declaration) (names []string) {
+	for _, declared := range d.Topics {
+		names = append(names, topology.SplitList(s.name(declared))...)
+	}
+	return names
+}
+
+// listeners and producers are sorted, because fx shuffles a value group.
+func (s Service) listeners() (all []*topology.Declaration) {
+	for _, sketch := range s.Sketches {
+		if sketch.Listener != nil {
+			all = append(all, sketch.Listener)
+		}
+	}
+	slices.SortFunc(all, func(a, b *topology.Declaration) int { return cmp.Compare(a.Group, b.Group) })
+	return all
+}
+
+func (s Service) producers() []topology.Sketch {
+	all := slices.DeleteFunc(slices.Clone(s.Sketches), func(sketch topology.Sketch) bool { return sketch.Writes == nil })
+	slices.SortFunc(all, func(a, b topology.Sketch) int {
+		return cmp.Or(cmp.Compare(a.Writes.Topic, b.Writes.Topic), cmp.Compare(a.Writes.Type.String(), b.Writes.Type.String()))
+	})
+	return all
+}
+
+// outlets returns where a listener's emits and its handlers' results go.
+func outlets(d *topology.Declaration) []topology.Outlet {
+	all := slices.Clone(d.Emits)
+	for _, route := range d.Routes {
+		for _, o := range route.Policy.Under(d.Policy).Destinations() {
+			if o.Type = route.Result; o.Type != nil {
+				all = append(all, o)
+			}
+		}
+	}
+	return all
+}
+
+// Settings writes a table of the variables, with no values but their defaults.
+func (s Service) Settings(w io.Writer) error {
+	all := s.placeholders()
+	for _, sketch := range s.Sketches {
+		if sketch.Settings != nil {
+			more, err := environ.List(sketch.Settings.Prefix, sketch.Settings.Type)
+			if all = append(all, more...); err != nil {
+				return err
+			}
+		}
+	}
+	slices.SortFunc(all, func(a, b environ.Variable) int { return cmp.Compare(a.Name, b.Name) })
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprintln(table, "VARIABLE\tDEFAULT\tNOTES")
+	for _, v := range slices.Compact(all) {
+		if v.Required && v.Default == "" {
+			v.Default = "(required)"
+		}
+		if v.Secret {
+			v.Default, v.Description = secretDefault(v), strings.TrimSpace(v.Description+" Secret; or set "+v.Name+"_FILE.")
+		}
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\n", v.Name, v.Default, v.Description)
+	}
+	return table.Flush()
+}
+
+func secretDefault(v environ.Variable) string {
+	if v.Default == "" || v.Default == "(required)" {
+		return v.Default
+	}
+	return "(hidden)"
+}
+
+var placeholder = regexp.MustCompile(`\$\{(\w+)(:[^}]*)?}`)
+
+func (s Service) placeholders() (all []environ.Variable) {
+	var names []string
+	for _, d := range s.listeners() {
+		names = append(append(names, d.Group, d.Pattern), d.Topics...)
+		for _, o := range outlets(d) {
+			names = append(names, o.Topic)
+		}
+	}
+	for _, p := range s.producers() {
+		names = append(names, p.Writes.Topic, cmp.Or(p.Reads, p.Writes).Topic)
+	}
+	for _, match := range placeholder.FindAllStringSubmatch(strings.Join(names, " "), -1) {
+		all = append(all, environ.Variable{Name: match[1], Default: strings.TrimPrefix(match[2], ":"), Required: match[2] == "", Description: "Names a topic or a group."})
+	}
+	return all
+}

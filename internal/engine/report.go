@@ -1,0 +1,135 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/topology"
+)
+
+// Report is a listener as the console shows it.
+type Report struct {
+	Listener *topology.Listener
+	// Partitions are those of the whole group or, if Unreachable, this replica's.
+	Partitions  []PartitionReport
+	Unreachable error
+	Stuck       []Stuck
+}
+
+// PartitionReport is one partition of the group.
+type PartitionReport struct {
+	record.TopicPartition
+	// Owner is a client id, and Lag negative while unknown.
+	Owner string
+	Lag   int64
+	// State is empty for another replica's: else loading, running, paused or leaving.
+	State string
+	// Restored is the share of its changelog that has been read, while it loads.
+	Restored float64
+}
+
+// Stuck is a record that holds up its key.
+type Stuck struct {
+	Record *record.Record
+	// Failures is 0 for a handler that has been Running long.
+	Failures int
+	Cause    string
+	Err      error
+	Running  time.Duration
+}
+
+// maxStuck bounds the list: in an outage every record is stuck.
+const maxStuck = 20
+
+// Report asks the cluster about the group, for as long as ctx lasts.
+func (e *Engine) Report(ctx context.Context) Report {
+	r := Report{Listener: e.listener}
+	r.Partitions, r.Unreachable = e.groupPartitions(ctx)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for id, p := range e.partitions {
+		i := slices.IndexFunc(r.Partitions, func(other PartitionReport) bool { return other.TopicPartition == id })
+		if i < 0 {
+			i, r.Partitions = len(r.Partitions), append(r.Partitions, PartitionReport{TopicPartition: id, Lag: -1})
+		}
+		own := &r.Partitions[i]
+		own.Owner, own.State = e.client.Properties["client.id"], p.state()
+		if p.phase == loading {
+			own.Restored = float64(p.restored.Load()) / 1000
+		}
+	}
+	slices.SortFunc(r.Partitions, func(a, b PartitionReport) int { return compare(a.TopicPartition, b.TopicPartition) })
+	r.Stuck = e.stuck()
+	return r
+}
+
+func compare(a, b record.TopicPartition) int {
+	return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
+}
+
+func (p *partition) state() string {
+	switch {
+	case p.phase == halted:
+		return "leaving"
+	case p.phase != running:
+		return "loading"
+	case p.stalled:
+		return "paused"
+	}
+	return "running"
+}
+
+func (e *Engine) groupPartitions(ctx context.Context) (all []PartitionReport, err error) {
+	ids, err := e.allPartitions(ctx)
+	if err != nil || len(ids) == 0 {
+		return nil, err
+	}
+	owners, ownersErr := e.cluster.Admin.Owners(ctx, e.group)
+	commits, commitsErr := e.cluster.Admin.Commits(ctx, e.group, ids)
+	bounds, boundsErr := e.cluster.Admin.Bounds(ctx, ids)
+	for _, id := range ids {
+		p := PartitionReport{TopicPartition: id, Owner: owners[id], Lag: -1}
+		if b, known := bounds[id]; known && commitsErr == nil {
+			p.Lag = max(0, b.High-max(b.Low, commits[id]))
+		}
+		all = append(all, p)
+	}
+	return all, errors.Join(ownersErr, commitsErr, boundsErr)
+}
+
+// noticeDesks needs Engine.mu.
+func (e *Engine) noticeDesks() {
+	for _, at := range e.pool.desks {
+		if at.record != nil && at.since.IsZero() {
+			at.since = time.Now()
+		}
+	}
+}
+
+// stuck needs Engine.mu. It puts the longest running and most failed first.
+func (e *Engine) stuck() (all []Stuck) {
+	for _, at := range e.pool.desks {
+		if running := time.Since(at.since); !at.since.IsZero() && running > time.Second {
+			all = append(all, Stuck{Record: at.record, Running: running})
+		}
+	}
+	for _, p := range e.partitions {
+		for lane := range p.waits {
+			for t := range lane.Items() {
+				if last, count := t.Trouble(); last != nil {
+					all = append(all, Stuck{Record: t.Record, Failures: count, Cause: string(last.Kind), Err: last})
+				}
+				break
+			}
+		}
+	}
+	slices.SortFunc(all, func(a, b Stuck) int {
+		return cmp.Or(cmp.Compare(b.Running, a.Running), b.Failures-a.Failures,
+			compare(a.Record.TopicPartition, b.Record.TopicPartition), cmp.Compare(a.Record.Offset, b.Record.Offset))
+	})
+	return all[:min(len(all), maxStuck)]
+}

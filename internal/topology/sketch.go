@@ -1,0 +1,21 @@
+package topology
+
+import "reflect"
+
+// Sketch is one thing that a module declares, for describing a service without
+// running any of its constructors. One of its fields is set, or for a requester
+// both Writes and Reads.
+type Sketch struct {
+	Listener      *Declaration
+	Writes, Reads *Outlet
+	Settings      *Settings
+}
+
+// Settings is a struct that is filled from variables with that prefix.
+type Settings struct {
+	Prefix string
+	Type   reflect.Type
+}
+
+// SketchesGroup is the fx value group of Sketch.
+const SketchesGroup = `group:"headwater.sketches"`
