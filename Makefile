@@ -4,7 +4,7 @@ LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/headwater/$(notdir $(LINT))
 MODULES := $(dir $(shell git ls-files go.mod '*/go.mod'))
 
-.PHONY: help demo test test-kafka faults fuzz lint
+.PHONY: help demo test test-kafka faults fuzz bench lint
 
 help: ## List these tasks
 	@awk -F':.*## ' '/^[a-z-]+:.*## /{printf "%-11s %s\n", $$1, $$2}' Makefile
@@ -28,12 +28,16 @@ fuzz: ## Fuzz the parsers briefly
 	go test ./codec/javatime -run '^$$' -fuzz Fuzz -fuzztime 50000x
 	go test ./codec/avro -run '^$$' -fuzz Fuzz -fuzztime 20000x
 
-lint: $(TOOLS)/golangci-lint ## Check formatting, types and lint in every module
+bench: ## Measure against the peers, and rewrite docs/performance.md
+	cd bench && go run .
+
+lint: $(TOOLS)/golangci-lint ## Check formatting, types and lint in every module, and the pages' types
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
 	@set -e; for module in $(MODULES); do \
 		echo "checking $$module"; \
 		(cd $$module && go mod tidy -diff && go build ./... && go vet ./... && $(TOOLS)/golangci-lint run ./...); \
 	done
+	npx --yes --package typescript@5.9.3 tsc --project .
 
 $(TOOLS)/golangci-lint:
 	GOBIN=$(TOOLS) go install $(LINT)

@@ -170,7 +170,7 @@ func (e *Engine) open(p *partition, commit record.Commit, log client.Bounds, sta
 			partitionFields(p, zap.Int64("commit", commit.Offset), zap.Int64("end", log.High))...)
 		book, ours = ledger.New(log.Low), false
 	case !ours && tables != nil:
-		e.log.Warn("the commit was set by another program; the state stays as it was",
+		e.log.Warn("the commit was set by another program; the state is not moved with it",
 			partitionFields(p, zap.Int64("commit", commit.Offset))...)
 	}
 	book.Truncate(log.High)

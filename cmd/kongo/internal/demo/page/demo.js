@@ -1,7 +1,7 @@
 // Adds the world, its violations and the visitor's buttons to a replica's console.
 
-import { Console } from "./console/console.js";
-import { byId, colourOf, count, html, panel, redraw, repeat, table } from "./console/dom.js";
+import { Console } from "/console/console.js";
+import { byId, colourOf, count, html, panel, redraw, repeat, table } from "/console/dom.js";
 
 /** @typedef {import("./types").World} World */
 
