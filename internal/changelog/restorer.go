@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"go.uber.org/zap"
+
 	"github.com/headwater/headwater/internal/record"
 )
 
@@ -22,6 +24,7 @@ type Source interface {
 // a partition held up by an open transaction delays no other.
 type Restorer struct {
 	source   Source
+	log      *zap.Logger
 	requests chan *restore
 	// active is owned by the goroutine in Run.
 	active map[record.TopicPartition]*restore
@@ -33,12 +36,15 @@ type restore struct {
 	from, to int64
 	permille *atomic.Int64
 	entries  Entries
-	done     chan struct{}
+	// next is the first offset not read, as of the last time that it was checked.
+	next, checkedAt int64
+	checked         time.Time
+	done            chan struct{}
 }
 
 // NewRestorer returns a restorer that works while Run does.
-func NewRestorer(source Source) *Restorer {
-	return &Restorer{source: source, requests: make(chan *restore), active: map[record.TopicPartition]*restore{}}
+func NewRestorer(source Source, log *zap.Logger) *Restorer {
+	return &Restorer{source: source, log: log, requests: make(chan *restore), active: map[record.TopicPartition]*restore{}}
 }
 
 // Restore reads the offsets from up to to. The latter must be the high
@@ -50,7 +56,7 @@ func (r *Restorer) Restore(ctx context.Context, tp record.TopicPartition, from, 
 	if from >= to {
 		return &Entries{}, nil
 	}
-	req := &restore{ctx: ctx, tp: tp, from: from, to: to, permille: permille, done: make(chan struct{})}
+	req := &restore{ctx: ctx, tp: tp, from: from, to: to, next: from, checkedAt: from, checked: time.Now(), permille: permille, done: make(chan struct{})}
 	select {
 	case r.requests <- req:
 	case <-ctx.Done():
@@ -118,6 +124,7 @@ func (r *Restorer) read() error {
 	polled, err := r.source.Poll(5*time.Millisecond, 1000)
 	if len(r.active) > 0 && len(polled.Records) == 0 {
 		r.source.Wake()
+		err = cmp.Or(err, r.retryStill())
 	}
 	for _, rec := range polled.Records {
 		if req := r.active[rec.TopicPartition]; req != nil {
@@ -132,7 +139,27 @@ func (r *Restorer) read() error {
 	return err
 }
 
+// retryStill follows afresh the partitions from which nothing has come for a while.
+// That is harmless behind an open transaction, and cures a fetcher that has lost its
+// way in a change of leader.
+func (r *Restorer) retryStill() error {
+	for _, req := range r.active {
+		if time.Since(req.checked) < 10*time.Second {
+			continue
+		}
+		if req.next == req.checkedAt {
+			r.log.Warn("a restore is waiting, as behind an open transaction", zap.Stringer("changelog", req.tp), zap.Int64("offset", req.next), zap.Int64("end", req.to))
+			if err := cmp.Or(r.source.Unfollow(req.tp), r.source.Follow(req.tp, req.next)); err != nil {
+				return err
+			}
+		}
+		req.checked, req.checkedAt = time.Now(), req.next
+	}
+	return nil
+}
+
 func (r *Restorer) reach(req *restore, position int64) error {
+	req.next = max(req.next, position)
 	if permille := 1000 * (position - req.from) / (req.to - req.from); permille != req.permille.Load() {
 		req.permille.Store(min(permille, 1000))
 	}

@@ -32,11 +32,16 @@ type Admin struct {
 	denied   context.Context
 	deny     context.CancelCauseFunc
 	answered atomic.Bool
+	// asking is held by the request to a coordinator, which lasts while open does.
+	asking  chan struct{}
+	open    context.Context
+	closing context.CancelFunc
 }
 
 // NewAdmin makes an admin client.
 func NewAdmin(c Config) (*Admin, error) {
-	a := &Admin{}
+	a := &Admin{asking: make(chan struct{}, 1)}
+	a.open, a.closing = context.WithCancel(context.Background())
 	a.denied, a.deny = context.WithCancelCause(context.Background())
 	var err error
 	if a.host, err = newProducer(c, ProducerOptions{}, a.hear); err != nil {
@@ -59,7 +64,10 @@ func (a *Admin) hear(notice kafka.Error) (reported bool) {
 }
 
 // Close waits for the requests in progress and releases the client.
-func (a *Admin) Close() { a.host.Close() }
+func (a *Admin) Close() {
+	a.closing()
+	a.host.Close()
+}
 
 func (a *Admin) request(ctx context.Context, do func(context.Context) error) error {
 	a.host.mu.RLock()

@@ -2,21 +2,59 @@ package client
 
 import (
 	"context"
+	"errors"
 	"slices"
+	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/headwater/headwater/internal/record"
 )
 
-func (a *Admin) members(ctx context.Context, group string) (members []kafka.MemberDescription, err error) {
-	err = a.request(ctx, func(ctx context.Context) error {
-		result, err := a.admin.DescribeConsumerGroups(ctx, []string{group}, kafka.SetAdminRequestTimeout(requestTimeout))
-		for _, g := range result.ConsumerGroupDescriptions {
-			members = g.Members
+// unlimited is the longest timeout that the client takes.
+var unlimited = kafka.SetAdminRequestTimeout(time.Hour)
+
+var errNoCoordinator = errors.New("the group's coordinator does not answer")
+
+// askCoordinator makes a request that must not time out inside the client: if the
+// coordinator comes back in the second after that, the client aborts the process
+// (librdkafka #4605). So one request at a time waits an outage out, on a goroutine
+// that Close ends, and only its caller gives up.
+func askCoordinator[T any](ctx context.Context, a *Admin, ask func(context.Context) (T, error)) (none T, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	select {
+	case a.asking <- struct{}{}:
+	case <-ctx.Done():
+		return none, errNoCoordinator
+	}
+	var result T
+	done := make(chan error, 1)
+	go func() {
+		a.host.mu.RLock()
+		defer a.host.mu.RUnlock()
+		err := errClosed
+		if !a.host.producer.IsClosed() {
+			result, err = ask(a.open)
 		}
-		return err
+		<-a.asking
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return result, err
+	case <-ctx.Done():
+		return none, errNoCoordinator
+	}
+}
+
+func (a *Admin) members(ctx context.Context, group string) (members []kafka.MemberDescription, err error) {
+	result, err := askCoordinator(ctx, a, func(ctx context.Context) (kafka.DescribeConsumerGroupsResult, error) {
+		return a.admin.DescribeConsumerGroups(ctx, []string{group}, unlimited)
 	})
+	for _, g := range result.ConsumerGroupDescriptions {
+		members = g.Members
+	}
 	return members, err
 }
 
@@ -41,28 +79,27 @@ func (a *Admin) Owners(ctx context.Context, group string) (map[record.TopicParti
 
 // Commits returns the offsets that the group has committed for those partitions.
 func (a *Admin) Commits(ctx context.Context, group string, partitions []record.TopicPartition) (map[record.TopicPartition]int64, error) {
+	result, err := askCoordinator(ctx, a, func(ctx context.Context) (kafka.ListConsumerGroupOffsetsResult, error) {
+		return a.admin.ListConsumerGroupOffsets(ctx, []kafka.ConsumerGroupTopicPartitions{{Group: group, Partitions: at(0, partitions...)}}, unlimited)
+	})
 	offsets := map[record.TopicPartition]int64{}
-	return offsets, a.request(ctx, func(ctx context.Context) error {
-		result, err := a.admin.ListConsumerGroupOffsets(ctx, []kafka.ConsumerGroupTopicPartitions{{Group: group, Partitions: at(0, partitions...)}},
-			kafka.SetAdminRequestTimeout(requestTimeout))
-		for _, g := range result.ConsumerGroupsTopicPartitions {
-			for _, tp := range g.Partitions {
-				if tp.Error == nil && tp.Offset >= 0 {
-					offsets[partitionOf(tp)] = int64(tp.Offset)
-				}
+	for _, g := range result.ConsumerGroupsTopicPartitions {
+		for _, tp := range g.Partitions {
+			if tp.Error == nil && tp.Offset >= 0 {
+				offsets[partitionOf(tp)] = int64(tp.Offset)
 			}
 		}
-		return err
-	})
+	}
+	return offsets, err
 }
 
 // DeleteGroup removes an empty group with its commits.
 func (a *Admin) DeleteGroup(ctx context.Context, group string) error {
-	return a.request(ctx, func(ctx context.Context) error {
-		result, err := a.admin.DeleteConsumerGroups(ctx, []string{group}, kafka.SetAdminRequestTimeout(requestTimeout))
-		if err == nil && !hasCode(result.ConsumerGroupResults[0].Error, kafka.ErrNoError) {
-			return result.ConsumerGroupResults[0].Error
-		}
-		return err
+	result, err := askCoordinator(ctx, a, func(ctx context.Context) (kafka.DeleteConsumerGroupsResult, error) {
+		return a.admin.DeleteConsumerGroups(ctx, []string{group}, unlimited)
 	})
+	if err == nil && !hasCode(result.ConsumerGroupResults[0].Error, kafka.ErrNoError) {
+		return result.ConsumerGroupResults[0].Error
+	}
+	return err
 }

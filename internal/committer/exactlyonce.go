@@ -32,6 +32,9 @@ func (x *exactlyOnce) Prepare(ctx context.Context) error {
 	if err := x.open(); err != nil {
 		return err
 	}
+	// A new producer after each timeout, in case it is the client that is stuck.
+	ctx, cancel := context.WithTimeout(ctx, x.options.Timeout)
+	defer cancel()
 	if err := x.producer.InitTransactions(ctx); err != nil {
 		x.Close()
 		return fmt.Errorf("starting transactions as %s: %w", x.options.TransactionalID, err)

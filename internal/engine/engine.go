@@ -202,7 +202,7 @@ func (e *Engine) Run(ctx context.Context) error {
 	if e.listener.Positioned != nil {
 		err = nil
 	}
-	if cause := context.Cause(running); cause != context.Canceled {
+	if cause := context.Cause(running); cause != context.Canceled { //nolint:errorlint // A hook's own error may wrap that one.
 		err = client.Explain(cause)
 	}
 	if err != nil {

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"errors"
 	"io"
 	"maps"
 	"net/http"
@@ -82,7 +83,7 @@ func (r *Replica) scrape() model.Vector {
 	for {
 		var samples model.Vector
 		err := decoder.Decode(&samples)
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			return all
 		}
 		must(r.t, "parse /metrics", err)
