@@ -35,11 +35,13 @@ type restore struct {
 	tp       record.TopicPartition
 	from, to int64
 	permille *atomic.Int64
-	entries  Entries
+	// read carries records to the caller, so that applying them overlaps with polling.
+	// It is closed after the last. Until sent, they gather in unsent.
+	read   chan []*record.Record
+	unsent []*record.Record
 	// next is the first offset not read, as of the last time that it was checked.
 	next, checkedAt int64
 	checked         time.Time
-	done            chan struct{}
 }
 
 // NewRestorer returns a restorer that works while Run does.
@@ -56,17 +58,25 @@ func (r *Restorer) Restore(ctx context.Context, tp record.TopicPartition, from, 
 	if from >= to {
 		return &Entries{}, nil
 	}
-	req := &restore{ctx: ctx, tp: tp, from: from, to: to, next: from, checkedAt: from, checked: time.Now(), permille: permille, done: make(chan struct{})}
+	req := &restore{ctx: ctx, tp: tp, from: from, to: to, next: from, checkedAt: from, checked: time.Now(), permille: permille, read: make(chan []*record.Record, 16)}
 	select {
 	case r.requests <- req:
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	select {
-	case <-req.done:
-		return &req.entries, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	for entries := new(Entries); ; {
+		select {
+		case records, more := <-req.read:
+			if !more {
+				// Once the context has ended, records may have been left out.
+				return entries, ctx.Err()
+			}
+			for _, rec := range records {
+				entries.apply(rec)
+			}
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
 	}
 }
 
@@ -128,13 +138,16 @@ func (r *Restorer) read() error {
 	}
 	for _, rec := range polled.Records {
 		if req := r.active[rec.TopicPartition]; req != nil {
-			req.entries.apply(rec)
+			req.unsent = append(req.unsent, rec)
 			err = cmp.Or(err, r.reach(req, rec.Offset+1))
 		}
 	}
 	// The last offsets are usually markers, which only this passes.
 	if end := polled.End; end != nil && r.active[end.TopicPartition] != nil {
 		err = cmp.Or(err, r.reach(r.active[end.TopicPartition], end.Offset))
+	}
+	for _, req := range r.active {
+		req.send()
 	}
 	return err
 }
@@ -166,11 +179,22 @@ func (r *Restorer) reach(req *restore, position int64) error {
 	if position < req.to {
 		return nil
 	}
-	close(req.done)
+	req.send()
+	close(req.read)
 	return r.stop(req)
 }
 
 func (r *Restorer) stop(req *restore) error {
 	delete(r.active, req.tp)
 	return r.source.Unfollow(req.tp)
+}
+
+func (req *restore) send() {
+	if len(req.unsent) > 0 {
+		select {
+		case req.read <- req.unsent:
+		case <-req.ctx.Done():
+		}
+		req.unsent = nil
+	}
 }

@@ -27,7 +27,9 @@ func NewReader(c Config, group string) (*Reader, error) {
 		delete(c.Properties, forMembers)
 	}
 	// A restore ends with a fetch that finds nothing, so that one must be short.
-	return newReader(c, nil, kafka.ConfigMap{"group.id": group, "fetch.wait.max.ms": 10})
+	// It holds all that it reads anyway, so it may fetch further ahead.
+	ahead := kafka.ConfigMap{"queued.min.messages": 40_000, "queued.max.messages.kbytes": 8192, "fetch.queue.backoff.ms": 2}
+	return newReader(c, ahead, kafka.ConfigMap{"group.id": group, "fetch.wait.max.ms": 10})
 }
 
 func newReader(c Config, defaults, required kafka.ConfigMap) (*Reader, error) {
