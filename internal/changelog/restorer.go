@@ -6,8 +6,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"go.uber.org/zap"
-
 	"github.com/headwater/headwater/internal/record"
 )
 
@@ -24,7 +22,6 @@ type Source interface {
 // a partition held up by an open transaction delays no other.
 type Restorer struct {
 	source   Source
-	log      *zap.Logger
 	requests chan *restore
 	// active is owned by the goroutine in Run.
 	active map[record.TopicPartition]*restore
@@ -39,14 +36,11 @@ type restore struct {
 	// It is closed after the last. Until sent, they gather in unsent.
 	read   chan []*record.Record
 	unsent []*record.Record
-	// next is the first offset not read, as of the last time that it was checked.
-	next, checkedAt int64
-	checked         time.Time
 }
 
 // NewRestorer returns a restorer that works while Run does.
-func NewRestorer(source Source, log *zap.Logger) *Restorer {
-	return &Restorer{source: source, log: log, requests: make(chan *restore), active: map[record.TopicPartition]*restore{}}
+func NewRestorer(source Source) *Restorer {
+	return &Restorer{source: source, requests: make(chan *restore), active: map[record.TopicPartition]*restore{}}
 }
 
 // Restore reads the offsets from up to to. The latter must be the high
@@ -58,7 +52,7 @@ func (r *Restorer) Restore(ctx context.Context, tp record.TopicPartition, from, 
 	if from >= to {
 		return &Entries{}, nil
 	}
-	req := &restore{ctx: ctx, tp: tp, from: from, to: to, next: from, checkedAt: from, checked: time.Now(), permille: permille, read: make(chan []*record.Record, 16)}
+	req := &restore{ctx: ctx, tp: tp, from: from, to: to, permille: permille, read: make(chan []*record.Record, 16)}
 	select {
 	case r.requests <- req:
 	case <-ctx.Done():
@@ -134,7 +128,6 @@ func (r *Restorer) read() error {
 	polled, err := r.source.Poll(5*time.Millisecond, 1000)
 	if len(r.active) > 0 && len(polled.Records) == 0 {
 		r.source.Wake()
-		err = cmp.Or(err, r.retryStill())
 	}
 	for _, rec := range polled.Records {
 		if req := r.active[rec.TopicPartition]; req != nil {
@@ -152,27 +145,7 @@ func (r *Restorer) read() error {
 	return err
 }
 
-// retryStill follows afresh the partitions from which nothing has come for a while.
-// That is harmless behind an open transaction, and cures a fetcher that has lost its
-// way in a change of leader.
-func (r *Restorer) retryStill() error {
-	for _, req := range r.active {
-		if time.Since(req.checked) < 10*time.Second {
-			continue
-		}
-		if req.next == req.checkedAt {
-			r.log.Warn("a restore is waiting, as behind an open transaction", zap.Stringer("changelog", req.tp), zap.Int64("offset", req.next), zap.Int64("end", req.to))
-			if err := cmp.Or(r.source.Unfollow(req.tp), r.source.Follow(req.tp, req.next)); err != nil {
-				return err
-			}
-		}
-		req.checked, req.checkedAt = time.Now(), req.next
-	}
-	return nil
-}
-
 func (r *Restorer) reach(req *restore, position int64) error {
-	req.next = max(req.next, position)
 	if permille := 1000 * (position - req.from) / (req.to - req.from); permille != req.permille.Load() {
 		req.permille.Store(min(permille, 1000))
 	}

@@ -32,6 +32,8 @@ type Producer struct {
 	producer *kafka.Producer
 	stopLogs func()
 	closed   chan struct{}
+	// hung is set when a transaction call was left behind, and ends with it.
+	hung chan error
 	// onNotice, if set, sees each notice and says whether it will be reported.
 	onNotice func(kafka.Error) bool
 }
@@ -153,6 +155,15 @@ func (p *Producer) Broken() bool {
 
 // Close drops what is still queued. It must not overlap a transaction call.
 func (p *Producer) Close() {
+	if hung := p.hung; hung != nil {
+		// That call ends when a broker closes an idle connection, at the latest.
+		p.hung = nil
+		go func() {
+			<-hung
+			p.Close()
+		}()
+		return
+	}
 	p.mu.Lock()
 	p.producer.Close()
 	p.mu.Unlock()

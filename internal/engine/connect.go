@@ -62,7 +62,7 @@ func (e *Engine) startRestorer() error {
 	if err != nil {
 		return err
 	}
-	e.restorer = changelog.NewRestorer(reader, e.log)
+	e.restorer = changelog.NewRestorer(reader)
 	e.helpers.Go(func() {
 		reader.Warm(e.dispatcher.Changelog.Name)
 		if err := errors.Join(e.restorer.Run(e.background), reader.Close()); err != nil {

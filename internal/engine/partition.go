@@ -60,9 +60,6 @@ type partition struct {
 	rewound int64
 	// high is the last known end of the log, for the lag.
 	high int64
-	// still counts the looks at the end that found position at stillAt.
-	still   int
-	stillAt int64
 
 	// backlog holds polled records for which there is no room in flight yet.
 	backlog      []*record.Record

@@ -8,8 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"go.uber.org/zap"
-
 	"github.com/headwater/headwater/internal/metrics"
 	"github.com/headwater/headwater/internal/topology"
 )
@@ -121,27 +119,8 @@ func (e *Engine) watchEnds(ctx context.Context) {
 		for id, b := range bounds {
 			if p := e.partitions[id]; p != nil {
 				p.high = b.High
-				e.checkMoving(p)
 			}
 		}
 		e.mu.Unlock()
-	}
-}
-
-// stillTicks is after how many looks at its end a partition is fetched afresh.
-const stillTicks = 5
-
-// checkMoving seeks again where records wait but none has come for a while. That is
-// harmless behind an open transaction, and cures a fetcher that has lost its way
-// in a change of leader. It needs Engine.mu.
-func (e *Engine) checkMoving(p *partition) {
-	if p.still++; !p.fetching || p.position >= p.high || p.position != p.stillAt || len(p.backlog) > 0 {
-		p.still, p.stillAt = 0, p.position
-	} else if p.still%stillTicks == 0 {
-		if p.still == stillTicks {
-			e.log.Warn("records wait but none arrives, as behind an open transaction; seeking again", partitionFields(p, zap.Int64("offset", p.position))...)
-		}
-		p.fetching = false
-		e.attention.Store(true)
 	}
 }

@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -159,4 +160,31 @@ func TestSlowOffsetQueriesSkipAndRepeatNothing(t *testing.T) {
 	stopLoad()
 	s.waitCaughtUp()
 	s.wantEachCallOnce()
+}
+
+func TestCommitThatLosesItsWayToTheCoordinatorIsTriedAgain(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, probe.Stateful, 1)
+	// The producer looks for the group's coordinator right after this request. The
+	// client neither asks again after that answer, nor gives up.
+	fake := s.Fake()
+	var armed, misled atomic.Bool
+	fake.ControlKey(int16(kmsg.AddOffsetsToTxn), func(kmsg.Request) (kmsg.Response, error, bool) {
+		armed.Store(true)
+		return nil, nil, false
+	})
+	fake.ControlKey(int16(kmsg.FindCoordinator), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		find := request.(*kmsg.FindCoordinatorRequest)
+		if find.CoordinatorType != 0 || find.Version > 3 || !armed.Load() || misled.Swap(true) {
+			return nil, nil, false
+		}
+		response := find.ResponseKind().(*kmsg.FindCoordinatorResponse)
+		response.ErrorCode = kerr.NotCoordinator.Code
+		return response, nil, true
+	})
+	stop := s.load()
+	s.launch().WaitOutput("did not find the group's coordinator in time")
+	stop()
+	s.waitCaughtUp()
+	s.wantGuarantee()
 }
