@@ -54,6 +54,9 @@ func TestReplicaFrozenPastItsSessionKeepsTheGuarantee(t *testing.T) {
 
 func TestBrokerRestartEndsNoReplicaAndKeepsTheGuarantee(t *testing.T) {
 	eachMode(t, func(t *testing.T, mode probe.Mode) {
+		if harness.Apache() && mode == probe.Stateful {
+			t.Skip("see harness.Restartable; the fault run restarts Apache Kafka under transactions")
+		}
 		s := newScene(t, mode, 4, harness.Private())
 		stopLoad := s.load()
 		r := s.start()

@@ -204,34 +204,8 @@ func (s *soak) leader() (node int32) {
 	return node
 }
 
-func (s *soak) coordinator() (node int32) {
-	group := s.services[s.rng.IntN(len(s.services))].Name(probe.Group)
-	harness.Eventually(s.t, "a coordinator", func() bool {
-		found := s.kafka.Admin.FindGroupCoordinators(s.t.Context(), group)[group]
-		node = found.NodeID
-		return found.Err == nil && node > 0
-	})
-	return node
+func (s *soak) coordinator() int32 {
+	return s.services[s.rng.IntN(len(s.services))].Coordinator(probe.Group)
 }
 
-// restart waits for all copies to be in sync again, since Kafka itself promises
-// nothing with two of three behind.
-func (s *soak) restart(node int32) {
-	if s.rng.IntN(2) == 0 {
-		s.kafka.KillNode(node)
-	} else {
-		s.kafka.StopNode(node)
-	}
-	s.kafka.StartNode(node)
-	harness.Eventually(s.t, "all copies to be in sync", func() bool {
-		topics, err := s.kafka.Admin.ListTopicsWithInternal(s.t.Context())
-		for _, topic := range topics {
-			for _, p := range topic.Partitions {
-				if len(p.ISR) < len(p.Replicas) {
-					return false
-				}
-			}
-		}
-		return err == nil
-	})
-}
+func (s *soak) restart(node int32) { s.kafka.RestartNode(node, s.rng.IntN(2) == 0) }

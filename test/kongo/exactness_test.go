@@ -56,12 +56,10 @@ func TestOutputIsExactAfterAReplicaIsFrozenPastItsSession(t *testing.T) {
 
 func TestOutputIsExactAfterTheBrokerStopsAndAfterItCrashes(t *testing.T) {
 	t.Parallel()
-	s := startService(t, "classic", 2, harness.Private())
-	s.RestartBroker()
-	s.waitWorking(2)
-
-	s.KillBroker()
-	s.StartBroker()
-	s.waitWorking(2)
+	s := startService(t, "classic", 2, harness.Restartable())
+	for _, kill := range []bool{false, true} {
+		s.RestartNode(s.Coordinator(group), kill)
+		s.waitWorking(2)
+	}
 	s.finishExact()
 }
