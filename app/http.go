@@ -37,7 +37,7 @@ func newMux(s *service, gatherer prometheus.Gatherer) *http.ServeMux {
 }
 
 func (s *service) mountConsole(p parts) {
-	if !s.settings.Console {
+	if !s.settings.ConsoleEnabled {
 		return
 	}
 	c := &console.Console{

@@ -24,7 +24,7 @@ import (
 type settings struct {
 	Kafka            kafkaSettings
 	HTTPAddr         string        `envconfig:"HTTP_ADDR" default:":8080"`
-	Console          bool          `default:"true"`
+	ConsoleEnabled   bool          `split_words:"true" default:"true"`
 	ConsoleToken     string        `split_words:"true" secret:"true"`
 	LogLevel         logLevel      `split_words:"true" default:"info"`
 	LogFormat        string        `split_words:"true" default:"json"`

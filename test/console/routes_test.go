@@ -49,7 +49,7 @@ func TestEachReplicaShowsTheOwnersOfAllPartitions(t *testing.T) {
 	t.Parallel()
 	k := harness.NewKafka(t)
 	console := start(t, k, "a", nil, module)
-	off := start(t, k, "b", map[string]string{"CONSOLE": "false"}, module)
+	off := start(t, k, "b", map[string]string{"CONSOLE_ENABLED": "false"}, module)
 	harness.Eventually(t, "three partitions each", func() bool {
 		_, status := ask(t, "GET", console+"status", "")
 		return strings.Count(status, `"owner":"a"`) == 3 && strings.Count(status, `"owner":"b"`) == 3
