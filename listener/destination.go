@@ -49,7 +49,7 @@ func sketch(s topology.Sketch) fx.Option {
 type destination[T any] struct{ topology.Outlet }
 
 func openDestination[T any](env *topology.Environment, o topology.Outlet) (*destination[T], error) {
-	o, err := env.OpenOutlet(o, reflect.TypeFor[T]())
+	o, err := env.OpenOutlet(typed[T](o))
 	return &destination[T]{o}, err
 }
 

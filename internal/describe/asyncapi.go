@@ -86,11 +86,7 @@ func (doc *document) addRoute(d *topology.Declaration, route topology.Route) {
 		m.Name = route.Value
 		m.header(d.Router.Header, route.Value, true)
 	}
-	topics := s.topics(d)
-	if d.Pattern != "" {
-		topics = []string{s.name(d.Pattern)}
-	}
-	for _, topic := range topics {
+	for _, topic := range s.topics(d) {
 		if route.Role == topology.DeadLetter {
 			topic = d.DeadLetters(topic)
 		}

@@ -47,9 +47,6 @@ func (s Service) chartListener(c *chart, d *topology.Declaration) {
 	c.nodes = append(c.nodes, "  end\n")
 
 	topics := s.topics(d)
-	if d.Pattern != "" {
-		topics = []string{s.name(d.Pattern)}
-	}
 	for i, route := range d.Routes {
 		for _, topic := range topics {
 			if route.Role == topology.DeadLetter {

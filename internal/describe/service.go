@@ -32,7 +32,11 @@ func (s Service) name(declared string) string {
 	return declared
 }
 
+// topics returns those that a listener reads, or its pattern.
 func (s Service) topics(d *topology.Declaration) (names []string) {
+	if d.Pattern != "" {
+		return []string{s.name(d.Pattern)}
+	}
 	for _, declared := range d.Topics {
 		names = append(names, topology.SplitList(s.name(declared))...)
 	}

@@ -18,12 +18,12 @@ type Outlet struct {
 }
 
 // OpenOutlet returns the outlet with its name expanded and its formats ready.
-func (e *Environment) OpenOutlet(o Outlet, t reflect.Type) (Outlet, error) {
+func (e *Environment) OpenOutlet(o Outlet) (Outlet, error) {
 	var errs [3]error
 	o.Topic, errs[0] = e.Topic(o.Topic)
 	o.Formats.Key, errs[1] = e.Open(o.Formats.Key, nil)
-	o.Formats.Value, errs[2] = e.Open(o.Formats.Value, t)
-	o.FullName, o.Type = e.FullName(o.Topic), t
+	o.Formats.Value, errs[2] = e.Open(o.Formats.Value, o.Type)
+	o.FullName = e.FullName(o.Topic)
 	e.Outlets = append(e.Outlets, o)
 	if err := errors.Join(errs[:]...); err != nil {
 		return o, Mistake{err}
