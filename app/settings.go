@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -32,6 +34,8 @@ type settings struct {
 	CommitInterval   time.Duration `split_words:"true" default:"100ms"`
 	Workers          int           `default:"64"`
 	MaxInFlightBytes int           `split_words:"true" default:"67108864"`
+	StateDir         string        `split_words:"true"`
+	StateCacheBytes  int           `split_words:"true" default:"134217728"`
 
 	vars environ.Vars
 	// rig is nil outside package listenertest.
@@ -75,6 +79,11 @@ func loadSettings(p settingsParams) (*settings, error) {
 	within(&c, "COMMIT_INTERVAL", s.CommitInterval, time.Millisecond, time.Minute)
 	within(&c, "WORKERS", s.Workers, 1, 100_000)
 	within(&c, "MAX_IN_FLIGHT_BYTES", s.MaxInFlightBytes, 1<<16, 1<<36)
+	within(&c, "STATE_CACHE_BYTES", s.StateCacheBytes, 1<<20, 1<<40)
+	s.StateDir = strings.TrimSpace(s.StateDir)
+	if cache, err := os.UserCacheDir(); s.StateDir == "" && err == nil {
+		s.StateDir = filepath.Join(cache, "headwater", "state")
+	}
 
 	if mistakes := slices.Concat(c, p.Mistakes); len(mistakes) > 0 {
 		slices.SortFunc(mistakes, func(a, b error) int { return cmp.Compare(a.Error(), b.Error()) })
@@ -97,6 +106,8 @@ func (s *settings) engine() engine.Settings {
 		ShutdownTimeout:    s.ShutdownTimeout,
 		Workers:            s.Workers,
 		MaxInFlightBytes:   s.MaxInFlightBytes,
+		StateDir:           s.StateDir,
+		StateCacheBytes:    s.StateCacheBytes,
 	}
 }
 

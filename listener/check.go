@@ -60,6 +60,7 @@ func checkCombinations(d *topology.Declaration) {
 	}{
 		{state && (len(d.Topics) > 1 || pattern), "a listener with state reads one topic, because the partitions of two are not assigned together; " +
 			"to join streams, emit both to one topic under different header values"},
+		{!state && d.Disk != nil, "disk.State has no state to keep; declare some, or remove it"},
 		{state && d.Order == scheduler.Unordered, "state needs the records of a key in order; remove listener.Unordered"},
 		{state && retryTopics, "state needs the records of a key in order; use listener.Retry in place of listener.RetryTopics"},
 		{state && batch, "state belongs to the key of one record, so it cannot go with listener.OnBatch"},
@@ -86,13 +87,16 @@ func checkRoutes(d *topology.Declaration) {
 	for _, route := range d.Routes {
 		count[route.Role]++
 		s := slot{route.Role, route.Value}
+		if route.Role == topology.Due {
+			s.value = route.Param.String()
+		}
 		if other, ok := taken[s]; ok {
 			d.Mistake("two handlers for %s: %s and %s", describe(route, d.Router.Header), other, route.Name)
 		}
 		taken[s] = route.Name
 	}
 	switch {
-	case len(d.Routes) == count[topology.DeadLetter]:
+	case len(d.Routes) == count[topology.DeadLetter]+count[topology.Due]:
 		d.Mistake("no handler; add listener.On or listener.OnEvery")
 	case count[topology.Every] > 0 && count[topology.ByValue]+count[topology.Fallback] > 0:
 		d.Mistake("listener.OnEvery takes all records, as listener.OnBatch does, so it cannot go with listener.On or listener.Fallback")
@@ -100,6 +104,24 @@ func checkRoutes(d *topology.Declaration) {
 		d.Mistake("listener.OnBatch takes tombstones too, so it cannot go with listener.OnTombstone")
 	case d.Router.IgnoreOthers && count[topology.Every]+count[topology.Fallback] > 0:
 		d.Mistake("listener.IgnoreOthers has nothing to ignore beside listener.Fallback or listener.OnEvery")
+	}
+}
+
+// checkDue pairs windows and timers with their handlers.
+func checkDue(d *topology.Declaration) {
+	handled := map[*topology.Store]bool{}
+	for _, route := range d.Routes {
+		if route.Role != topology.Due {
+			continue
+		}
+		if handled[d.StoreOf(route)] = true; d.StoreOf(route) == nil {
+			d.Mistake("handler %s takes a %v, but no state.KeepWindows or state.KeepTimers declares those", route.Name, route.Param)
+		}
+	}
+	for _, store := range d.Stores {
+		if store.Due != nil && !store.MayGoUnhandled && !handled[store] {
+			d.Mistake("timers %q have no handler; add state.OnTimer with a method that takes a %v", store.Name, store.Due)
+		}
 	}
 }
 
@@ -113,6 +135,8 @@ func describe(route topology.Route, header string) string {
 		return "other types"
 	case topology.DeadLetter:
 		return "dead letters"
+	case topology.Due:
+		return route.Param.String()
 	default:
 		return "every record"
 	}

@@ -50,7 +50,7 @@ func hook[S any](event string, method reflect.Value, set func(S, *topology.Hooks
 		if slices.ContainsFunc(d.Hooks, func(h topology.Hook) bool { return h.Event == event }) {
 			d.Mistake("listener.%s is given twice", event)
 		}
-		d.Hooks = append(d.Hooks, topology.Hook{Method: methodOf[S](d, method), Event: event, Bind: func(v reflect.Value, hooks *topology.Hooks) {
+		d.Hooks = append(d.Hooks, topology.Hook{Method: topology.MethodOf[S](d, method), Event: event, Bind: func(v reflect.Value, hooks *topology.Hooks) {
 			service, _ := reflect.TypeAssert[S](v)
 			set(service, hooks)
 		}})

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"reflect"
-	"runtime"
-	"strings"
 
 	"github.com/headwater/headwater/internal/binding"
 	"github.com/headwater/headwater/internal/failure"
@@ -80,15 +78,15 @@ func route[S, P any](role topology.Role, value string, method func(S, context.Co
 		if err == nil && role == topology.Tombstone && !binder.TakesTombstones {
 			err = errors.New("a tombstone has no payload; take a listener.Record")
 		}
-		return handlerOf(binder, method), err
+		return handlerOf(binder, policy, method), err
 	}
 	return declareRoute[S](r, reflect.ValueOf(method), options)
 }
 
-func handlerOf[S, P any](binder binding.Binder[P], method func(S, context.Context, P) error) func(reflect.Value) *topology.Handler {
+func handlerOf[S, P any](binder binding.Binder[P], policy topology.Policy, method func(S, context.Context, P) error) func(reflect.Value) *topology.Handler {
 	return func(v reflect.Value) *topology.Handler {
 		service, _ := reflect.TypeAssert[S](v)
-		return &topology.Handler{Formats: binder.Formats, Handle: func(ctx context.Context, r *record.Record) error {
+		return &topology.Handler{Formats: binder.Formats, EventTime: eventTimeOf(binder, policy.EventTime), Handle: func(ctx context.Context, r *record.Record) error {
 			param, err := binder.Bind(r)
 			if err != nil {
 				return failure.OfCodec(failure.Undecodable, err)
@@ -104,18 +102,9 @@ func declareRoute[S any](r topology.Route, method reflect.Value, options []Handl
 	}
 	return topology.Option(func(d *topology.Declaration) {
 		r := r
-		if r.Method = methodOf[S](d, method); r.Role == topology.ByValue && r.Value == "" {
+		if r.Method = topology.MethodOf[S](d, method); r.Role == topology.ByValue && r.Value == "" {
 			d.Mistake("handler %s: the header value is empty; for records without a type, use listener.Fallback", r.Name)
 		}
 		d.Routes = append(d.Routes, r)
 	})
-}
-
-func methodOf[S any](d *topology.Declaration, method reflect.Value) topology.Method {
-	if method.IsNil() {
-		d.Mistake("a handler or hook is nil")
-	}
-	// The name of a generic function ends in "[...]".
-	full := strings.TrimSuffix(runtime.FuncForPC(method.Pointer()).Name(), "[...]")
-	return topology.Method{Name: full[strings.LastIndex(full, ".")+1:], Service: reflect.TypeFor[S]()}
 }

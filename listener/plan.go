@@ -24,6 +24,7 @@ func resolve(declared topology.Declaration, env *topology.Environment) (*plan, e
 	p := &plan{Declaration: declared}
 	d := &p.Declaration
 	d.Mistakes, d.Routes, d.Outputs = slices.Clone(d.Mistakes), slices.Clone(d.Routes), slices.Clone(d.Outputs)
+	settleEventTime(d)
 	for i := range d.Routes {
 		route := &d.Routes[i]
 		if route.Result == nil && (route.Policy.SendTo != nil || route.Policy.ReplyTo != nil) {
@@ -48,6 +49,7 @@ func resolve(declared topology.Declaration, env *topology.Environment) (*plan, e
 	}
 	checkCombinations(d)
 	checkRoutes(d)
+	checkDue(d)
 	return p, mistakes(d)
 }
 
@@ -89,7 +91,7 @@ func expandNames(d *topology.Declaration, env *topology.Environment) (ok bool) {
 // then each route's, as declared.
 func (p *plan) bind(service reflect.Value, outermost, middleware []Middleware) []*topology.Listener {
 	l := p.Listener
-	l.Switch, l.Router.ByValue = &topology.Switch{}, map[string]*topology.Handler{}
+	l.Switch, l.Router.ByValue, l.Router.Due = &topology.Switch{}, map[string]*topology.Handler{}, map[string]*topology.Handler{}
 	next := func(n int) (taken []Middleware) {
 		taken, middleware = middleware[:n], middleware[n:]
 		return taken
@@ -107,6 +109,8 @@ func (p *plan) bind(service reflect.Value, outermost, middleware []Middleware) [
 			l.Router.Tombstone = h
 		case topology.Fallback, topology.Every:
 			l.Router.Fallback = h
+		case topology.Due:
+			l.Router.Due[l.StoreOf(route).Name] = h
 		case topology.DeadLetter:
 			onDeadLetter = h
 			continue

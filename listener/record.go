@@ -2,6 +2,7 @@ package listener
 
 import (
 	"context"
+	"fmt"
 	"strconv"
 	"time"
 
@@ -76,11 +77,15 @@ func Now(ctx context.Context) time.Time {
 
 // RecordID returns "topic/partition/offset" of the record being handled. It is
 // the same on every attempt and every replica, so another system can use it to
-// drop repeated calls. Outside a handler it is empty.
+// drop repeated calls. For a window or timer, its state's name, key, id and time stand
+// in for the offset. Outside a handler it is empty.
 func RecordID(ctx context.Context) string {
 	c := call.From(ctx)
 	if c == nil {
 		return ""
+	}
+	if m := c.Moment; m != nil && m.Store != "" {
+		return fmt.Sprintf("%s/%s/%q/%q/%s", c.Record.TopicPartition, m.Store, c.Record.Key, m.ID, m.At.Format(time.RFC3339Nano))
 	}
 	return c.Record.String() + "/" + strconv.FormatInt(c.Record.Offset, 10)
 }

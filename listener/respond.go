@@ -55,7 +55,7 @@ func respond[S, P, R any](role topology.Role, value string, method func(S, conte
 	r.Compile = func(env *topology.Environment, policy topology.Policy) (func(reflect.Value) *topology.Handler, error) {
 		binder, bindErr := binding.Compile[P](env, policy.Formats)
 		results, err := openResults[R](env, policy)
-		return handlerOf(binder, func(service S, ctx context.Context, param P) error {
+		return handlerOf(binder, policy, func(service S, ctx context.Context, param P) error {
 			return results.emit(ctx, func() (R, error) { return method(service, ctx, param) })
 		}), errors.Join(bindErr, err)
 	}

@@ -17,4 +17,12 @@
 //
 // Values are stored as JSON. A change that cannot be stored is an error, and
 // dead-letters the record even if the error is ignored.
+//
+// # Time
+//
+// [KeepWindows] cuts a key's records into windows of [EventTime], and [KeepTimers]
+// calls a method later, by the key's [StreamTime] or by the wall clock. Both are state
+// like the rest: undone on failure, committed exactly once, and handed over.
+//
+// State lives in memory, unless package disk says otherwise.
 package state

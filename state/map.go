@@ -8,6 +8,7 @@ import (
 
 	"github.com/goccy/go-json"
 
+	"github.com/headwater/headwater/internal/call"
 	"github.com/headwater/headwater/internal/changelog"
 	"github.com/headwater/headwater/internal/topology"
 	"github.com/headwater/headwater/listener"
@@ -22,7 +23,7 @@ type MapKey interface {
 // constructor take a [Map]. The name identifies the data in Kafka: keep it.
 func KeepMap[K MapKey, V any](name string) listener.Option {
 	return topology.Option(func(d *topology.Declaration) {
-		store := declare[V](d, name, func() topology.Table { return &mapTable[K, V]{maps: map[string]map[K]V{}} })
+		store := declare[V](d, &topology.Store{Name: name, NewTable: func() topology.Table { return &mapTable[K, V]{maps: map[string]map[K]V{}} }})
 		topology.Inject(d, Map[K, V]{store})
 	})
 }
@@ -32,13 +33,24 @@ type Map[K MapKey, V any] struct{ store *topology.Store }
 
 // Get returns an entry of the current record key's map, and whether it exists.
 func (m Map[K, V]) Get(ctx context.Context, k K) (value V, ok bool) {
-	m.read(ctx, func(entries map[K]V) { value, ok = entries[k] })
+	c := current(ctx)
+	if c.OnDisk(m.store) {
+		return call.Open[V](c, m.store).Get(changelog.FormatField(k))
+	}
+	m.read(c, func(entries map[K]V) { value, ok = entries[k] })
 	return value, ok
 }
 
-// Len counts the entries of the current record key's map.
+// Len counts the entries of the current record key's map. On disk it reads them all.
 func (m Map[K, V]) Len(ctx context.Context) (n int) {
-	m.read(ctx, func(entries map[K]V) { n = len(entries) })
+	c := current(ctx)
+	if c.OnDisk(m.store) {
+		for range call.Open[V](c, m.store).From("") {
+			n++
+		}
+		return n
+	}
+	m.read(c, func(entries map[K]V) { n = len(entries) })
 	return n
 }
 
@@ -47,7 +59,11 @@ func (m Map[K, V]) Len(ctx context.Context) (n int) {
 func (m Map[K, V]) All(ctx context.Context) iter.Seq2[K, V] {
 	return func(yield func(K, V) bool) {
 		c := current(ctx)
-		m.read(ctx, func(entries map[K]V) {
+		if c.OnDisk(m.store) {
+			m.allOnDisk(c, yield)
+			return
+		}
+		m.read(c, func(entries map[K]V) {
 			for k, v := range entries {
 				if !c.Yield(func() bool { return yield(k, v) }) {
 					return
@@ -57,10 +73,26 @@ func (m Map[K, V]) All(ctx context.Context) iter.Seq2[K, V] {
 	}
 }
 
+func (m Map[K, V]) allOnDisk(c *call.Call, yield func(K, V) bool) {
+	entries := call.Open[V](c, m.store)
+	for field, data := range entries.From("") {
+		k, err := changelog.ParseField[K](field)
+		if err != nil {
+			entries.Misfit(fmt.Errorf("map key: %w", err))
+		}
+		if !yield(k, entries.Decode(data)) {
+			return
+		}
+	}
+}
+
 // Put adds or replaces an entry of the current record key's map.
 func (m Map[K, V]) Put(ctx context.Context, k K, value V) error {
 	c := current(ctx)
-	data, err := encode(c, m.store, value)
+	if c.OnDisk(m.store) {
+		return call.Open[V](c, m.store).Put(changelog.FormatField(k), value)
+	}
+	data, err := call.Encode(c, m.store.Name, value)
 	if err != nil {
 		return err
 	}
@@ -71,14 +103,18 @@ func (m Map[K, V]) Put(ctx context.Context, k K, value V) error {
 
 // Delete removes an entry of the current record key's map, if it exists.
 func (m Map[K, V]) Delete(ctx context.Context, k K) error {
-	return current(ctx).Write(m.store, changelog.FormatField(k), nil, func(table topology.Table, key string) func() {
+	c := current(ctx)
+	if c.OnDisk(m.store) {
+		return call.Open[V](c, m.store).Delete(changelog.FormatField(k))
+	}
+	return c.Write(m.store, changelog.FormatField(k), nil, func(table topology.Table, key string) func() {
 		var none V
 		return table.(*mapTable[K, V]).change(key, k, none, false)
 	})
 }
 
-func (m Map[K, V]) read(ctx context.Context, read func(map[K]V)) {
-	current(ctx).Read(m.store, func(table topology.Table, key []byte) {
+func (m Map[K, V]) read(c *call.Call, read func(map[K]V)) {
+	c.Read(m.store, func(table topology.Table, key []byte) {
 		t := table.(*mapTable[K, V])
 		t.mu.Lock()
 		entries := t.maps[string(key)]

@@ -14,7 +14,8 @@ import (
 )
 
 // declare adds a store of V to the listener.
-func declare[V any](d *topology.Declaration, name string, newTable func() topology.Table) *topology.Store {
+func declare[V any](d *topology.Declaration, store *topology.Store) *topology.Store {
+	name := store.Name
 	if err := topology.CheckName("state", name); err != nil {
 		d.Mistake("%w", err)
 	}
@@ -24,7 +25,6 @@ func declare[V any](d *topology.Declaration, name string, newTable func() topolo
 	if err := checkStorable(reflect.TypeFor[V](), map[reflect.Type]bool{}); err != nil {
 		d.Mistake("state %q: %w", name, err)
 	}
-	store := &topology.Store{Name: name, NewTable: newTable}
 	d.Stores = append(d.Stores, store)
 	d.ExactlyOnce = true
 	return store
@@ -65,13 +65,4 @@ func current(ctx context.Context) *call.Call {
 		panic("state needs the context of a running handler")
 	}
 	return c
-}
-
-func encode[V any](c *call.Call, store *topology.Store, value V) ([]byte, error) {
-	// By address, so that methods on *V are used as they are when decoding.
-	data, err := json.Marshal(&value)
-	if err != nil {
-		return nil, c.Refuse(fmt.Errorf("encoding state %s: %w", store.Name, err))
-	}
-	return data, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/goccy/go-json"
 
+	"github.com/headwater/headwater/internal/call"
 	"github.com/headwater/headwater/internal/topology"
 	"github.com/headwater/headwater/listener"
 )
@@ -15,7 +16,7 @@ import (
 // take a [Value] of T. The name identifies the data in Kafka: keep it.
 func Keep[T any](name string) listener.Option {
 	return topology.Option(func(d *topology.Declaration) {
-		store := declare[T](d, name, func() topology.Table { return &valueTable[T]{values: map[string]T{}} })
+		store := declare[T](d, &topology.Store{Name: name, NewTable: func() topology.Table { return &valueTable[T]{values: map[string]T{}} }})
 		topology.Inject(d, Value[T]{store})
 	})
 }
@@ -25,7 +26,11 @@ type Value[T any] struct{ store *topology.Store }
 
 // Get returns the value of the current record's key, and whether it has one.
 func (v Value[T]) Get(ctx context.Context) (value T, ok bool) {
-	current(ctx).Read(v.store, func(table topology.Table, key []byte) {
+	c := current(ctx)
+	if c.OnDisk(v.store) {
+		return call.Open[T](c, v.store).Get("")
+	}
+	c.Read(v.store, func(table topology.Table, key []byte) {
 		t := table.(*valueTable[T])
 		t.mu.Lock()
 		defer t.mu.Unlock()
@@ -37,7 +42,10 @@ func (v Value[T]) Get(ctx context.Context) (value T, ok bool) {
 // Set replaces the value of the current record's key.
 func (v Value[T]) Set(ctx context.Context, value T) error {
 	c := current(ctx)
-	data, err := encode(c, v.store, value)
+	if c.OnDisk(v.store) {
+		return call.Open[T](c, v.store).Put("", value)
+	}
+	data, err := call.Encode(c, v.store.Name, value)
 	if err != nil {
 		return err
 	}
@@ -48,7 +56,11 @@ func (v Value[T]) Set(ctx context.Context, value T) error {
 
 // Delete removes the value of the current record's key, if it has one.
 func (v Value[T]) Delete(ctx context.Context) error {
-	return current(ctx).Write(v.store, "", nil, func(table topology.Table, key string) func() {
+	c := current(ctx)
+	if c.OnDisk(v.store) {
+		return call.Open[T](c, v.store).Delete("")
+	}
+	return c.Write(v.store, "", nil, func(table topology.Table, key string) func() {
 		var none T
 		return table.(*valueTable[T]).change(key, none, false)
 	})

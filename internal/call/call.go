@@ -30,12 +30,20 @@ type Scope struct {
 	Clock          clock.Clock
 }
 
+// Turn is what a call has besides its record.
+type Turn struct {
+	// State is the partition's, and nil without stores.
+	State *topology.State
+	// Moment is new for each call, and nil without windows or timers.
+	Moment *Moment
+}
+
 // Call is the context that a handler runs in.
 type Call struct {
 	context.Context
 	Record *record.Record
 	scope  *Scope
-	tables []topology.Table
+	Turn
 
 	// mu guards the rest, and the state of the record's key, against goroutines
 	// that the handler starts.
@@ -73,15 +81,14 @@ var nothing held
 var errEnded = errors.New("the handler that this context belongs to has returned")
 
 // Run calls the handler. On success it returns the call's effects; on failure
-// it has undone them. The tables are the partition's, in the order of the
-// listener's stores.
-func (s *Scope) Run(ctx context.Context, h *topology.Handler, r *record.Record, tables []topology.Table) ([]*record.Out, *failure.Error) {
+// it has undone them.
+func (s *Scope) Run(ctx context.Context, h *topology.Handler, r *record.Record, turn Turn) ([]*record.Out, *failure.Error) {
 	if timeout := h.Timeout; timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
-	c := &Call{Context: ctx, Record: r, scope: s, tables: tables}
+	c := &Call{Context: ctx, Record: r, scope: s, Turn: turn}
 	failed := c.invoke(h)
 
 	c.mu.Lock()

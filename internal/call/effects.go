@@ -51,26 +51,32 @@ func (c *Call) Yield(body func() bool) (more bool) {
 // which returns how to take it back. A nil value deletes the field.
 func (c *Call) Write(store *topology.Store, field string, value []byte, apply func(table topology.Table, key string) (undo func())) error {
 	table := c.table(store)
-	if c.Record.Key == nil {
-		return c.Refuse(fmt.Errorf("state %s belongs to a record's key, and this record has none", store.Name))
-	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	_, err := c.change(store.Name, field, value)
+	if err == nil {
+		c.held.undo = append(c.held.undo, apply(table, c.held.key))
+	}
+	return err
+}
+
+// change holds a record for the changelog. It needs the lock.
+func (c *Call) change(store, field string, value []byte) (*record.Out, error) {
+	if c.Record.Key == nil {
+		return nil, c.refuse(fmt.Errorf("state %s belongs to a record's key, and this record has none", store))
+	}
 	held := c.holding()
 	if held.key == "" {
 		held.key = string(c.Record.Key)
 	}
-	err := c.hold(&record.Out{
+	out := &record.Out{
 		Topic:     c.scope.Changelog,
 		Partition: c.Record.Partition,
-		Key:       changelog.Key{Store: store.Name, Record: held.key, Field: field}.Bytes(),
+		Key:       changelog.Key{Store: store, Record: held.key, Field: field}.Bytes(),
 		Value:     value,
 		Change:    true,
-	})
-	if err == nil {
-		held.undo = append(held.undo, apply(table, held.key))
 	}
-	return err
+	return out, c.hold(out)
 }
 
 // Refuse fails the record because one of its effects is impossible, even if the
@@ -109,9 +115,14 @@ func (c *Call) hold(out *record.Out) error {
 }
 
 func (c *Call) table(store *topology.Store) topology.Table {
+	i := c.place(store)
+	return c.State.Tables[i]
+}
+
+func (c *Call) place(store *topology.Store) int {
 	i := slices.Index(c.scope.Listener.Stores, store)
 	if i < 0 {
 		panic(errors.New("state used in a listener that did not declare it, or not injected"))
 	}
-	return c.tables[i]
+	return i
 }

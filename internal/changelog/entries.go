@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/maphash"
 	"slices"
+	"strings"
 
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/topology"
@@ -47,13 +48,18 @@ func (e *Entries) apply(r *record.Record) {
 	}
 }
 
-// Tables decodes the entries into one table for each store. Entries of a store
-// that is no longer declared stay in Kafka, unread. It leaves e empty.
-func (e *Entries) Tables(stores []*topology.Store) ([]topology.Table, error) {
-	tables := make([]topology.Table, len(stores))
-	for i, store := range stores {
-		tables[i] = store.NewTable()
+// Apply adds records, in the order of the log.
+func (e *Entries) Apply(records []*record.Record) error {
+	for _, r := range records {
+		e.apply(r)
 	}
+	return nil
+}
+
+// State turns the entries into a listener's state in memory. Entries of a store
+// that is no longer declared stay in Kafka, unread. It leaves e empty.
+func (e *Entries) State(l *topology.Listener) (*topology.State, error) {
+	state := l.NewState()
 	all := e.all
 	*e = Entries{}
 	for at := range all {
@@ -65,15 +71,16 @@ func (e *Entries) Tables(stores []*topology.Store) ([]topology.Table, error) {
 		if err != nil {
 			return nil, err
 		}
-		i := slices.IndexFunc(stores, func(s *topology.Store) bool { return s.Name == key.Store })
-		if i < 0 {
-			continue
-		}
-		if err := tables[i].Load(key.Record, key.Field, value); err != nil {
-			return nil, fmt.Errorf("state %s of key %.100q does not fit its Go type: %w", key.Store, key.Record, err)
+		switch i := slices.IndexFunc(l.Stores, func(s *topology.Store) bool { return s.Name == key.Store }); {
+		case i >= 0 && state.Tables[i] != nil:
+			if err := state.Tables[i].Load(key.Record, key.Field, value); err != nil {
+				return nil, fmt.Errorf("state %s of key %.100q does not fit its Go type: %w", key.Store, key.Record, err)
+			}
+		case i >= 0 || strings.HasPrefix(key.Store, Internal):
+			state.Shelf.Load(encoded, value)
 		}
 	}
-	return tables, nil
+	return state, nil
 }
 
 // Coalesce returns outs without the changes that a later one replaces.

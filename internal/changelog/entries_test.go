@@ -32,7 +32,7 @@ func TestEntriesAreTheLatestValuesAndTakeNoRoomForDeletedOnes(t *testing.T) {
 				t.Fatalf("%d entries in %d places, want %d", entries.Len(), len(entries.all), len(want))
 			}
 		}
-		_, err := entries.Tables([]*topology.Store{{Name: "s", NewTable: func() topology.Table { return got }}})
+		_, err := entries.State(&topology.Listener{Stores: []*topology.Store{{Name: "s", NewTable: func() topology.Table { return got }}}})
 		if err != nil || !maps.Equal(got, want) {
 			t.Fatalf("got %v, %v, want %v", got, err, want)
 		}

@@ -30,6 +30,18 @@ func (k Key) Bytes() []byte {
 	return append(append(append(b, k.Record...), '/'), k.Field...)
 }
 
+// AllKeys starts the keys of all entries.
+const AllKeys = version1
+
+// Prefix starts the keys of all entries of a store.
+func Prefix(store string) string { return version1 + store + "/" }
+
+// After is the lowest key above all those with a prefix, which ends in a slash.
+func After(prefix string) string { return prefix[:len(prefix)-1] + "0" }
+
+// Internal starts the name of a store that is the framework's, as no user's can.
+const Internal = "@"
+
 // ParseKey is the inverse of [Key.Bytes].
 func ParseKey(s string) (Key, error) {
 	rest, versioned := strings.CutPrefix(s, version1)

@@ -43,33 +43,34 @@ func NewRestorer(source Source) *Restorer {
 	return &Restorer{source: source, requests: make(chan *restore), active: map[record.TopicPartition]*restore{}}
 }
 
-// Restore reads the offsets from up to to. The latter must be the high
+// Restore hands apply the records from from up to to. The latter must be the high
 // watermark, not the last stable offset: committed records can hide behind a
 // dead owner's open transaction, and this waits until it has ended. The only
-// error is the context's; a partial result is never returned. Progress is kept in
-// permille.
-func (r *Restorer) Restore(ctx context.Context, tp record.TopicPartition, from, to int64, permille *atomic.Int64) (*Entries, error) {
+// errors are the context's and those of apply. Progress is kept in permille.
+func (r *Restorer) Restore(ctx context.Context, tp record.TopicPartition, from, to int64, permille *atomic.Int64, apply func([]*record.Record) error) error {
 	if from >= to {
-		return &Entries{}, nil
+		return nil
 	}
+	ctx, abandon := context.WithCancel(ctx)
+	defer abandon()
 	req := &restore{ctx: ctx, tp: tp, from: from, to: to, permille: permille, read: make(chan []*record.Record, 16)}
 	select {
 	case r.requests <- req:
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return ctx.Err()
 	}
-	for entries := new(Entries); ; {
+	for {
 		select {
 		case records, more := <-req.read:
-			if !more {
-				// Once the context has ended, records may have been left out.
-				return entries, ctx.Err()
+			// Once the context has ended, records may have been left out.
+			if !more || ctx.Err() != nil {
+				return ctx.Err()
 			}
-			for _, rec := range records {
-				entries.apply(rec)
+			if err := apply(records); err != nil {
+				return err
 			}
 		case <-ctx.Done():
-			return nil, ctx.Err()
+			return ctx.Err()
 		}
 	}
 }

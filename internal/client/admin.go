@@ -1,10 +1,12 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -111,6 +113,13 @@ func (a *Admin) Partitions(ctx context.Context, topics []string) (map[string]int
 
 // Limits returns a topic's facts, except for its partition count.
 func (a *Admin) Limits(ctx context.Context, topic string) (facts record.Facts, err error) {
+	config, err := a.config(ctx, topic)
+	facts.Compacted = strings.Contains(config["cleanup.policy"].Value, "compact")
+	facts.MaxBytes, _ = strconv.Atoi(config["max.message.bytes"].Value)
+	return facts, err
+}
+
+func (a *Admin) config(ctx context.Context, topic string) (config map[string]kafka.ConfigEntryResult, err error) {
 	err = a.request(ctx, func(ctx context.Context) error {
 		results, err := a.admin.DescribeConfigs(ctx, []kafka.ConfigResource{{Type: kafka.ResourceTopic, Name: topic}}, kafka.SetAdminRequestTimeout(requestTimeout))
 		if err != nil {
@@ -119,14 +128,41 @@ func (a *Admin) Limits(ctx context.Context, topic string) (facts record.Facts, e
 		if results[0].Error.Code() != kafka.ErrNoError {
 			return results[0].Error
 		}
-		facts.Compacted = strings.Contains(results[0].Config["cleanup.policy"].Value, "compact")
-		facts.MaxBytes, _ = strconv.Atoi(results[0].Config["max.message.bytes"].Value)
+		config = results[0].Config
 		return nil
 	})
 	if err != nil {
 		err = fmt.Errorf("reading the configuration of topic %s: %w", topic, err)
 	}
-	return facts, err
+	return config, err
+}
+
+// Lineage returns a topic's id, which is empty if the broker has none, and how long
+// compaction keeps its tombstones, which is Kafka's default if the client may not ask.
+func (a *Admin) Lineage(ctx context.Context, topic string) (id string, tombstonesLast time.Duration, err error) {
+	err = a.request(ctx, func(ctx context.Context) error {
+		result, err := a.admin.DescribeTopics(ctx, kafka.NewTopicCollectionOfTopicNames([]string{topic}), kafka.SetAdminRequestTimeout(requestTimeout))
+		if err != nil {
+			return err
+		}
+		t := result.TopicDescriptions[0]
+		if t.Error.Code() != kafka.ErrNoError {
+			return t.Error
+		}
+		if t.TopicID.GetMostSignificantBits() != 0 || t.TopicID.GetLeastSignificantBits() != 0 {
+			id = t.TopicID.String()
+		}
+		return nil
+	})
+	if err != nil {
+		return "", 0, fmt.Errorf("describing topic %s: %w", topic, err)
+	}
+	config, err := a.config(ctx, topic)
+	if Denied(err) {
+		err = nil
+	}
+	millis, _ := strconv.ParseInt(cmp.Or(config["delete.retention.ms"].Value, "86400000"), 10, 64)
+	return id, time.Duration(min(millis, math.MaxInt64/int64(time.Millisecond))) * time.Millisecond, err
 }
 
 // Create makes a topic, unless another replica just has. A replication factor

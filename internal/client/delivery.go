@@ -23,6 +23,8 @@ type report struct {
 	delivery *Delivery
 	out      *record.Out
 	arrived  atomic.Bool
+	// next is the offset after the record's, or not positive if the broker did not say.
+	next int64
 }
 
 func newDelivery(outs []*record.Out, closed <-chan struct{}) *Delivery {
@@ -72,3 +74,7 @@ func (d *Delivery) wait(ctx context.Context, failed <-chan struct{}) error {
 
 // Arrived reports whether the i-th record has been acknowledged.
 func (d *Delivery) Arrived(i int) bool { return d.reports[i].arrived.Load() }
+
+// Next returns the offset after the i-th record, or 0 if unknown. A wait must have
+// returned nil.
+func (d *Delivery) Next(i int) int64 { return max(0, d.reports[i].next) }

@@ -90,7 +90,9 @@ func (p *Producer) serveEvents(c Config) {
 	for event := range p.producer.Events() {
 		switch event := event.(type) {
 		case *kafka.Message:
-			event.Opaque.(*report).settle(event.TopicPartition.Error)
+			r := event.Opaque.(*report)
+			r.next = int64(event.TopicPartition.Offset) + 1
+			r.settle(event.TopicPartition.Error)
 		case kafka.Error:
 			if p.onNotice == nil || !p.onNotice(event) {
 				logNotice(c.Log, event)

@@ -52,7 +52,9 @@ func (x *exactlyOnce) Commit(ctx context.Context, b Batch) error {
 	if !b.Owned() {
 		return client.ErrAssignmentLost
 	}
-	if err := x.fill(ctx, b, membership); err != nil {
+	sent := changelog.Coalesce(b.Outs)
+	delivery, err := x.fill(ctx, sent, b.Commits, membership)
+	if err != nil {
 		// No commit was asked for, so the transaction can only end aborted.
 		if client.TooLarge(err) || x.end(ctx, x.producer.Abort) != nil {
 			x.Close()
@@ -66,20 +68,23 @@ func (x *exactlyOnce) Commit(ctx context.Context, b Batch) error {
 	for _, out := range b.Outs {
 		out.Stored = true
 	}
+	for i, out := range sent {
+		out.Next = delivery.Next(i)
+	}
 	return nil
 }
 
-func (x *exactlyOnce) fill(ctx context.Context, b Batch, membership client.Membership) error {
+func (x *exactlyOnce) fill(ctx context.Context, outs []*record.Out, commits []record.Commit, membership client.Membership) (*client.Delivery, error) {
 	ctx, cancel := context.WithTimeout(ctx, x.options.Timeout)
 	defer cancel()
 	if err := x.producer.Begin(); err != nil {
-		return err
+		return nil, err
 	}
-	delivery := x.producer.Send(ctx, changelog.Coalesce(b.Outs))
-	if err := x.producer.AddCommits(ctx, b.Commits, membership); err != nil {
-		return err
+	delivery := x.producer.Send(ctx, outs)
+	if err := x.producer.AddCommits(ctx, commits, membership); err != nil {
+		return nil, err
 	}
-	return delivery.WaitOrFail(ctx)
+	return delivery, delivery.WaitOrFail(ctx)
 }
 
 func (x *exactlyOnce) end(ctx context.Context, end func(context.Context) error) error {

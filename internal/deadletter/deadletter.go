@@ -23,6 +23,8 @@ const (
 	GroupHeader = letterPrefix + "original-consumer-group"
 	// ForGroupHeader, on a replayed dead letter, names the one group that is to handle it.
 	ForGroupHeader = "headwater-for-group"
+	// StateHeader marks a window or timer, in place of a record, with its store's name.
+	StateHeader = "headwater-state"
 
 	maxMessage = 4 << 10
 	maxStack   = 16 << 10

@@ -63,7 +63,9 @@ func (s Service) AsyncAPI(w io.Writer) error {
 	doc.Components.Schemas = doc.schemas.byName
 	for _, d := range s.listeners() {
 		for _, route := range d.Routes {
-			doc.addRoute(d, route)
+			if route.Role != topology.Due {
+				doc.addRoute(d, route)
+			}
 		}
 		for _, o := range outlets(d) {
 			doc.addOutlet("send", s.name(d.Group), o)

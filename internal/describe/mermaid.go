@@ -52,7 +52,9 @@ func (s Service) chartListener(c *chart, d *topology.Declaration) {
 			if route.Role == topology.DeadLetter {
 				topic = d.DeadLetters(topic)
 			}
-			c.edge(c.topic(topic), "-->", handlers[i], route.Value)
+			if route.Role != topology.Due {
+				c.edge(c.topic(topic), "-->", handlers[i], route.Value)
+			}
 		}
 		// Any handler may use any of its listener's state.
 		for _, store := range stores {

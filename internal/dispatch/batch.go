@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/headwater/headwater/internal/call"
 	"github.com/headwater/headwater/internal/failure"
 	"github.com/headwater/headwater/internal/record"
 )
@@ -56,7 +57,7 @@ func (d *Dispatcher) AttemptBatch(ctx context.Context, batch []*Task) (all Outco
 
 	errs, whole := make([]error, len(tasks)), *h
 	whole.Handle = func(ctx context.Context, _ *record.Record) error { return h.Batch.Handle(ctx, records, errs) }
-	effects, ended, failed := d.run(ctx, h, &whole, records[0], nil)
+	effects, ended, failed := d.run(ctx, h, &whole, records[0], call.Turn{})
 	add(Outcome{Effects: effects})
 	d.conclude(ctx, tasks, errs, failed, ended, add)
 	return all

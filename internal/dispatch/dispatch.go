@@ -41,6 +41,7 @@ type Dispatcher struct {
 	group                 string
 	tracer                tracing.Tracer
 	series                map[*topology.Handler]metrics.Handler
+	timed                 bool
 	epoch                 time.Time
 	wallEpoch, wallReadIn atomic.Int64
 }
@@ -50,6 +51,7 @@ func New(c Config) *Dispatcher {
 	l := c.Listener
 	d := &Dispatcher{
 		Config: c,
+		timed:  l.Timed(),
 		epoch:  time.Now(),
 		group:  c.Prefix + cmp.Or(l.Parent, l.Group),
 		tracer: tracing.New(c.Traces, c.Prefix+l.Group),
@@ -68,8 +70,10 @@ type Task struct {
 	Finished bool
 
 	// due is set once the record has waited for its retry topic's delay.
-	due   bool
-	place pace.Place
+	due bool
+	// timing is nil unless the listener has windows or timers.
+	timing *timing
+	place  pace.Place
 	// failures counts the attempts used up. outages counts the other times that
 	// the record was put off, for their back-off.
 	failures, outages int
@@ -82,6 +86,9 @@ type Task struct {
 
 // Trouble returns the latest failure, or nil, and how many there have been.
 func (t *Task) Trouble() (last *failure.Error, count int) {
+	if t.timing != nil && t.timing.firing != nil {
+		t = t.timing.firing
+	}
 	return cmp.Or(t.cause, t.last), t.failures + t.outages
 }
 
@@ -90,24 +97,35 @@ func (t *Task) Trouble() (last *failure.Error, count int) {
 type Outcome struct {
 	Effects []*record.Out
 	RetryIn time.Duration
+	// Timed is set where a turn has more to say of windows or timers.
+	Timed *Timed
 }
 
-// Attempt takes one turn at a record. The tables are its partition's, and ctx
+// Attempt takes one turn at a record or a tick. The state is its partition's, and ctx
 // ends when that is given up.
-func (d *Dispatcher) Attempt(ctx context.Context, t *Task, tables []topology.Table) Outcome {
+func (d *Dispatcher) Attempt(ctx context.Context, t *Task, state *topology.State) Outcome {
+	if d.timed {
+		return d.attemptTimed(ctx, t, state)
+	}
 	h, outcome := d.route(ctx, t)
 	if h == nil {
 		return outcome
 	}
+	outcome, _ = d.attempt(ctx, t, h, h, call.Turn{State: state})
+	return outcome
+}
+
+// attempt calls a handler, or its stand-in, if the task may go ahead.
+func (d *Dispatcher) attempt(ctx context.Context, t *Task, h, called *topology.Handler, turn call.Turn) (_ Outcome, succeeded bool) {
 	if wait := d.gate(t, h); wait > 0 {
-		return Outcome{RetryIn: wait}
+		return Outcome{RetryIn: wait}, false
 	}
-	effects, ended, failed := d.run(ctx, h, h, t.Record, tables)
+	effects, ended, failed := d.run(ctx, h, called, t.Record, turn)
 	if failed != nil {
-		return d.fail(ctx, t, h, failed, d.trip(ctx, t, h, failed))
+		return d.fail(ctx, t, h, failed, d.trip(ctx, t, h, failed)), false
 	}
 	d.succeed(t, h, ended)
-	return Outcome{Effects: effects}
+	return Outcome{Effects: effects}, true
 }
 
 // route returns the record's handler, or else what became of it without one.
@@ -116,6 +134,9 @@ func (d *Dispatcher) route(ctx context.Context, t *Task) (*topology.Handler, Out
 		return nil, d.deadLetter(ctx, t)
 	}
 	h, err := d.Listener.Router.Route(t.Record)
+	if replayed := d.replayed(t.Record); replayed != nil {
+		h, err = replayed, nil
+	}
 	if d.foreign(t.Record) || h == nil && err == nil {
 		return nil, d.skip(t)
 	} else if err != nil {
@@ -132,11 +153,11 @@ func (d *Dispatcher) route(ctx context.Context, t *Task) (*topology.Handler, Out
 	return h, Outcome{}
 }
 
-// run calls a handler, or for a batch its stand-in, and says when it ended.
-func (d *Dispatcher) run(ctx context.Context, h, called *topology.Handler, r *record.Record, tables []topology.Table) ([]*record.Out, time.Duration, *failure.Error) {
+// run calls a handler, or its stand-in, and says when it ended.
+func (d *Dispatcher) run(ctx context.Context, h, called *topology.Handler, r *record.Record, turn call.Turn) ([]*record.Out, time.Duration, *failure.Error) {
 	start := time.Since(d.epoch)
 	ctx, span := d.tracer.Start(ctx, h.Name, r)
-	effects, failed := d.Run(ctx, called, r, tables)
+	effects, failed := d.Run(ctx, called, r, turn)
 	end := time.Since(d.epoch)
 	span.End(failed)
 	d.series[h].Seconds.Observe(float64(end-start) / 1e9)

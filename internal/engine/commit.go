@@ -99,7 +99,11 @@ func (e *Engine) commit(ctx context.Context, c committer.Committer, positions bo
 		// These waits last as long as an outage does.
 		e.commitPulse.excuse()
 	}
+	began := time.Now()
 	err := c.Commit(ctx, batch)
+	if err == nil && e.disk != nil {
+		e.flushToDisk(batch.Outs, cuts, began)
+	}
 	if client.TooLarge(err) {
 		e.relearnLimits(ctx, batch.Outs)
 	}

@@ -24,6 +24,7 @@ import (
 	"github.com/headwater/headwater/internal/metrics"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/scheduler"
+	"github.com/headwater/headwater/internal/shelf"
 	"github.com/headwater/headwater/internal/topology"
 )
 
@@ -37,6 +38,8 @@ type Settings struct {
 	Workers            int
 	// MaxInFlightBytes bounds the records taken in, and again their effects.
 	MaxInFlightBytes int
+	StateDir         string
+	StateCacheBytes  int
 	Clock            clock.Clock
 }
 
@@ -59,6 +62,8 @@ type Engine struct {
 	// Set by Run before the goroutines that use them start.
 	member   *client.Member
 	restorer *changelog.Restorer
+	// disk is nil for state in memory.
+	disk shelf.Disk
 	// background is the context of the goroutines in helpers.
 	background context.Context
 	helpers    sync.WaitGroup
@@ -216,7 +221,12 @@ func (e *Engine) consume(running context.Context, drained chan<- error) {
 	var stopHelpers context.CancelFunc
 	e.background, stopHelpers = context.WithCancel(context.WithoutCancel(running))
 	defer stopHelpers()
-	if err := e.connect(); err != nil {
+	err := e.openDisk()
+	if err == nil {
+		err = e.connect()
+	}
+	if err != nil {
+		e.closeDisk()
 		e.halt(err)
 		drained <- nil
 		return
@@ -230,13 +240,14 @@ func (e *Engine) consume(running context.Context, drained chan<- error) {
 	for running.Err() == nil {
 		e.pollOnce()
 	}
-	err := e.drainAll()
+	err = e.drainAll()
 	stopIdle()
 	drained <- err
 
 	stopHelpers()
 	e.dismissWorkers()
 	e.helpers.Wait()
+	e.closeDisk()
 	if err := e.member.Close(); err != nil {
 		e.log.Warn("leaving the group", zap.Error(err))
 	}

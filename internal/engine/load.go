@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -82,6 +81,10 @@ func (e *Engine) loadStable(partitions []*partition) ([]*partition, error) {
 			ids = append(ids, e.changelogOf(c.TopicPartition))
 		}
 	}
+	changes, lookErr := e.describeChangelog()
+	if lookErr != nil {
+		return partitions, lookErr
+	}
 	bounds, err := e.cluster.Admin.Bounds(e.background, ids)
 	starts, startErr := e.starts(commits, bounds)
 	if startErr != nil {
@@ -99,9 +102,11 @@ func (e *Engine) loadStable(partitions []*partition) ([]*partition, error) {
 		i := slices.IndexFunc(partitions, func(p *partition) bool { return p.id == c.TopicPartition })
 		p := partitions[i]
 		partitions = slices.Delete(partitions, i, i+1)
+		changes := changes
+		changes.Low, changes.High = state.Low, state.High
 		e.helpers.Go(func() {
-			if tables, err := e.restore(p, c, state); err == nil {
-				e.open(p, c, source, starts[c.TopicPartition], tables)
+			if with, err := e.restore(p, c, changes); err == nil {
+				e.open(p, c, source, starts[c.TopicPartition], with)
 			} else if p.ctx.Err() == nil {
 				e.halt(err)
 			}
@@ -130,37 +135,8 @@ func (e *Engine) starts(commits []record.Commit, bounds map[record.TopicPartitio
 	return starts, err
 }
 
-func (e *Engine) changelogOf(id record.TopicPartition) record.TopicPartition {
-	return record.TopicPartition{Topic: e.dispatcher.Changelog.Name, Partition: id.Partition}
-}
-
-func (e *Engine) restore(p *partition, commit record.Commit, state client.Bounds) ([]topology.Table, error) {
-	if e.dispatcher.Changelog == nil {
-		return nil, nil
-	}
-	start, from := time.Now(), e.changelogOf(p.id)
-	entries, err := e.restorer.Restore(p.ctx, from, state.Low, state.High, &p.restored)
-	if err != nil {
-		return nil, err
-	}
-	count := entries.Len()
-	if count > 0 && commit.Offset == record.NoOffset {
-		return nil, fmt.Errorf("%s holds state, but group %s has no commit for %s (commits expire when a group goes unused, by default for a week); "+
-			"reading from the start would count every record twice; set the group's offsets to where it stopped, or delete topic %s to rebuild the state",
-			from, e.group, p.id, from.Topic)
-	}
-	tables, err := entries.Tables(e.listener.Stores)
-	if err != nil {
-		return nil, fmt.Errorf("restoring from %s: %w", from, err)
-	}
-	e.metrics.Restores.Observe(time.Since(start).Seconds())
-	e.metrics.Restored.Add(float64(count))
-	e.log.Debug("state restored", partitionFields(p, zap.Int("entries", count), zap.Duration("took", time.Since(start)))...)
-	return tables, nil
-}
-
 // open reconciles the commit with the log as it is now, and starts the partition.
-func (e *Engine) open(p *partition, commit record.Commit, log client.Bounds, start int64, tables []topology.Table) {
+func (e *Engine) open(p *partition, commit record.Commit, log client.Bounds, start int64, with restored) {
 	book, ours := ledger.Restore(commit.Offset, commit.Metadata)
 	switch {
 	case commit.Offset == record.NoOffset:
@@ -169,7 +145,7 @@ func (e *Engine) open(p *partition, commit record.Commit, log client.Bounds, sta
 		e.log.Warn("the commit is past the end of the log, which must be new; reading it from the start",
 			partitionFields(p, zap.Int64("commit", commit.Offset), zap.Int64("end", log.High))...)
 		book, ours = ledger.New(log.Low), false
-	case !ours && tables != nil:
+	case !ours && with.state != nil:
 		e.log.Warn("the commit was set by another program; the state is not moved with it",
 			partitionFields(p, zap.Int64("commit", commit.Offset))...)
 	}
@@ -186,7 +162,10 @@ func (e *Engine) open(p *partition, commit record.Commit, log client.Bounds, sta
 		return
 	}
 	p.phase = running
-	p.ledger, p.lanes, p.tables = book, e.scheduler.NewPartition(e.listener.Order), tables
+	p.ledger, p.lanes = book, e.scheduler.NewPartition(e.listener.Order)
+	p.state, p.alarms, p.checkpoint = with.state, with.alarms, with.checkpoint
+	// Before any record: the last owner may have left windows to close.
+	e.ring(p)
 	p.position, p.savedOffset, p.high = book.Offset(), book.Offset(), log.High
 	// This also commits a start for a new partition, so that tools can see its lag.
 	if !ours || book.Offset() != commit.Offset || book.Metadata() != commit.Metadata {

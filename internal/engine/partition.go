@@ -9,6 +9,8 @@ import (
 	"github.com/headwater/headwater/internal/ledger"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/scheduler"
+	"github.com/headwater/headwater/internal/shelf"
+	"github.com/headwater/headwater/internal/timeline"
 	"github.com/headwater/headwater/internal/topology"
 )
 
@@ -40,11 +42,19 @@ type partition struct {
 
 	// restored is the share of the changelog that has been read, in thousandths.
 	restored atomic.Int64
+	// building is set while that goes to an empty volume.
+	building atomic.Bool
 
 	// Nil until loaded.
 	ledger *ledger.Ledger
 	lanes  *scheduler.Partition[*task]
-	tables []topology.Table
+	// state is nil without stores, and alarms without windows or timers.
+	state  *topology.State
+	alarms *timeline.Alarms
+	// checkpoint is that of the state on disk. Once the partition runs, it is the committer's.
+	checkpoint shelf.Checkpoint
+	// gone is closed when the partition is dropped.
+	gone chan struct{}
 
 	// resumed is whether the client was last told to start, not to pause, and
 	// fetching whether what it delivers follows on from position.
@@ -66,6 +76,8 @@ type partition struct {
 	backlogBytes int
 
 	inFlight, inFlightBytes int
+	// ticks counts the tasks without a record. Alarms started rung of them.
+	ticks, rung int
 	// waits has the held lanes that will run again. Of those, gathering is waiting
 	// for its batch to fill.
 	waits     map[*scheduler.Lane[*task]]*wait
@@ -78,7 +90,7 @@ type partition struct {
 	savedOffset           int64
 }
 
-// task is a record in flight. Its lane's turn gives the right to change it.
+// task is a record in flight or, with no entry, a tick. Its lane's turn gives the right to change it.
 type task struct {
 	dispatch.Task
 	partition *partition
@@ -86,6 +98,7 @@ type task struct {
 	// admitted is set only for a batch handler.
 	admitted time.Time
 	size     int
+	rung     bool
 	// nextSpare links the finished tasks, for use again.
 	nextSpare *task
 }
@@ -93,7 +106,7 @@ type task struct {
 // The methods below need Engine.mu.
 
 func (e *Engine) newPartition(id record.TopicPartition, rewound int64) *partition {
-	p := &partition{id: id, rewound: rewound, high: -1, waits: map[*scheduler.Lane[*task]]*wait{}}
+	p := &partition{id: id, rewound: rewound, high: -1, gone: make(chan struct{}), waits: map[*scheduler.Lane[*task]]*wait{}}
 	p.ctx, p.cancel = context.WithCancel(e.background)
 	e.partitions[id] = p
 	return p
@@ -129,7 +142,7 @@ func (e *Engine) admit(p *partition) {
 // there was room.
 func (e *Engine) enter(p *partition, r *record.Record) bool {
 	size := r.Size()
-	if p.inFlight >= maxInFlight || p.inFlight > 0 && (p.inFlightBytes+size)*len(e.partitions) > e.settings.MaxInFlightBytes || !p.ledger.Fits(r.Offset) {
+	if p.inFlight+p.ticks >= maxInFlight || p.inFlight > 0 && (p.inFlightBytes+size)*len(e.partitions) > e.settings.MaxInFlightBytes || !p.ledger.Fits(r.Offset) {
 		e.endGathering(p, true)
 		return false
 	}
@@ -156,16 +169,21 @@ func (e *Engine) enter(p *partition, r *record.Record) bool {
 	return true
 }
 
-// finish enters a record. A call of keep must follow under the same lock, so that
-// every commit is a consistent cut.
+// finish enters a record, and frees its task.
 func (e *Engine) finish(t *task) {
+	e.enterFinished(t)
+	*t, e.spare = task{nextSpare: e.spare}, t
+}
+
+// enterFinished enters a record. A call of keep must follow under the same lock, so that
+// every commit is a consistent cut.
+func (e *Engine) enterFinished(t *task) {
 	p := t.partition
 	p.ledger.Finish(t.entry)
 	p.version++
 	p.inFlight--
 	e.inFlight--
 	p.inFlightBytes -= t.size
-	*t, e.spare = task{nextSpare: e.spare}, t
 	if e.listener.Hooks.Idle != nil {
 		e.lastActive = e.settings.Clock.Now()
 	}
@@ -188,6 +206,9 @@ func (e *Engine) haltPartition(p *partition) {
 		p.cancel()
 	case running:
 		p.lanes.Halt()
+		if p.alarms != nil {
+			p.alarms.Stop()
+		}
 		for _, w := range p.waits {
 			w.stop()
 		}
@@ -206,6 +227,9 @@ func (e *Engine) haltPartition(p *partition) {
 func (e *Engine) drop(p *partition) {
 	e.haltPartition(p)
 	p.cancel()
+	if p.phase != dropped {
+		close(p.gone)
+	}
 	p.phase = dropped
 	e.dispatcher.ForgetPlaces()
 	e.inFlight -= p.inFlight

@@ -57,7 +57,7 @@ func (e *Engine) Report(ctx context.Context) Report {
 			i, r.Partitions = len(r.Partitions), append(r.Partitions, PartitionReport{TopicPartition: id, Lag: -1})
 		}
 		own := &r.Partitions[i]
-		own.Owner, own.State = e.client.Properties["client.id"], p.state()
+		own.Owner, own.State = e.client.Properties["client.id"], p.status()
 		if p.phase == loading {
 			own.Restored = float64(p.restored.Load()) / 1000
 		}
@@ -71,7 +71,7 @@ func compare(a, b record.TopicPartition) int {
 	return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
 }
 
-func (p *partition) state() string {
+func (p *partition) status() string {
 	switch {
 	case p.phase == halted:
 		return "leaving"

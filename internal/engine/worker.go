@@ -76,14 +76,17 @@ func (e *Engine) work() {
 func (e *Engine) takeOne(lane *scheduler.Lane[*task], t *task) {
 	p := t.partition
 	e.beginTurn()
-	outcome := e.dispatcher.Attempt(p.ctx, &t.Task, p.tables)
+	outcome := e.dispatcher.Attempt(p.ctx, &t.Task, p.state)
 	e.endTurn()
-	if t.Finished && p.phase != dropped {
+	switch {
+	case p.phase == dropped || !t.Finished && outcome.Timed == nil:
+		e.hold(p, lane, outcome.RetryIn)
+	case outcome.Timed != nil:
+		e.endTimed(lane, t, outcome)
+	default:
 		lane.Done()
 		e.finish(t)
 		e.keep(p, outcome.Effects)
-	} else {
-		e.hold(p, lane, outcome.RetryIn)
 	}
 }
 

@@ -2,6 +2,7 @@ package example
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"testing"
 )
@@ -38,4 +39,11 @@ func (t *T) Fatal(args ...any) { t.Fatalf("%s", fmt.Sprint(args...)) }
 func (t *T) Fatalf(format string, args ...any) {
 	t.Close()
 	panic(fmt.Sprintf(format, args...))
+}
+
+// TempDir implements testing.TB.
+func (t *T) TempDir() string {
+	dir := must(os.MkdirTemp("", "example"))
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	return dir
 }

@@ -20,6 +20,7 @@ const (
 	Permanent    Kind = "Permanent"
 	Undecodable  Kind = "Undecodable"
 	Unroutable   Kind = "Unroutable"
+	Late         Kind = "Late"
 	// Unavailable is no fault of the record, so it uses up no attempt.
 	Unavailable Kind = "Unavailable"
 )

@@ -16,6 +16,7 @@ import (
 // Listener holds one listener's series.
 type Listener struct {
 	Ignored     prometheus.Counter
+	Late        prometheus.Counter
 	DeadLetters *prometheus.CounterVec // by cause
 	Written     *prometheus.CounterVec // by topic
 	Expired     prometheus.Counter
@@ -24,6 +25,7 @@ type Listener struct {
 	Commits     *prometheus.CounterVec // by result
 	Restores    prometheus.Histogram
 	Restored    prometheus.Counter
+	Opened      *prometheus.CounterVec // by start
 
 	handled, errors, retries, opened *prometheus.CounterVec
 	seconds                          *prometheus.HistogramVec
@@ -79,7 +81,8 @@ func ForListener(registry prometheus.Registerer, name string, snapshot func() Sn
 		seconds: with.NewHistogramVec(durations("handler_seconds", "Time of one attempt, decoding included.", 0.0001), []string{"handler"}),
 		Ignored: counter("records_ignored_total", "Records skipped: of other types, filtered, or meant for another group."),
 		DeadLetters: counters("dead_letters_total", "Records sent to a dead-letter topic.", "cause",
-			"HandlerError", "Panic", "Timeout", "Permanent", "Undecodable", "Unroutable"),
+			"HandlerError", "Panic", "Timeout", "Permanent", "Undecodable", "Unroutable", "Late"),
+		Late:       counter("records_late_total", "Records that missed a window because it had closed."),
 		Written:    counters("records_written_total", "Emits, state changes, retries and dead letters that Kafka has stored.", "topic"),
 		Expired:    counter("offsets_expired_total", "Offsets that retention deleted before they were read."),
 		Delay:      with.NewHistogram(durations("record_delay_seconds", "Time from a record's timestamp until its handler succeeded.", 0.004)),
@@ -87,6 +90,7 @@ func ForListener(registry prometheus.Registerer, name string, snapshot func() Sn
 		Commits:    counters("commits_total", "Commits and transactions.", "result", "ok", "rebalancing", "failed", "unknown"),
 		Restores:   with.NewHistogram(durations("restore_seconds", "Time to restore one partition's state.", 0.004)),
 		Restored:   counter("restored_entries_total", "State entries restored from the changelog."),
+		Opened:     counters("state_directories_opened_total", "Partitions whose state on disk was opened.", "start", "warm", "cold"),
 	}
 }
 

@@ -58,13 +58,17 @@ const AnyPartition int32 = -1
 type Out struct {
 	Topic     *Topic
 	Partition int32
-	Key       []byte
-	Value     []byte
-	Headers   []Header
 	// Change marks a changelog record: a later one with the same key replaces it.
 	Change bool
 	// Stored is set by the committer once Kafka holds the record for good.
 	Stored bool
+	// Shelved is set, under its shelf's lock, once a change is on disk.
+	Shelved bool
+	Key     []byte
+	Value   []byte
+	Headers []Header
+	// Next is the offset after a record that a transaction has stored, or 0 if unknown.
+	Next int64
 }
 
 // Size is as [Record.Size].

@@ -3,6 +3,8 @@ package topology
 import (
 	"fmt"
 	"reflect"
+	"runtime"
+	"strings"
 )
 
 // Declaration collects what a listener's options say. It is complete before
@@ -37,12 +39,24 @@ const (
 	Every
 	Tombstone
 	DeadLetter
+	// Due takes no records, but the windows or timers of a store.
+	Due
 )
 
 // Method is a function of the user's that takes the service first.
 type Method struct {
 	Name    string
 	Service reflect.Type
+}
+
+// MethodOf names a method of S.
+func MethodOf[S any](d *Declaration, method reflect.Value) Method {
+	if method.IsNil() {
+		d.Mistake("a handler or hook is nil")
+	}
+	// The name of a generic function ends in "[...]".
+	full := strings.TrimSuffix(runtime.FuncForPC(method.Pointer()).Name(), "[...]")
+	return Method{Name: full[strings.LastIndex(full, ".")+1:], Service: reflect.TypeFor[S]()}
 }
 
 // Route is a handler that still lacks its service.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/scheduler"
+	"github.com/headwater/headwater/internal/shelf"
 )
 
 // Listener is one consumer group's worth of handlers. Names are as declared,
@@ -17,8 +18,10 @@ type Listener struct {
 	Pattern string
 	Outputs []string
 	Stores  []*Store
-	Router  Router
-	Hooks   Hooks
+	// Disk is nil to keep the stores in memory.
+	Disk   func(shelf.DiskSettings) (shelf.Disk, error)
+	Router Router
+	Hooks  Hooks
 
 	Order       scheduler.Order
 	ExactlyOnce bool
@@ -51,19 +54,6 @@ type Hooks struct {
 	Assigned, Revoked func(context.Context, []record.TopicPartition) error
 	Idle              func(context.Context) error
 	IdleAfter         time.Duration
-}
-
-// Store is one named piece of a listener's state.
-type Store struct {
-	Name string
-	// NewTable returns the store's empty share of one partition.
-	NewTable func() Table
-}
-
-// Table is one store's data for one partition.
-type Table interface {
-	// Load adds an entry from the changelog. The field is a map's key.
-	Load(key, field string, value []byte) error
 }
 
 // Topic asks for a topic to exist. Zero fields follow the settings.

@@ -23,9 +23,21 @@ type Policy struct {
 	// SendTo and ReplyTo are where a handler's result can go.
 	SendTo  *Outlet
 	ReplyTo []Outlet
+	// EventTime is the listener's to set.
+	EventTime EventTime
 
 	Mistakes []error
 }
+
+// EventTime says where a record's event time comes from.
+type EventTime int
+
+// A listener has one source, since payloads may be years from their timestamps.
+const (
+	NoEventTime EventTime = iota
+	FromTimestamp
+	FromPayload
+)
 
 // Mistake notes something that must stop start-up.
 func (p *Policy) Mistake(format string, args ...any) {
@@ -36,7 +48,7 @@ func (p *Policy) Mistake(format string, args ...any) {
 func (p Policy) Under(l Policy) Policy {
 	p.Retry, p.Timeout = cmp.Or(p.Retry, l.Retry), cmp.Or(p.Timeout, l.Timeout)
 	p.Rate, p.Breaker = cmp.Or(p.Rate, l.Rate), cmp.Or(p.Breaker, l.Breaker)
-	p.Formats = p.Formats.Or(l.Formats)
+	p.Formats, p.EventTime = p.Formats.Or(l.Formats), l.EventTime
 	p.Filters = slices.Concat(l.Filters, p.Filters)
 	if p.SendTo == nil && p.ReplyTo == nil {
 		p.SendTo, p.ReplyTo = l.SendTo, l.ReplyTo

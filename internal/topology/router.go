@@ -17,6 +17,9 @@ type Handler struct {
 	Handle func(context.Context, *record.Record) error
 	Batch  *Batch
 
+	// EventTime is nil if its records have none, and gives nil for one that has none.
+	EventTime func(*record.Record) (*time.Time, error)
+
 	Formats Formats
 	Filters []func(*record.Record) bool
 	Retry   Retry
@@ -43,6 +46,8 @@ type Router struct {
 	Tombstone    *Handler
 	Fallback     *Handler
 	IgnoreOthers bool
+	// Due has the handlers of windows and timers, by their store's name.
+	Due map[string]*Handler
 	// Handlers lists each of the above once.
 	Handlers []*Handler
 }

@@ -51,7 +51,7 @@ func startEmbedded(t testing.TB, rig *topology.Rig) *embedded {
 		}
 	}
 	maps.Copy(rig.Env, map[string]string{
-		"KAFKA_BROKERS": b.Addr(), "KAFKA_PARTITIONS": "1", "COMMIT_INTERVAL": "5ms",
+		"KAFKA_BROKERS": b.Addr(), "KAFKA_PARTITIONS": "1", "COMMIT_INTERVAL": "5ms", "STATE_DIR": t.TempDir(),
 		"KAFKA_PROPERTY_FETCH_WAIT_MAX_MS": "10", "KAFKA_PROPERTY_TOPIC_METADATA_REFRESH_INTERVAL_MS": "250",
 	})
 	return e

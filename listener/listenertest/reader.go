@@ -3,6 +3,7 @@ package listenertest
 import (
 	"context"
 	"errors"
+	"math"
 	"strings"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/headwater/headwater/internal/metrics"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/scheduler"
+	"github.com/headwater/headwater/internal/timeline"
 	"github.com/headwater/headwater/internal/topology"
 )
 
@@ -23,13 +25,15 @@ type reader struct {
 	scheduler scheduler.Scheduler[*task]
 	// partitions are by topic, and nil for one that the listener does not read.
 	partitions map[string]*partition
-	tables     []topology.Table
+	state      *topology.State
 	inFlight   int
 	lastActive time.Time
 }
 
 type partition struct {
-	lanes *scheduler.Partition[*task]
+	id     record.TopicPartition
+	lanes  *scheduler.Partition[*task]
+	alarms *timeline.Alarms
 	// endGathering, unless nil, cuts short the wait for a batch to fill.
 	endGathering func()
 }
@@ -49,9 +53,8 @@ func (m *memory) newReader(l *topology.Listener) *reader {
 	for _, name := range l.Outputs {
 		scope.Topics[name] = &m.log(name, maxRecordBytes).topic
 	}
-	for _, store := range l.Stores {
-		scope.Changelog = &m.log(l.Changelog(), maxRecordBytes+deadLetterRoom).topic
-		r.tables = append(r.tables, store.NewTable())
+	if len(l.Stores) > 0 {
+		scope.Changelog, r.state = &m.log(l.Changelog(), maxRecordBytes+deadLetterRoom).topic, l.NewState()
 	}
 	_, home := topology.SplitTopic(l.Home())
 	r.Dispatcher = dispatch.New(dispatch.Config{
@@ -90,7 +93,13 @@ func (r *reader) activeAt() time.Time {
 func (r *reader) offer(topic string, rec *record.Record) {
 	p, seen := r.partitions[topic]
 	if !seen && reads(r.Listener, topic) {
-		p = &partition{lanes: r.scheduler.NewPartition(r.Listener.Order)}
+		p = &partition{id: rec.TopicPartition, lanes: r.scheduler.NewPartition(r.Listener.Order)}
+		p.alarms = timeline.NewAlarms(r.Clock, func() {
+			r.memory.mu.Lock()
+			defer r.memory.mu.Unlock()
+			p.alarms.Stop()
+			p.ring()
+		})
 	}
 	if r.partitions[topic] = p; p == nil {
 		return
@@ -106,7 +115,7 @@ func (r *reader) offer(topic string, rec *record.Record) {
 func (r *reader) take() func() {
 	lane, first := r.scheduler.Next()
 	tasks := []*dispatch.Task{&first.Task}
-	attempt := func() dispatch.Outcome { return r.Attempt(r.memory.lifetime, tasks[0], r.tables) }
+	attempt := func() dispatch.Outcome { return r.Attempt(r.memory.lifetime, tasks[0], r.state) }
 	if limits := r.Listener.Router.Batch(); limits != nil {
 		var more bool
 		tasks, more = r.Gather(func(yield func(*dispatch.Task) bool) {
@@ -122,25 +131,42 @@ func (r *reader) take() func() {
 		outcome := attempt()
 		r.memory.mu.Lock()
 		defer r.memory.mu.Unlock()
-		r.end(lane, tasks, outcome)
+		r.end(lane, first.partition, tasks, outcome)
 	}
 }
 
-func (r *reader) end(lane *scheduler.Lane[*task], tasks []*dispatch.Task, outcome dispatch.Outcome) {
-	lane.Remove(func(t *task) bool { return t.Finished })
+func (r *reader) end(lane *scheduler.Lane[*task], p *partition, tasks []*dispatch.Task, outcome dispatch.Outcome) {
 	unfinished := len(tasks)
 	for _, t := range tasks {
 		if t.Finished {
 			unfinished--
+		}
+		if t.Finished && t.Record.Offset != record.NoOffset {
 			r.inFlight, r.lastActive = r.inFlight-1, r.Clock.Now()
 		}
 	}
-	if unfinished == 0 {
+	if timed := outcome.Timed; timed != nil {
+		if timed.Wake != nil {
+			p.alarms.Set(string(tasks[0].Record.Key), *timed.Wake)
+		}
+		if timed.Again && tasks[0].Finished {
+			tasks[0].Continue()
+		}
+	}
+	lane.Remove(func(t *task) bool { return t.Finished })
+	if unfinished == 0 || outcome.Timed != nil {
 		lane.Yield()
 	} else {
 		r.hold(lane, outcome.RetryIn)
 	}
+	p.ring()
 	r.memory.store(outcome.Effects)
+}
+
+func (p *partition) ring() {
+	p.alarms.Ring(math.MaxInt, func(key []byte, now time.Time) {
+		p.lanes.Add(key, &task{Task: dispatch.Tick(p.id, key, now), partition: p})
+	})
 }
 
 // hold gives the lane another turn after the delay, or when release is first called.

@@ -1,0 +1,26 @@
+package call
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Moment is where a call stands in time.
+type Moment struct {
+	// Late is set once the record has missed a window.
+	Late atomic.Bool
+
+	// These are set before the user's method runs.
+
+	// Event is the event time, and zero if there is none.
+	Event time.Time
+	// Store, ID and At tell the window or timer that is being handled, if any.
+	Store, ID string
+	At        time.Time
+
+	// Mutex guards Wake, and the key's timeline, against the handler's goroutines.
+	sync.Mutex
+	// Wake is set if the call has changed when its key next needs a turn.
+	Wake *time.Time
+}

@@ -1,0 +1,131 @@
+package dispatch
+
+import (
+	"context"
+	"time"
+
+	"github.com/headwater/headwater/internal/call"
+	"github.com/headwater/headwater/internal/failure"
+	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/timeline"
+	"github.com/headwater/headwater/internal/topology"
+)
+
+// Timed comes with an outcome whose effects count although its task may be unfinished.
+type Timed struct {
+	// Again keeps the task first in its lane, ready for another turn. If it has
+	// finished, it must [Task.Continue].
+	Again bool
+	// Wake, unless nil, replaces the time at which its key needs a [Tick].
+	Wake *time.Time
+}
+
+// timing is a task's way through its key's appointments.
+type timing struct {
+	// tick is set if no record is behind the task.
+	tick bool
+	// The appointments to keep are those in stream time up to event, if the record has
+	// one, and those on the wall clock up to until.
+	event *time.Time
+	until time.Time
+	// asked is set once event is known, and caughtUp once nothing is left before it.
+	asked, caughtUp bool
+	// firing is what has happened to the appointment in hand, if any.
+	firing *Task
+	// late is set once the record has been counted as that.
+	late bool
+}
+
+// Tick returns a task that keeps a key's appointments, one in each turn: those that its
+// stream time has reached, and those on the wall clock up to until.
+func Tick(tp record.TopicPartition, key []byte, until time.Time) Task {
+	return Task{Record: standIn(tp, key), timing: &timing{tick: true, until: until}}
+}
+
+func standIn(tp record.TopicPartition, key []byte) *record.Record {
+	return &record.Record{TopicPartition: tp, Offset: record.NoOffset, Key: key}
+}
+
+// Continue turns a finished record into a tick for what it has made due.
+func (t *Task) Continue() { *t = Tick(t.Record.TopicPartition, t.Record.Key, time.Time{}) }
+
+// attemptTimed keeps the appointments before a record's event time, and then handles the
+// record. In the other order a record could cancel the very timeout that it has overrun.
+func (d *Dispatcher) attemptTimed(ctx context.Context, t *Task, state *topology.State) Outcome {
+	if t.timing == nil {
+		t.timing = new(timing)
+	}
+	if t.timing.tick {
+		outcome, busy := d.catchUp(ctx, t, state)
+		t.Finished = !busy
+		return outcome
+	}
+	h, outcome := d.route(ctx, t)
+	if h == nil {
+		return outcome
+	}
+	if failed := t.timing.ask(h, t.Record); failed != nil {
+		return d.fail(ctx, t, h, failed, 0)
+	}
+	if event := t.timing.event; !t.timing.caughtUp && event != nil && timeline.InRange(*event) {
+		if outcome, busy := d.catchUp(ctx, t, state); busy {
+			return outcome
+		}
+		t.timing.caughtUp = true
+	}
+
+	moment := new(call.Moment)
+	outcome, succeeded := d.attempt(ctx, t, h, after(h, func(c *call.Call) error {
+		if t.timing.event == nil {
+			return nil
+		}
+		return timeline.Observe(c, *t.timing.event)
+	}), call.Turn{State: state, Moment: moment})
+	d.countLate(t.timing, moment)
+	if wake := wakeOf(moment); succeeded && wake != nil && wake.Equal(timeline.AtOnce) {
+		outcome.Timed = &Timed{Again: true}
+	} else if succeeded && wake != nil {
+		outcome.Timed = &Timed{Wake: wake}
+	}
+	return outcome
+}
+
+// ask finds the record's event time, or returns what keeps it from having one.
+func (t *timing) ask(h *topology.Handler, r *record.Record) *failure.Error {
+	if t.asked || h.EventTime == nil {
+		return nil
+	}
+	err := guarded("finding the event time", func() (err error) {
+		t.event, err = h.EventTime(r)
+		return err
+	})
+	if t.asked = err == nil; t.asked {
+		return nil
+	}
+	return failure.OfCodec(failure.Undecodable, err)
+}
+
+// after returns a stand-in that runs first and then the handler, middleware and all.
+func after(h *topology.Handler, first func(*call.Call) error) *topology.Handler {
+	whole := *h
+	whole.Handle = func(ctx context.Context, r *record.Record) error {
+		if err := first(call.From(ctx)); err != nil {
+			return err
+		}
+		return h.Handle(ctx, r)
+	}
+	return &whole
+}
+
+func (d *Dispatcher) countLate(t *timing, m *call.Moment) {
+	if m.Late.Load() && !t.late {
+		t.late = true
+		d.Metrics.Late.Inc()
+	}
+}
+
+func wakeOf(m *call.Moment) *time.Time {
+	m.Lock()
+	defer m.Unlock()
+	return m.Wake
+}

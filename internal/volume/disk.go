@@ -1,0 +1,121 @@
+// Package volume keeps state on local disk, in one Pebble database for each partition.
+//
+// It may import shelf. Only state/disk imports it.
+package volume
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"go.uber.org/zap"
+
+	"github.com/headwater/headwater/internal/shelf"
+)
+
+// keepUnused is how long a partition's directory waits for the partition to come back.
+const keepUnused = time.Hour
+
+// disk is one listener's directory, with a subdirectory for each partition.
+type disk struct {
+	shelf.DiskSettings
+	lock   io.Closer
+	blocks *pebble.Cache
+	files  *pebble.FileCache
+	// places are by partition. Each holds, while it is free, the time since when.
+	places []chan time.Time
+
+	stopSweeping context.CancelFunc
+	sweeping     sync.WaitGroup
+}
+
+// OpenDisk takes the directory for this process.
+func OpenDisk(s shelf.DiskSettings) (shelf.Disk, error) {
+	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
+		return nil, err
+	}
+	lock, err := vfs.Default.Lock(filepath.Join(s.Dir, "LOCK"))
+	if _, unwritable := errors.AsType[*fs.PathError](err); unwritable {
+		return nil, err
+	} else if err != nil {
+		return nil, fmt.Errorf("%s is in use; give each replica a directory of its own: %w", s.Dir, err)
+	}
+	d := &disk{DiskSettings: s, lock: lock, blocks: pebble.NewCache(int64(s.CacheBytes)), files: pebble.NewFileCache(4, 1000)}
+	for i := range s.Partitions {
+		d.places = append(d.places, make(chan time.Time, 1))
+		d.places[i] <- time.Now()
+	}
+	var ctx context.Context
+	ctx, d.stopSweeping = context.WithCancel(context.Background())
+	d.sweeping.Go(func() {
+		for ticks := time.Tick(keepUnused / 6); ; {
+			select {
+			case now := <-ticks:
+				d.sweep(now)
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+	return d, nil
+}
+
+func (d *disk) dir(partition int32) string { return filepath.Join(d.Dir, strconv.Itoa(int(partition))) }
+
+// Open implements shelf.Disk.
+func (d *disk) Open(ctx context.Context, partition int32, log shelf.Log, damaged func(error)) (shelf.Volume, shelf.Checkpoint, error) {
+	select {
+	case <-d.places[partition]:
+	case <-ctx.Done():
+		return nil, shelf.Checkpoint{}, ctx.Err()
+	}
+	v := &volume{disk: d, dir: d.dir(partition), release: func() { d.places[partition] <- time.Now() }}
+	checkpoint, err := v.reopen(log)
+	if err != nil {
+		if _, statErr := os.Stat(v.dir); statErr == nil {
+			d.Log.Warn("the state on disk is of no use; rebuilding it from the changelog", zap.String("directory", v.dir), zap.Error(err))
+		}
+		v = &volume{disk: d, dir: v.dir, release: v.release}
+		checkpoint, err = shelf.Checkpoint{}, v.create()
+	}
+	if err != nil {
+		v.release()
+		return nil, checkpoint, err
+	}
+	v.damaged.Store(&damaged)
+	return v, checkpoint, nil
+}
+
+// sweep removes the directories of partitions that have moved away for good.
+func (d *disk) sweep(now time.Time) {
+	for partition, place := range d.places {
+		select {
+		case since := <-place:
+			if now.Sub(since) >= keepUnused {
+				if err := remove(d.dir(int32(partition))); err != nil {
+					d.Log.Warn("removing unused state", zap.Error(err))
+				}
+			}
+			place <- since
+		default:
+		}
+	}
+}
+
+// Close implements shelf.Disk.
+func (d *disk) Close() error {
+	d.stopSweeping()
+	d.sweeping.Wait()
+	d.files.Unref()
+	d.blocks.Unref()
+	return d.lock.Close()
+}

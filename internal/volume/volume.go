@@ -1,0 +1,118 @@
+package volume
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/headwater/headwater/internal/shelf"
+)
+
+// syncEvery bounds how far the writes that a crash takes back reach before the last one.
+const syncEvery = 10 * time.Second
+
+var errClosed = errors.New("the partition has been given up")
+
+// volume implements shelf.Volume.
+type volume struct {
+	disk    *disk
+	dir     string
+	release func()
+	// damaged is set once the volume has a user, and cleared when that has been told.
+	damaged atomic.Pointer[func(error)]
+	// synced is the writer's, of which there is one at a time.
+	synced time.Time
+
+	// mu is held for reading by every call, so that Close overlaps none.
+	mu sync.RWMutex
+	db *pebble.DB
+}
+
+// fail notes damage.
+func (v *volume) fail(err error) {
+	unseal(v.dir)
+	if damaged := v.damaged.Swap(nil); damaged != nil {
+		(*damaged)(err)
+	}
+}
+
+func (v *volume) use(do func() error) error {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	if v.db == nil {
+		return errClosed
+	}
+	err := do()
+	if err != nil {
+		v.fail(err)
+	}
+	return err
+}
+
+func (v *volume) Get(key string) (value []byte, err error) {
+	err = v.use(func() error {
+		found, closer, err := v.db.Get([]byte(key))
+		if errors.Is(err, pebble.ErrNotFound) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		value = bytes.Clone(found)
+		return closer.Close()
+	})
+	return value, err
+}
+
+func (v *volume) Scan(from, to string, limit int) (entries []shelf.Entry, err error) {
+	err = v.use(func() error {
+		it, err := v.db.NewIter(&pebble.IterOptions{LowerBound: []byte(from), UpperBound: []byte(to)})
+		if err != nil {
+			return err
+		}
+		for more := it.First(); more; more = len(entries) < limit && it.Next() {
+			entries = append(entries, shelf.Entry{Key: string(it.Key()), Value: bytes.Clone(it.Value())})
+		}
+		return it.Close()
+	})
+	return entries, err
+}
+
+func (v *volume) Write(entries []shelf.Entry, checkpoint shelf.Checkpoint) error {
+	return v.use(func() error {
+		data, err := json.Marshal(checkpoint)
+		batch := v.db.NewBatch()
+		err = errors.Join(err, batch.Set([]byte(checkpointKey), data, nil))
+		for _, e := range entries {
+			if e.Value == nil {
+				err = errors.Join(err, batch.Delete([]byte(e.Key), nil))
+			} else {
+				err = errors.Join(err, batch.Set([]byte(e.Key), e.Value, nil))
+			}
+		}
+		// Kafka has it all, so only the time of the next restore is at stake.
+		options := pebble.NoSync
+		if v.synced.IsZero() {
+			v.synced = time.Now()
+		} else if time.Since(v.synced) > syncEvery {
+			options, v.synced = pebble.Sync, time.Now()
+		}
+		if err == nil {
+			err = batch.Commit(options)
+		}
+		return errors.Join(err, batch.Close())
+	})
+}
+
+func (v *volume) Close() error {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	defer v.release()
+	db := v.db
+	v.db = nil
+	return db.Close()
+}

@@ -1,0 +1,81 @@
+package state
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"time"
+
+	"github.com/goccy/go-json"
+
+	"github.com/headwater/headwater/internal/call"
+	"github.com/headwater/headwater/internal/failure"
+	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/timeline"
+	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/listener"
+)
+
+// EventTime is when the current record happened, in UTC. If the payload of any of the
+// listener's handlers has a method
+//
+//	EventTime() time.Time
+//
+// that is the source, and records without the method have none. Otherwise it is the
+// record's timestamp. For a closing window it is its Start, and for a stream timer its At.
+//
+// It is zero where there is none, as in a listener without windows or stream timers.
+func EventTime(ctx context.Context) time.Time {
+	if m := current(ctx).Moment; m != nil {
+		return m.Event
+	}
+	return time.Time{}
+}
+
+// StreamTime is the latest [EventTime] among the records that the current key has had,
+// this one included. It stands still while the key has no records. When it jumps,
+// it stops at each window that closes and each timer that fires on the way.
+func StreamTime(ctx context.Context) time.Time {
+	if c := current(ctx); c.Moment != nil {
+		return timeline.Now(c)
+	}
+	return time.Time{}
+}
+
+// Forget removes the current key's stream time, windows and timers, without calling
+// their handlers. Its next record starts afresh, however old. Use it when a key is
+// done with, or to recover from an event time far in the future.
+func Forget(ctx context.Context) error {
+	if c := current(ctx); c.Moment != nil {
+		return timeline.Forget(c)
+	}
+	return nil
+}
+
+// onDue declares a method for the windows or timers P, which open makes from their entries E.
+func onDue[S, E, P any](method func(S, context.Context, P) error, options []listener.HandlerOption, open func(*call.Call, E) P) listener.Option {
+	var own topology.Declaration
+	for _, option := range options {
+		option.Declare(&own)
+	}
+	bind := func(v reflect.Value) *topology.Handler {
+		service, _ := reflect.TypeAssert[S](v)
+		return &topology.Handler{Handle: func(ctx context.Context, r *record.Record) error {
+			var entry E
+			if err := json.Unmarshal(r.Value, &entry); err != nil {
+				return failure.New(failure.Undecodable, fmt.Errorf("decoding %v: %w", reflect.TypeFor[P](), err))
+			}
+			return method(service, ctx, open(current(ctx), entry))
+		}}
+	}
+	return topology.Option(func(d *topology.Declaration) {
+		route := topology.Route{Method: topology.MethodOf[S](d, reflect.ValueOf(method)), Role: topology.Due, Param: reflect.TypeFor[P](), Policy: own.Policy}
+		route.Compile = func(*topology.Environment, topology.Policy) (func(reflect.Value) *topology.Handler, error) {
+			return bind, nil
+		}
+		if len(own.Policy.Filters) > 0 || own.Policy.Formats.Key != nil || own.Policy.Formats.Value != nil {
+			d.Mistake("handler %s takes no records, so filters and formats do not apply to it", route.Name)
+		}
+		d.Routes = append(d.Routes, route)
+	})
+}

@@ -1,0 +1,183 @@
+package state
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"reflect"
+	"time"
+
+	"github.com/headwater/headwater/internal/call"
+	"github.com/headwater/headwater/internal/failure"
+	"github.com/headwater/headwater/internal/timeline"
+	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/listener"
+)
+
+// KeepWindows declares one A for each record key and window of [EventTime], and lets
+// the listener's constructor take a [Windows] of A. The name identifies the data in
+// Kafka: keep it, unless you change Size or Advance.
+func KeepWindows[A any](name string, windowing Windowing) listener.Option {
+	return topology.Option(func(d *topology.Declaration) {
+		store := declare[A](d, &topology.Store{Name: name, Due: reflect.TypeFor[Window[A]](), MayGoUnhandled: true})
+		if err := windowing.check(); err != nil {
+			d.Mistake("windows %q: %w", name, err)
+		}
+		d.Policy.EventTime = topology.FromTimestamp
+		topology.Inject(d, Windows[A]{store, windowing})
+	})
+}
+
+// OnClose calls a method once for each window of A, with its final value. That is just
+// before the key's first record whose event time has reached its end and grace. The
+// method is a handler like any other: it can emit and use the key's state, and it is
+// retried and at last dead-lettered.
+func OnClose[S, A any](method func(S, context.Context, Window[A]) error, options ...listener.HandlerOption) listener.Option {
+	return onDue(method, options, func(c *call.Call, w window[A]) Window[A] {
+		c.Moment.Event = w.Start
+		return w.view(c, w.Due)
+	})
+}
+
+// ErrLate is in the error of a [Windows.Update] that missed a window because it had
+// closed. Returned by the handler, it dead-letters the record at once.
+var ErrLate error = failure.New(failure.Late, errors.New("the record is late"))
+
+// Window is the value that one key has from Start until before End.
+type Window[A any] struct {
+	Key   string    `json:"key"`
+	Start time.Time `json:"start"`
+	End   time.Time `json:"end"`
+	// Closed is whether the value is final.
+	Closed bool `json:"closed"`
+	Value  A    `json:"value"`
+}
+
+// window is a Window as stored, under the stamp of its start. Beside a key's windows,
+// the empty field holds the time through which CloseThrough has closed them.
+type window[A any] struct {
+	Start time.Time `json:"start"`
+	End   time.Time `json:"end"`
+	// Due is the stream time at which it closes.
+	Due   time.Time `json:"due"`
+	Value A         `json:"value"`
+}
+
+func (w window[A]) view(c *call.Call, now time.Time) Window[A] {
+	return Window[A]{string(c.Record.Key), w.Start, w.End, !w.Due.After(now), w.Value}
+}
+
+// Windows is one A for each record key and window. A window exists from its first update.
+type Windows[A any] struct {
+	store     *topology.Store
+	windowing Windowing
+}
+
+// Update replaces the value of each open window that holds the record's event time by
+// what change makes of it. A new window has the zero A. Change may modify its argument.
+//
+// If such a window has closed, the record is counted as late, and the error is [ErrLate].
+// The other windows are updated all the same, so a handler may deal with it and return nil.
+func (w Windows[A]) Update(ctx context.Context, change func(A) A) (late error) {
+	c := current(ctx)
+	windows, at, now := call.Open[window[A]](c, w.store), c.Moment.Event, timeline.Now(c)
+	if at.IsZero() {
+		return c.Refuse(fmt.Errorf("windows %s need an event time, which tombstones, wall-clock timers and payloads without an EventTime method lack", w.store.Name))
+	}
+	for start := range w.windowing.starts(at) {
+		old, exists := windows.Get(timeline.Stamp(start))
+		if end := start.Add(w.windowing.Size); !exists {
+			old = window[A]{Start: start, End: end, Due: end.Add(w.windowing.Grace)}
+		}
+		if !old.Due.After(now) || !exists && !old.End.After(w.closedThrough(c)) {
+			c.Moment.Late.Store(true)
+			late = fmt.Errorf("%w: its event time is %s, and the window of %s until %s has closed",
+				ErrLate, at.Format(time.RFC3339Nano), w.store.Name, old.End.Format(time.RFC3339Nano))
+			continue
+		}
+		old.Value = change(old.Value)
+		err := windows.Put(timeline.Stamp(start), old)
+		if err == nil && !exists {
+			err = timeline.Book(c, w.closing(old))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return late
+}
+
+// Get returns the current key's window with that start, and whether it exists.
+func (w Windows[A]) Get(ctx context.Context, start time.Time) (Window[A], bool) {
+	c := current(ctx)
+	if found, ok := call.Open[window[A]](c, w.store).Get(timeline.Stamp(start)); ok {
+		return found.view(c, timeline.Now(c)), true
+	}
+	return Window[A]{}, false
+}
+
+// Since yields the current key's windows that end after t, open or closed, oldest
+// first. The zero time gives all that are retained.
+func (w Windows[A]) Since(ctx context.Context, t time.Time) iter.Seq[Window[A]] {
+	return func(yield func(Window[A]) bool) {
+		c := current(ctx)
+		windows, now := w.after(c, t), timeline.Now(c)
+		for found := range windows {
+			if !yield(found.view(c, now)) {
+				return
+			}
+		}
+	}
+}
+
+// CloseThrough closes the current key's windows that end at t or before, without
+// waiting for their grace, and makes records for those times late. It is for a handler
+// that knows that no more will come, such as a join whose slowest input has passed t.
+func (w Windows[A]) CloseThrough(ctx context.Context, t time.Time) error {
+	c := current(ctx)
+	windows, through, now := call.Open[window[A]](c, w.store), w.closedThrough(c), timeline.Now(c)
+	if !t.After(through) {
+		return nil
+	} else if err := timeline.Check(c, "the time to close through", t); err != nil {
+		return err
+	}
+	for open := range w.after(c, through) {
+		if open.End.After(t) {
+			break
+		} else if !open.Due.After(now) {
+			continue
+		}
+		closed := open
+		closed.Due = now
+		if err := errors.Join(windows.Put(timeline.Stamp(open.Start), closed), timeline.Move(c, w.closing(open), w.closing(closed))); err != nil {
+			return err
+		}
+	}
+	return call.Open[time.Time](c, w.store).Put("", t.UTC())
+}
+
+func (w Windows[A]) closedThrough(c *call.Call) time.Time {
+	t, _ := call.Open[time.Time](c, w.store).Get("")
+	return t
+}
+
+// after yields the windows that end after t.
+func (w Windows[A]) after(c *call.Call, t time.Time) iter.Seq[window[A]] {
+	windows := call.Open[window[A]](c, w.store)
+	return func(yield func(window[A]) bool) {
+		for _, data := range windows.From(timeline.Stamp(t.Add(1 - w.windowing.Size))) {
+			if !yield(windows.Decode(data)) {
+				return
+			}
+		}
+	}
+}
+
+func (w Windows[A]) closing(of window[A]) timeline.Appointment {
+	a := timeline.Appointment{At: of.Due, Store: w.store.Name, ID: timeline.Stamp(of.Start), Handle: true}
+	if w.windowing.Retention > 0 {
+		a.Until = of.End.Add(w.windowing.Retention)
+	}
+	return a
+}
