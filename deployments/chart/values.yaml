@@ -17,6 +17,14 @@ args: [check]
 # Deployment, or StatefulSet for static group membership.
 kind: Deployment
 
+# For a service with disk.State. A StatefulSet claims a volume for each pod, so that a restart is warm. A Deployment
+# gets an emptyDir, which every new pod rebuilds from Kafka. Kubernetes lets no upgrade change a StatefulSet's claims.
+stateVolume:
+  # Such as 20Gi; empty for no volume.
+  size: ""
+  # Empty means the cluster's default.
+  storageClassName: ""
+
 # Ignored under an autoscaler. null leaves the count to `kubectl scale`, also through upgrades.
 replicas: 3
 
@@ -68,6 +76,7 @@ extraVolumes: []
 extraVolumeMounts: []
 
 # GOMEMLIMIT is the memory limit less a quarter, and at least less 64Mi: librdkafka's memory is outside Go's count.
+# With a stateVolume, so is STATE_CACHE_BYTES, which is then a further quarter unless the settings name it.
 # There is no CPU limit, because a throttled replica hands its partitions over slowly.
 resources:
   requests:

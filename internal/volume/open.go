@@ -1,7 +1,6 @@
 package volume
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -13,13 +12,9 @@ import (
 	"github.com/headwater/headwater/internal/shelf"
 )
 
-const (
-	// sealName is an empty file that says what format the directory is in. It is the
-	// first thing to go, so that neither damage nor half a removal is trusted later.
-	sealName = "FORMAT-1"
-	// checkpointKey is no changelog key, since those start with their version.
-	checkpointKey = "checkpoint"
-)
+// sealName is an empty file that says what format the directory is in. It is the
+// first thing to go, so that neither damage nor half a removal is trusted later.
+const sealName = "FORMAT-1"
 
 // reopen opens what is there, or returns why it is of no use.
 func (v *volume) reopen(log shelf.Log) (checkpoint shelf.Checkpoint, err error) {
@@ -29,10 +24,7 @@ func (v *volume) reopen(log shelf.Log) (checkpoint shelf.Checkpoint, err error) 
 	if err := v.open(); err != nil {
 		return checkpoint, err
 	}
-	data, err := v.Get(checkpointKey)
-	if err == nil && json.Unmarshal(data, &checkpoint) != nil {
-		err = errors.New("it has no checkpoint")
-	}
+	checkpoint, err = v.readCheckpoint()
 	if err == nil {
 		err = checkpoint.Check(log)
 	}
@@ -76,6 +68,7 @@ func (v *volume) open() (err error) {
 		FileCache:          v.disk.files,
 		// Memtables are taken out of the cache, and each partition has up to three.
 		MemTableSize: uint64(min(max(v.disk.CacheBytes/(6*v.disk.Partitions), 256<<10), 32<<20)),
+		Merger:       summing,
 		Logger:       (*logger)(v),
 		EventListener: &pebble.EventListener{
 			DataCorruption:  func(info pebble.DataCorruptionInfo) { v.fail(info.Details) },

@@ -2,7 +2,6 @@ package volume
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"sync"
 	"sync/atomic"
@@ -25,7 +24,8 @@ type volume struct {
 	release func()
 	// damaged is set once the volume has a user, and cleared when that has been told.
 	damaged atomic.Pointer[func(error)]
-	// synced is the writer's, of which there is one at a time.
+	// These are the writer's, of which there is one at a time.
+	writes int64
 	synced time.Time
 
 	// mu is held for reading by every call, so that Close overlaps none.
@@ -84,9 +84,8 @@ func (v *volume) Scan(from, to string, limit int) (entries []shelf.Entry, err er
 
 func (v *volume) Write(entries []shelf.Entry, checkpoint shelf.Checkpoint) error {
 	return v.use(func() error {
-		data, err := json.Marshal(checkpoint)
 		batch := v.db.NewBatch()
-		err = errors.Join(err, batch.Set([]byte(checkpointKey), data, nil))
+		err := v.putCheckpoint(batch, checkpoint)
 		for _, e := range entries {
 			if e.Value == nil {
 				err = errors.Join(err, batch.Delete([]byte(e.Key), nil))

@@ -136,6 +136,24 @@ func TestAStatefulSetHasStaticMembersThatOutlastARestart(t *testing.T) {
 	})
 }
 
+func TestStateGetsAClaimInAStatefulSetAndScratchSpaceInADeployment(t *testing.T) {
+	if claims := object[appsv1.StatefulSet](t, render(t, "kind: StatefulSet"), "StatefulSet/kongo").Spec.VolumeClaimTemplates; claims != nil {
+		t.Errorf("a release that asks for no volume could not be upgraded to %v", claims)
+	}
+	m := render(t, "{kind: StatefulSet, stateVolume: {size: 20Gi, storageClassName: fast}}")
+	spec := object[appsv1.StatefulSet](t, m, "StatefulSet/kongo").Spec
+	requireYAML(t, spec.VolumeClaimTemplates[0].Spec, "{accessModes: [ReadWriteOnce], resources: {requests: {storage: 20Gi}}, storageClassName: fast}")
+	requireYAML(t, spec.Template.Spec.Containers[0].VolumeMounts, "[{name: "+spec.VolumeClaimTemplates[0].Name+", mountPath: /var/lib/headwater}]")
+	requireVariables(t, m.environment(t, spec.Template), map[string]string{
+		"STATE_DIR": "/var/lib/headwater", "STATE_CACHE_BYTES": "134217728", "GOMEMLIMIT": "256MiB",
+	})
+
+	m = render(t, "{stateVolume: {size: 2Gi}, settings: {STATE_CACHE_BYTES: 33554432}}")
+	pod := object[appsv1.Deployment](t, m, "Deployment/kongo").Spec.Template
+	requireYAML(t, pod.Spec.Volumes, "[{name: state, emptyDir: {sizeLimit: 2Gi}}]")
+	requireVariables(t, m.environment(t, pod), map[string]string{"STATE_CACHE_BYTES": "33554432", "GOMEMLIMIT": "352MiB"})
+}
+
 func TestPodOptionsReachThePod(t *testing.T) {
 	digest := "sha256:" + strings.Repeat("a", 64)
 	m := render(t, `

@@ -17,6 +17,7 @@ func TestOnKubernetes(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, namespace){
 		"chart":       outputIsExactThroughScalingRolloutsAndAForcedDelete,
 		"manifests":   theManifestsRunKongoThroughAnOverlay,
+		"volume":      eachPodOfAStatefulSetClaimsAVolumeForItsState,
 		"statefulset": aStaticMemberKeepsItsPartitionsThroughARestart,
 		"simulator":   theSimulatorsJobFeedsTheService,
 		"admission":   theTrialAndTheOptionsAreAdmitted,
@@ -143,4 +144,9 @@ fullnameOverride: billing
 autoscaling: {mode: hpa}
 monitoring: {dashboard: {enabled: true}}`)
 	harness.Eventually(t, "three replicas, a broker, a simulator and the autoscaled replica", func() bool { return len(ns.pods()) == 6 })
+}
+
+func eachPodOfAStatefulSetClaimsAVolumeForItsState(t *testing.T, ns namespace) {
+	ns.helm("install", "{kind: StatefulSet, replicas: 2, stateVolume: {size: 1Gi}}")
+	ns.kubectl("wait", "--for=create", "pvc/state-kongo-0", "pvc/state-kongo-1", "--timeout="+harness.Patience.String())
 }

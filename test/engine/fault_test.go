@@ -27,7 +27,7 @@ func TestKillingOneAndThenAllReplicasKeepsTheGuarantee(t *testing.T) {
 		stopLoad()
 		s.waitCaughtUp()
 		s.wantGuarantee()
-	})
+	}, probe.Timed, probe.OnDisk)
 }
 
 func TestReplicaFrozenPastItsSessionKeepsTheGuarantee(t *testing.T) {
@@ -49,7 +49,7 @@ func TestReplicaFrozenPastItsSessionKeepsTheGuarantee(t *testing.T) {
 		stopLoad()
 		s.waitCaughtUp()
 		s.wantGuarantee()
-	})
+	}, probe.OnDisk)
 }
 
 func TestBrokerRestartEndsNoReplicaAndKeepsTheGuarantee(t *testing.T) {
@@ -92,34 +92,36 @@ func TestRefusedCommitsAreSentAgainWithNoHandlerRunTwice(t *testing.T) {
 		s.waitMetric(r, 3, "headwater_commits_total", "result=rebalancing")
 		s.wantEachCallOnce()
 		s.wantExactOutput()
-	})
+	}, probe.OnDisk)
 }
 
 func TestCommitWithUnknownOutcomeStartsANewEpochAndRestores(t *testing.T) {
 	t.Parallel()
 	// After the first error the commit has happened; after the second it has not.
 	for _, answer := range []*kerr.Error{kerr.RequestTimedOut, kerr.CoordinatorLoadInProgress} {
-		t.Run(answer.Message, func(t *testing.T) {
-			t.Parallel()
-			s := newScene(t, probe.Stateful, 1)
-			fake := s.Fake()
-			r := s.start(env{"KAFKA_TRANSACTION_TIMEOUT": "2s"})
-			s.send(s.records(20, 5)...)
-			s.waitCaughtUp()
+		for _, mode := range []probe.Mode{probe.Stateful, probe.OnDisk} {
+			t.Run(answer.Message+" "+string(mode), func(t *testing.T) {
+				t.Parallel()
+				s := newScene(t, mode, 1)
+				fake := s.Fake()
+				r := s.start(env{"KAFKA_TRANSACTION_TIMEOUT": "2s"})
+				s.send(s.records(20, 5)...)
+				s.waitCaughtUp()
 
-			epochs := fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.InitProducerID}, Observe: true, Count: -1})
-			silence := fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.EndTxn}, Err: answer, Count: -1})
-			s.send(s.records(20, 5)...)
-			s.waitMetric(r, 1, "headwater_commits_total", "result=unknown")
-			silence.Remove()
-			s.send(s.records(20, 5)...)
-			s.waitCaughtUp()
-			if epochs.Hits() == 0 {
-				t.Error("the producer kept its epoch")
-			}
-			s.waitMetric(r, 2, "headwater_restore_seconds_count")
-			s.wantExactOutput()
-		})
+				epochs := fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.InitProducerID}, Observe: true, Count: -1})
+				silence := fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.EndTxn}, Err: answer, Count: -1})
+				s.send(s.records(20, 5)...)
+				s.waitMetric(r, 1, "headwater_commits_total", "result=unknown")
+				silence.Remove()
+				s.send(s.records(20, 5)...)
+				s.waitCaughtUp()
+				if epochs.Hits() == 0 {
+					t.Error("the producer kept its epoch")
+				}
+				s.waitMetric(r, 2, "headwater_restore_seconds_count")
+				s.wantExactOutput()
+			})
+		}
 	}
 }
 

@@ -19,6 +19,7 @@ func TestScalingAndRollingRestartsRepeatAndLoseNothing(t *testing.T) {
 		{probe.AtLeastOnce, "cooperative", nil},
 		{probe.ExactlyOnce, "cooperative", nil},
 		{probe.Stateful, "cooperative", nil},
+		{probe.OnDisk, "cooperative", nil},
 		{probe.AtLeastOnce, "KIP-848", env{"KAFKA_GROUP_PROTOCOL": "consumer"}},
 		{probe.Stateful, "KIP-848", env{"KAFKA_GROUP_PROTOCOL": "consumer"}},
 		{probe.Stateful, "eager", env{"KAFKA_PROPERTY_PARTITION_ASSIGNMENT_STRATEGY": "range"}},

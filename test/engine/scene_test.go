@@ -32,6 +32,9 @@ type scene struct {
 	mode probe.Mode
 	dir  string
 	env  env
+	// seats are the replicas by the number of their state directory. A new one takes
+	// the first whose replica has exited, as a pod of a StatefulSet would.
+	seats []*harness.Replica
 
 	mu sync.Mutex
 	// sent lists each key's sequence numbers, which are unique across keys.
@@ -52,10 +55,10 @@ func sceneOn(t *testing.T, k *harness.Kafka, mode probe.Mode, partitions int) *s
 	return s
 }
 
-// eachMode runs the test with and without transactions and state.
-func eachMode(t *testing.T, test func(*testing.T, probe.Mode)) {
+// eachMode runs the test with and without transactions and state, and in more modes.
+func eachMode(t *testing.T, test func(*testing.T, probe.Mode), more ...probe.Mode) {
 	t.Parallel()
-	for _, mode := range []probe.Mode{probe.AtLeastOnce, probe.Stateful} {
+	for _, mode := range append(more, probe.AtLeastOnce, probe.Stateful) {
 		t.Run(string(mode), func(t *testing.T) {
 			t.Parallel()
 			test(t, mode)
@@ -65,12 +68,20 @@ func eachMode(t *testing.T, test func(*testing.T, probe.Mode)) {
 
 func (s *scene) launch(extra ...env) *harness.Replica {
 	s.t.Helper()
+	seat := slices.IndexFunc(s.seats, (*harness.Replica).Exited)
+	if seat < 0 {
+		seat, s.seats = len(s.seats), append(s.seats, nil)
+	}
 	all := maps.Clone(s.env)
+	all["STATE_DIR"] = s.stateDir(seat)
 	for _, e := range extra {
 		maps.Copy(all, e)
 	}
-	return s.StartReplica(harness.Build(s.t, "./test/probe/main"), all, string(s.mode))
+	s.seats[seat] = s.StartReplica(harness.Build(s.t, "./test/probe/main"), all, string(s.mode))
+	return s.seats[seat]
 }
+
+func (s *scene) stateDir(seat int) string { return filepath.Join(s.dir, fmt.Sprint("state", seat)) }
 
 func (s *scene) start(extra ...env) *harness.Replica {
 	s.t.Helper()
@@ -193,6 +204,9 @@ func (s *scene) waitMetric(r *harness.Replica, least float64, name string, label
 func (s *scene) waitCaughtUp() {
 	s.t.Helper()
 	s.WaitCaughtUp(probe.Group, probe.In)
+	if s.timed() {
+		s.ReadAtLeast(probe.Timers, s.total())
+	}
 }
 
 // wantEachCallOnce requires one successful call for each record, in its key's order.
@@ -221,11 +235,15 @@ func (s *scene) wantExactOutput() {
 	for _, r := range s.Read(probe.Out) {
 		key, result := string(r.Key), s.result(r)
 		got[key] = append(got[key], result.Seq)
-		if s.mode == probe.Stateful && result.Count != len(got[key]) {
+		if (s.mode == probe.Stateful || s.timed()) && result.Count != len(got[key]) {
 			s.t.Fatalf("key %s: the state counted %d at its record number %d", key, result.Count, len(got[key]))
 		}
 	}
 	s.wantSent("results", got)
+	if s.timed() {
+		s.wantExactWindows()
+		s.wantExactTimers()
+	}
 }
 
 // wantGuarantee requires what the mode promises after a fault.

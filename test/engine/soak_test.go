@@ -18,7 +18,8 @@ var (
 	faultSeed  = flag.Uint64("seed", 1, "the seed of the fault run")
 )
 
-// soak is a stateful and an at-least-once service under load on three brokers.
+// soak is three services under load on three brokers: one with state in memory, one at
+// least once, and one with windows and timers on disk.
 type soak struct {
 	t        *testing.T
 	rng      *rand.Rand
@@ -101,7 +102,7 @@ func startSoak(t *testing.T) *soak {
 		fronts = append(fronts, strings.ReplaceAll(front, "{node}", node))
 		s.proxies = append(s.proxies, startProxy(t, fronts[len(fronts)-1], strings.ReplaceAll(behind, "{node}", node)))
 	}
-	for _, mode := range []probe.Mode{probe.Stateful, probe.AtLeastOnce} {
+	for _, mode := range []probe.Mode{probe.Stateful, probe.AtLeastOnce, probe.OnDisk} {
 		view := *s.kafka
 		view.Prefix += string(mode) + "."
 		svc := &service{scene: sceneOn(t, &view, mode, 6)}
@@ -152,7 +153,7 @@ func (s *soak) waitProgress() {
 // transaction, and sometimes not.
 func (s *soak) span() time.Duration { return time.Duration(s.rng.Int64N(int64(9 * time.Second))) }
 
-// Faults of replicas strike both services.
+// Faults of replicas strike all services.
 func (s *soak) replace(end func(*harness.Process)) {
 	for _, svc := range s.services {
 		i := s.rng.IntN(len(svc.replicas))

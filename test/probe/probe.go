@@ -18,6 +18,7 @@ import (
 	"github.com/headwater/headwater/app"
 	"github.com/headwater/headwater/listener"
 	"github.com/headwater/headwater/state"
+	"github.com/headwater/headwater/state/disk"
 )
 
 // The probe's group and topics.
@@ -35,6 +36,9 @@ const (
 	AtLeastOnce Mode = "at-least-once"
 	ExactlyOnce Mode = "exactly-once"
 	Stateful    Mode = "stateful"
+	// Timed adds windows and timers to Stateful, and OnDisk keeps all that on disk.
+	Timed  Mode = "timed"
+	OnDisk Mode = "on-disk"
 )
 
 // Command is the payload of an input record. A gate is a file in the probe's
@@ -85,6 +89,10 @@ func Module(mode Mode, options ...listener.Option) fx.Option {
 		options = append(options, listener.ExactlyOnce())
 	case Stateful:
 		options = append(options, state.Keep[int]("count"))
+	case Timed:
+		options = append(append(options, timedOptions...), state.Keep[int]("count"))
+	case OnDisk:
+		options = append(append(options, timedOptions...), state.Keep[int]("count"), disk.State())
 	}
 	return fx.Options(app.Settings[Settings]("PROBE"), listener.For(newService, options...))
 }
@@ -94,6 +102,7 @@ type service struct {
 	results listener.Output[Result]
 	// count is the zero value without state.
 	count   state.Value[int]
+	timed   timed
 	journal *os.File
 }
 
@@ -103,12 +112,13 @@ type dependencies struct {
 	Settings Settings
 	Results  listener.Output[Result]
 	Count    state.Value[int] `optional:"true"`
+	Timed    timed
 }
 
 func newService(d dependencies, lifecycle fx.Lifecycle) (*service, error) {
 	journal, err := os.OpenFile(filepath.Join(d.Settings.Dir, journalFile), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	lifecycle.Append(fx.StopHook(journal.Close))
-	return &service{d.Settings.Dir, d.Results, d.Count, journal}, err
+	return &service{d.Settings.Dir, d.Results, d.Count, d.Timed, journal}, err
 }
 
 type input struct {
@@ -134,7 +144,7 @@ func (s *service) handle(ctx context.Context, in input) error {
 			return err
 		}
 	}
-	if err := s.results.Emit(ctx, in.Key, result); err != nil {
+	if err := errors.Join(s.timed.add(ctx, c), s.results.Emit(ctx, in.Key, result)); err != nil {
 		return err
 	}
 	time.Sleep(c.Work)

@@ -4,6 +4,8 @@
 {{- $values := $root.Values -}}
 {{- $service := eq (last .) "service" -}}
 {{- $credentials := include "headwater.credentials" $root | fromJsonArray -}}
+{{- $state := and $service (include "headwater.stateSize" $root) -}}
+{{- $scratch := and $state (eq $values.kind "Deployment") -}}
 {{- $annotations := deepCopy ($values.podAnnotations | default dict) -}}
 {{- if $service }}{{ $_ := set $annotations "checksum/settings" (include "headwater.settings" $root | sha256sum) }}{{ end -}}
 metadata:
@@ -73,9 +75,24 @@ spec:
         - name: SHUTDOWN_TIMEOUT
           value: {{ int $values.shutdownTimeoutSeconds }}s
         {{- $limit := include "headwater.memoryLimit" $root | int64 }}
+        {{- $cache := 0 }}
+        {{- if $state }}
+        - name: STATE_DIR
+          value: /var/lib/headwater
+        {{- with get ($values.settings | default dict) "STATE_CACHE_BYTES" }}
+        {{- $cache = div (int64 .) 1048576 }}
+        {{- else }}
+        {{- with $cache = div $limit 4 }}
+        - name: STATE_CACHE_BYTES
+          value: {{ mul . 1048576 | quote }}
+        {{- end }}
+        {{- end }}
+        {{- end }}
         {{- if and $limit (not (get ($values.settings | default dict) "GOMEMLIMIT")) }}
         - name: GOMEMLIMIT
-          value: {{ sub $limit (max 64 (div $limit 4)) }}MiB
+          {{- $heap := sub $limit (add $cache (max 64 (div $limit 4))) }}
+          {{- if lt $heap 32 }}{{ fail "settings.STATE_CACHE_BYTES: it leaves the service less than 32Mi of resources.limits.memory" }}{{ end }}
+          value: {{ $heap }}MiB
         {{- end }}
         {{- if and $service (eq $values.kind "StatefulSet") }}
         - name: POD_NAME
@@ -114,16 +131,19 @@ spec:
         {{- toYaml $values.resources | nindent 8 }}
       securityContext:
         {{- toYaml $values.securityContext | nindent 8 }}
-      {{- if or $credentials $values.extraVolumeMounts }}
+      {{- if or $credentials $state $values.extraVolumeMounts }}
       volumeMounts:
         {{- if $credentials }}
         - {name: kafka-credentials, mountPath: /etc/kafka, readOnly: true}
+        {{- end }}
+        {{- if $state }}
+        - {name: state, mountPath: /var/lib/headwater}
         {{- end }}
         {{- range $values.extraVolumeMounts }}
         - {{ toJson . }}
         {{- end }}
       {{- end }}
-  {{- if or $credentials $values.extraVolumes }}
+  {{- if or $credentials $scratch $values.extraVolumes }}
   volumes:
     {{- with $credentials }}
     - name: kafka-credentials
@@ -135,6 +155,9 @@ spec:
               name: {{ toJson .secret }}
               items: [{key: {{ toJson .key }}, path: {{ .file }}}]
           {{- end }}
+    {{- end }}
+    {{- if $scratch }}
+    - {name: state, emptyDir: {sizeLimit: {{ toJson $state }}}}
     {{- end }}
     {{- range $values.extraVolumes }}
     - {{ toJson . }}

@@ -62,3 +62,8 @@
 {{- $mebibytes -}}
 {{- end -}}
 {{- end -}}
+
+{{/* The size of the state's volume, or nothing if there is none. */}}
+{{- define "headwater.stateSize" -}}
+{{- get (.Values.stateVolume | default dict) "size" -}}
+{{- end -}}

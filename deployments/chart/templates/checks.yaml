@@ -9,6 +9,7 @@
   "KAFKA_TLS" "kafka.tls.enabled" "KAFKA_SASL_MECHANISM" "kafka.sasl.mechanism"
   "KAFKA_PROPERTY_GROUP_INSTANCE_ID" "kind=StatefulSet" -}}
 {{- range include "headwater.credentials" . | fromJsonArray }}{{ $_ := set $owners .variable "the keys of kafka.tls or kafka.sasl" }}{{ end -}}
+{{- if include "headwater.stateSize" . }}{{ $_ := set $owners "STATE_DIR" "stateVolume" }}{{ end -}}
 {{- range $name, $_ := .Values.settings -}}
 {{- with get $owners $name }}{{ fail (printf "settings.%s: the chart sets this; use %s" $name .) }}{{ end -}}
 {{- if regexMatch "^KAFKA_.*(PASSWORD|SECRET|KEY_PEM)$" $name -}}

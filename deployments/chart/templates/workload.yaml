@@ -21,6 +21,18 @@ spec:
   serviceName: {{ include "headwater.name" . | quote }}
   # Replicas that start together share one rebalance.
   podManagementPolicy: Parallel
+  {{- with include "headwater.stateSize" . }}
+  # The state is in Kafka too, so a volume is worth keeping only for a pod that comes back.
+  persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete, whenScaled: Delete}
+  volumeClaimTemplates:
+    - metadata: {name: state}
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources: {requests: {storage: {{ toJson . }}}}
+        {{- with $.Values.stateVolume.storageClassName }}
+        storageClassName: {{ toJson . }}
+        {{- end }}
+  {{- end }}
   {{- end }}
   selector:
     matchLabels:

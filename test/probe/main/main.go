@@ -8,4 +8,10 @@ import (
 	"github.com/headwater/headwater/test/probe"
 )
 
-func main() { app.Run(probe.Module(probe.Mode(os.Args[1]))) }
+func main() {
+	if mode := probe.Mode(os.Args[1]); mode == probe.Archive {
+		app.Run(probe.ArchiveModule())
+	} else {
+		app.Run(probe.Module(mode))
+	}
+}

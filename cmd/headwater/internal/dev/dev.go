@@ -83,7 +83,7 @@ func Run(ctx context.Context, cfg Config) error {
 	var replicas errgroup.Group
 	for i, address := range addresses {
 		cmd := exec.Command(program, cfg.Args...)
-		cmd.Env = environment(b.Addr(), address, i+1)
+		cmd.Env = append(environment(b.Addr(), address, i+1), "STATE_DIR="+filepath.Join(cfg.DataDir, fmt.Sprint("state-", i+1)))
 		replicas.Go(func() error { return replica{i + 1, address, cfg.Report}.run(ctx, cmd) })
 	}
 	return replicas.Wait()

@@ -1,0 +1,161 @@
+package volume
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strconv"
+	"testing"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/headwater/headwater/internal/shelf"
+)
+
+const (
+	batches  = 150
+	perBatch = 40
+	keys     = 2500
+)
+
+var log = shelf.Log{Topic: "id", High: batches, DeletionsLast: time.Hour}
+
+func openDisk(t testing.TB, dir string) *disk {
+	t.Helper()
+	d, err := OpenDisk(shelf.DiskSettings{Dir: dir, CacheBytes: 1 << 20, Partitions: 2, Log: zap.NewNop()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return d.(*disk)
+}
+
+func open(t testing.TB, d *disk, partition int32) (shelf.Volume, shelf.Checkpoint) {
+	t.Helper()
+	v, checkpoint, err := d.Open(t.Context(), partition, log, func(error) {})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return v, checkpoint
+}
+
+func closeAll(t testing.TB, all ...interface{ Close() error }) {
+	t.Helper()
+	for _, c := range all {
+		if err := c.Close(); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+// batch is what the changelog has at an offset.
+func batch(offset int64) (entries []shelf.Entry) {
+	random := rand.New(rand.NewPCG(uint64(offset), 0))
+	for range perBatch {
+		e := shelf.Entry{Key: "1/" + strconv.Itoa(random.IntN(keys))}
+		if random.IntN(5) > 0 {
+			e.Value = fmt.Appendf(nil, "%0200d", random.Uint64())
+		}
+		entries = append(entries, e)
+	}
+	return entries
+}
+
+func fill(t testing.TB, v shelf.Volume) {
+	for offset := range int64(batches) {
+		if err := v.Write(batch(offset), shelf.Checkpoint{Topic: log.Topic, Offset: offset + 1}); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+// wantTrue requires what the checkpoint claims, unless a read says that it cannot tell.
+func wantTrue(t *testing.T, what string, v shelf.Volume, checkpoint shelf.Checkpoint) {
+	t.Helper()
+	want := map[string][]byte{}
+	for offset := range checkpoint.Offset {
+		for _, e := range batch(offset) {
+			want[e.Key] = e.Value
+		}
+	}
+	for i := range keys {
+		key := "1/" + strconv.Itoa(i)
+		if got, err := v.Get(key); err == nil && string(got) != string(want[key]) {
+			t.Fatalf("%s: at offset %d, %s is %q, want %q", what, checkpoint.Offset, key, got, want[key])
+		}
+	}
+}
+
+func TestDamageToAnyFileNeverGivesAWrongAnswer(t *testing.T) {
+	whole := t.TempDir()
+	d := openDisk(t, whole)
+	v, _ := open(t, d, 0)
+	fill(t, v)
+	closeAll(t, v, d)
+	files, _ := fs.Glob(os.DirFS(whole), "0/*")
+
+	random, kept := rand.New(rand.NewPCG(1, 1)), 0
+	for _, file := range files {
+		for how := range 7 {
+			dir := t.TempDir()
+			err := os.CopyFS(dir, os.DirFS(whole))
+			path := filepath.Join(dir, file)
+			data, _ := os.ReadFile(path)
+			switch at := random.IntN(len(data) + 1); {
+			case how == 0:
+				err = errors.Join(err, os.Remove(path))
+			case how <= 3 || at == len(data):
+				err = errors.Join(err, os.Truncate(path, int64(at)))
+			default:
+				data[at] ^= 1 << random.IntN(8)
+				err = errors.Join(err, os.WriteFile(path, data, 0o600))
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+			d := openDisk(t, dir)
+			v, checkpoint := open(t, d, 0)
+			wantTrue(t, fmt.Sprint(file, ", harm ", how), v, checkpoint)
+			if checkpoint.Offset > 0 {
+				kept++
+			}
+			closeAll(t, v, d)
+		}
+	}
+	if kept == 0 {
+		t.Error("every directory was rebuilt, so no read was checked")
+	}
+}
+
+func TestPartitionWaitsForItsLastUserAndAnUnusedOneIsSweptAway(t *testing.T) {
+	d := openDisk(t, t.TempDir())
+	used, _ := open(t, d, 0)
+	gone, _ := open(t, d, 1)
+	fill(t, used)
+	closeAll(t, gone)
+	if _, err := gone.Get("1/1"); !errors.Is(err, errClosed) {
+		t.Errorf("a read after Close gave %v", err)
+	}
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, _, err := d.Open(ended, 0, log, nil); !errors.Is(err, context.Canceled) {
+		t.Errorf("a second Open gave %v", err)
+	}
+
+	for _, after := range []time.Duration{keepUnused / 2, keepUnused} {
+		d.sweep(time.Now().Add(after))
+		if _, err := os.Stat(d.dir(1)); (err == nil) != (after < keepUnused) {
+			t.Errorf("after %v: %v", after, err)
+		}
+	}
+	closeAll(t, used)
+	used, checkpoint := open(t, d, 0)
+	if checkpoint.Offset != batches {
+		t.Errorf("the partition in use came back at offset %d", checkpoint.Offset)
+	}
+	closeAll(t, used, d)
+}
