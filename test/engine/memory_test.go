@@ -37,7 +37,11 @@ func peakMegabytes(b *testing.B, records int) float64 {
 	r := k.StartReplica(harness.Build(b, "./test/probe/main"), env{"PROBE_DIR": b.TempDir()}, string(probe.AtLeastOnce))
 	defer r.Stop()
 	k.WaitCaughtUp(probe.Group, probe.In)
+	return peakOf(b, r)
+}
 
+// peakOf is the most resident memory that a replica has had, in MiB.
+func peakOf(b *testing.B, r *harness.Replica) float64 {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.Pid()))
 	if err != nil {
 		b.Skip("needs Linux's /proc")

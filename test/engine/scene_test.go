@@ -28,7 +28,7 @@ type env = map[string]string
 // scene is a cluster with the probe's input topic, and what has been sent to it.
 type scene struct {
 	*harness.Kafka
-	t    *testing.T
+	t    testing.TB
 	mode probe.Mode
 	dir  string
 	env  env
@@ -42,12 +42,12 @@ type scene struct {
 	seq  int
 }
 
-func newScene(t *testing.T, mode probe.Mode, partitions int, options ...harness.Option) *scene {
+func newScene(t testing.TB, mode probe.Mode, partitions int, options ...harness.Option) *scene {
 	t.Helper()
 	return sceneOn(t, harness.NewKafka(t, options...), mode, partitions)
 }
 
-func sceneOn(t *testing.T, k *harness.Kafka, mode probe.Mode, partitions int) *scene {
+func sceneOn(t testing.TB, k *harness.Kafka, mode probe.Mode, partitions int) *scene {
 	t.Helper()
 	s := &scene{Kafka: k, t: t, mode: mode, dir: t.TempDir(), sent: map[string][]int{}}
 	s.env = env{"PROBE_DIR": s.dir, "KAFKA_PARTITIONS": "2", "KAFKA_SESSION_TIMEOUT": "6s", "KAFKA_TRANSACTION_TIMEOUT": "6s"}
