@@ -35,7 +35,7 @@ func (f *fields) number(i int, unit, low, high float64) *float64 {
 	}
 	n, err := strconv.ParseFloat(text, 64)
 	// ParseFloat also takes NaN, exponents and hexadecimal.
-	if n *= unit; err != nil || strings.Trim(text, "+-.0123456789") != "" || strings.ContainsAny(text, "eExX_") || n < low || n > high {
+	if n *= unit; err != nil || strings.Trim(text, "+-.0123456789") != "" || n < low || n > high {
 		f.refuse(i, fmt.Sprintf("a number from %.6g to %.6g", low/unit, high/unit))
 		return nil
 	}

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	plotWidth, plotHeight vg.Length = 440, 620
+	plotWidth, plotHeight vg.Length = 460, 620
 	// rim is the room around the outer ring, for the angles.
 	rim vg.Length = 30
 )
@@ -35,8 +35,8 @@ func (d Diagram) draw(w io.Writer, format string) error {
 	p := plot.New()
 	p.HideAxes()
 	p.Title.Text = fmt.Sprintf("Boat speed in knots by true wind angle\n%dth percentile of %s samples", Percentile, humanize.Comma(int64(d.Samples())))
-	p.Title.TextStyle.Font, p.Legend.TextStyle = font.From(textStyle.Font, 13), textStyle
-	p.Legend.TextStyle.XAlign, p.Legend.Top, p.Legend.YOffs, p.Legend.XOffs, p.Legend.Padding = text.XLeft, true, -rim, -10, 3
+	p.Title.TextStyle.Font, p.Legend.TextStyle.Font = font.From(textStyle.Font, 13), textStyle.Font
+	p.Legend.Top, p.Legend.XOffs, p.Legend.YOffs, p.Legend.Padding = true, -10, -10, 2
 
 	g := grid{knots: 1}
 	for _, c := range d {

@@ -20,7 +20,7 @@ const (
 var start = time.Date(2026, time.June, 20, 22, 0, 0, 0, time.UTC)
 
 // Sail is a boat that tries every point of sail, over and over, while a westerly
-// builds from 5 to 19 knots. The same Sail always gives the same log.
+// builds from 6 to 18 knots. The same Sail always gives the same log.
 type Sail struct {
 	Seed     uint64
 	Duration time.Duration
