@@ -65,7 +65,7 @@ func TestInfluxDBKilledMidRunLosesNothing(t *testing.T) {
 	succeed(t, k.Env(), "read", second)
 	k.WaitCaughtUp(polarGroup, windTopic)
 	db.process.Kill()
-	replica.WaitOutput("connection refused")
+	replica.WaitOutput("no answer from InfluxDB")
 	db.start()
 
 	waitStored(k)

@@ -53,7 +53,8 @@ func (d Diagram) draw(w io.Writer, format string) error {
 	for i, wind := range winds {
 		c := curve{grid: g, diagram: d, wind: wind, style: draw.LineStyle{Color: colours[i], Width: 1.6}}
 		p.Add(c)
-		p.Legend.Add(fmt.Sprintf("%d kn", wind), c)
+		// The space is room for a browser that has to use a wider font.
+		p.Legend.Add(fmt.Sprintf("%d kn ", wind), c)
 	}
 	picture, err := p.WriterTo(plotWidth, plotHeight, format)
 	if err != nil {

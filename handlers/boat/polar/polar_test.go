@@ -77,7 +77,7 @@ func TestBinHasTheHighPercentileOfBothTacksOnceItIsThickEnough(t *testing.T) {
 	if got := string(s.get("/polar.pol")); got != "TWA\\TWS\t12\n90\t6.8\n" {
 		t.Errorf("the table is %q", got)
 	}
-	if svg := s.get("/polar.svg"); xml.Unmarshal(svg, new(struct{})) != nil || !bytes.Contains(svg, []byte(">12 kn<")) {
+	if svg := s.get("/polar.svg"); xml.Unmarshal(svg, new(struct{})) != nil || !bytes.Contains(svg, []byte(">12 kn")) {
 		t.Errorf("the plot is not XML with a curve for 12 knots:\n%s", svg)
 	}
 }
