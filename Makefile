@@ -27,6 +27,7 @@ fuzz: ## Fuzz the parsers briefly
 	go test ./internal/registry -run '^$$' -fuzz FuzzUnframe -fuzztime 50000x
 	go test ./codec/javatime -run '^$$' -fuzz Fuzz -fuzztime 50000x
 	go test ./codec/avro -run '^$$' -fuzz Fuzz -fuzztime 20000x
+	go test ./handlers/boat/nmea -run '^$$' -fuzz FuzzParse -fuzztime 30000x -fuzzminimizetime 1x
 
 bench: ## Measure against the peers, and rewrite docs/performance.md
 	cd bench && go run .

@@ -46,14 +46,15 @@ func NewRestorer(source Source) *Restorer {
 // Restore hands apply the records from from up to to. The latter must be the high
 // watermark, not the last stable offset: committed records can hide behind a
 // dead owner's open transaction, and this waits until it has ended. The only
-// errors are the context's and those of apply. Progress is kept in permille.
-func (r *Restorer) Restore(ctx context.Context, tp record.TopicPartition, from, to int64, permille *atomic.Int64, apply func([]*record.Record) error) error {
+// errors are the context's and those of apply. Progress is kept in permille, and up to
+// ahead polls of a MiB each wait for apply.
+func (r *Restorer) Restore(ctx context.Context, tp record.TopicPartition, from, to int64, permille *atomic.Int64, ahead int, apply func([]*record.Record) error) error {
 	if from >= to {
 		return nil
 	}
 	ctx, abandon := context.WithCancel(ctx)
 	defer abandon()
-	req := &restore{ctx: ctx, tp: tp, from: from, to: to, permille: permille, read: make(chan []*record.Record, 16)}
+	req := &restore{ctx: ctx, tp: tp, from: from, to: to, permille: permille, read: make(chan []*record.Record, ahead)}
 	select {
 	case r.requests <- req:
 	case <-ctx.Done():

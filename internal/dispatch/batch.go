@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"go.uber.org/zap"
+
 	"github.com/headwater/headwater/internal/call"
 	"github.com/headwater/headwater/internal/failure"
 	"github.com/headwater/headwater/internal/record"
@@ -68,6 +70,8 @@ func (d *Dispatcher) AttemptBatch(ctx context.Context, batch []*Task) (all Outco
 func (d *Dispatcher) conclude(ctx context.Context, tasks []*Task, errs []error, whole *failure.Error, ended time.Duration, add func(Outcome)) {
 	h := d.Listener.Router.Fallback
 	told, excuse := whole == nil && slices.Contains(errs, nil), time.Duration(0)
+	var retried []*Task
+	var delay time.Duration
 	for i, t := range tasks {
 		failed := whole
 		if errs[i] != nil {
@@ -80,6 +84,13 @@ func (d *Dispatcher) conclude(ctx context.Context, tasks []*Task, errs []error, 
 		if !told && failed.Kind.Retriable() {
 			told, excuse = true, d.trip(ctx, t, h, failed)
 		}
-		add(d.fail(ctx, t, h, failed, excuse))
+		outcome := d.fail(ctx, t, h, failed, excuse)
+		if add(outcome); outcome.RetryIn > 0 && t.cause == nil {
+			retried, delay = append(retried, t), max(delay, outcome.RetryIn)
+		}
+	}
+	if len(retried) > 0 {
+		// One line, for the first: in an outage every record of every batch fails.
+		d.logRetry(retried[0], h, delay, zap.Int("records", len(retried)))
 	}
 }

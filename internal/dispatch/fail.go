@@ -63,8 +63,14 @@ func (d *Dispatcher) fail(ctx context.Context, t *Task, h *topology.Handler, fai
 	}
 	delay = cmp.Or(failed.After, delay)
 	d.series[h].Retries.Inc()
-	d.Log.Warn("handler failed; retrying", fields(t, failed, zap.String("handler", h.Name), zap.Duration("retry_in", delay))...)
+	if h.Batch == nil {
+		d.logRetry(t, h, delay)
+	}
 	return Outcome{RetryIn: delay}
+}
+
+func (d *Dispatcher) logRetry(t *Task, h *topology.Handler, delay time.Duration, more ...zap.Field) {
+	d.Log.Warn("handler failed; retrying", fields(t, t.last, append(more, zap.String("handler", h.Name), zap.Duration("retry_in", delay))...)...)
 }
 
 // forward finishes the record by writing it to the next retry topic, if any.

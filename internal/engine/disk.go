@@ -74,7 +74,7 @@ func (e *Engine) restoreToDisk(p *partition, log shelf.Log) (with restored, err 
 
 	// Each checkpoint claims only what has been written with or before it, so a restore
 	// that is cut short goes on from there.
-	err = e.restorer.Restore(p.ctx, e.changelogOf(p.id), checkpoint.Offset, log.High, &p.restored, func(records []*record.Record) error {
+	err = e.restorer.Restore(p.ctx, e.changelogOf(p.id), checkpoint.Offset, log.High, &p.restored, 0, func(records []*record.Record) error {
 		entries := make([]shelf.Entry, len(records))
 		for i, r := range records {
 			entries[i] = shelf.Entry{Key: string(r.Key), Value: r.Value}

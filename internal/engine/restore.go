@@ -57,7 +57,7 @@ func (e *Engine) restore(p *partition, commit record.Commit, log shelf.Log) (wit
 
 func (e *Engine) restoreToMemory(p *partition, log shelf.Log) (with restored, err error) {
 	var entries changelog.Entries
-	if err := e.restorer.Restore(p.ctx, e.changelogOf(p.id), log.Low, log.High, &p.restored, entries.Apply); err != nil {
+	if err := e.restorer.Restore(p.ctx, e.changelogOf(p.id), log.Low, log.High, &p.restored, 16, entries.Apply); err != nil {
 		return with, err
 	}
 	with.entries, with.empty = entries.Len(), entries.Len() == 0

@@ -49,6 +49,7 @@ func BenchmarkStateOfTenTimesTheMemoryLimit(b *testing.B) {
 			writing += time.Since(start)
 		}
 		peak := peakOf(b, writer)
+		b.Logf("peak while writing: %.0f MiB", peak)
 		writer.Stop()
 
 		asked := 0
@@ -67,6 +68,7 @@ func BenchmarkStateOfTenTimesTheMemoryLimit(b *testing.B) {
 			defer r.Stop()
 			s.waitMetric(r, 100, "headwater_records_handled_total")
 			start, began = time.Since(began), time.Now()
+			b.Logf("peak until started: %.0f MiB", peakOf(b, r))
 			ask(100_000)
 			s.waitCaughtUp()
 			peak = max(peak, peakOf(b, r))
