@@ -145,7 +145,7 @@ func TestStateGetsAClaimInAStatefulSetAndScratchSpaceInADeployment(t *testing.T)
 	requireYAML(t, spec.VolumeClaimTemplates[0].Spec, "{accessModes: [ReadWriteOnce], resources: {requests: {storage: 20Gi}}, storageClassName: fast}")
 	requireYAML(t, spec.Template.Spec.Containers[0].VolumeMounts, "[{name: "+spec.VolumeClaimTemplates[0].Name+", mountPath: /var/lib/headwater}]")
 	requireVariables(t, m.environment(t, spec.Template), map[string]string{
-		"STATE_DIR": "/var/lib/headwater", "STATE_CACHE_BYTES": "134217728", "GOMEMLIMIT": "256MiB",
+		"STATE_DIR": "/var/lib/headwater", "STATE_CACHE_BYTES": "134217728", "GOMEMLIMIT": "256MiB", "MALLOC_ARENA_MAX": "1",
 	})
 
 	m = render(t, "{stateVolume: {size: 2Gi}, settings: {STATE_CACHE_BYTES: 33554432}}")

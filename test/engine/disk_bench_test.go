@@ -22,7 +22,7 @@ const (
 	largeState = 10 * limitMiB << 20 / textBytes
 )
 
-var withinLimit = env{"GOMEMLIMIT": "80MiB", "STATE_CACHE_BYTES": fmt.Sprint(48 << 20), "MAX_IN_FLIGHT_BYTES": fmt.Sprint(8 << 20)}
+var withinLimit = env{"MALLOC_ARENA_MAX": "1", "GOMEMLIMIT": "80MiB", "STATE_CACHE_BYTES": fmt.Sprint(48 << 20), "MAX_IN_FLIGHT_BYTES": fmt.Sprint(8 << 20)}
 
 // text does not compress below three quarters.
 func text(n int) string {
@@ -49,7 +49,6 @@ func BenchmarkStateOfTenTimesTheMemoryLimit(b *testing.B) {
 			writing += time.Since(start)
 		}
 		peak := peakOf(b, writer)
-		b.Logf("peak while writing: %.0f MiB", peak)
 		writer.Stop()
 
 		asked := 0
@@ -68,7 +67,6 @@ func BenchmarkStateOfTenTimesTheMemoryLimit(b *testing.B) {
 			defer r.Stop()
 			s.waitMetric(r, 100, "headwater_records_handled_total")
 			start, began = time.Since(began), time.Now()
-			b.Logf("peak until started: %.0f MiB", peakOf(b, r))
 			ask(100_000)
 			s.waitCaughtUp()
 			peak = max(peak, peakOf(b, r))
@@ -101,7 +99,7 @@ func BenchmarkWindowsAtTenTimesTheStream(b *testing.B) {
 		b.Run(string(mode), func(b *testing.B) {
 			for b.Loop() {
 				s := newScene(b, mode, 2)
-				r := s.start(env{"STATE_CACHE_BYTES": fmt.Sprint(8 << 20)})
+				r := s.start(env{"MALLOC_ARENA_MAX": "1", "STATE_CACHE_BYTES": fmt.Sprint(8 << 20)})
 				run := func(rounds int) [3]float64 {
 					for range rounds {
 						s.send(s.records(10_000, 50)...)

@@ -38,6 +38,7 @@ type timed struct {
 	*listenertest.App
 	windows state.Windows[string]
 	timers  state.Timers[string]
+	entries state.Map[int, string]
 }
 
 // everywhere runs a test in memory, through the engine, and with the state on disk.
@@ -64,12 +65,13 @@ func everywhere(t *testing.T, test func(t *testing.T, start func(...listener.Opt
 type timedParts struct {
 	fx.In
 
-	Windows state.Windows[string] `optional:"true"`
-	Timers  state.Timers[string]  `optional:"true"`
+	Windows state.Windows[string]  `optional:"true"`
+	Timers  state.Timers[string]   `optional:"true"`
+	Entries state.Map[int, string] `optional:"true"`
 }
 
 func (s *timed) with(p timedParts) *timed {
-	s.windows, s.timers = p.Windows, p.Timers
+	s.windows, s.timers, s.entries = p.Windows, p.Timers, p.Entries
 	return s
 }
 

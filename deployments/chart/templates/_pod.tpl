@@ -79,6 +79,11 @@ spec:
         {{- if $state }}
         - name: STATE_DIR
           value: /var/lib/headwater
+        {{- if not (get ($values.settings | default dict) "MALLOC_ARENA_MAX") }}
+        # Pebble's cache comes from malloc, and each of glibc's arenas keeps what was freed in it.
+        - name: MALLOC_ARENA_MAX
+          value: "1"
+        {{- end }}
         {{- with get ($values.settings | default dict) "STATE_CACHE_BYTES" }}
         {{- $cache = div (int64 .) 1048576 }}
         {{- else }}
