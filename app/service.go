@@ -110,7 +110,7 @@ func (s *service) assemble(lifecycle fx.Lifecycle, p parts) error {
 		if s.settings.standsIn() {
 			break
 		}
-		e := engine.New(l, &s.clusters, s.settings.engine(), telemetry)
+		e := engine.New(l, &s.clusters, s.settings.engine(p.Listeners), telemetry)
 		s.engines = append(s.engines, e)
 		if s.settings.rig != nil {
 			s.settings.rig.Quiet = append(s.settings.rig.Quiet, e.Quiet)

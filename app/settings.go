@@ -92,7 +92,8 @@ func loadSettings(p settingsParams) (*settings, error) {
 	return s, nil
 }
 
-func (s *settings) engine() engine.Settings {
+func (s *settings) engine(listeners []*topology.Listener) engine.Settings {
+	onDisk := slices.DeleteFunc(slices.Clone(listeners), func(l *topology.Listener) bool { return l.Disk == nil })
 	var now clock.Clock = clock.Real{}
 	if s.rig != nil {
 		now = s.rig.Clock
@@ -107,7 +108,7 @@ func (s *settings) engine() engine.Settings {
 		Workers:            s.Workers,
 		MaxInFlightBytes:   s.MaxInFlightBytes,
 		StateDir:           s.StateDir,
-		StateCacheBytes:    s.StateCacheBytes,
+		StateCacheBytes:    s.StateCacheBytes / max(1, len(onDisk)),
 	}
 }
 

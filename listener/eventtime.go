@@ -1,38 +1,78 @@
 package listener
 
 import (
+	"cmp"
+	"fmt"
 	"reflect"
 	"slices"
 	"time"
 
 	"github.com/headwater/headwater/internal/binding"
+	"github.com/headwater/headwater/internal/deadletter"
+	"github.com/headwater/headwater/internal/failure"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/timeline"
 	"github.com/headwater/headwater/internal/topology"
 )
 
+const defaultMaxAhead = 24 * time.Hour
+
 // settleEventTime goes by the payloads if any of them tells its time.
 func settleEventTime(d *topology.Declaration) {
-	tells := func(r topology.Route) bool {
-		return r.Role != topology.DeadLetter && r.Role != topology.Due && binding.EventTime(r.Param) != nil
-	}
-	if d.Policy.EventTime != topology.NoEventTime && slices.ContainsFunc(d.Routes, tells) {
-		d.Policy.EventTime = topology.FromPayload
+	for _, route := range d.Routes {
+		if d.Policy.EventTime == topology.NoEventTime || route.Role == topology.DeadLetter || route.Role == topology.Due {
+			continue
+		}
+		if ask, err := binding.EventTime(route.Param); err != nil {
+			d.Mistake("handler %s: %w", route.Name, err)
+		} else if ask != nil {
+			d.Policy.EventTime = topology.FromPayload
+		}
 	}
 }
 
 // eventTimeOf returns a handler's [topology.Handler.EventTime]. A payload is decoded for
 // it alone, since windows close and timers fire between this and the handler.
-func eventTimeOf[P any](binder binding.Binder[P], source topology.EventTime) func(*record.Record) (*time.Time, error) {
-	ask := binding.EventTime(reflect.TypeFor[P]())
-	if source == topology.NoEventTime || source == topology.FromPayload && ask == nil {
+func eventTimeOf[P any](binder binding.Binder[P], policy topology.Policy) func(*record.Record, time.Time) (*time.Time, error) {
+	ask, _ := binding.EventTime(reflect.TypeFor[P]())
+	if policy.EventTime == topology.NoEventTime || policy.EventTime == topology.FromPayload && ask == nil {
 		return nil
 	}
-	return func(r *record.Record) (*time.Time, error) {
+	limit := cmp.Or(policy.MaxAhead, defaultMaxAhead)
+	return func(r *record.Record, now time.Time) (*time.Time, error) {
 		// Also for a timestamp: a record that is not valid must not move stream time.
 		param, err := binder.Bind(r)
-		if err != nil || source == topology.FromTimestamp {
-			return &r.Timestamp, err
+		if err != nil && failure.Of(err).Kind == failure.Unavailable {
+			return nil, err
+		} else if err != nil {
+			return nil, nil
 		}
-		return ask(reflect.ValueOf(&param).Elem()), nil
+		if policy.EventTime == topology.FromTimestamp {
+			return checkEventTime(deadletter.FirstTimestamp(r), "the clock", now, limit)
+		}
+		if event := ask(reflect.ValueOf(&param).Elem()); event != nil {
+			// Unlike the clock, the timestamp gives the same verdict whenever it is read.
+			return checkEventTime(*event, "the record's timestamp", cmp.Or(r.Timestamp, now), limit)
+		}
+		return nil, nil
+	}
+}
+
+func checkEventTime(event time.Time, name string, reference time.Time, limit time.Duration) (*time.Time, error) {
+	if err := timeline.Check("the event time", event); err != nil {
+		return nil, err
+	}
+	if event.After(reference.Add(limit)) {
+		return nil, fmt.Errorf("the event time %s is more than %v ahead of %s, and would make its key's next records late; if it is right, raise state.MaxAhead",
+			event.Format(time.RFC3339), limit, name)
+	}
+	return &event, nil
+}
+
+// skipWindowsAndTimers keeps their dead letters from a handler that would take one for a
+// payload with no fields set.
+func skipWindowsAndTimers(h *topology.Handler, route topology.Route) {
+	if payload := binding.PartsOf(route.Param).Payload; payload != nil && payload != reflect.TypeFor[[]byte]() {
+		h.Filters = slices.Concat(h.Filters, []func(*record.Record) bool{func(r *record.Record) bool { return r.Header(deadletter.StateHeader) == nil }})
 	}
 }

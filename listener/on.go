@@ -86,7 +86,7 @@ func route[S, P any](role topology.Role, value string, method func(S, context.Co
 func handlerOf[S, P any](binder binding.Binder[P], policy topology.Policy, method func(S, context.Context, P) error) func(reflect.Value) *topology.Handler {
 	return func(v reflect.Value) *topology.Handler {
 		service, _ := reflect.TypeAssert[S](v)
-		return &topology.Handler{Formats: binder.Formats, EventTime: eventTimeOf(binder, policy.EventTime), Handle: func(ctx context.Context, r *record.Record) error {
+		return &topology.Handler{Formats: binder.Formats, EventTime: eventTimeOf(binder, policy), Handle: func(ctx context.Context, r *record.Record) error {
 			param, err := binder.Bind(r)
 			if err != nil {
 				return failure.OfCodec(failure.Undecodable, err)

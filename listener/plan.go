@@ -110,8 +110,11 @@ func (p *plan) bind(service reflect.Value, outermost, middleware []Middleware) [
 		case topology.Fallback, topology.Every:
 			l.Router.Fallback = h
 		case topology.Due:
-			l.Router.Due[l.StoreOf(route).Name] = h
+			l.Router.Due[l.StoreOf(route).Name], h.Filters = h, nil
 		case topology.DeadLetter:
+			if l.Timed() {
+				skipWindowsAndTimers(h, route)
+			}
 			onDeadLetter = h
 			continue
 		}

@@ -15,6 +15,10 @@ import (
 
 type till struct{}
 
+type unsure struct{}
+
+func (unsure) EventTime() (time.Time, error) { return time.Time{}, nil }
+
 func takes[P any](*till, context.Context, P) error { return nil }
 
 func TestMistakesInWindowsAndTimersStopStartUpByName(t *testing.T) {
@@ -35,6 +39,8 @@ func TestMistakesInWindowsAndTimersStopStartUpByName(t *testing.T) {
 		`timers "t" have no handler`:        {records, state.KeepTimers[int]("t", state.WallClock)},
 		"the clock must be":                 {records, state.KeepTimers[int]("t", 0), fired},
 		"Timers[int] is declared twice":     {records, state.KeepTimers[int]("a", state.WallClock), state.KeepTimers[int]("b", state.StreamClock), fired},
+		"state.MaxAhead(0s)":                {records, minutes, state.MaxAhead(0)},
+		"must take nothing and return only": {listener.OnEvery(takes[unsure]), minutes},
 		"disk.State has no state to keep":   {records, disk.State()},
 	} {
 		err := app.RunContext(t.Context(),

@@ -120,7 +120,7 @@ func ExampleKeepTimers() {
 
 // Stream time stands still for a key that has fallen silent. A timer on the wall clock can
 // close its last windows, and then remove all that is left of it.
-func ExampleForget() {
+func ExampleForgetTime() {
 	type Takings struct {
 		sums   state.Windows[int]
 		silent state.Timers[struct{}]
@@ -132,16 +132,11 @@ func ExampleForget() {
 		listener.OnEvery(func(t *Takings, ctx context.Context, s Sale) error {
 			return errors.Join(
 				t.sums.Update(ctx, func(sum int) int { return sum + s.Amount }),
-				t.silent.Set(ctx, "close", listener.Now(ctx).Add(time.Hour), struct{}{}),
-				t.silent.Set(ctx, "forget", listener.Now(ctx).Add(24*time.Hour), struct{}{}),
+				t.silent.Set(ctx, "", listener.Now(ctx).Add(24*time.Hour), struct{}{}),
 			)
 		}),
-		state.OnTimer(func(t *Takings, ctx context.Context, timer state.Timer[struct{}]) error {
-			if timer.ID == "close" {
-				return t.sums.CloseThrough(ctx, state.StreamTime(ctx).Add(time.Minute))
-			}
-			fmt.Println(timer.Key, "is forgotten")
-			return state.Forget(ctx)
+		state.OnTimer(func(t *Takings, ctx context.Context, _ state.Timer[struct{}]) error {
+			return errors.Join(t.sums.CloseThrough(ctx, state.StreamTime(ctx).Add(time.Minute)), state.ForgetTime(ctx))
 		}),
 		state.OnClose(func(_ *Takings, _ context.Context, w state.Window[int]) error {
 			fmt.Println(w.Key, "took", w.Value)
@@ -154,7 +149,5 @@ func ExampleForget() {
 	a := listenertest.New(t, module)
 	a.Send("sales", "kiosk", Sale{at(0, 5), 7})
 	a.Advance(24 * time.Hour)
-	// Output:
-	// kiosk took 7
-	// kiosk is forgotten
+	// Output: kiosk took 7
 }

@@ -42,10 +42,22 @@ func StreamTime(ctx context.Context) time.Time {
 	return time.Time{}
 }
 
-// Forget removes the current key's stream time, windows and timers, without calling
-// their handlers. Its next record starts afresh, however old. Use it when a key is
-// done with, or to recover from an event time far in the future.
-func Forget(ctx context.Context) error {
+// MaxAhead sets how far an event time may lie ahead of its record's timestamp, or a timestamp
+// ahead of the clock, in place of 24 hours. A record beyond that is dead-lettered, since it
+// would close its key's windows and make the following records late.
+func MaxAhead(d time.Duration) listener.Option {
+	return topology.Option(func(declared *topology.Declaration) {
+		if declared.Policy.MaxAhead = d; d <= 0 {
+			declared.Mistake("state.MaxAhead(%v): it must be positive", d)
+		}
+	})
+}
+
+// ForgetTime removes the current key's stream time, windows and timers, without calling
+// their handlers. Values and maps stay. That happens before the key's next record, which
+// starts afresh however old it is, and after the windows that [Windows.CloseThrough] has
+// closed have been handled. Use it when a key is done with.
+func ForgetTime(ctx context.Context) error {
 	if c := current(ctx); c.Moment != nil {
 		return timeline.Forget(c)
 	}

@@ -21,8 +21,8 @@ const (
 	// StreamClock is the key's [StreamTime]. A timer fires just before the first record of
 	// its key whose event time has reached it, so a backlog gives the same results.
 	StreamClock Clock = iota + 1
-	// WallClock is [listener.Now]. A timer fires between two records of its key, whether
-	// or not any come. One that came due while no replica ran fires before the backlog.
+	// WallClock is [listener.Now]. A timer fires at its time, whether or not records come,
+	// and before its key's next. So after an outage it fires before the backlog.
 	WallClock
 )
 
@@ -47,7 +47,7 @@ func KeepTimers[T any](name string, clock Clock) listener.Option {
 // last dead-lettered.
 func OnTimer[S, T any](method func(S, context.Context, Timer[T]) error, options ...listener.HandlerOption) listener.Option {
 	return onDue(method, options, func(c *call.Call, t timer[T]) Timer[T] {
-		if c.Moment.At = t.At; !c.Moment.Event.IsZero() {
+		if c.Moment.At = t.At; !t.Wall {
 			c.Moment.Event = t.At
 		}
 		return t.view(c)
@@ -68,6 +68,7 @@ type timer[T any] struct {
 	At time.Time `json:"at"`
 	// Due is At or, if stream time had passed that, the stream time when it was set.
 	Due   time.Time `json:"due"`
+	Wall  bool      `json:"wall,omitempty"`
 	Value T         `json:"value"`
 }
 
@@ -87,14 +88,14 @@ type Timers[T any] struct {
 func (t Timers[T]) Set(ctx context.Context, id string, at time.Time, value T) error {
 	c := current(ctx)
 	timers := call.Open[timer[T]](c, t.store)
-	if err := timeline.Check(c, "the timer's time", at); err != nil {
-		return err
+	if err := timeline.Check("the timer's time", at); err != nil {
+		return c.Refuse(err)
 	} else if !utf8.ValidString(id) {
 		return c.Refuse(fmt.Errorf("timer id %.100q is not UTF-8", id))
 	} else if m := c.Moment; m.Store == t.store.Name && m.ID == id && !at.After(m.At) {
 		return c.Refuse(fmt.Errorf("timer %.100q of %s sets itself again for no later a time, and would fire without end", id, m.Store))
 	}
-	set := timer[T]{ID: id, At: at.UTC(), Due: at.UTC(), Value: value}
+	set := timer[T]{ID: id, At: at.UTC(), Due: at.UTC(), Wall: t.wall, Value: value}
 	if now := timeline.Now(c); !t.wall && now.After(at) {
 		set.Due = now
 	}
@@ -127,5 +128,5 @@ func (t Timers[T]) Cancel(ctx context.Context, id string) error {
 }
 
 func (t Timers[T]) firing(of timer[T]) timeline.Appointment {
-	return timeline.Appointment{Wall: t.wall, At: of.Due, Store: t.store.Name, ID: of.ID, Handle: true}
+	return timeline.Appointment{Wall: of.Wall, At: of.Due, Store: t.store.Name, ID: of.ID, Handle: true}
 }

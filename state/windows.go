@@ -32,7 +32,8 @@ func KeepWindows[A any](name string, windowing Windowing) listener.Option {
 // OnClose calls a method once for each window of A, with its final value. That is just
 // before the key's first record whose event time has reached its end and grace. The
 // method is a handler like any other: it can emit and use the key's state, and it is
-// retried and at last dead-lettered.
+// retried and at last dead-lettered. It can update longer windows, if those have a longer
+// Grace: otherwise one closes at the same moment as its last part, which is then late.
 func OnClose[S, A any](method func(S, context.Context, Window[A]) error, options ...listener.HandlerOption) listener.Option {
 	return onDue(method, options, func(c *call.Call, w window[A]) Window[A] {
 		c.Moment.Event = w.Start
@@ -139,8 +140,8 @@ func (w Windows[A]) CloseThrough(ctx context.Context, t time.Time) error {
 	windows, through, now := call.Open[window[A]](c, w.store), w.closedThrough(c), timeline.Now(c)
 	if !t.After(through) {
 		return nil
-	} else if err := timeline.Check(c, "the time to close through", t); err != nil {
-		return err
+	} else if err := timeline.Check("the time to close through", t); err != nil {
+		return c.Refuse(err)
 	}
 	for open := range w.after(c, through) {
 		if open.End.After(t) {

@@ -1,6 +1,7 @@
 package binding
 
 import (
+	"fmt"
 	"reflect"
 	"time"
 )
@@ -9,28 +10,38 @@ type eventTimer interface{ EventTime() time.Time }
 
 // EventTime returns how to ask an addressable parameter of type t for its event time,
 // or nil if neither it nor its payload has the method. A tombstone's is nil.
-func EventTime(t reflect.Type) func(reflect.Value) *time.Time {
-	if t.Implements(reflect.TypeFor[eventTimer]()) || reflect.PointerTo(t).Implements(reflect.TypeFor[eventTimer]()) {
-		return func(v reflect.Value) *time.Time {
-			if v.Kind() != reflect.Pointer && v.Kind() != reflect.Interface {
-				v = v.Addr()
-			}
-			if v.IsNil() {
-				return nil
-			}
-			return new(v.Interface().(eventTimer).EventTime())
-		}
+func EventTime(t reflect.Type) (func(reflect.Value) *time.Time, error) {
+	receiver := t
+	if t.Kind() != reflect.Pointer {
+		receiver = reflect.PointerTo(t)
+	}
+	if _, named := receiver.MethodByName("EventTime"); named && !receiver.Implements(reflect.TypeFor[eventTimer]()) {
+		return nil, fmt.Errorf("the method EventTime of %v must take nothing and return only a time.Time", t)
+	} else if named {
+		return askEventTime, nil
 	}
 	if !isTagged(t) {
-		return nil
+		return nil, nil
 	}
 	for _, f := range reflect.VisibleFields(t) {
 		if f.Tag.Get("kafka") != "payload" {
 			continue
 		}
-		if ask := EventTime(f.Type); ask != nil {
-			return func(v reflect.Value) *time.Time { return ask(v.FieldByIndex(f.Index)) }
+		ask, err := EventTime(f.Type)
+		if ask == nil {
+			return nil, err
 		}
+		return func(v reflect.Value) *time.Time { return ask(v.FieldByIndex(f.Index)) }, nil
 	}
-	return nil
+	return nil, nil
+}
+
+func askEventTime(v reflect.Value) *time.Time {
+	if v.Kind() != reflect.Pointer {
+		v = v.Addr()
+	}
+	if v.IsNil() {
+		return nil
+	}
+	return new(v.Interface().(eventTimer).EventTime())
 }

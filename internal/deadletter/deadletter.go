@@ -23,6 +23,9 @@ const (
 	GroupHeader = letterPrefix + "original-consumer-group"
 	// ForGroupHeader, on a replayed dead letter, names the one group that is to handle it.
 	ForGroupHeader = "headwater-for-group"
+	// FirstTimestampHeader, on a replayed dead letter, is its record's timestamp in
+	// decimal milliseconds.
+	FirstTimestampHeader = "headwater-first-timestamp"
 	// StateHeader marks a window or timer, in place of a record, with its store's name.
 	StateHeader = "headwater-state"
 

@@ -2,7 +2,9 @@ package deadletter
 
 import (
 	"encoding/binary"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/headwater/headwater/internal/record"
 )
@@ -43,4 +45,25 @@ func Read(r *record.Record) Letter {
 		l.Offset = int64(binary.BigEndian.Uint64(value))
 	}
 	return l
+}
+
+// FirstTimestamp is the record's own, unless it is the replay of a dead letter.
+func FirstTimestamp(r *record.Record) time.Time {
+	if value := r.Header(FirstTimestampHeader); value != nil && r.Header(ForGroupHeader) != nil {
+		if millis, err := strconv.ParseInt(string(value), 10, 64); err == nil {
+			return time.UnixMilli(millis)
+		}
+	}
+	return r.Timestamp
+}
+
+// KeepTimestamp returns the header that gives a letter's replay its [FirstTimestamp], unless
+// the letter has it from an earlier replay or does not know.
+func KeepTimestamp(letter *record.Record) (_ record.Header, needed bool) {
+	value := letter.Header(letterPrefix + "original-timestamp")
+	if len(value) != 8 || letter.Header(FirstTimestampHeader) != nil {
+		return record.Header{}, false
+	}
+	millis := int64(binary.BigEndian.Uint64(value))
+	return record.Header{Name: FirstTimestampHeader, Value: strconv.AppendInt(nil, millis, 10)}, millis >= 0
 }

@@ -62,7 +62,7 @@ func (d *Dispatcher) keep(ctx context.Context, t *Task, due timeline.Due, state 
 			return outcome, moment
 		}
 		letter = outcome
-	case !slices.ContainsFunc(d.Listener.Stores, func(s *topology.Store) bool { return s.Name == due.Store }):
+	case due.Store != timeline.Forgetting && !slices.ContainsFunc(d.Listener.Stores, func(s *topology.Store) bool { return s.Name == due.Store }):
 		d.Log.Warn("a window or timer came due in state that is no longer declared; its entry is left alone",
 			append(call.Fields(t.Record), zap.String("state", due.Store))...)
 		strike = func(c *call.Call) error { return timeline.Cancel(c, *due.Appointment) }

@@ -28,8 +28,10 @@ type timing struct {
 	// one, and those on the wall clock up to until.
 	event *time.Time
 	until time.Time
-	// asked is set once event is known, and caughtUp once nothing is left before it.
-	asked, caughtUp bool
+	// handler is set once the record is routed and its event time known, so that filters
+	// run once. caughtUp is set once no appointment is left before it.
+	handler  *topology.Handler
+	caughtUp bool
 	// firing is what has happened to the appointment in hand, if any.
 	firing *Task
 	// late is set once the record has been counted as that.
@@ -49,8 +51,8 @@ func standIn(tp record.TopicPartition, key []byte) *record.Record {
 // Continue turns a finished record into a tick for what it has made due.
 func (t *Task) Continue() { *t = Tick(t.Record.TopicPartition, t.Record.Key, time.Time{}) }
 
-// attemptTimed keeps the appointments before a record's event time, and then handles the
-// record. In the other order a record could cancel the very timeout that it has overrun.
+// attemptTimed keeps the appointments up to a record's event time and up to now, and then
+// handles the record. In the other order it could cancel the very timeout that it has overrun.
 func (d *Dispatcher) attemptTimed(ctx context.Context, t *Task, state *topology.State) Outcome {
 	if t.timing == nil {
 		t.timing = new(timing)
@@ -60,14 +62,20 @@ func (d *Dispatcher) attemptTimed(ctx context.Context, t *Task, state *topology.
 		t.Finished = !busy
 		return outcome
 	}
-	h, outcome := d.route(ctx, t)
-	if h == nil {
-		return outcome
+	h := t.timing.handler
+	if h == nil || t.cause != nil {
+		var outcome Outcome
+		if h, outcome = d.route(ctx, t); h == nil {
+			return outcome
+		}
+		event, failed := d.eventTime(h, t.Record)
+		if failed != nil {
+			return d.fail(ctx, t, h, failed, 0)
+		}
+		t.timing.handler, t.timing.event, t.timing.until = h, event, d.Clock.Now()
+		t.timing.caughtUp = t.timing.caughtUp && event == nil
 	}
-	if failed := t.timing.ask(h, t.Record); failed != nil {
-		return d.fail(ctx, t, h, failed, 0)
-	}
-	if event := t.timing.event; !t.timing.caughtUp && event != nil && timeline.InRange(*event) {
+	if !t.timing.caughtUp {
 		if outcome, busy := d.catchUp(ctx, t, state); busy {
 			return outcome
 		}
@@ -81,7 +89,10 @@ func (d *Dispatcher) attemptTimed(ctx context.Context, t *Task, state *topology.
 		}
 		return timeline.Observe(c, *t.timing.event)
 	}), call.Turn{State: state, Moment: moment})
-	d.countLate(t.timing, moment)
+	if d.countLate(t.timing, moment); t.timing.event == nil {
+		// If that is because it is not valid, it may be at the next attempt.
+		t.timing.handler = nil
+	}
 	if wake := wakeOf(moment); succeeded && wake != nil && wake.Equal(timeline.AtOnce) {
 		outcome.Timed = &Timed{Again: true}
 	} else if succeeded && wake != nil {
@@ -90,19 +101,19 @@ func (d *Dispatcher) attemptTimed(ctx context.Context, t *Task, state *topology.
 	return outcome
 }
 
-// ask finds the record's event time, or returns what keeps it from having one.
-func (t *timing) ask(h *topology.Handler, r *record.Record) *failure.Error {
-	if t.asked || h.EventTime == nil {
-		return nil
+// eventTime finds and checks a record's, before that can close anything. It is nil for one
+// that has none or is not valid, of which its handler's middleware is to hear.
+func (d *Dispatcher) eventTime(h *topology.Handler, r *record.Record) (event *time.Time, _ *failure.Error) {
+	if h.EventTime == nil {
+		return nil, nil
 	}
-	err := guarded("finding the event time", func() (err error) {
-		t.event, err = h.EventTime(r)
-		return err
-	})
-	if t.asked = err == nil; t.asked {
-		return nil
+	var err error
+	if panicked := guarded("finding the event time", func() error { event, err = h.EventTime(r, d.Clock.Now()); return nil }); panicked != nil {
+		return nil, failure.New(failure.Panic, panicked)
+	} else if err != nil {
+		return nil, failure.OfCodec(failure.Permanent, err)
 	}
-	return failure.OfCodec(failure.Undecodable, err)
+	return event, nil
 }
 
 // after returns a stand-in that runs first and then the handler, middleware and all.

@@ -76,8 +76,8 @@ type partition struct {
 	backlogBytes int
 
 	inFlight, inFlightBytes int
-	// ticks counts the tasks without a record. Alarms started rung of them.
-	ticks, rung int
+	// ticks counts the tasks without a record.
+	ticks int
 	// waits has the held lanes that will run again. Of those, gathering is waiting
 	// for its batch to fill.
 	waits     map[*scheduler.Lane[*task]]*wait
@@ -98,7 +98,8 @@ type task struct {
 	// admitted is set only for a batch handler.
 	admitted time.Time
 	size     int
-	rung     bool
+	// rung is set for a tick that an alarm started.
+	rung bool
 	// nextSpare links the finished tasks, for use again.
 	nextSpare *task
 }

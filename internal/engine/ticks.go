@@ -33,9 +33,8 @@ func (e *Engine) ring(p *partition) {
 	if p.phase != running || p.alarms == nil {
 		return
 	}
-	p.alarms.Ring(maxRung-p.rung, func(key []byte, now time.Time) {
+	p.alarms.Ring(maxRung, func(key []byte, now time.Time) {
 		p.ticks++
-		p.rung++
 		p.lanes.Add(key, &task{Task: dispatch.Tick(p.id, key, now), partition: p, rung: true})
 	})
 	e.wakeWorker()
@@ -48,6 +47,9 @@ func (e *Engine) endTimed(lane *scheduler.Lane[*task], t *task, outcome dispatch
 	if len(outcome.Effects) > 0 {
 		p.version++
 	}
+	if t.rung && t.Finished {
+		p.alarms.Done(string(t.Record.Key))
+	}
 	if wake := outcome.Timed.Wake; wake != nil {
 		p.alarms.Set(string(t.Record.Key), *wake)
 	}
@@ -59,9 +61,7 @@ func (e *Engine) endTimed(lane *scheduler.Lane[*task], t *task, outcome dispatch
 	}
 	if !outcome.Timed.Again {
 		lane.Done()
-		if p.ticks--; t.rung {
-			p.rung--
-		}
+		p.ticks--
 	} else {
 		if t.Finished {
 			t.Continue()

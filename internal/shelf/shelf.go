@@ -120,10 +120,18 @@ func (s *Shelf) swap(key string, v version) (old version) {
 func (s *Shelf) Flush(outs []*record.Out, checkpoint Checkpoint) (Checkpoint, error) {
 	var changes []*record.Out
 	var entries []Entry
+	// Only a key's last change is written: Pebble would step over the others in every scan.
+	places := map[string]int{}
 	for _, out := range outs {
-		if out.Change {
-			changes, entries = append(changes, out), append(entries, Entry{string(out.Key), out.Value})
-			checkpoint.Offset = max(checkpoint.Offset, out.Next)
+		if !out.Change {
+			continue
+		}
+		changes, checkpoint.Offset = append(changes, out), max(checkpoint.Offset, out.Next)
+		if i, again := places[string(out.Key)]; again {
+			entries[i].Value = out.Value
+		} else {
+			key := string(out.Key)
+			places[key], entries = len(entries), append(entries, Entry{key, out.Value})
 		}
 	}
 	if len(changes) == 0 {
@@ -134,11 +142,13 @@ func (s *Shelf) Flush(outs []*record.Out, checkpoint Checkpoint) (Checkpoint, er
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for i, change := range changes {
+	for _, change := range changes {
 		// A running handler may have covered this one, and may yet uncover it.
 		change.Shelved = true
-		if v, _ := s.entries.Get(entries[i].Key); v.change == change {
-			s.entries.Delete(entries[i].Key)
+	}
+	for _, e := range entries {
+		if v, _ := s.entries.Get(e.Key); v.change != nil && v.change.Shelved {
+			s.entries.Delete(e.Key)
 		}
 	}
 	return checkpoint, nil

@@ -16,6 +16,9 @@ type Alarms struct {
 	ring  func()
 	byKey map[string]time.Time
 	queue *btree.BTreeG[alarm]
+	// ringing has the keys that were started and are not Done. Their tick comes after
+	// whatever would set them, and ends by saying when to wake next.
+	ringing map[string]bool
 	// stop, unless nil, stops the timer that is set for armed.
 	stop  func() bool
 	armed time.Time
@@ -29,7 +32,7 @@ type alarm struct {
 // NewAlarms returns an empty set.
 func NewAlarms(c clock.Clock, ring func()) *Alarms {
 	less := func(a, b alarm) bool { return cmp.Or(a.at.Compare(b.at), cmp.Compare(a.key, b.key)) < 0 }
-	return &Alarms{clock: c, ring: ring, byKey: map[string]time.Time{}, queue: btree.NewBTreeGOptions(less, btree.Options{NoLocks: true})}
+	return &Alarms{clock: c, ring: ring, byKey: map[string]time.Time{}, ringing: map[string]bool{}, queue: btree.NewBTreeGOptions(less, btree.Options{NoLocks: true})}
 }
 
 // Set replaces a key's wake time, which is zero for none. A call of Ring must follow.
@@ -38,15 +41,18 @@ func (a *Alarms) Set(key string, at time.Time) {
 		a.queue.Delete(alarm{old, key})
 		delete(a.byKey, key)
 	}
-	if !at.IsZero() {
+	if !at.IsZero() && !a.ringing[key] {
 		a.byKey[key] = at
 		a.queue.Set(alarm{at, key})
 	}
 }
 
+// Done ends what Ring started for a key, before its next time is set.
+func (a *Alarms) Done(key string) { delete(a.ringing, key) }
+
 // Ring removes and starts the keys that are due: all that are [AtOnce], and others
-// while there is room. If that runs out, Ring must be called again when there is more.
-func (a *Alarms) Ring(room int, start func(key []byte, now time.Time)) {
+// while fewer than limit are started and not done.
+func (a *Alarms) Ring(limit int, start func(key []byte, now time.Time)) {
 	if a.queue.Len() == 0 {
 		return
 	}
@@ -56,10 +62,11 @@ func (a *Alarms) Ring(room int, start func(key []byte, now time.Time)) {
 			a.arm(first.at, now)
 			return
 		}
-		if room--; room < 0 && !first.at.Equal(AtOnce) {
+		if len(a.ringing) >= limit && !first.at.Equal(AtOnce) {
 			return
 		}
 		a.Set(first.key, time.Time{})
+		a.ringing[first.key] = true
 		start([]byte(first.key), now)
 	}
 }

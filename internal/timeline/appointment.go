@@ -101,6 +101,9 @@ func Look(c *call.Call, event, until time.Time) Due {
 // Keep makes the call the one for an appointment that is due, and strikes that off. In
 // stream time, the key moves up to it.
 func Keep(c *call.Call, a Appointment) (err error) {
+	if a.Store == Forgetting {
+		return forgetSome(c, a)
+	}
 	c.Moment.Store, c.Moment.ID, c.Moment.At = a.Store, a.ID, a.At
 	if a.Until.After(a.At) {
 		err = Move(c, a, Appointment{At: a.Until, Store: a.Store, ID: a.ID})
@@ -110,5 +113,5 @@ func Keep(c *call.Call, a Appointment) (err error) {
 	if err != nil || a.Wall {
 		return err
 	}
-	return advance(c, a.At)
+	return Observe(c, a.At)
 }

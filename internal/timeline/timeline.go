@@ -34,13 +34,10 @@ var (
 	latest   = time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)
 )
 
-// InRange reports whether t can be an event time or a timer's.
-func InRange(t time.Time) bool { return !t.Before(earliest) && t.Before(latest) }
-
-// Check refuses, for the call's record, a time out of range.
-func Check(c *call.Call, what string, t time.Time) error {
-	if !InRange(t) {
-		return c.Refuse(fmt.Errorf("%s %s is not between the years %d and %d", what, t.Format(time.RFC3339), earliest.Year(), latest.Year()))
+// Check refuses a time out of range.
+func Check(what string, t time.Time) error {
+	if t.Before(earliest) || !t.Before(latest) {
+		return fmt.Errorf("%s %s is not between the years %d and %d", what, t.Format(time.RFC3339), earliest.Year(), latest.Year())
 	}
 	return nil
 }
@@ -103,13 +100,7 @@ func putOrDelete[V comparable](s call.Shelved[V], value V) error {
 // Observe gives the call its event time, and moves its key's stream time up to that.
 // The appointments on the way must have been kept.
 func Observe(c *call.Call, event time.Time) error {
-	if err := Check(c, "the event time", event); err != nil {
-		return err
-	}
-	return advance(c, event.UTC())
-}
-
-func advance(c *call.Call, event time.Time) error {
+	event = event.UTC()
 	if c.Moment.Event = event; c.Record.Key == nil {
 		return nil
 	}
@@ -125,28 +116,6 @@ func advance(c *call.Call, event time.Time) error {
 func Now(c *call.Call) time.Time {
 	h, _ := call.Shelved[head]{Call: c, Store: heads}.Get("")
 	return h.Stream
-}
-
-// Forget removes the key's stream time, appointments, windows and timers.
-func Forget(c *call.Call) error {
-	stores := []string{streamBookings, wallBookings}
-	for _, store := range c.Stores() {
-		if store.Due != nil {
-			stores = append(stores, store.Name)
-		}
-	}
-	return edit(c, func(h *head) error {
-		for _, name := range stores {
-			store := call.Shelved[struct{}]{Call: c, Store: name}
-			for field := range store.From("") {
-				if err := store.Delete(field); err != nil {
-					return err
-				}
-			}
-		}
-		*h = head{}
-		return nil
-	})
 }
 
 // Wakes reports each key that will need a turn without a record.

@@ -23,8 +23,9 @@ type Policy struct {
 	// SendTo and ReplyTo are where a handler's result can go.
 	SendTo  *Outlet
 	ReplyTo []Outlet
-	// EventTime is the listener's to set.
+	// EventTime and MaxAhead are the listener's to set.
 	EventTime EventTime
+	MaxAhead  time.Duration
 
 	Mistakes []error
 }
@@ -48,7 +49,7 @@ func (p *Policy) Mistake(format string, args ...any) {
 func (p Policy) Under(l Policy) Policy {
 	p.Retry, p.Timeout = cmp.Or(p.Retry, l.Retry), cmp.Or(p.Timeout, l.Timeout)
 	p.Rate, p.Breaker = cmp.Or(p.Rate, l.Rate), cmp.Or(p.Breaker, l.Breaker)
-	p.Formats, p.EventTime = p.Formats.Or(l.Formats), l.EventTime
+	p.Formats, p.EventTime, p.MaxAhead = p.Formats.Or(l.Formats), l.EventTime, l.MaxAhead
 	p.Filters = slices.Concat(l.Filters, p.Filters)
 	if p.SendTo == nil && p.ReplyTo == nil {
 		p.SendTo, p.ReplyTo = l.SendTo, l.ReplyTo

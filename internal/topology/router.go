@@ -17,8 +17,9 @@ type Handler struct {
 	Handle func(context.Context, *record.Record) error
 	Batch  *Batch
 
-	// EventTime is nil if its records have none, and gives nil for one that has none.
-	EventTime func(*record.Record) (*time.Time, error)
+	// EventTime is nil if its records have none, and gives nil for one that has none or is
+	// not valid. An error is a time that must not be used, or an outage of the format.
+	EventTime func(r *record.Record, now time.Time) (*time.Time, error)
 
 	Formats Formats
 	Filters []func(*record.Record) bool

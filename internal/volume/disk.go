@@ -28,11 +28,16 @@ const keepUnused = time.Hour
 // disk is one listener's directory, with a subdirectory for each partition.
 type disk struct {
 	shelf.DiskSettings
+	fs     vfs.FS
 	lock   io.Closer
 	blocks *pebble.Cache
 	files  *pebble.FileCache
 	// places are by partition. Each holds, while it is free, the time since when.
 	places []chan time.Time
+
+	// abort ends the process, as when a damaged volume is not closed within closePatience.
+	abort         func(dir string, cause error)
+	closePatience time.Duration
 
 	stopSweeping context.CancelFunc
 	sweeping     sync.WaitGroup
@@ -49,7 +54,8 @@ func OpenDisk(s shelf.DiskSettings) (shelf.Disk, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("%s is in use; give each replica a directory of its own: %w", s.Dir, err)
 	}
-	d := &disk{DiskSettings: s, lock: lock, blocks: pebble.NewCache(int64(s.CacheBytes)), files: pebble.NewFileCache(4, 1000)}
+	d := &disk{DiskSettings: s, fs: vfs.Default, lock: lock, blocks: pebble.NewCache(int64(s.CacheBytes)), files: pebble.NewFileCache(4, 1000)}
+	d.abort, d.closePatience = abort, 10*time.Second
 	for i := range s.Partitions {
 		d.places = append(d.places, make(chan time.Time, 1))
 		d.places[i] <- time.Now()
@@ -67,6 +73,11 @@ func OpenDisk(s shelf.DiskSettings) (shelf.Disk, error) {
 		}
 	})
 	return d, nil
+}
+
+func abort(dir string, cause error) {
+	unseal(dir)
+	panic(fmt.Errorf("the state in %s, under STATE_DIR, cannot be kept: %w", dir, cause))
 }
 
 func (d *disk) dir(partition int32) string { return filepath.Join(d.Dir, strconv.Itoa(int(partition))) }

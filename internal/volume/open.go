@@ -64,6 +64,7 @@ func (v *volume) open() (err error) {
 	}()
 	options := &pebble.Options{
 		FormatMajorVersion: pebble.FormatTableFormatV6,
+		FS:                 v.disk.fs,
 		Cache:              v.disk.blocks,
 		FileCache:          v.disk.files,
 		// Memtables are taken out of the cache, and each partition has up to three.
@@ -88,7 +89,4 @@ func (l *logger) Infof(format string, args ...any) { l.disk.Log.Sugar().Debugf(f
 func (l *logger) Errorf(format string, args ...any) { l.disk.Log.Sugar().Warnf(format, args...) }
 
 // Fatalf must not return. Pebble calls it when it cannot write its log, as on a full disk.
-func (l *logger) Fatalf(format string, args ...any) {
-	unseal(l.dir)
-	panic(fmt.Sprintf("the state in %s, under STATE_DIR, cannot be kept: %s", l.dir, fmt.Sprintf(format, args...)))
-}
+func (l *logger) Fatalf(format string, args ...any) { abort(l.dir, fmt.Errorf(format, args...)) }

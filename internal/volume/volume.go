@@ -24,6 +24,8 @@ type volume struct {
 	release func()
 	// damaged is set once the volume has a user, and cleared when that has been told.
 	damaged atomic.Pointer[func(error)]
+	// damage is the latest that was found.
+	damage atomic.Pointer[error]
 	// These are the writer's, of which there is one at a time.
 	writes int64
 	synced time.Time
@@ -36,6 +38,7 @@ type volume struct {
 // fail notes damage.
 func (v *volume) fail(err error) {
 	unseal(v.dir)
+	v.damage.Store(&err)
 	if damaged := v.damaged.Swap(nil); damaged != nil {
 		(*damaged)(err)
 	}
@@ -74,7 +77,8 @@ func (v *volume) Scan(from, to string, limit int) (entries []shelf.Entry, err er
 		if err != nil {
 			return err
 		}
-		for more := it.First(); more; more = len(entries) < limit && it.Next() {
+		// A prefix is a whole key here. NextPrefix seeks past the old versions of a busy one.
+		for more := it.First(); more; more = len(entries) < limit && it.NextPrefix() {
 			entries = append(entries, shelf.Entry{Key: string(it.Key()), Value: bytes.Clone(it.Value())})
 		}
 		return it.Close()
@@ -107,7 +111,12 @@ func (v *volume) Write(entries []shelf.Entry, checkpoint shelf.Checkpoint) error
 	})
 }
 
+// Close follows any damage. Where Pebble cannot flush it tries without end, and a write waits
+// for it. Nothing can then be closed or rebuilt, so the process must end.
 func (v *volume) Close() error {
+	if damage := v.damage.Load(); damage != nil {
+		defer time.AfterFunc(v.disk.closePatience, func() { v.disk.abort(v.dir, *damage) }).Stop()
+	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	defer v.release()

@@ -9,9 +9,13 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"sync"
+	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"go.uber.org/zap"
 
 	"github.com/headwater/headwater/internal/shelf"
@@ -158,4 +162,46 @@ func TestPartitionWaitsForItsLastUserAndAnUnusedOneIsSweptAway(t *testing.T) {
 		t.Errorf("the partition in use came back at offset %d", checkpoint.Offset)
 	}
 	closeAll(t, used, d)
+}
+
+// fullDisk takes no more tables, but lets Pebble reuse its logs.
+type fullDisk struct {
+	vfs.FS
+	full *atomic.Bool
+}
+
+func (d fullDisk) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	if filepath.Ext(name) == ".sst" && d.full.Load() {
+		return nil, syscall.ENOSPC
+	}
+	return d.FS.Create(name, category)
+}
+
+func TestDiskThatTakesNoMoreEndsTheProcessRatherThanHang(t *testing.T) {
+	var full atomic.Bool
+	full.Store(true)
+	d, aborted := openDisk(t, t.TempDir()), make(chan error, 1)
+	d.fs, d.closePatience = fullDisk{d.fs, &full}, 10*time.Millisecond
+	d.abort = func(_ string, cause error) {
+		aborted <- cause
+		full.Store(false)
+	}
+	v, _ := open(t, d, 0)
+	// This is a write that has found the memtables full, and waits for their flush.
+	var writer sync.WaitGroup
+	v.(*volume).mu.RLock()
+	writer.Go(func() {
+		defer v.(*volume).mu.RUnlock()
+		if err := errors.Join(v.Write(batch(0), shelf.Checkpoint{}), v.(*volume).db.Flush()); err != nil {
+			t.Error(err)
+		}
+	})
+	for poll := time.Tick(time.Millisecond); v.(*volume).damage.Load() == nil; <-poll {
+	}
+	_ = v.Close()
+	writer.Wait()
+	closeAll(t, d)
+	if len(aborted) == 0 || !errors.Is(<-aborted, syscall.ENOSPC) {
+		t.Error("the process was not ended with the cause")
+	}
 }

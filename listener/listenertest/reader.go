@@ -42,6 +42,8 @@ type task struct {
 	dispatch.Task
 	partition *partition
 	admitted  time.Time
+	// rung is set for a tick that an alarm started.
+	rung bool
 }
 
 // maxEffectBytes is the default of MAX_IN_FLIGHT_BYTES.
@@ -105,7 +107,7 @@ func (r *reader) offer(topic string, rec *record.Record) {
 		return
 	}
 	r.inFlight++
-	p.lanes.Add(rec.Key, &task{dispatch.Task{Record: rec}, p, r.Clock.Now()})
+	p.lanes.Add(rec.Key, &task{Task: dispatch.Task{Record: rec}, partition: p, admitted: r.Clock.Now()})
 	if p.endGathering != nil {
 		p.endGathering()
 	}
@@ -131,11 +133,11 @@ func (r *reader) take() func() {
 		outcome := attempt()
 		r.memory.mu.Lock()
 		defer r.memory.mu.Unlock()
-		r.end(lane, first.partition, tasks, outcome)
+		r.end(lane, first, tasks, outcome)
 	}
 }
 
-func (r *reader) end(lane *scheduler.Lane[*task], p *partition, tasks []*dispatch.Task, outcome dispatch.Outcome) {
+func (r *reader) end(lane *scheduler.Lane[*task], first *task, tasks []*dispatch.Task, outcome dispatch.Outcome) {
 	unfinished := len(tasks)
 	for _, t := range tasks {
 		if t.Finished {
@@ -145,13 +147,8 @@ func (r *reader) end(lane *scheduler.Lane[*task], p *partition, tasks []*dispatc
 			r.inFlight, r.lastActive = r.inFlight-1, r.Clock.Now()
 		}
 	}
-	if timed := outcome.Timed; timed != nil {
-		if timed.Wake != nil {
-			p.alarms.Set(string(tasks[0].Record.Key), *timed.Wake)
-		}
-		if timed.Again && tasks[0].Finished {
-			tasks[0].Continue()
-		}
+	if outcome.Timed != nil {
+		first.endTimed(*outcome.Timed)
 	}
 	lane.Remove(func(t *task) bool { return t.Finished })
 	if unfinished == 0 || outcome.Timed != nil {
@@ -159,13 +156,25 @@ func (r *reader) end(lane *scheduler.Lane[*task], p *partition, tasks []*dispatc
 	} else {
 		r.hold(lane, outcome.RetryIn)
 	}
-	p.ring()
+	first.partition.ring()
 	r.memory.store(outcome.Effects)
+}
+
+func (t *task) endTimed(timed dispatch.Timed) {
+	if t.rung && t.Finished {
+		t.partition.alarms.Done(string(t.Record.Key))
+	}
+	if timed.Wake != nil {
+		t.partition.alarms.Set(string(t.Record.Key), *timed.Wake)
+	}
+	if timed.Again && t.Finished {
+		t.Continue()
+	}
 }
 
 func (p *partition) ring() {
 	p.alarms.Ring(math.MaxInt, func(key []byte, now time.Time) {
-		p.lanes.Add(key, &task{Task: dispatch.Tick(p.id, key, now), partition: p})
+		p.lanes.Add(key, &task{Task: dispatch.Tick(p.id, key, now), partition: p, rung: true})
 	})
 }
 

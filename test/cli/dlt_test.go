@@ -21,6 +21,7 @@ const notes = "orders-dlt-replays-changelog"
 func (s scene) letter(group, cause, message, key string) *kgo.Record {
 	return harness.Record(key, "value of "+key, "event-type", "placed",
 		"kafka_dlt-original-topic", s.Name("orders"), "kafka_dlt-original-partition", string(binary.BigEndian.AppendUint32(nil, 1)),
+		"kafka_dlt-original-timestamp", string(binary.BigEndian.AppendUint64(nil, 1234)),
 		"kafka_dlt-original-consumer-group", s.Name(group), "kafka_dlt-exception-fqcn", "headwater."+cause, "kafka_dlt-exception-message", message)
 }
 
@@ -56,7 +57,7 @@ func TestDeadLettersAreListedByCauseAndReplayedBySelection(t *testing.T) {
 	contains(t, s.ok("dlt", "show", "orders", "--key", "a", "--json"), `"id":"0:0"`, `"replayed_at":"2`)
 	var want []string
 	for _, r := range []struct{ key, id string }{{"b", "0:1"}, {"a", "0:0"}} {
-		want = append(want, fmt.Sprintf("`%s` `value of %[1]s` event-type=`placed` headwater-for-group=`%s` headwater-replay-of=`%s`", r.key, s.Name("billing"), r.id))
+		want = append(want, fmt.Sprintf("`%s` `value of %[1]s` event-type=`placed` headwater-for-group=`%s` headwater-replay-of=`%s` headwater-first-timestamp=`1234`", r.key, s.Name("billing"), r.id))
 	}
 	if diff := cmp.Diff(want, brief(s.Read("orders"))); diff != "" {
 		t.Error(diff)

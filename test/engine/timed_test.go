@@ -2,11 +2,13 @@ package engine_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/headwater/headwater/internal/harness"
 	"github.com/headwater/headwater/test/probe"
@@ -58,13 +60,34 @@ func (s *scene) wantExactTimers() {
 	s.wantSent("timers", got)
 }
 
-func TestMoreTimersThanFitInFlightAllFire(t *testing.T) {
+// Each key's record would replace its timer, if that had not fired first.
+func TestMoreOverdueTimersThanFitInFlightAllFireBeforeTheBacklog(t *testing.T) {
 	t.Parallel()
+	const keys = 4000
 	s := newScene(t, probe.Timed, 1)
-	s.send(s.records(3000, 3000)...)
+	s.CreateTopic(changelog, 1, "cleanup.policy=compact")
+	var entries, backlog []*kgo.Record
+	for i := range keys {
+		key, at := fmt.Sprint(9999-i), "2020-01-01T00:00:00.000000000Z"
+		entries = append(entries,
+			harness.Record("1/echoes/4:"+key+"/1", `{"id":"1","at":"`+at+`","due":"`+at+`","wall":true,"value":0}`),
+			harness.Record("1/@wall/4:"+key+"/"+at+"/echoes/1", `{"handle":true}`),
+			harness.Record("1/@time/4:"+key+"/", `{"next_wall":"`+at+`/echoes/1"}`),
+			harness.Record("1/@wake/4:"+key+"/", `"`+at+`"`))
+		if i < 500 {
+			backlog = append(backlog, stray(key, probe.Command{Seq: 1}))
+		}
+	}
+	s.Produce(changelog, entries...)
+	s.send(backlog...)
+	s.SetCommit(probe.Group, probe.In, 0, 0, "")
 	s.start()
-	s.waitCaughtUp()
-	s.wantExactOutput()
+	s.ReadAtLeast(probe.Timers, keys+len(backlog))
+	for key, fired := range decodeByKey[int](s, probe.Timers) {
+		if !slices.Equal(fired, []int{0}) && !slices.Equal(fired, []int{0, 1}) {
+			t.Fatalf("the timers of key %s gave %v", key, fired)
+		}
+	}
 }
 
 // These entries are as the first release with windows wrote them, at a moment when it had
@@ -82,8 +105,8 @@ func TestWindowsAndTimersInFormat1AreTakenOverWithNoRecordToWakeThem(t *testing.
 1/@stream/1:a/1970-01-01T00:00:09.000000000Z/seqs/1970-01-01T00:00:00.000000000Z {"handle":true,"until":"1970-01-01T00:06:40Z"}
 1/@time/1:a/ {"stream":"1970-01-01T00:00:09Z","next_stream":"1970-01-01T00:00:09.000000000Z/seqs/1970-01-01T00:00:00.000000000Z"}
 1/@wake/1:a/ "0001-01-01T00:00:01Z"
-1/dropped/1:b/x {"id":"x","at":"2019-01-01T00:00:00Z","due":"2019-01-01T00:00:00Z","value":1}
-1/echoes/1:b/x/y {"id":"x/y","at":"2020-01-01T00:00:00Z","due":"2020-01-01T00:00:00Z","value":5}
+1/dropped/1:b/x {"id":"x","at":"2019-01-01T00:00:00Z","due":"2019-01-01T00:00:00Z","wall":true,"value":1}
+1/echoes/1:b/x/y {"id":"x/y","at":"2020-01-01T00:00:00Z","due":"2020-01-01T00:00:00Z","wall":true,"value":5}
 1/@wall/1:b/2019-01-01T00:00:00.000000000Z/dropped/x {"handle":true}
 1/@wall/1:b/2020-01-01T00:00:00.000000000Z/echoes/x/y {"handle":true}
 1/@time/1:b/ {"next_wall":"2019-01-01T00:00:00.000000000Z/dropped/x"}

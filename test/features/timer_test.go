@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -16,7 +17,7 @@ var (
 	streamTimers = state.KeepTimers[string]("t", state.StreamClock)
 	wallTimers   = state.KeepTimers[string]("t", state.WallClock)
 	firing       = state.OnTimer((*timed).Fired)
-	// obeying takes "set ID SECONDS", counted from the event or now, "cancel ID", "get ID" and "forget".
+	// obeying takes "set ID SECONDS", counted from the event or now, and the like.
 	obeying = listener.OnEvery((*timed).Obey)
 )
 
@@ -32,8 +33,15 @@ func (s *timed) Obey(ctx context.Context, e event) error {
 		return s.timers.Set(ctx, id, from.Add(seconds*time.Second), e.Text)
 	case "cancel":
 		return s.timers.Cancel(ctx, id)
-	case "forget":
-		return state.Forget(ctx)
+	case "many":
+		for i := range 1200 {
+			if err := s.timers.Set(ctx, fmt.Sprint(i), from.Add(time.Hour), ""); err != nil {
+				return err
+			}
+		}
+		return nil
+	case "finish":
+		return errors.Join(s.windows.CloseThrough(ctx, from.Add(time.Hour)), state.ForgetTime(ctx))
 	case "get":
 		t, _ := s.timers.Get(ctx, id)
 		return s.note(ctx, "got ", t.Value)
@@ -128,14 +136,37 @@ func TestFailedTimerIsRetriedUnderOneIDWhileItsKeyWaits(t *testing.T) {
 	})
 }
 
-func TestForgetLeavesNothingOfAKeyAndLetsItStartAfresh(t *testing.T) {
+func TestForgetTimeLetsClosedWindowsBeHandledAndThenLeavesNothingOfAKey(t *testing.T) {
 	everywhere(t, func(t *testing.T, start func(...listener.Option) *timed) {
 		s := start(tenSeconds, closing, streamTimers, firing, listener.On("add", (*timed).Add), listener.Fallback((*timed).Obey))
 		s.Send("in", "a", event{5000, " 5000"}, listener.Type("add"))
-		s.tell("a", 5000, "set x 1", "set y 2", "set z 3", "forget")
+		s.tell("a", 5000, "set x 1", "many", "finish")
+		s.want("a 5000-5010: 5000")
 		equal(t, nil, s.stored())
 		s.Send("in", "a", event{1, " 1"}, listener.Type("add"))
 		s.at("a", 9000)
 		s.want("a 0-10: 1", "record 9000")
+	})
+}
+
+func TestStuckKeyWithManyDueTimersHoldsUpNoOtherKeys(t *testing.T) {
+	everywhere(t, func(_ *testing.T, start func(...listener.Option) *timed) {
+		s := start(wallTimers, obeying, listener.Retry(listener.Backoff{Attempts: listener.Forever, First: time.Minute, Max: time.Minute}),
+			state.OnTimer(func(s *timed, ctx context.Context, t state.Timer[string]) error {
+				if t.Key == "a" {
+					return nil
+				}
+				return s.Fired(ctx, t)
+			}))
+		s.fail(only("record gate", "record stuck"))
+		s.tell("a", 0, " gate")
+		s.tell("a", 0, slices.Repeat([]string{"set x -5"}, 260)...)
+		s.tell("a", 0, " stuck")
+		s.fail(only("record stuck"))
+		s.Advance(time.Minute)
+		s.take()
+		s.tell("b", 0, "set x 5")
+		s.Advance(5 * time.Second)
+		s.want("b fired: set x 5")
 	})
 }

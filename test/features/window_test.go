@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -228,7 +229,7 @@ func TestFailedCloseHoldsItsKeyAndIsAtLastADeadLetterThatCanBeReplayed(t *testin
 	})
 }
 
-func TestFailedRecordMovesNeitherItsWindowNorStreamTime(t *testing.T) {
+func TestFailedOrImplausibleRecordMovesNeitherItsWindowNorStreamTime(t *testing.T) {
 	everywhere(t, func(t *testing.T, start func(...listener.Option) *timed) {
 		s := start(windows(state.Windowing{Size: 10 * time.Second, Grace: 10 * time.Second}), closing,
 			listener.OnEvery(func(s *timed, ctx context.Context, e event) error {
@@ -242,10 +243,12 @@ func TestFailedRecordMovesNeitherItsWindowNorStreamTime(t *testing.T) {
 		s.Send("in", "a", event{2, "bad"})
 		s.Send("in", "a", "not JSON")
 		s.Send("in", "a", event{Second: 8e9})
+		s.Send("in", "a", event{Second: secondOf(s.Now().Add(25 * time.Hour))})
 		s.at("a", 3, 2000)
 		s.want("a 0-10: 1 3")
 		letters := s.Records("in-dlt")
-		equal(t, 4, len(letters))
+		equal(t, 5, len(letters))
+		equal(t, true, strings.Contains(letters[4].Failure().Message, "more than 24h0m0s ahead of the record's timestamp"))
 		equal(t, "the event time 2254-08-09T02:13:20Z is not between the years 1700 and 2200", letters[3].Failure().Message)
 	})
 }
@@ -260,6 +263,11 @@ func TestEventTimeIsTheTimestampUnlessAPayloadTellsIt(t *testing.T) {
 		stamped(s, 4)
 		stamped(s, 10)
 		s.want("a 0-10: 4")
+		s.Send("in", "a", " replayed", header("headwater-for-group", "g"), header("headwater-first-timestamp", fmt.Sprint(second(11).UnixMilli())))
+		stamped(s, secondOf(s.Now().Add(25*time.Hour)))
+		s.want()
+		stamped(s, 20)
+		s.want("a 10-20: 10 replayed")
 
 		type tagged struct {
 			Event *event `kafka:"payload"`
@@ -293,4 +301,30 @@ func TestClosingWindowsCanFeedLongerOnesAcrossAGap(t *testing.T) {
 	))
 	s.at("a", 1, 2, 55, 9999)
 	s.want(", 1 2, 55")
+}
+
+func TestWindowsLeaveFiltersMiddlewareAndTypedLetterHandlersAsTheyWere(t *testing.T) {
+	everywhere(t, func(t *testing.T, start func(...listener.Option) *timed) {
+		var seen sync.Map
+		s := start(tenSeconds, closing, state.MaxAhead(100*24*time.Hour),
+			listener.Retry(listener.Backoff{Attempts: 1}),
+			listener.Filter(func(r listener.Record) bool {
+				_, again := seen.LoadOrStore(string(r.Value), true)
+				return r.Topic == "in-dlt" || !again && r.Header("headwater-state") == nil
+			}),
+			listener.OnEvery((*timed).Add, listener.Use(func(ctx context.Context, _ listener.Record, next func(context.Context) error) error {
+				_ = next(ctx)
+				return nil
+			})),
+			listener.OnDeadLetter(func(s *timed, ctx context.Context, e event) error { return s.note(ctx, "a letter with ", e) }))
+		s.fail(only("a 0-10: 1"))
+		s.Send("in", "a", "not JSON")
+		s.at("a", 1, 11, 11, 12, secondOf(s.Now().Add(48*time.Hour)))
+		s.want("a 0-10: 1", "a 10-20: 11 12")
+		letters := s.Records("in-dlt")
+		equal(t, 1, len(letters))
+		s.fail(nil)
+		s.Send("in", "a", letters[0].Value, header("headwater-state", "w"), header("headwater-for-group", "g"))
+		s.want("a 0-10: 1")
+	})
 }

@@ -14,7 +14,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/headwater/headwater/cmd/headwater/internal/remote"
+	"github.com/headwater/headwater/cmd/headwater/internal/wire"
 	"github.com/headwater/headwater/internal/deadletter"
+	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/topology"
 )
 
@@ -185,6 +187,9 @@ func (r *replay) restore(l Letter, group string) *kgo.Record {
 		kgo.RecordHeader{Key: deadletter.ForGroupHeader, Value: []byte(group)},
 		kgo.RecordHeader{Key: replayOfHeader, Value: []byte(l.ID.String())},
 	)}
+	if h, needed := deadletter.KeepTimestamp(&record.Record{Headers: wire.Headers(l.Record)}); needed {
+		restored.Headers = append(restored.Headers, kgo.RecordHeader{Key: h.Name, Value: h.Value})
+	}
 	if _, exists := r.source[restored.Partition]; !exists || l.Failure.Topic != restored.Topic {
 		restored.Partition = remote.ByKey
 	}
