@@ -43,7 +43,7 @@ func TestPositionsAreNoisyAndMoveSlowly(t *testing.T) {
 	all := span(World{Seed: 1, Triangles: 1, Vertices: []triangle.Vertex{triangle.A}}, nine, 12*time.Hour)
 	var squares, farthest float64
 	for i, p := range all[1:] {
-		squares += math.Pow(p.X-all[i].X, 2)
+		squares += (p.X - all[i].X) * (p.X - all[i].X)
 		farthest = max(farthest, math.Hypot(p.X-all[0].X, p.Y-all[0].Y))
 	}
 	// A step from one second to the next holds the noise of both.
