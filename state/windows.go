@@ -29,9 +29,12 @@ func KeepWindows[A any](name string, windowing Windowing) listener.Option {
 	})
 }
 
-// OnClose calls a method once for each window of A, with its final value. That is just
-// before the key's first record whose event time has reached its end and grace. The
-// method is a handler like any other: it can emit and use the key's state, and it is
+// OnClose calls a method once for each window of A, with its final value, and a key's
+// windows oldest first. That is just before the key's first record whose event time has
+// reached the window's end and grace, or just after a handler that closed it with
+// [Windows.CloseThrough].
+//
+// The method is a handler like any other: it can emit and use the key's state, and it is
 // retried and at last dead-lettered. It can update longer windows, if those have a longer
 // Grace: otherwise one closes at the same moment as its last part, which is then late.
 func OnClose[S, A any](method func(S, context.Context, Window[A]) error, options ...listener.HandlerOption) listener.Option {

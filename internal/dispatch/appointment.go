@@ -58,7 +58,7 @@ func (d *Dispatcher) keep(ctx context.Context, t *Task, due timeline.Due, state 
 	case h != nil && due.Handle && due.Entry != nil:
 		moment := new(call.Moment)
 		outcome, succeeded := d.attempt(ctx, t, h, after(h, strike), call.Turn{State: state, Moment: moment})
-		if d.countLate(t.timing, moment); succeeded {
+		if d.countLate(t, moment); succeeded {
 			return outcome, moment
 		}
 		letter = outcome

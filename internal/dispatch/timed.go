@@ -89,7 +89,7 @@ func (d *Dispatcher) attemptTimed(ctx context.Context, t *Task, state *topology.
 		}
 		return timeline.Observe(c, *t.timing.event)
 	}), call.Turn{State: state, Moment: moment})
-	if d.countLate(t.timing, moment); t.timing.event == nil {
+	if d.countLate(t, moment); t.timing.event == nil {
 		// If that is because it is not valid, it may be at the next attempt.
 		t.timing.handler = nil
 	}
@@ -128,9 +128,10 @@ func after(h *topology.Handler, first func(*call.Call) error) *topology.Handler 
 	return &whole
 }
 
-func (d *Dispatcher) countLate(t *timing, m *call.Moment) {
-	if m.Late.Load() && !t.late {
-		t.late = true
+// countLate also counts a record that its handler has called late by itself.
+func (d *Dispatcher) countLate(t *Task, m *call.Moment) {
+	if !t.timing.late && (m.Late.Load() || t.cause != nil && t.cause.Kind == failure.Late) {
+		t.timing.late = true
 		d.Metrics.Late.Inc()
 	}
 }
