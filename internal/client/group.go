@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -58,10 +59,31 @@ func (a *Admin) members(ctx context.Context, group string) (members []kafka.Memb
 	return members, err
 }
 
-// HasMember reports whether a client with that id is in the group.
-func (a *Admin) HasMember(ctx context.Context, group, clientID string) (bool, error) {
+// Seat is a member's partitions as the coordinator has them under KIP-848.
+type Seat struct {
+	// Granted is what the member has been told of, and Target what it is to end up with.
+	Granted, Target []record.TopicPartition
+}
+
+// Fits reports whether a member with those partitions has none to take or give up.
+func (s Seat) Fits(held []record.TopicPartition) bool {
+	return within(s.Granted, held) && within(held, s.Target)
+}
+
+func within(some, all []record.TopicPartition) bool {
+	return !slices.ContainsFunc(some, func(tp record.TopicPartition) bool { return !slices.Contains(all, tp) })
+}
+
+// Seats returns those of the group's members that have that client id.
+func (a *Admin) Seats(ctx context.Context, group, clientID string) (seats []Seat, err error) {
 	members, err := a.members(ctx, group)
-	return slices.ContainsFunc(members, func(m kafka.MemberDescription) bool { return m.ClientID == clientID }), err
+	for _, m := range members {
+		if m.ClientID == clientID {
+			target := cmp.Or(m.TargetAssignment, &m.Assignment)
+			seats = append(seats, Seat{partitionsOf(m.Assignment.TopicPartitions), partitionsOf(target.TopicPartitions)})
+		}
+	}
+	return seats, err
 }
 
 // Owners returns the client id of each partition's owner. It may be empty while

@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/internal/record"
 )
 
 // With the client's own timeouts, this aborts the test's process.
@@ -41,4 +42,25 @@ func TestAskingAboutAGroupThroughAnOutageIsSafe(t *testing.T) {
 	k.StartBroker()
 	asking.Wait()
 	harness.Eventually(t, "an answer after the outage", answers)
+}
+
+func TestASeatFitsUnlessThereIsSomethingToTakeOrGiveUp(t *testing.T) {
+	all := []record.TopicPartition{{Topic: "in"}, {Topic: "in", Partition: 1}}
+	one := all[:1]
+	for name, c := range map[string]struct {
+		seat Seat
+		held []record.TopicPartition
+		fits bool
+	}{
+		"settled":                      {Seat{all, all}, all, true},
+		"idle":                         {Seat{}, nil, true},
+		"waiting for another member":   {Seat{one, all}, one, true},
+		"one to take":                  {Seat{all, all}, one, false},
+		"one to give up":               {Seat{one, one}, all, false},
+		"one to give up, still listed": {Seat{all, one}, all, false},
+	} {
+		if got := c.seat.Fits(c.held); got != c.fits {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
 }

@@ -65,6 +65,16 @@ func (m *Member) Subscribe(topics []string) error {
 	return m.reader.consumer.SubscribeTopics(topics, m.rebalance)
 }
 
+// Rejoin gives up all partitions, leaves the group and joins it again. It is for
+// the goroutine that polls.
+func (m *Member) Rejoin() error {
+	topics, err := m.reader.consumer.Subscription()
+	if err != nil {
+		return err
+	}
+	return errors.Join(m.Subscribe(nil), m.Subscribe(topics))
+}
+
 func (m *Member) rebalance(c *kafka.Consumer, event kafka.Event) error {
 	var err error
 	incremental := c.GetRebalanceProtocol() != "EAGER"

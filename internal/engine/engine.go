@@ -83,6 +83,8 @@ type Engine struct {
 
 	// subscription holds topics for the poller to subscribe to.
 	subscription atomic.Pointer[[]string]
+	// astray tells the poller since when the coordinator has seen its partitions otherwise.
+	astray atomic.Pointer[time.Time]
 
 	// positioned is set once the first partitions know where they start.
 	joined, positioned, stopping atomic.Bool

@@ -86,6 +86,7 @@ func (e *Engine) refetch() {
 
 func (e *Engine) noteRebalance(event string, ids []record.TopicPartition) {
 	if len(ids) > 0 {
+		e.poller.rebalanced = time.Now()
 		e.metrics.Rebalances.WithLabelValues(event).Inc()
 		e.log.Info("partitions "+event, zap.Stringers("partitions", ids))
 	}

@@ -36,6 +36,8 @@ type poller struct {
 	broken bool
 	// announced lists the partitions that the hooks know as assigned.
 	announced []record.TopicPartition
+	// rebalanced is when partitions last came or went.
+	rebalanced time.Time
 }
 
 func (e *Engine) pollOnce() {
@@ -172,6 +174,7 @@ func (e *Engine) steer() {
 			e.halt(fmt.Errorf("subscribing: %w", err))
 		}
 	}
+	e.rejoinIfAstray()
 	var start, stop, reload []*partition
 	e.mu.Lock()
 	e.poller.expectant = false

@@ -45,16 +45,6 @@ func (e *Engine) notePositioned() {
 	}
 }
 
-// watchJoin notices a join under KIP-848, where the client says nothing of an
-// empty assignment.
-func (e *Engine) watchJoin(ctx context.Context) {
-	for pause(ctx, 500*time.Millisecond) && !e.joined.Load() {
-		if found, _ := e.cluster.Admin.HasMember(ctx, e.group, e.client.Properties["client.id"]); found {
-			e.joined.Store(true)
-		}
-	}
-}
-
 // Live returns nil unless the poller or the committer is stuck. An outage does
 // not count: restarting would not help.
 func (e *Engine) Live() error {
