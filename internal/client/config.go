@@ -19,6 +19,8 @@ type Config struct {
 	// Tokens is nil unless the user supplies OAuth tokens.
 	Tokens func(context.Context) (Token, error)
 	Log    *zap.Logger
+	// timeouts, if it has room, hears that a request has timed out.
+	timeouts chan struct{}
 }
 
 var commonDefaults = kafka.ConfigMap{

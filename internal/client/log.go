@@ -7,7 +7,7 @@ import (
 
 // forwardLogs routes the logs of the client made from properties to zap. Call
 // stop once that client is closed, or could not be made.
-func forwardLogs(properties kafka.ConfigMap, log *zap.Logger) (stop func()) {
+func (c Config) forwardLogs(properties kafka.ConfigMap) (stop func()) {
 	events, done := make(chan kafka.LogEvent, 64), make(chan struct{})
 	properties["go.logs.channel.enable"] = true
 	properties["go.logs.channel"] = events
@@ -24,7 +24,13 @@ func forwardLogs(properties kafka.ConfigMap, log *zap.Logger) (stop func()) {
 			case e.Level <= syslogWarning:
 				level = zap.WarnLevel
 			}
-			log.Log(level, "librdkafka: "+e.Tag, zap.String("client", e.Name), zap.String("detail", e.Message))
+			c.Log.Log(level, "librdkafka: "+e.Tag, zap.String("client", e.Name), zap.String("detail", e.Message))
+			if e.Tag == "REQTMOUT" {
+				select {
+				case c.timeouts <- struct{}{}:
+				default:
+				}
+			}
 		}
 	}()
 	return func() {

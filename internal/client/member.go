@@ -36,6 +36,8 @@ type Member struct {
 	reader *Reader
 	owner  Owner
 	nudged time.Time
+	// Timeouts signals that a request has timed out, whose answer is then lost.
+	Timeouts <-chan struct{}
 }
 
 // NewMember makes a member, which joins the group when it subscribes.
@@ -50,11 +52,12 @@ func NewMember(c Config, g Group, owner Owner) (*Member, error) {
 		defaults["heartbeat.interval.ms"] = 250
 		defaults["max.poll.interval.ms"] = int(max(5*time.Minute, g.SessionTimeout).Milliseconds())
 	}
+	c.timeouts = make(chan struct{}, 1)
 	reader, err := newReader(c, defaults, required)
 	if err != nil {
 		return nil, err
 	}
-	return &Member{reader: reader, owner: owner}, nil
+	return &Member{reader: reader, owner: owner, Timeouts: c.timeouts}, nil
 }
 
 // Subscribe replaces the member's topics. It is for the goroutine that polls.

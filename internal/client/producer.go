@@ -73,7 +73,7 @@ func newProducer(c Config, o ProducerOptions, onNotice func(kafka.Error) bool) (
 		"linger.ms":                  2,
 		"queue.buffering.max.kbytes": 128 << 10,
 	}, required)
-	stopLogs := forwardLogs(properties, c.Log)
+	stopLogs := c.forwardLogs(properties)
 	producer, err := kafka.NewProducer(&properties)
 	if err != nil {
 		stopLogs()

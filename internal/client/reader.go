@@ -56,7 +56,7 @@ func newReader(c Config, defaults, required kafka.ConfigMap) (*Reader, error) {
 		"isolation.level":          "read_committed",
 		"enable.partition.eof":     true,
 	})
-	stopLogs := forwardLogs(properties, c.Log)
+	stopLogs := c.forwardLogs(properties)
 	consumer, err := kafka.NewConsumer(&properties)
 	if err != nil {
 		stopLogs()

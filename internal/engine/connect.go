@@ -52,7 +52,8 @@ func (e *Engine) connect() error {
 	e.helpers.Go(func() { e.commitLoop(e.background, c) })
 	e.helpers.Go(func() { e.watchEnds(e.background) })
 	if e.settings.KIP848 {
-		e.helpers.Go(func() { e.watchMembership(e.background) })
+		e.helpers.Go(func() { e.watchJoin(e.background) })
+		e.helpers.Go(func() { e.watchTimeouts(e.background) })
 	}
 	return nil
 }

@@ -10,10 +10,11 @@ import (
 )
 
 // Under KIP-848 the broker tells a member of an assignment once. Here the test gets
-// that answer in place of a frozen replica, as if the replica's heartbeat had timed out.
+// that answer in place of a frozen replica, whose own next heartbeat then times out.
 func TestReplicaThatMissedItsAssignmentJoinsAgain(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, probe.Stateful, 4)
+	fake := s.Fake()
 	s.env["KAFKA_GROUP_PROTOCOL"] = "consumer"
 	first := s.start()
 	s.send(s.records(100, 40)...)
@@ -28,6 +29,9 @@ func TestReplicaThatMissedItsAssignmentJoinsAgain(t *testing.T) {
 			t.Fatalf("heartbeat: %+v, %v", answer, err)
 		}
 		return answer.Assignment != nil
+	})
+	fake.ControlKey(beat.Key(), func(r kmsg.Request) (kmsg.Response, error, bool) {
+		return nil, nil, r.(*kmsg.ConsumerGroupHeartbeatRequest).MemberID == beat.MemberID
 	})
 	first.Thaw()
 
