@@ -136,13 +136,21 @@ func (s *scene) total() int {
 // load keeps records coming until stop is called. Some take long enough that
 // every hand-over finds handlers running and records finished out of order.
 func (s *scene) load() (stop func()) {
+	return s.loadWhen(20*time.Millisecond, func(context.Context) bool { return true })
+}
+
+// loadWhen sends ten records at each interval that finds room for them.
+func (s *scene) loadWhen(interval time.Duration, room func(context.Context) bool) (stop func()) {
 	ctx, cancel := context.WithCancel(s.t.Context())
 	client := s.NewClient(kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)), kgo.DefaultProduceTopic(s.Name(probe.In)))
 	var running sync.WaitGroup
 	running.Go(func() {
-		pace := time.NewTicker(20 * time.Millisecond)
+		pace := time.NewTicker(interval)
 		defer pace.Stop()
 		for i := 0; ctx.Err() == nil; <-pace.C {
+			if !room(ctx) {
+				continue
+			}
 			var batch []*kgo.Record
 			for range 10 {
 				i++

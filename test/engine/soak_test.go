@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/internal/inspect"
 	"github.com/headwater/headwater/test/probe"
 )
 
@@ -55,7 +57,7 @@ func TestFaultRunLosesRepeatsAndReordersNothing(t *testing.T) {
 	defer s.explainFailure()
 	var stopLoad []func()
 	for _, svc := range s.services {
-		stopLoad = append(stopLoad, svc.load())
+		stopLoad = append(stopLoad, svc.bearableLoad())
 	}
 	s.waitProgress()
 
@@ -114,6 +116,29 @@ func startSoak(t *testing.T) *soak {
 		s.services = append(s.services, svc)
 	}
 	return s
+}
+
+// bearableLoad is lighter under the race detector, which also turns on Pebble's own checks.
+// The full load would then outrun the service on disk, and a backlog look like a stall.
+func (s *service) bearableLoad() (stop func()) {
+	if !harness.Race {
+		return s.load()
+	}
+	const maxBacklog = 1000
+	committed := 0
+	return s.loadWhen(200*time.Millisecond, func(ctx context.Context) bool {
+		if s.total()-committed < maxBacklog {
+			return true
+		}
+		// A fault may hide the commits; the next interval asks again.
+		if commits, err := inspect.Commits(ctx, s.Admin, s.Name(probe.Group), s.Name(probe.In)); err == nil {
+			committed = 0
+			for _, commit := range commits {
+				committed += int(commit.At)
+			}
+		}
+		return false
+	})
 }
 
 // explainFailure shows what the replicas were at, which a stall leaves no log of.
