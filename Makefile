@@ -1,7 +1,8 @@
 FAULTS ?= 200
 SEED ?= 1
-LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
-TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/headwater/$(notdir $(LINT))
+LINT_VERSION := 2.12.2
+TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/headwater/golangci-lint-$(LINT_VERSION)
+LINT := $(TOOLS)/bin/golangci-lint
 MODULES := $(dir $(shell git ls-files go.mod '*/go.mod'))
 
 .PHONY: help demo test test-kafka faults fuzz bench lint
@@ -32,13 +33,18 @@ fuzz: ## Fuzz the parsers briefly
 bench: ## Measure against the peers, and rewrite docs/performance.md
 	cd bench && go run .
 
-lint: $(TOOLS)/golangci-lint ## Check formatting, types and lint in every module, and the pages' types
+lint: $(LINT) ## Check formatting, types and lint in every module, and the pages' types
 	@unformatted=$$(gofmt -l .); test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
 	@set -e; for module in $(MODULES); do \
 		echo "checking $$module"; \
-		(cd $$module && go mod tidy -diff && go build ./... && go vet ./... && $(TOOLS)/golangci-lint run ./...); \
+		(cd $$module && go mod tidy -diff && go build ./... && go vet ./... && $(LINT) run ./...); \
 	done
 	npx --yes --package typescript@5.9.3 tsc --project .
 
-$(TOOLS)/golangci-lint:
-	GOBIN=$(TOOLS) go install $(LINT)
+# Building the linter takes minutes, so conda-forge's build comes first.
+$(LINT):
+ifneq ($(shell command -v micromamba),)
+	micromamba create --yes --quiet --prefix $(TOOLS) --override-channels --channel conda-forge golangci-lint=$(LINT_VERSION)
+else
+	GOBIN=$(TOOLS)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
+endif
