@@ -139,7 +139,8 @@ func (s *scene) load() (stop func()) {
 	return s.loadWhen(20*time.Millisecond, func(context.Context) bool { return true })
 }
 
-// loadWhen sends ten records at each interval that finds room for them.
+// loadWhen sends ten records at each interval that finds room for them. The slow ones
+// last several intervals, so as many overlap at any rate.
 func (s *scene) loadWhen(interval time.Duration, room func(context.Context) bool) (stop func()) {
 	ctx, cancel := context.WithCancel(s.t.Context())
 	client := s.NewClient(kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)), kgo.DefaultProduceTopic(s.Name(probe.In)))
@@ -156,7 +157,7 @@ func (s *scene) loadWhen(interval time.Duration, room func(context.Context) bool
 				i++
 				c := probe.Command{Work: time.Millisecond}
 				if i%31 == 0 {
-					c.Work = 150 * time.Millisecond
+					c.Work = interval * 15 / 2
 				}
 				batch = append(batch, s.record(fmt.Sprint("key", i%60), c))
 			}
