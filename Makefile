@@ -23,9 +23,9 @@ faults: ## Run FAULTS faults from SEED on three brokers
 	HEADWATER_TEST_BROKER=apache go test -count=1 -v -timeout 0 ./test/engine -run FaultRun -faults $(FAULTS) -seed $(SEED)
 
 fuzz: ## Fuzz the parsers briefly
-	go test ./internal/ledger -run '^$$' -fuzz FuzzRestore -fuzztime 200000x
-	go test ./internal/changelog -run '^$$' -fuzz FuzzParseKey -fuzztime 100000x
-	go test ./internal/registry -run '^$$' -fuzz FuzzUnframe -fuzztime 50000x
+	go test ./internal/engine/ledger -run '^$$' -fuzz FuzzRestore -fuzztime 200000x
+	go test ./internal/store/changelog -run '^$$' -fuzz FuzzParseKey -fuzztime 100000x
+	go test ./internal/format/registry -run '^$$' -fuzz FuzzUnframe -fuzztime 50000x
 	go test ./codec/javatime -run '^$$' -fuzz Fuzz -fuzztime 50000x
 	go test ./codec/avro -run '^$$' -fuzz Fuzz -fuzztime 20000x
 	go test ./handlers/boat/nmea -run '^$$' -fuzz FuzzParse -fuzztime 30000x -fuzzminimizetime 1x

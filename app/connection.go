@@ -4,8 +4,8 @@ import (
 	"errors"
 
 	"github.com/headwater/headwater/internal/client"
-	"github.com/headwater/headwater/internal/connection"
 	"github.com/headwater/headwater/internal/environ"
+	"github.com/headwater/headwater/internal/kafka/connection"
 )
 
 // loadConnection adds to a cluster's settings the checks that need librdkafka.

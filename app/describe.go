@@ -9,8 +9,8 @@ import (
 
 	"go.uber.org/fx"
 
-	"github.com/headwater/headwater/internal/connection"
-	"github.com/headwater/headwater/internal/describe"
+	"github.com/headwater/headwater/internal/kafka/connection"
+	"github.com/headwater/headwater/internal/observe/describe"
 	"github.com/headwater/headwater/internal/topology"
 )
 

@@ -15,8 +15,8 @@ import (
 	"go.uber.org/fx"
 	"go.uber.org/zap"
 
-	"github.com/headwater/headwater/internal/console"
 	"github.com/headwater/headwater/internal/engine"
+	"github.com/headwater/headwater/internal/observe/console"
 )
 
 func newRegistry() (prometheus.Registerer, prometheus.Gatherer) {

@@ -10,9 +10,9 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/headwater/headwater/internal/client"
-	"github.com/headwater/headwater/internal/cluster"
-	"github.com/headwater/headwater/internal/connection"
 	"github.com/headwater/headwater/internal/environ"
+	"github.com/headwater/headwater/internal/kafka/cluster"
+	"github.com/headwater/headwater/internal/kafka/connection"
 	"github.com/headwater/headwater/internal/topology"
 )
 

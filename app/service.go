@@ -12,8 +12,8 @@ import (
 	"go.uber.org/fx"
 	"go.uber.org/zap"
 
-	"github.com/headwater/headwater/internal/cluster"
 	"github.com/headwater/headwater/internal/engine"
+	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/topology"
 )
 

@@ -7,9 +7,9 @@ import (
 
 	"github.com/goccy/go-json"
 
-	"github.com/headwater/headwater/internal/failure"
+	"github.com/headwater/headwater/internal/format/text"
+	"github.com/headwater/headwater/internal/handle/failure"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/text"
 )
 
 // Format is a way to write values as bytes. Give one to listener.Format or

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/codec"
-	"github.com/headwater/headwater/internal/example"
+	"github.com/headwater/headwater/internal/testkit/example"
 	"github.com/headwater/headwater/listener"
 	"github.com/headwater/headwater/listener/listenertest"
 )

@@ -8,8 +8,8 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/headwater/headwater/internal/binding"
-	"github.com/headwater/headwater/internal/failure"
+	"github.com/headwater/headwater/internal/handle/binding"
+	"github.com/headwater/headwater/internal/handle/failure"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/topology"
 )

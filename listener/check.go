@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/headwater/headwater/internal/scheduler"
+	"github.com/headwater/headwater/internal/engine/scheduler"
 	"github.com/headwater/headwater/internal/topology"
 )
 

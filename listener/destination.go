@@ -11,9 +11,9 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/headwater/headwater/codec"
+	"github.com/headwater/headwater/internal/observe/tracing"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/topology"
-	"github.com/headwater/headwater/internal/tracing"
 )
 
 // OutputOption describes all the records for a topic. It is a [Header], such as

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/headwater/headwater/internal/call"
+	"github.com/headwater/headwater/internal/handle/call"
 	"github.com/headwater/headwater/internal/topology"
 )
 

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/headwater/headwater/internal/binding"
-	"github.com/headwater/headwater/internal/deadletter"
-	"github.com/headwater/headwater/internal/failure"
+	"github.com/headwater/headwater/internal/handle/binding"
+	"github.com/headwater/headwater/internal/handle/deadletter"
+	"github.com/headwater/headwater/internal/handle/failure"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/timeline"
+	"github.com/headwater/headwater/internal/store/timeline"
 	"github.com/headwater/headwater/internal/topology"
 )
 

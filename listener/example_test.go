@@ -9,7 +9,7 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/headwater/headwater/app"
-	"github.com/headwater/headwater/internal/example"
+	"github.com/headwater/headwater/internal/testkit/example"
 	"github.com/headwater/headwater/listener"
 )
 

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"reflect"
 
-	"github.com/headwater/headwater/internal/binding"
-	"github.com/headwater/headwater/internal/failure"
+	"github.com/headwater/headwater/internal/handle/binding"
+	"github.com/headwater/headwater/internal/handle/failure"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/topology"
 )

@@ -3,7 +3,7 @@ package listener
 import (
 	"time"
 
-	"github.com/headwater/headwater/internal/scheduler"
+	"github.com/headwater/headwater/internal/engine/scheduler"
 	"github.com/headwater/headwater/internal/topology"
 )
 

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/headwater/headwater/internal/breaker"
-	"github.com/headwater/headwater/internal/pace"
-	"github.com/headwater/headwater/internal/scheduler"
+	"github.com/headwater/headwater/internal/engine/scheduler"
+	"github.com/headwater/headwater/internal/handle/breaker"
+	"github.com/headwater/headwater/internal/handle/ratelimit"
 	"github.com/headwater/headwater/internal/topology"
 )
 
@@ -96,7 +96,7 @@ func (p *plan) bind(service reflect.Value, outermost, middleware []Middleware) [
 		taken, middleware = middleware[:n], middleware[n:]
 		return taken
 	}
-	shared, limiters := slices.Concat(outermost, next(len(p.Policy.Middleware))), map[*float64]*pace.Limiter{}
+	shared, limiters := slices.Concat(outermost, next(len(p.Policy.Middleware))), map[*float64]*ratelimit.Limiter{}
 	var onDeadLetter *topology.Handler
 	for i, route := range p.Routes {
 		h := p.makers[i](service)
@@ -130,7 +130,7 @@ func (p *plan) bind(service reflect.Value, outermost, middleware []Middleware) [
 	return append([]*topology.Listener{&l}, derived...)
 }
 
-func (p *plan) applyPolicy(h *topology.Handler, route topology.Route, limiters map[*float64]*pace.Limiter) {
+func (p *plan) applyPolicy(h *topology.Handler, route topology.Route, limiters map[*float64]*ratelimit.Limiter) {
 	policy, attempts := route.Policy, 0
 	if len(p.RetryDelays) > 0 && route.Role != topology.DeadLetter {
 		attempts = 1
@@ -141,7 +141,7 @@ func (p *plan) applyPolicy(h *topology.Handler, route topology.Route, limiters m
 		h.Breaker = breaker.New(policy.Breaker.Failures, policy.Breaker.Pause)
 	}
 	if perSecond := policy.Rate; perSecond != nil && limiters[perSecond] == nil {
-		limiters[perSecond] = pace.New(*perSecond)
+		limiters[perSecond] = ratelimit.New(*perSecond)
 	}
 	h.Limiter = limiters[policy.Rate]
 }

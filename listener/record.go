@@ -8,8 +8,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/headwater/headwater/internal/call"
-	"github.com/headwater/headwater/internal/deadletter"
+	"github.com/headwater/headwater/internal/handle/call"
+	"github.com/headwater/headwater/internal/handle/deadletter"
 	"github.com/headwater/headwater/internal/record"
 )
 

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/headwater/headwater/internal/binding"
-	"github.com/headwater/headwater/internal/call"
+	"github.com/headwater/headwater/internal/handle/binding"
+	"github.com/headwater/headwater/internal/handle/call"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/topology"
 )

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/headwater/headwater/internal/failure"
+	"github.com/headwater/headwater/internal/handle/failure"
 	"github.com/headwater/headwater/internal/topology"
 )
 

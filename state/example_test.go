@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/headwater/headwater/internal/example"
+	"github.com/headwater/headwater/internal/testkit/example"
 	"github.com/headwater/headwater/listener"
 	"github.com/headwater/headwater/state"
 )

@@ -8,8 +8,8 @@ import (
 
 	"github.com/goccy/go-json"
 
-	"github.com/headwater/headwater/internal/call"
-	"github.com/headwater/headwater/internal/changelog"
+	"github.com/headwater/headwater/internal/handle/call"
+	"github.com/headwater/headwater/internal/store/changelog"
 	"github.com/headwater/headwater/internal/topology"
 	"github.com/headwater/headwater/listener"
 )

@@ -9,7 +9,7 @@ import (
 
 	"github.com/goccy/go-json"
 
-	"github.com/headwater/headwater/internal/call"
+	"github.com/headwater/headwater/internal/handle/call"
 	"github.com/headwater/headwater/internal/topology"
 )
 

@@ -8,10 +8,10 @@ import (
 
 	"github.com/goccy/go-json"
 
-	"github.com/headwater/headwater/internal/call"
-	"github.com/headwater/headwater/internal/failure"
+	"github.com/headwater/headwater/internal/handle/call"
+	"github.com/headwater/headwater/internal/handle/failure"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/timeline"
+	"github.com/headwater/headwater/internal/store/timeline"
 	"github.com/headwater/headwater/internal/topology"
 	"github.com/headwater/headwater/listener"
 )

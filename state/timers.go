@@ -8,8 +8,8 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/headwater/headwater/internal/call"
-	"github.com/headwater/headwater/internal/timeline"
+	"github.com/headwater/headwater/internal/handle/call"
+	"github.com/headwater/headwater/internal/store/timeline"
 	"github.com/headwater/headwater/internal/topology"
 	"github.com/headwater/headwater/listener"
 )

@@ -8,9 +8,9 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/headwater/headwater/internal/call"
-	"github.com/headwater/headwater/internal/failure"
-	"github.com/headwater/headwater/internal/timeline"
+	"github.com/headwater/headwater/internal/handle/call"
+	"github.com/headwater/headwater/internal/handle/failure"
+	"github.com/headwater/headwater/internal/store/timeline"
 	"github.com/headwater/headwater/internal/topology"
 	"github.com/headwater/headwater/listener"
 )

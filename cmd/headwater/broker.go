@@ -5,7 +5,7 @@ import (
 
 	"github.com/headwater/headwater/cmd/headwater/internal/dev"
 	"github.com/headwater/headwater/cmd/headwater/internal/display"
-	"github.com/headwater/headwater/internal/broker"
+	"github.com/headwater/headwater/internal/devkit/broker"
 )
 
 type brokerCommand struct {

@@ -11,7 +11,7 @@ import (
 	"github.com/headwater/headwater/app"
 	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/codec/avro"
-	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/internal/testkit/harness"
 	"github.com/headwater/headwater/listener"
 	"github.com/headwater/headwater/listener/listenertest"
 )

@@ -9,7 +9,7 @@ import (
 	"github.com/hamba/avro/v2"
 
 	"github.com/headwater/headwater/codec"
-	"github.com/headwater/headwater/internal/registry"
+	"github.com/headwater/headwater/internal/format/registry"
 	"github.com/headwater/headwater/internal/topology"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/headwater/headwater/app"
 	"github.com/headwater/headwater/codec/avro"
-	"github.com/headwater/headwater/internal/registry"
-	"github.com/headwater/headwater/internal/registry/registrytest"
+	"github.com/headwater/headwater/internal/format/registry"
+	"github.com/headwater/headwater/internal/format/registry/registrytest"
 	"github.com/headwater/headwater/listener"
 	"github.com/headwater/headwater/listener/listenertest"
 )

@@ -8,7 +8,7 @@ import (
 
 	"github.com/headwater/headwater/app"
 	"github.com/headwater/headwater/codec/protobuf"
-	"github.com/headwater/headwater/internal/example"
+	"github.com/headwater/headwater/internal/testkit/example"
 	"github.com/headwater/headwater/listener"
 	"github.com/headwater/headwater/listener/listenertest"
 )

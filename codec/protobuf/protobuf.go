@@ -14,7 +14,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/headwater/headwater/codec"
-	"github.com/headwater/headwater/internal/registry"
+	"github.com/headwater/headwater/internal/format/registry"
 	"github.com/headwater/headwater/internal/topology"
 )
 

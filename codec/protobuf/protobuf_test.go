@@ -15,8 +15,8 @@ import (
 	"github.com/headwater/headwater/app"
 	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/codec/protobuf"
-	"github.com/headwater/headwater/internal/harness"
-	"github.com/headwater/headwater/internal/registry/registrytest"
+	"github.com/headwater/headwater/internal/format/registry/registrytest"
+	"github.com/headwater/headwater/internal/testkit/harness"
 	"github.com/headwater/headwater/listener"
 	"github.com/headwater/headwater/listener/listenertest"
 )

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/handlers/triangle"
-	"github.com/headwater/headwater/internal/example"
+	"github.com/headwater/headwater/internal/testkit/example"
 	"github.com/headwater/headwater/listener/listenertest"
 )
 

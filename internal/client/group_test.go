@@ -7,8 +7,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/headwater/headwater/internal/harness"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/testkit/harness"
 )
 
 // With the client's own timeouts, this aborts the test's process.

@@ -11,8 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"go.uber.org/zap"
 
-	"github.com/headwater/headwater/internal/harness"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/testkit/harness"
 )
 
 func TestMain(m *testing.M) { harness.Main(m) }

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/headwater/headwater/internal/changelog"
 	"github.com/headwater/headwater/internal/client"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/store/changelog"
 )
 
 type exactlyOnce struct {

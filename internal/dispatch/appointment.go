@@ -7,10 +7,10 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/headwater/headwater/internal/call"
-	"github.com/headwater/headwater/internal/deadletter"
+	"github.com/headwater/headwater/internal/handle/call"
+	"github.com/headwater/headwater/internal/handle/deadletter"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/timeline"
+	"github.com/headwater/headwater/internal/store/timeline"
 	"github.com/headwater/headwater/internal/topology"
 )
 

@@ -9,15 +9,15 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"go.uber.org/zap"
 
-	"github.com/headwater/headwater/internal/breaker"
-	"github.com/headwater/headwater/internal/call"
-	"github.com/headwater/headwater/internal/deadletter"
-	"github.com/headwater/headwater/internal/failure"
-	"github.com/headwater/headwater/internal/metrics"
-	"github.com/headwater/headwater/internal/pace"
+	"github.com/headwater/headwater/internal/handle/breaker"
+	"github.com/headwater/headwater/internal/handle/call"
+	"github.com/headwater/headwater/internal/handle/deadletter"
+	"github.com/headwater/headwater/internal/handle/failure"
+	"github.com/headwater/headwater/internal/handle/ratelimit"
+	"github.com/headwater/headwater/internal/observe/metrics"
+	"github.com/headwater/headwater/internal/observe/tracing"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/topology"
-	"github.com/headwater/headwater/internal/tracing"
 )
 
 // Config is what a dispatcher needs from whoever runs the listener.
@@ -73,7 +73,7 @@ type Task struct {
 	due bool
 	// timing is nil unless the listener has windows or timers.
 	timing *timing
-	place  pace.Place
+	place  ratelimit.Place
 	// failures counts the attempts used up. outages counts the other times that
 	// the record was put off, for their back-off.
 	failures, outages int

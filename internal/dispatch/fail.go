@@ -7,9 +7,9 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/headwater/headwater/internal/call"
-	"github.com/headwater/headwater/internal/deadletter"
-	"github.com/headwater/headwater/internal/failure"
+	"github.com/headwater/headwater/internal/handle/call"
+	"github.com/headwater/headwater/internal/handle/deadletter"
+	"github.com/headwater/headwater/internal/handle/failure"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/topology"
 )

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/headwater/headwater/internal/deadletter"
+	"github.com/headwater/headwater/internal/handle/deadletter"
 	"github.com/headwater/headwater/internal/topology"
 )
 

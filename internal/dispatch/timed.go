@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/headwater/headwater/internal/call"
-	"github.com/headwater/headwater/internal/failure"
+	"github.com/headwater/headwater/internal/handle/call"
+	"github.com/headwater/headwater/internal/handle/failure"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/timeline"
+	"github.com/headwater/headwater/internal/store/timeline"
 	"github.com/headwater/headwater/internal/topology"
 )
 

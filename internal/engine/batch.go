@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/internal/dispatch"
-	"github.com/headwater/headwater/internal/scheduler"
+	"github.com/headwater/headwater/internal/engine/scheduler"
 	"github.com/headwater/headwater/internal/topology"
 )
 

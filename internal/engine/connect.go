@@ -10,11 +10,11 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/headwater/headwater/internal/changelog"
 	"github.com/headwater/headwater/internal/client"
-	"github.com/headwater/headwater/internal/cluster"
 	"github.com/headwater/headwater/internal/committer"
+	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/store/changelog"
 )
 
 // connect makes the clients and starts the helpers.

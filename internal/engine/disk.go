@@ -8,9 +8,9 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/headwater/headwater/internal/changelog"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/shelf"
+	"github.com/headwater/headwater/internal/store/changelog"
 )
 
 func (e *Engine) openDisk() (err error) {

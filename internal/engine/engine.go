@@ -15,16 +15,16 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"go.uber.org/zap"
 
-	"github.com/headwater/headwater/internal/call"
-	"github.com/headwater/headwater/internal/changelog"
 	"github.com/headwater/headwater/internal/client"
 	"github.com/headwater/headwater/internal/clock"
-	"github.com/headwater/headwater/internal/cluster"
 	"github.com/headwater/headwater/internal/dispatch"
-	"github.com/headwater/headwater/internal/metrics"
+	"github.com/headwater/headwater/internal/engine/scheduler"
+	"github.com/headwater/headwater/internal/handle/call"
+	"github.com/headwater/headwater/internal/kafka/cluster"
+	"github.com/headwater/headwater/internal/observe/metrics"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/scheduler"
 	"github.com/headwater/headwater/internal/shelf"
+	"github.com/headwater/headwater/internal/store/changelog"
 	"github.com/headwater/headwater/internal/topology"
 )
 

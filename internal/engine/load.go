@@ -8,8 +8,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/headwater/headwater/internal/client"
-	"github.com/headwater/headwater/internal/cluster"
-	"github.com/headwater/headwater/internal/ledger"
+	"github.com/headwater/headwater/internal/engine/ledger"
+	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/topology"
 )

@@ -6,11 +6,11 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/internal/dispatch"
-	"github.com/headwater/headwater/internal/ledger"
+	"github.com/headwater/headwater/internal/engine/ledger"
+	"github.com/headwater/headwater/internal/engine/scheduler"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/scheduler"
 	"github.com/headwater/headwater/internal/shelf"
-	"github.com/headwater/headwater/internal/timeline"
+	"github.com/headwater/headwater/internal/store/timeline"
 	"github.com/headwater/headwater/internal/topology"
 )
 

@@ -6,10 +6,10 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/headwater/headwater/internal/changelog"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/shelf"
-	"github.com/headwater/headwater/internal/timeline"
+	"github.com/headwater/headwater/internal/store/changelog"
+	"github.com/headwater/headwater/internal/store/timeline"
 	"github.com/headwater/headwater/internal/topology"
 )
 

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/headwater/headwater/internal/metrics"
+	"github.com/headwater/headwater/internal/observe/metrics"
 	"github.com/headwater/headwater/internal/topology"
 )
 

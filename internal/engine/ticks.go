@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/internal/dispatch"
-	"github.com/headwater/headwater/internal/scheduler"
-	"github.com/headwater/headwater/internal/timeline"
+	"github.com/headwater/headwater/internal/engine/scheduler"
+	"github.com/headwater/headwater/internal/store/timeline"
 )
 
 // maxRung is how much of a partition's room in flight alarms may take. The rest is

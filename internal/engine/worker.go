@@ -4,8 +4,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/headwater/headwater/internal/engine/scheduler"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/scheduler"
 )
 
 // pool is the workers' state, under Engine.mu.

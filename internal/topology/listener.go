@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/headwater/headwater/internal/engine/scheduler"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/scheduler"
 	"github.com/headwater/headwater/internal/shelf"
 )
 

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/headwater/headwater/internal/breaker"
-	"github.com/headwater/headwater/internal/pace"
+	"github.com/headwater/headwater/internal/handle/breaker"
+	"github.com/headwater/headwater/internal/handle/ratelimit"
 	"github.com/headwater/headwater/internal/record"
 )
 
@@ -27,7 +27,7 @@ type Handler struct {
 	// Timeout is 0 for none.
 	Timeout time.Duration
 	// Limiter and Breaker are nil for none.
-	Limiter *pace.Limiter
+	Limiter *ratelimit.Limiter
 	Breaker *breaker.Breaker
 }
 

@@ -13,9 +13,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/headwater/headwater/internal/broker"
+	"github.com/headwater/headwater/internal/devkit/broker"
+	"github.com/headwater/headwater/internal/devkit/inspect"
 	"github.com/headwater/headwater/internal/environ"
-	"github.com/headwater/headwater/internal/inspect"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/topology"
 )

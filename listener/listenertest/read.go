@@ -10,7 +10,7 @@ import (
 	"github.com/goccy/go-json"
 
 	"github.com/headwater/headwater/codec"
-	"github.com/headwater/headwater/internal/changelog"
+	"github.com/headwater/headwater/internal/store/changelog"
 	"github.com/headwater/headwater/internal/topology"
 	"github.com/headwater/headwater/listener"
 	"github.com/headwater/headwater/state"

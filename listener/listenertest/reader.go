@@ -9,12 +9,12 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/headwater/headwater/internal/call"
 	"github.com/headwater/headwater/internal/dispatch"
-	"github.com/headwater/headwater/internal/metrics"
+	"github.com/headwater/headwater/internal/engine/scheduler"
+	"github.com/headwater/headwater/internal/handle/call"
+	"github.com/headwater/headwater/internal/observe/metrics"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/scheduler"
-	"github.com/headwater/headwater/internal/timeline"
+	"github.com/headwater/headwater/internal/store/timeline"
 	"github.com/headwater/headwater/internal/topology"
 )
 

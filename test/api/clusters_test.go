@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/headwater/headwater/app"
-	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/internal/testkit/harness"
 	"github.com/headwater/headwater/listener"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/internal/testkit/harness"
 	"github.com/headwater/headwater/listener"
 )
 

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/handlers/boat/nmea"
-	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/internal/testkit/harness"
 )
 
 func TestEveryQueryOfTheDashboardGivesData(t *testing.T) {

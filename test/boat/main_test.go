@@ -13,7 +13,7 @@ import (
 
 	"github.com/headwater/headwater/handlers/boat/polar"
 	"github.com/headwater/headwater/handlers/boat/simulator"
-	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/internal/testkit/harness"
 )
 
 // The contract's names are spelled out, so that renaming one in the service fails here.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/headwater/headwater/handlers/boat/polar"
 	"github.com/headwater/headwater/handlers/boat/simulator"
-	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/internal/testkit/harness"
 )
 
 func TestPolarIsTheSameAfterAKillAndAReplay(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/handlers/boat/nmea"
-	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/internal/testkit/harness"
 )
 
 // gateway accepts one connection at the address, sends the text, and goes away.

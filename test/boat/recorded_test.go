@@ -17,7 +17,7 @@ import (
 	"github.com/headwater/headwater/handlers/boat"
 	"github.com/headwater/headwater/handlers/boat/nmea"
 	"github.com/headwater/headwater/handlers/boat/reader"
-	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/internal/testkit/harness"
 )
 
 // recorded returns one of the Signal K project's sample logs, which this repository does not hold.

@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/headwater/headwater/handlers/boat/nmea"
-	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/internal/testkit/harness"
 )
 
 func TestReadingsOfOneTimeAreAllStoredAsFloatsAndAReplayOverwritesThem(t *testing.T) {

@@ -18,8 +18,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/youmark/pkcs8"
 
-	"github.com/headwater/headwater/internal/broker"
-	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/internal/devkit/broker"
+	"github.com/headwater/headwater/internal/testkit/harness"
 )
 
 func TestNamedClusterHasItsOwnSettings(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/internal/testkit/harness"
 )
 
 type lagReport struct {

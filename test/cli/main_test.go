@@ -17,8 +17,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/headwater/headwater/internal/child"
-	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/internal/devkit/child"
+	"github.com/headwater/headwater/internal/testkit/harness"
 	"github.com/headwater/headwater/test/probe"
 )
 

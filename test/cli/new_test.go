@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/internal/testkit/harness"
 )
 
 // workshop is an empty folder outside the checkout, with the tool on the path.

@@ -13,7 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/internal/testkit/harness"
 )
 
 // brief tells null from empty.

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headwater/headwater/internal/harness"
-	"github.com/headwater/headwater/internal/ledger"
+	"github.com/headwater/headwater/internal/engine/ledger"
+	"github.com/headwater/headwater/internal/testkit/harness"
 	"github.com/headwater/headwater/test/probe"
 )
 

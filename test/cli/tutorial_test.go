@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/internal/testkit/harness"
 )
 
 // The tutorial's blocks are run in order. One of sh is typed, one of diff is

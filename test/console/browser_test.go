@@ -13,7 +13,7 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/internal/testkit/harness"
 )
 
 var screenshots = flag.String("screenshots", "", "keep screenshots in this directory")

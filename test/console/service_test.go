@@ -15,7 +15,7 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/headwater/headwater/app"
-	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/internal/testkit/harness"
 	"github.com/headwater/headwater/listener"
 	"github.com/headwater/headwater/state"
 )

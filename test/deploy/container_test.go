@@ -14,7 +14,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/headwater/headwater/internal/child"
+	"github.com/headwater/headwater/internal/devkit/child"
 )
 
 // container is a pod's one container, as a local process.

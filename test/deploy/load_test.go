@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/headwater/headwater/handlers/kongo/reference"
-	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/internal/testkit/harness"
 )
 
 const (

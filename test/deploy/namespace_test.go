@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/internal/testkit/harness"
 )
 
 // namespace is one test's part of a control plane. It enforces the "restricted" pod security level.

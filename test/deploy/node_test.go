@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
-	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/internal/testkit/harness"
 )
 
 // node plays the scheduler and the kubelet for one namespace: it runs each pod

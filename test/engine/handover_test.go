@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/internal/testkit/harness"
 	"github.com/headwater/headwater/test/probe"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/internal/testkit/harness"
 	"github.com/headwater/headwater/test/probe"
 )
 

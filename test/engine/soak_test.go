@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headwater/headwater/internal/harness"
-	"github.com/headwater/headwater/internal/inspect"
+	"github.com/headwater/headwater/internal/devkit/inspect"
+	"github.com/headwater/headwater/internal/testkit/harness"
 	"github.com/headwater/headwater/test/probe"
 )
 

@@ -13,7 +13,7 @@ import (
 
 	"github.com/headwater/headwater/handlers/kongo"
 	"github.com/headwater/headwater/handlers/kongo/reference"
-	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/internal/testkit/harness"
 	"github.com/headwater/headwater/listener"
 	"github.com/headwater/headwater/listener/listenertest"
 )

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/internal/testkit/harness"
 )
 
 // startDemo uses a rate that the race detector can keep up with.

@@ -3,7 +3,7 @@ package kongo
 import (
 	"testing"
 
-	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/internal/testkit/harness"
 )
 
 // service is Kongo under a steady load, which goes on until finishExact.

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/headwater/headwater/handlers/kongo/simulator"
-	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/internal/testkit/harness"
 )
 
 func TestSimulateExitsOnceEveryEventIsInKafka(t *testing.T) {

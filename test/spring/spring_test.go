@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/internal/testkit/harness"
 )
 
 // newKafka begins each test. The topics have that many partitions.

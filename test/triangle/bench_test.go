@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/internal/testkit/harness"
 )
 
 // defaultSite leaves every setting of its replicas at its default.

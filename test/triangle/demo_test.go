@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/internal/testkit/harness"
 )
 
 // startDemo replays less than the default, for the race detector to keep up.

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/internal/testkit/harness"
 )
 
 func TestMonitorsReplayUpToThePresentAndGoOnInRealTime(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"github.com/prometheus/procfs"
 
 	"github.com/headwater/headwater/bench/internal/meter"
-	"github.com/headwater/headwater/internal/child"
+	"github.com/headwater/headwater/internal/devkit/child"
 )
 
 // Process is a running contender.

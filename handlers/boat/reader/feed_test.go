@@ -13,7 +13,7 @@ import (
 
 	"github.com/headwater/headwater/handlers/boat"
 	"github.com/headwater/headwater/handlers/boat/reader"
-	"github.com/headwater/headwater/internal/harness"
+	"github.com/headwater/headwater/internal/testkit/harness"
 )
 
 // listen reads n readings from a gateway that sends each connection the next text,

@@ -20,7 +20,7 @@ import (
 	"github.com/headwater/headwater/handlers/boat/polar"
 	"github.com/headwater/headwater/handlers/boat/reader"
 	"github.com/headwater/headwater/handlers/boat/simulator"
-	"github.com/headwater/headwater/internal/broker"
+	"github.com/headwater/headwater/internal/devkit/broker"
 )
 
 // Config says what the demo reads and where it writes.

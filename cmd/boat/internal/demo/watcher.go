@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/headwater/headwater/handlers/boat/polar"
-	"github.com/headwater/headwater/internal/inspect"
+	"github.com/headwater/headwater/internal/devkit/inspect"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/headwater/headwater/internal/broker"
+	"github.com/headwater/headwater/internal/devkit/broker"
 )
 
 // Config describes a run.

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/headwater/headwater/internal/child"
+	"github.com/headwater/headwater/internal/devkit/child"
 )
 
 type replica struct {

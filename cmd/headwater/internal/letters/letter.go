@@ -13,8 +13,8 @@ import (
 
 	"github.com/headwater/headwater/cmd/headwater/internal/remote"
 	"github.com/headwater/headwater/cmd/headwater/internal/wire"
-	"github.com/headwater/headwater/internal/deadletter"
-	"github.com/headwater/headwater/internal/inspect"
+	"github.com/headwater/headwater/internal/devkit/inspect"
+	"github.com/headwater/headwater/internal/handle/deadletter"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/topology"
 )

@@ -11,8 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/headwater/headwater/internal/connection"
 	"github.com/headwater/headwater/internal/environ"
+	"github.com/headwater/headwater/internal/kafka/connection"
 	"github.com/headwater/headwater/internal/topology"
 )
 

@@ -15,8 +15,8 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 	"github.com/youmark/pkcs8"
 
-	"github.com/headwater/headwater/internal/connection"
 	"github.com/headwater/headwater/internal/environ"
+	"github.com/headwater/headwater/internal/kafka/connection"
 )
 
 func securityOptions(s *connection.Settings, vars environ.Vars) (options []kgo.Opt, err error) {

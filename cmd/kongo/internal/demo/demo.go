@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/headwater/headwater/internal/broker"
+	"github.com/headwater/headwater/internal/devkit/broker"
 )
 
 // Config says where and how fast the demo runs.

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"syscall"
 
-	"github.com/headwater/headwater/internal/child"
+	"github.com/headwater/headwater/internal/devkit/child"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/headwater/headwater/internal/console"
+	"github.com/headwater/headwater/internal/observe/console"
 )
 
 //go:embed page

@@ -7,7 +7,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/headwater/headwater/handlers/kongo/reference"
-	"github.com/headwater/headwater/internal/inspect"
+	"github.com/headwater/headwater/internal/devkit/inspect"
 )
 
 // verdict compares what the replicas reported with the reference pass.

@@ -4,7 +4,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/headwater/headwater/handlers/kongo/reference"
-	"github.com/headwater/headwater/internal/inspect"
+	"github.com/headwater/headwater/internal/devkit/inspect"
 )
 
 // view is the events topic and its group at one moment.

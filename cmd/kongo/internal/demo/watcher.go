@@ -12,7 +12,7 @@ import (
 
 	"github.com/headwater/headwater/handlers/kongo"
 	"github.com/headwater/headwater/handlers/kongo/reference"
-	"github.com/headwater/headwater/internal/inspect"
+	"github.com/headwater/headwater/internal/devkit/inspect"
 )
 
 const (

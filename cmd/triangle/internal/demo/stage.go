@@ -9,8 +9,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/headwater/headwater/internal/broker"
-	"github.com/headwater/headwater/internal/child"
+	"github.com/headwater/headwater/internal/devkit/broker"
+	"github.com/headwater/headwater/internal/devkit/child"
 )
 
 // stage is the broker, the processes on it, and what has been seen of them.

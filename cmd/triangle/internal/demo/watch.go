@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/headwater/headwater/handlers/triangle"
-	"github.com/headwater/headwater/internal/inspect"
+	"github.com/headwater/headwater/internal/devkit/inspect"
 )
 
 const refresh = 50 * time.Millisecond

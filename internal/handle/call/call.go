@@ -1,0 +1,171 @@
+package call
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/headwater/headwater/internal/clock"
+	"github.com/headwater/headwater/internal/handle/failure"
+	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/topology"
+)
+
+// Scope is what all calls of one listener share.
+type Scope struct {
+	Listener *topology.Listener
+	// Topics finds a topic by its declared name.
+	Topics    map[string]*record.Topic
+	Changelog *record.Topic
+	// MaxEffectBytes limits what one call may emit and write.
+	MaxEffectBytes int
+	Log            *zap.Logger
+	Clock          clock.Clock
+}
+
+// Turn is what a call has besides its record.
+type Turn struct {
+	// State is the partition's, and nil without stores.
+	State *topology.State
+	// Moment is new for each call, and nil without windows or timers.
+	Moment *Moment
+}
+
+// Call is the context that a handler runs in.
+type Call struct {
+	context.Context
+	Record *record.Record
+	scope  *Scope
+	Turn
+
+	// mu guards the rest, and the state of the record's key, against goroutines
+	// that the handler starts.
+	mu    sync.Mutex
+	ended bool
+	// held is nil until the first effect, so that a call without one stays small.
+	held *held
+}
+
+// held is what a call has emitted and changed.
+type held struct {
+	refused *failure.Error
+	effects []*record.Out
+	bytes   int
+	undo    []func()
+	// key is the record's, once a change has needed it as a string.
+	key string
+
+	firstEffects [4]*record.Out
+	firstUndo    [4]func()
+}
+
+// holding needs the lock.
+func (c *Call) holding() *held {
+	if c.held == nil {
+		c.held = new(held)
+		c.held.effects, c.held.undo = c.held.firstEffects[:0], c.held.firstUndo[:0]
+	}
+	return c.held
+}
+
+// nothing is never written.
+var nothing held
+
+var errEnded = errors.New("the handler that this context belongs to has returned")
+
+// Run calls the handler. On success it returns the call's effects; on failure
+// it has undone them.
+func (s *Scope) Run(ctx context.Context, h *topology.Handler, r *record.Record, turn Turn) ([]*record.Out, *failure.Error) {
+	if timeout := h.Timeout; timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, timeout)
+		defer cancel()
+	}
+	c := &Call{Context: ctx, Record: r, scope: s, Turn: turn}
+	failed := c.invoke(h)
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.ended = true
+	held := cmp.Or(c.held, &nothing)
+	// A handler that was interrupted may have swallowed the error and stopped
+	// halfway, so its word does not count.
+	switch err := ctx.Err(); {
+	case err == context.DeadlineExceeded: //nolint:errorlint // A context's error is not wrapped.
+		failed = timedOut(h, failed)
+	case err != nil:
+		failed = failure.Of(err)
+	case held.refused != nil && (failed == nil || held.refused.Kind == failure.Unavailable):
+		failed = held.refused
+	}
+	if failed != nil {
+		for _, undo := range slices.Backward(held.undo) {
+			undo()
+		}
+		return nil, failed
+	}
+	return held.effects, nil
+}
+
+func timedOut(h *topology.Handler, failed *failure.Error) *failure.Error {
+	err := fmt.Errorf("handler %s ran past its timeout of %v", h.Name, h.Timeout)
+	if failed != nil {
+		err = fmt.Errorf("%w: %w", err, failed)
+	}
+	return failure.New(failure.Timeout, err)
+}
+
+func (c *Call) invoke(h *topology.Handler) (failed *failure.Error) {
+	defer func() {
+		if v := recover(); v != nil {
+			failed = failure.New(failure.Panic, fmt.Errorf("handler %s panicked: %v", h.Name, v))
+			failed.Stack = debug.Stack()
+		}
+	}()
+	if err := h.Handle(c, c.Record); err != nil {
+		failed = failure.Of(err)
+		// A nil pointer in an error panics when printed. Let it do so here.
+		_ = failed.Error()
+	}
+	return failed
+}
+
+type contextKey struct{}
+
+// Value lets [From] find the call through contexts derived from it.
+func (c *Call) Value(key any) any {
+	if key == (contextKey{}) {
+		return c
+	}
+	return c.Context.Value(key)
+}
+
+// From returns the call that ctx stems from, or nil.
+func From(ctx context.Context) *Call {
+	c, _ := ctx.Value(contextKey{}).(*Call)
+	return c
+}
+
+// Now is the time by the app's clock.
+func (c *Call) Now() time.Time { return c.scope.Clock.Now() }
+
+// Log returns the listener's logger with the record's coordinates.
+func (c *Call) Log() *zap.Logger { return c.scope.Log.With(Fields(c.Record)...) }
+
+// Fields are a record's coordinates for a log line.
+func Fields(r *record.Record) []zap.Field {
+	const maxKey = 200
+	return []zap.Field{
+		zap.String("topic", r.Topic),
+		zap.Int32("partition", r.Partition),
+		zap.Int64("offset", r.Offset),
+		zap.ByteString("key", r.Key[:min(len(r.Key), maxKey)]),
+	}
+}
