@@ -1,0 +1,44 @@
+//go:build cgo
+
+package confluent
+
+import "github.com/headwater/headwater/internal/kafka"
+
+// Client implements [kafka.Client].
+type Client struct{}
+
+// NewAdmin makes an admin client.
+func (Client) NewAdmin(c kafka.Config) (kafka.Admin, error) {
+	a, err := newAdmin(c)
+	if err != nil {
+		return nil, err
+	}
+	return a, nil
+}
+
+// NewMember makes a consumer that joins its group when it subscribes.
+func (Client) NewMember(c kafka.Config, g kafka.Group, l kafka.RebalanceListener) (kafka.Member, error) {
+	m, err := newMember(c, g, l)
+	if err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+// NewReader makes a consumer outside any group.
+func (Client) NewReader(c kafka.Config, group, topic string) (kafka.Reader, error) {
+	r, err := newReader(c, group, topic)
+	if err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// NewProducer makes an idempotent producer.
+func (Client) NewProducer(c kafka.Config, o kafka.ProducerOptions) (kafka.Producer, error) {
+	p, err := newProducer(c, o, "", nil)
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}

@@ -1,0 +1,111 @@
+//go:build cgo
+
+package confluent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	rdkafka "github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/headwater/headwater/internal/kafka"
+	"github.com/headwater/headwater/internal/record"
+)
+
+// retryInterval is the length of a poll while a partition is slow to start.
+const retryInterval = 5 * time.Millisecond
+
+// consumer is what readers and members share.
+type consumer struct {
+	client   *rdkafka.Consumer
+	queue    *queue
+	config   kafka.Config
+	stopLogs func()
+	// timeouts signals that a request has timed out, whose answer is then lost.
+	timeouts chan struct{}
+	// started holds the partitions that are not paused.
+	started map[record.TopicPartition]*position
+	batches []kafka.Batch
+}
+
+func newConsumer(c kafka.Config, defaults, required rdkafka.ConfigMap) (*consumer, error) {
+	tuned := rdkafka.ConfigMap{
+		// With librdkafka's 64 MB and 1 s, fetching stalls and memory triples.
+		"queued.max.messages.kbytes": 4096,
+		"queued.min.messages":        10_000,
+		"fetch.queue.backoff.ms":     5,
+		// Those limits act between fetches, and a fetch is decompressed whole, so it
+		// must be small too. A larger batch still arrives, alone.
+		"fetch.max.bytes":           512 << 10,
+		"max.partition.fetch.bytes": 128 << 10,
+		"message.max.bytes":         1000, // Only a floor under fetch.max.bytes.
+		// A resumed partition waits for the fetch in progress.
+		"fetch.wait.max.ms": 100,
+		"check.crcs":        true,
+	}
+	maps.Copy(tuned, defaults)
+	properties := propertiesOf(c, tuned, required)
+	maps.Copy(properties, rdkafka.ConfigMap{
+		"enable.auto.commit":       false,
+		"enable.auto.offset.store": false,
+		"auto.offset.reset":        "earliest",
+		"isolation.level":          "read_committed",
+		"enable.partition.eof":     true,
+	})
+	made := &consumer{config: c, timeouts: make(chan struct{}, 1), started: map[record.TopicPartition]*position{}}
+	made.stopLogs = forwardLogs(c.Log, properties, made.timeouts)
+	var err error
+	if made.client, err = rdkafka.NewConsumer(&properties); err != nil {
+		made.stopLogs()
+		return nil, fmt.Errorf("creating a consumer: %w", classify(err))
+	}
+	if made.queue, err = newQueue(made.client); err != nil {
+		return nil, errors.Join(err, made.close())
+	}
+	return made, nil
+}
+
+// wake has the fetchers look at their partitions now. With nothing to fetch they
+// sleep for up to a second, which neither a resume nor a seek cuts short. Setting
+// the credentials, to what they were, is the one cheap call that does.
+func (c *consumer) wake() {
+	_ = c.client.SetSaslCredentials(c.config.Properties["sasl.username"], c.config.Properties["sasl.password"])
+}
+
+// poll returns batches, and any rebalance that came after them.
+func (c *consumer) poll(ctx context.Context, timeout time.Duration, limit int) (_ []kafka.Batch, rebalance rdkafka.Event, _ error) {
+	records, event, err := c.queue.poll(ctx, timeout, limit)
+	c.batches = c.batches[:0]
+	c.gather(records)
+	switch event := event.(type) {
+	case rdkafka.PartitionEOF:
+		c.reachEnd(partitionOf(rdkafka.TopicPartition(event)), int64(event.Offset))
+	case rdkafka.Error:
+		if event.IsFatal() || kafka.Misconfigured(classify(event)) {
+			err = event
+		} else {
+			logNotice(c.config.Log, event)
+		}
+	case rdkafka.OAuthBearerTokenRefresh:
+		refreshToken(c.config, c.client)
+	default:
+		rebalance = event
+	}
+	if err != nil {
+		err = classify(err)
+	}
+	return c.batches, rebalance, err
+}
+
+// close has no deadline, and can hang without a broker.
+func (c *consumer) close() error {
+	defer c.stopLogs()
+	if c.queue != nil {
+		c.queue.close()
+		c.queue = nil
+	}
+	return c.client.Close()
+}

@@ -1,0 +1,122 @@
+//go:build cgo
+
+package confluent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	rdkafka "github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/headwater/headwater/internal/kafka"
+	"github.com/headwater/headwater/internal/record"
+)
+
+// transactor implements [kafka.Transactor]. The client's transaction calls heed a
+// context's deadline but not its cancellation.
+type transactor struct {
+	producer *producer
+	member   *member
+	timeout  time.Duration
+	broken   bool
+}
+
+// NewTransactor starts a new epoch of a transactional id.
+func (m *member) NewTransactor(ctx context.Context, id string, o kafka.ProducerOptions) (kafka.Transactor, error) {
+	p, err := newProducer(m.config, o, id, nil)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.initTransactions(ctx); err != nil {
+		p.Close()
+		return nil, fmt.Errorf("starting transactions as %s: %w", id, classify(err))
+	}
+	return &transactor{producer: p, member: m, timeout: o.Timeout}, nil
+}
+
+func (p *producer) initTransactions(ctx context.Context) error {
+	for ctx.Err() == nil {
+		// A call that times out is resumed by the next.
+		slice, cancel := context.WithTimeout(ctx, 250*time.Millisecond)
+		err := p.client.InitTransactions(slice)
+		cancel()
+		if e, ok := errors.AsType[rdkafka.Error](err); !ok || !e.IsRetriable() {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// Commit stores the records and the positions in one transaction.
+func (t *transactor) Commit(ctx context.Context, outs []*record.Out, p kafka.Positions) error {
+	generation, err := t.member.generation(p)
+	if err != nil {
+		return classify(err)
+	}
+	d, err := t.write(ctx, outs, p.Commits, generation)
+	if err = classify(err); err != nil {
+		// No commit was asked for, so the transaction can only end aborted.
+		t.broken = errors.Is(err, kafka.ErrTooLarge) || t.producer.hung != nil || t.end(ctx, t.producer.client.AbortTransaction) != nil
+		return err
+	}
+	if err := t.end(ctx, t.producer.client.CommitTransaction); err != nil {
+		t.broken = true
+		return fmt.Errorf("%w: %w", kafka.ErrUnknownOutcome, classify(err))
+	}
+	for i, out := range outs {
+		out.Next = max(0, d.reports[i].next)
+	}
+	return nil
+}
+
+func (t *transactor) write(ctx context.Context, outs []*record.Out, commits []record.Commit, generation *rdkafka.ConsumerGroupMetadata) (*delivery, error) {
+	ctx, cancel := context.WithTimeout(ctx, t.timeout)
+	defer cancel()
+	if err := t.producer.client.BeginTransaction(); err != nil {
+		return nil, err
+	}
+	d := t.producer.queueAll(ctx, outs)
+	if err := t.producer.addCommits(ctx, commits, generation); err != nil {
+		return nil, err
+	}
+	// In a failed transaction the other records get no report until it is aborted.
+	return d, d.wait(ctx, d.failed)
+}
+
+func (t *transactor) end(ctx context.Context, end func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, t.timeout)
+	defer cancel()
+	return end(ctx)
+}
+
+// Broken reports whether the transactor must be replaced.
+func (t *transactor) Broken() bool { return t.broken }
+
+// Close releases the producer.
+func (t *transactor) Close() { t.producer.Close() }
+
+var errHung = errors.New("the client did not find the group's coordinator in time")
+
+// addCommits puts a group's positions into the transaction.
+//
+// If the coordinator moves just then, the client can miss its deadline and wait
+// until one of its connections next opens or closes. The call is then left behind,
+// and the producer must be replaced, whose successor aborts the transaction.
+func (p *producer) addCommits(ctx context.Context, commits []record.Commit, generation *rdkafka.ConsumerGroupMetadata) error {
+	done := make(chan error, 1)
+	go func() { done <- p.client.SendOffsetsToTransaction(ctx, offsetsOf(commits), generation) }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+	}
+	select {
+	case err := <-done:
+		return err
+	case <-time.After(time.Second):
+		p.hung = done
+		return errHung
+	}
+}
