@@ -5,7 +5,6 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/confluentinc/confluent-kafka-go/v2/schemaregistry"
 	"github.com/hamba/avro/v2"
 
 	"github.com/headwater/headwater/codec"
@@ -25,17 +24,21 @@ func Registered(schema string) codec.Format {
 		if err != nil {
 			return nil, err
 		}
-		r, err := registry.Open(env)
-		return &registered{registry: r, text: schema, own: newPlain(parsed)}, err
+		r, err := registry.Open(env, codec.Registration{})
+		if err != nil {
+			return nil, err
+		}
+		f := &registered{registry: r, schema: registry.Schema{Text: schema}, own: newPlain(parsed)}
+		f.writers = registry.NewWriters(r, f.writer)
+		return f, r.Required()
 	})
 }
 
 type registered struct {
 	registry *registry.Registry
-	text     string
+	schema   registry.Schema
 	own      plain
-	frames   registry.Cache[string, []byte]
-	writers  registry.Cache[registry.Ref, writer]
+	writers  *registry.Writers[writer]
 }
 
 func (f *registered) Encode(at codec.Place, value any) ([]byte, error) {
@@ -43,27 +46,17 @@ func (f *registered) Encode(at codec.Place, value any) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	subject := registry.Subject(at)
-	frame, err := f.frames.Get(f.registry, subject, func() ([]byte, error) {
-		find := f.registry.Client.GetID
-		if f.registry.AutoRegister {
-			find = f.registry.Client.Register
-		}
-		id, err := find(subject, schemaregistry.SchemaInfo{Schema: f.text}, false)
-		if err != nil {
-			return nil, fmt.Errorf("subject %s: %w", subject, err)
-		}
-		return registry.Frame(id), nil
-	})
+	frame, err := f.registry.Frame(at, "", f.schema)
 	return slices.Concat(frame, data), err
 }
 
 func (f *registered) Decode(at codec.Place, data []byte, target any) error {
-	ref, payload, err := registry.Unframe(at, data, false)
+	framed, err := registry.Unframe(at, data, false)
 	if err != nil {
 		return err
 	}
-	from, err := f.writers.Get(f.registry, ref, func() (writer, error) { return f.writer(ref) })
+	ref, payload := framed.Ref, framed.Payload
+	from, err := f.writers.Get(at, ref)
 	if err != nil {
 		return err
 	}
@@ -86,39 +79,19 @@ type writer struct {
 	resolve step
 }
 
-func (f *registered) writer(ref registry.Ref) (writer, error) {
-	info, err := f.registry.Schema(ref)
-	if err != nil {
+func (f *registered) writer(written registry.Schema) (writer, error) {
+	if err := written.In(registry.Avro); err != nil {
 		return writer{}, err
 	}
-	schema, err := f.assemble(info, &avro.SchemaCache{}, map[schemaregistry.Reference]bool{})
+	named := &avro.SchemaCache{}
+	for _, imported := range written.Imports() {
+		if _, err := avro.ParseWithCache(imported.Schema, "", named); err != nil {
+			return writer{}, err
+		}
+	}
+	schema, err := avro.ParseWithCache(written.Text, "", named)
 	if err != nil || schema.Fingerprint() == f.own.schema.Fingerprint() {
 		return writer{}, err
 	}
 	return writer{schema, resolver{}.step(schema, f.own.schema)}, nil
-}
-
-// assemble parses a schema after those that it refers to.
-func (f *registered) assemble(info schemaregistry.SchemaInfo, named *avro.SchemaCache, seen map[schemaregistry.Reference]bool) (avro.Schema, error) {
-	if info.SchemaType != "" && info.SchemaType != "AVRO" {
-		return nil, registry.Final{Err: fmt.Errorf("its schema is not Avro but %s", info.SchemaType)}
-	}
-	for _, ref := range info.References {
-		if seen[ref] {
-			continue
-		}
-		seen[ref] = true
-		inner, err := f.registry.Client.GetSchemaMetadataIncludeDeleted(ref.Subject, ref.Version, true)
-		if err == nil {
-			_, err = f.assemble(inner.SchemaInfo, named, seen)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	schema, err := avro.ParseWithCache(info.Schema, "", named)
-	if err != nil {
-		return nil, registry.Final{Err: fmt.Errorf("its schema is not Avro: %w", err)}
-	}
-	return schema, nil
 }

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"testing"
 
-	"github.com/confluentinc/confluent-kafka-go/v2/schemaregistry"
 	"go.uber.org/fx"
 
 	"github.com/headwater/headwater/app"
@@ -53,7 +52,7 @@ func TestWritersSchemaIsResolvedToTheServices(t *testing.T) {
 		if c.field != "" {
 			writer = record("Customer", c.field, id)
 		}
-		schemaID := server.Add(registrytest.Schema{Text: writer, References: []schemaregistry.Reference{{Name: "Address", Subject: "address", Version: version}}})
+		schemaID := server.Add(registrytest.Schema{Text: writer, References: []registrytest.Reference{{Name: "Address", Subject: "address", Version: version}}})
 		in.got = nil
 		in.Send("in", "k", []byte(frame(schemaID)+c.data+long(5)))
 		if got, _ := json.Marshal(in.got); string(got) != `[{"ID":5,`+c.want+`}]` {
@@ -101,15 +100,17 @@ func TestSchemaIsFetchedOnceHoweverItIsNamed(t *testing.T) {
 func TestRecordsThatTheRegistrySpeaksAgainstAreDeadLettered(t *testing.T) {
 	server := registrytest.Start(t)
 	in := listen[node](t, avro.Registered(nodeSchema), server.Env())
-	add := func(kind, text string) string { return frame(server.Add(registrytest.Schema{Type: kind, Text: text})) }
-	own := add("", nodeSchema)
+	add := func(language registry.Language, text string) string {
+		return frame(server.Add(registrytest.Schema{Language: language, Text: text}))
+	}
+	own := add(registry.Avro, nodeSchema)
 	in.refuses(t, `{"next":null}`, "does not start with")
 	in.refuses(t, frame(99)+long(0), "has no schema 99")
 	in.refuses(t, own+long(1), "ends too early")
-	in.refuses(t, add("", `"string"`)+str("a"), "cannot be read as")
-	in.refuses(t, add("JSON", `{"type":"string"}`)+`"a"`, "not Avro")
-	in.refuses(t, add("", record("Node")), "no field next")
-	wider := add("", record("Node", field("next", `["null","Node","int"]`), field("n", `"int"`)))
+	in.refuses(t, add(registry.Avro, `"string"`)+str("a"), "cannot be read as")
+	in.refuses(t, add(registry.JSONSchema, `{"type":"string"}`)+`"a"`, "not Avro")
+	in.refuses(t, add(registry.Avro, record("Node")), "no field next")
+	wider := add(registry.Avro, record("Node", field("next", `["null","Node","int"]`), field("n", `"int"`)))
 	in.refuses(t, wider+long(2)+long(0)+long(0), "int cannot be read as")
 	if in.Send("in", "k", []byte(wider+long(1)+long(0)+long(7)+long(7))); len(in.got) != 1 || in.got[0].Next == nil {
 		t.Errorf("got %v", in.got)

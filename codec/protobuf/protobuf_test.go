@@ -15,6 +15,7 @@ import (
 	"github.com/headwater/headwater/app"
 	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/codec/protobuf"
+	"github.com/headwater/headwater/internal/format/registry"
 	"github.com/headwater/headwater/internal/format/registry/registrytest"
 	"github.com/headwater/headwater/internal/testkit/harness"
 	"github.com/headwater/headwater/listener"
@@ -34,8 +35,11 @@ func written[M proto.Message](t *testing.T, server *registrytest.Server, format 
 			requests = len(server.Requests())
 		}
 	}
-	if got := listenertest.Emitted[M](a, "out")[2].Value; !proto.Equal(got, message) || len(server.Requests()) != requests {
-		t.Errorf("%v came back as %v, after %d further requests", message, got, len(server.Requests())-requests)
+	if further := len(server.Requests()) - requests; further > 0 {
+		t.Errorf("it made %d further requests", further)
+	}
+	if got := listenertest.Emitted[M](a, "out")[2].Value; !proto.Equal(got, message) {
+		t.Errorf("%v came back as %v", message, got)
 	}
 	return a.Records("out")[2].Value
 }
@@ -57,7 +61,7 @@ func TestImportsAreRegisteredAsReferences(t *testing.T) {
 	server := registrytest.Start(t)
 	written(t, server, protobuf.Registered(), &resourcepb.Resource{DroppedAttributesCount: 1}) // Its file imports one other.
 	s := server.Schemas()
-	if len(s) != 2 || s[1].Subject != "out-value" || s[1].Type != "PROTOBUF" || len(s[1].References) != 1 || s[1].References[0].Subject != s[0].Subject {
+	if len(s) != 2 || s[1].Subject != "out-value" || s[1].Type != registry.Protobuf || len(s[1].References) != 1 || s[1].References[0].Subject != s[0].Subject {
 		t.Errorf("it registered %v", s)
 	}
 }
@@ -69,9 +73,8 @@ func TestEmptyMessageIsNoTombstone(t *testing.T) {
 }
 
 func TestReadingNeedsNoRegistryAndRefusesBadData(t *testing.T) {
-	server := registrytest.Start(t)
 	var got []int64
-	a := listenertest.New(t, server.Env(), listener.For(NewTimetable, listener.Topics("in"), listener.Format(protobuf.Registered()),
+	a := listenertest.New(t, listener.For(NewTimetable, listener.Topics("in"), listener.Format(protobuf.Registered()),
 		listener.OnEvery(func(_ *Timetable, _ context.Context, d *durationpb.Duration) error {
 			got = append(got, d.Seconds)
 			return nil
@@ -83,8 +86,8 @@ func TestReadingNeedsNoRegistryAndRefusesBadData(t *testing.T) {
 	for _, data := range bad {
 		a.Send("in", "k", []byte(data))
 	}
-	if len(got) != 2 || got[0] != 5 || got[1] != 5 || len(a.DeadLetters("in")) != len(bad) || len(server.Requests()) > 0 {
-		t.Errorf("got %v, %d dead letters and %d requests", got, len(a.DeadLetters("in")), len(server.Requests()))
+	if len(got) != 2 || got[0] != 5 || got[1] != 5 || len(a.DeadLetters("in")) != len(bad) {
+		t.Errorf("got %v and %d dead letters", got, len(a.DeadLetters("in")))
 	}
 }
 

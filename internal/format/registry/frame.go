@@ -20,15 +20,50 @@ type Ref struct {
 
 func (r Ref) String() string { return cmp.Or(r.GUID, strconv.Itoa(r.ID)) }
 
-var errUnframed = errors.New("it does not start with a schema registry's id")
+// Framed is a key or a value, taken apart.
+type Framed struct {
+	Ref
+	// Indexes lead from a Protobuf file to the message, through those it is nested in.
+	Indexes []int
+	Payload []byte
+}
 
-// Frame returns what goes before an Avro payload.
+// maxIndexes bounds how deeply a Protobuf message's type is nested.
+const maxIndexes = 100
+
+var (
+	errUnframed = errors.New("it does not start with a schema registry's id")
+	errIndexes  = errors.New("its list of message indexes is cut off, negative or longer than 100")
+	firstIndex  = []int{0}
+)
+
+// Frame returns what names a schema before a payload.
 func Frame(id int) []byte { return binary.BigEndian.AppendUint32([]byte{0}, uint32(id)) }
 
+// AppendIndexes adds what follows the id of a Protobuf schema.
+func AppendIndexes(out []byte, indexes []int) []byte {
+	if len(indexes) == 1 && indexes[0] == 0 {
+		return append(out, 0)
+	}
+	out = binary.AppendVarint(out, int64(len(indexes)))
+	for _, index := range indexes {
+		out = binary.AppendVarint(out, int64(index))
+	}
+	return out
+}
+
+// HeaderName is that of the header which may hold the frame instead of the data.
+func HeaderName(key bool) string {
+	if key {
+		return "__key_schema_id"
+	}
+	return "__value_schema_id"
+}
+
 // Unframe takes the reference from the record's header or else from the start of
-// data. For Protobuf, a list of message indexes follows it.
-func Unframe(at codec.Place, data []byte, indexed bool) (ref Ref, payload []byte, err error) {
-	header := (&record.Record{Headers: at.Headers}).Header("__" + part(at) + "_schema_id")
+// data. For Protobuf, which is indexed, a list of message indexes follows it.
+func Unframe(at codec.Place, data []byte, indexed bool) (f Framed, err error) {
+	header := (&record.Record{Headers: at.Headers}).Header(HeaderName(at.Key))
 	frame := data
 	if header != nil {
 		frame = header
@@ -36,25 +71,36 @@ func Unframe(at codec.Place, data []byte, indexed bool) (ref Ref, payload []byte
 	switch {
 	// An id is never negative, and a registry would not call such a one unknown.
 	case len(frame) >= 5 && frame[0] == 0 && frame[1] < 0x80:
-		ref.ID, frame = int(binary.BigEndian.Uint32(frame[1:])), frame[5:]
+		f.ID, frame = int(binary.BigEndian.Uint32(frame[1:])), frame[5:]
 	case len(frame) >= 17 && frame[0] == 1:
-		ref.GUID, frame = uuid.UUID(frame[1:17]).String(), frame[17:]
+		f.GUID, frame = uuid.UUID(frame[1:17]).String(), frame[17:]
 	default:
-		return ref, nil, errUnframed
+		return f, errUnframed
 	}
-	if header != nil {
-		return ref, data, nil
-	} else if !indexed {
-		return ref, frame, nil
+	if indexed && header != nil && len(frame) == 0 {
+		f.Indexes = firstIndex
+	} else if indexed {
+		f.Indexes, frame, err = readIndexes(frame)
 	}
-	for i, count := int64(0), int64(0); i <= count; i++ {
-		value, n := binary.Varint(frame)
-		if n <= 0 || value < 0 {
-			return ref, nil, errors.New("its list of message indexes is cut off or negative")
+	if f.Payload = frame; header != nil {
+		f.Payload = data
+	}
+	return f, err
+}
+
+func readIndexes(data []byte) (indexes []int, rest []byte, err error) {
+	count, n := binary.Varint(data)
+	if n <= 0 || count < 0 || count > maxIndexes {
+		return nil, nil, errIndexes
+	} else if data = data[n:]; count == 0 {
+		return firstIndex, data, nil
+	}
+	for range count {
+		index, n := binary.Varint(data)
+		if n <= 0 || index < 0 {
+			return nil, nil, errIndexes
 		}
-		if frame = frame[n:]; i == 0 {
-			count = value
-		}
+		indexes, data = append(indexes, int(index)), data[n:]
 	}
-	return ref, frame, nil
+	return indexes, data, nil
 }

@@ -2,6 +2,7 @@ package registry_test
 
 import (
 	"bytes"
+	"slices"
 	"testing"
 
 	"github.com/headwater/headwater/codec"
@@ -45,9 +46,9 @@ func TestUnframe(t *testing.T) {
 		"negative index count": {data: id258 + "\x01data", indexed: true},
 		"huge index count":     {data: id258 + "\xfe\xff\xff\xff\xff\xff\xff\xff\xff\x01\x00", indexed: true},
 	} {
-		ref, payload, err := registry.Unframe(c.at, []byte(c.data), c.indexed)
-		if (err != nil) != (c.ref == "") || err == nil && (ref.String() != c.ref || string(payload) != "data") {
-			t.Errorf("%s: got %v, %q, %v", name, ref, payload, err)
+		f, err := registry.Unframe(c.at, []byte(c.data), c.indexed)
+		if (err != nil) != (c.ref == "") || err == nil && (f.String() != c.ref || string(f.Payload) != "data") {
+			t.Errorf("%s: got %v, %q, %v", name, f.Ref, f.Payload, err)
 		}
 	}
 }
@@ -61,9 +62,13 @@ func FuzzUnframe(f *testing.F) {
 		if header != "" {
 			at = withHeader(false, "__value_schema_id", header)
 		}
-		ref, payload, err := registry.Unframe(at, data, indexed)
+		framed, err := registry.Unframe(at, data, indexed)
 		if err != nil {
 			return
+		}
+		ref, payload := framed.Ref, framed.Payload
+		if again, _ := registry.Unframe(codec.Place{}, registry.AppendIndexes(registry.Frame(1), framed.Indexes), indexed); !slices.Equal(again.Indexes, framed.Indexes) {
+			t.Errorf("the indexes %v came back as %v", framed.Indexes, again.Indexes)
 		}
 		if ref.ID < 0 || !bytes.HasSuffix(data, payload) {
 			t.Errorf("got %v and %x", ref, payload)

@@ -1,40 +1,37 @@
-// Package registry is the app's one client of a Confluent Schema Registry, and the
-// framing that refers to its schemas.
-//
-// It may import topology and codec. Only the formats that need it import it.
 package registry
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"net/http"
-	"net/url"
-	"strings"
 	"sync"
 	"time"
 
-	"github.com/confluentinc/confluent-kafka-go/v2/schemaregistry"
-	"github.com/confluentinc/confluent-kafka-go/v2/schemaregistry/rest"
+	"github.com/twmb/franz-go/pkg/sr"
 
 	"github.com/headwater/headwater/codec"
+	"github.com/headwater/headwater/internal/handle/failure"
 	"github.com/headwater/headwater/internal/topology"
 )
 
-// settings are the SCHEMA_REGISTRY_* variables.
-type settings struct {
-	URL          string `required:"true"`
-	Username     string `secret:"true"`
-	Password     string `secret:"true"`
-	TLSCAFile    string `envconfig:"TLS_CA_FILE"`
-	TLSCertFile  string `envconfig:"TLS_CERT_FILE"`
-	TLSKeyFile   string `envconfig:"TLS_KEY_FILE"`
-	AutoRegister bool   `split_words:"true" default:"true"`
+// ErrUnset is what a format gets for asking a registry that the app does not have.
+var ErrUnset = errors.New("SCHEMA_REGISTRY_URL: required, but not set")
+
+// Registry is one format's view of the app's registry. It is safe for concurrent use.
+type Registry struct {
+	*connection
+	strategy codec.SubjectStrategy
+	// qualifier goes before each subject.
+	qualifier string
+	frames    cache[use, []byte]
 }
 
-// Registry is safe for concurrent use.
-type Registry struct {
-	Client       schemaregistry.Client
-	AutoRegister bool
+// connection is what an app's formats share.
+type connection struct {
+	settings settings
+	// client is nil if the app has no registry.
+	client *sr.Client
 
 	// mu lets one request through at a time, so that the workers behind a failed
 	// one do not each wait for a timeout.
@@ -43,115 +40,67 @@ type Registry struct {
 	failedAt time.Time
 }
 
-// Open returns the app's registry. It makes no request.
-func Open(env *topology.Environment) (*Registry, error) {
-	return topology.Shared(env, func() (*Registry, error) {
-		var s settings
-		if err := errors.Join(env.Vars.Load("SCHEMA_REGISTRY", &s)...); err != nil {
-			return nil, err
+// Open makes no request, and succeeds without SCHEMA_REGISTRY_URL; see [Registry.Required].
+func Open(env *topology.Environment, as codec.Registration) (*Registry, error) {
+	c, err := topology.Shared(env, func() (_ *connection, err error) {
+		c := &connection{}
+		if c.settings, err = load(env.Vars); err == nil && len(c.settings.URL) > 0 {
+			c.client, err = dial(c.settings, env.Vars)
 		}
-		for address := range strings.SplitSeq(s.URL, ",") {
-			u, err := url.Parse(strings.TrimSpace(address))
-			if err != nil || u.User != nil || u.Scheme != "mock" && (u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
-				return nil, errors.New("SCHEMA_REGISTRY_URL: want http://HOST:PORT or https://HOST:PORT; credentials go in SCHEMA_REGISTRY_USERNAME and _PASSWORD")
-			}
-		}
-		if s.Username == "" && s.Password != "" {
-			return nil, errors.New("SCHEMA_REGISTRY_USERNAME: required, because SCHEMA_REGISTRY_PASSWORD is set")
-		} else if (s.TLSCertFile == "") != (s.TLSKeyFile == "") {
-			return nil, errors.New("SCHEMA_REGISTRY_TLS_CERT_FILE and SCHEMA_REGISTRY_TLS_KEY_FILE: set both or neither")
-		}
-		config := schemaregistry.NewConfig(strings.TrimSpace(s.URL))
-		if s.Username != "" {
-			config = schemaregistry.NewConfigWithBasicAuthentication(config.SchemaRegistryURL, s.Username, s.Password)
-		}
-		config.SslCaLocation, config.SslCertificateLocation, config.SslKeyLocation = s.TLSCAFile, s.TLSCertFile, s.TLSKeyFile
-		// The record is retried instead, which holds no worker.
-		config.MaxRetries, config.ConnectionTimeoutMs, config.RequestTimeoutMs = 0, 3000, 3000
-		client, err := schemaregistry.NewClient(config)
-		if err != nil {
-			return nil, fmt.Errorf("SCHEMA_REGISTRY_TLS_*: %w", err)
-		}
-		if config.HTTPClient != nil {
-			config.HTTPClient.Transport = refusals{config.HTTPClient.Transport}
-		}
-		return &Registry{Client: client, AutoRegister: s.AutoRegister}, nil
+		return c, err
 	})
-}
-
-// refusals makes errors of the answers that may come from a proxy or from one sick
-// node. The client then tries the next address, and does not report only that the
-// body is not JSON.
-type refusals struct{ next http.RoundTripper }
-
-func (r refusals) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := r.next.RoundTrip(request)
 	if err != nil {
 		return nil, err
 	}
-	if code := response.StatusCode; code >= 500 || code >= 400 && !strings.Contains(response.Header.Get("Content-Type"), "json") {
-		_ = response.Body.Close()
-		return nil, errors.New(response.Status)
+	if as.Strategy < codec.TopicName || as.Strategy > codec.TopicRecordName {
+		return nil, fmt.Errorf("%d is no subject name strategy", as.Strategy)
 	}
-	return response, nil
+	r := &Registry{connection: c, strategy: as.Strategy}
+	if r.qualifier, err = qualifier(cmp.Or(as.Context, c.settings.Context)); err != nil {
+		return nil, fmt.Errorf("the context %q: %w", as.Context, err)
+	}
+	return r, nil
 }
 
-// Cache keeps answers for good, because a schema's id never changes. It holds no
-// more than the registry does.
-type Cache[K comparable, V any] struct{ values sync.Map }
-
-// Get returns the cached value, or else asks. An error from ask is the registry's
-// unless it is [Final].
-func (c *Cache[K, V]) Get(r *Registry, key K, ask func() (V, error)) (value V, err error) {
-	if cached, ok := c.values.Load(key); ok {
-		return cached.(V), nil
+// Required returns [ErrUnset] if the app has no registry.
+func (c *connection) Required() error {
+	if c.client == nil {
+		return ErrUnset
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if cached, ok := c.values.Load(key); ok {
-		return cached.(V), nil
-	} else if r.failed != nil && time.Since(r.failedAt) < 250*time.Millisecond {
-		return value, r.failed
-	}
-	if value, err = ask(); err == nil {
-		c.values.Store(key, value)
-	} else if _, final := errors.AsType[Final](err); !final {
-		r.failed, r.failedAt = codec.Unavailable(fmt.Errorf("the schema registry: %w", err)), time.Now()
-		err = r.failed
-	}
-	return value, err
+	return nil
 }
 
-// Final is an answer that speaks against the record.
-type Final struct{ Err error }
+// Unknown is the registry's answer that it lacks a schema which a record needs.
+type Unknown struct{ What string }
 
-func (f Final) Error() string { return f.Err.Error() }
+func (u Unknown) Error() string { return "the registry has no " + u.What }
 
-// Schema asks for the schema that a record refers to.
-func (r *Registry) Schema(ref Ref) (info schemaregistry.SchemaInfo, err error) {
-	const schemaNotFound = 40403
-	if ref.GUID != "" {
-		info, err = r.Client.GetByGUID(ref.GUID)
-	} else {
-		// With no subject, so that it works for retry and dead-letter topics too.
-		info, err = r.Client.GetBySubjectAndID("", ref.ID)
+// Unavailable reports whether an error is the registry's, and no fault of the record.
+func Unavailable(err error) bool { return err != nil && failure.Of(err).Kind == failure.Unavailable }
+
+const (
+	// failureMemory is how long a failure answers for the registry.
+	failureMemory = 250 * time.Millisecond
+	// askTimeout bounds all the requests for one schema and its references.
+	askTimeout = time.Minute
+)
+
+// ask runs requests while no other does. Every error but [Unknown] is codec.Unavailable.
+func (c *connection) ask(requests func(context.Context) error) error {
+	if err := c.Required(); err != nil {
+		return codec.Unavailable(err)
 	}
-	if answer, ok := errors.AsType[*rest.Error](err); ok && answer.Code == schemaNotFound || err != nil && r.mock() {
-		err = Final{fmt.Errorf("the registry has no schema %v", ref)}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.failed != nil && time.Since(c.failedAt) < failureMemory {
+		return c.failed
 	}
-	return info, err
-}
-
-func (r *Registry) mock() bool {
-	return strings.HasPrefix(r.Client.Config().SchemaRegistryURL, "mock:")
-}
-
-// Subject names a topic's schemas as Confluent's serializers do by default.
-func Subject(at codec.Place) string { return at.Topic + "-" + part(at) }
-
-func part(at codec.Place) string {
-	if at.Key {
-		return "key"
+	ctx, cancel := context.WithTimeout(context.Background(), askTimeout)
+	defer cancel()
+	err := requests(ctx)
+	if _, unknown := errors.AsType[Unknown](err); err == nil || unknown {
+		return err
 	}
-	return "value"
+	c.failed, c.failedAt = codec.Unavailable(fmt.Errorf("the schema registry: %w", err)), time.Now()
+	return c.failed
 }

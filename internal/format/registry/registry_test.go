@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/internal/environ"
 	"github.com/headwater/headwater/internal/format/registry"
 	"github.com/headwater/headwater/internal/format/registry/registrytest"
@@ -18,13 +19,21 @@ func open(settings ...string) (*registry.Registry, error) {
 		name, value, _ := strings.Cut(setting, "=")
 		vars["SCHEMA_REGISTRY_"+name] = value
 	}
-	return registry.Open(&topology.Environment{Vars: vars})
+	return registry.Open(&topology.Environment{Vars: vars}, codec.Registration{})
+}
+
+// fetch returns the schema with that id, for a record on the topic orders.
+func fetch(r *registry.Registry, id int) (registry.Schema, error) {
+	return registry.NewWriters(r, func(s registry.Schema) (registry.Schema, error) { return s, nil }).Get(codec.Place{Topic: "orders"}, registry.Ref{ID: id})
 }
 
 func TestMistakesAreNamedWithoutSecrets(t *testing.T) {
 	const url = "URL=https://127.0.0.1:1"
 	for _, c := range [][]string{
-		{"URL"},
+		{"TOKEN", url, "USERNAME=ada", "TOKEN=hunter2"},
+		{"TOKEN_FILE", url, "TOKEN_FILE=hunter2"},
+		{"CONTEXT", url, "CONTEXT=a/b"},
+		{"HEADERS", url, "HEADERS=hunter2"},
 		{"URL", "URL=127.0.0.1:1"},
 		{"URL", "URL=https://ada:hunter2@127.0.0.1:1"},
 		{"URL", "URL=https://ada:hunter2%@127.0.0.1:1"},
@@ -48,7 +57,7 @@ func TestCredentialsAreSentAndNotPrinted(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := r.Schema(registry.Ref{ID: 1}); err == nil || !strings.Contains(err.Error(), "401 Unauthorized") || strings.Contains(err.Error(), "hunter2") {
+	if _, err := fetch(r, 1); err == nil || !strings.Contains(err.Error(), "401 Unauthorized") || strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("the error is %v", err)
 	}
 	if user, password, _ := server.Requests()[0].BasicAuth(); user != "ada" || password != "hunter2:@/" {
@@ -64,7 +73,7 @@ func TestSecondAddressAnswersForTheFirst(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if info, err := r.Schema(registry.Ref{ID: second.Add(registrytest.Schema{Text: `"int"`})}); err != nil || info.Schema != `"int"` {
+		if info, err := fetch(r, second.Add(registrytest.Schema{Text: `"int"`})); err != nil || info.Text != `"int"` {
 			t.Errorf("after status %d: %v, %v", status, info, err)
 		}
 	}

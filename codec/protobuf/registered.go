@@ -1,0 +1,194 @@
+package protobuf
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/dynamicpb"
+
+	"github.com/headwater/headwater/codec"
+	"github.com/headwater/headwater/internal/format/protofile"
+	"github.com/headwater/headwater/internal/format/registry"
+	"github.com/headwater/headwater/internal/topology"
+)
+
+// Registered is a message as Confluent's serializers frame it, with the registry at
+// SCHEMA_REGISTRY_URL. Writing registers the message's file, and those it imports,
+// once; the subject is "<topic>-value" or "<topic>-key".
+//
+// A record of another message type than the handler's is undecodable. Reading needs
+// no registry: if there is none, or it cannot say, the writer is taken to have the
+// same .proto file as the handler's message.
+func Registered() codec.Format { return RegisteredWith(codec.Registration{}) }
+
+// RegisteredWith is [Registered] with another subject name strategy or context.
+func RegisteredWith(as codec.Registration) codec.Format {
+	return topology.Opener(func(env *topology.Environment, t reflect.Type) (codec.Format, error) {
+		r, err := registry.Open(env, as)
+		if len(as.References) > 0 {
+			err = errors.Join(err, errors.New("a Protobuf message takes no References: they are its file's imports"))
+		}
+		if err := errors.Join(check(t), err); err != nil {
+			return nil, err
+		}
+		f := &registered{registry: r, writers: registry.NewWriters(r, protofile.Parse)}
+		if t != nil {
+			f.own = f.kindOf(reflect.Zero(t).Interface().(proto.Message))
+		}
+		return f, nil
+	})
+}
+
+type registered struct {
+	registry *registry.Registry
+	writers  *registry.Writers[protofile.Outline]
+	// own is the handler's or the output's message, if that is known.
+	own *kind
+	// kinds has one for each message type of the program that has come by.
+	kinds sync.Map
+	// failedAt is when the registry last could not be asked for a name.
+	failedAt atomic.Pointer[time.Time]
+}
+
+// kind is what is worked out once about a message type.
+type kind struct {
+	name, path string
+	indexes    []byte
+	outline    protofile.Outline
+	schema     func() (registry.Schema, error)
+}
+
+func (f *registered) kindOf(message proto.Message) *kind {
+	d := descriptorOf(message)
+	if d == nil {
+		return nil
+	} else if known, ok := f.kinds.Load(d.FullName()); ok {
+		return known.(*kind)
+	}
+	k := &kind{
+		name: string(d.FullName()), path: d.ParentFile().Path(),
+		indexes: registry.AppendIndexes(nil, protofile.Indexes(d)), outline: protofile.OutlineOf(d.ParentFile()),
+		schema: sync.OnceValues(func() (registry.Schema, error) { return protofile.Print(d.ParentFile()) }),
+	}
+	f.kinds.Store(d.FullName(), k)
+	return k
+}
+
+// descriptorOf returns nil for a dynamic message that has no type yet.
+func descriptorOf(message proto.Message) protoreflect.MessageDescriptor {
+	if dynamic, ok := message.(*dynamicpb.Message); ok && dynamic == nil {
+		return nil
+	}
+	return message.ProtoReflect().Descriptor()
+}
+
+// CheckWriting finds at start-up that an output has no registry.
+func (f *registered) CheckWriting() error { return f.registry.Required() }
+
+func (f *registered) Encode(at codec.Place, value any) ([]byte, error) {
+	data, err := plain{}.Encode(at, value)
+	if err != nil {
+		return nil, err
+	}
+	k := f.kindOf(value.(proto.Message))
+	if k == nil {
+		return nil, fmt.Errorf("this %T has no message type", value)
+	}
+	schema, err := k.schema()
+	if err != nil {
+		return nil, err
+	}
+	frame, err := f.registry.Frame(at, k.name, schema)
+	return slices.Concat(frame, k.indexes, data), err
+}
+
+func (f *registered) Decode(at codec.Place, data []byte, target any) error {
+	framed, err := registry.Unframe(at, data, true)
+	if err != nil {
+		return err
+	}
+	message, ok := target.(proto.Message)
+	if !ok {
+		return fmt.Errorf("%T is not a pointer to a Protobuf message", target)
+	}
+	k := f.kindOf(message)
+	if k == nil {
+		return fmt.Errorf("this %T has no message type", target)
+	} else if err := f.checkType(at, framed, k); err != nil {
+		return err
+	}
+	return proto.Unmarshal(framed.Payload, message)
+}
+
+// outageHoldOff keeps a registry that hangs from slowing each record by a timeout.
+const outageHoldOff = 30 * time.Second
+
+// checkType returns an error unless the record holds a message of that kind.
+func (f *registered) checkType(at codec.Place, framed registry.Framed, k *kind) error {
+	guess := k.outline.Name(framed.Indexes, k.name)
+	outline, err := f.outline(at, framed.Ref, guess == k.name)
+	switch _, unknown := errors.AsType[registry.Unknown](err); {
+	case err == nil:
+		return mismatch(outline.Name(framed.Indexes, k.name), framed, k)
+	case guess == k.name && (unknown || errors.Is(err, registry.ErrUnset) || registry.Unavailable(err)):
+		return nil
+	case unknown || errors.Is(err, registry.ErrUnset):
+		return fmt.Errorf("%w, going by the order of messages in %s", mismatch(guess, framed, k), k.path)
+	default:
+		return err
+	}
+}
+
+// outline asks the registry, unless that has failed of late and the answer is optional.
+func (f *registered) outline(at codec.Place, ref registry.Ref, optional bool) (protofile.Outline, error) {
+	if f.registry.Required() != nil {
+		return protofile.Outline{}, registry.ErrUnset
+	}
+	if failed := f.failedAt.Load(); optional && failed != nil && time.Since(*failed) < outageHoldOff {
+		return f.writers.Cached(at, ref)
+	}
+	outline, err := f.writers.Get(at, ref)
+	if registry.Unavailable(err) {
+		f.failedAt.Store(new(time.Now()))
+	}
+	return outline, err
+}
+
+func mismatch(name string, framed registry.Framed, k *kind) error {
+	if name == k.name {
+		return nil
+	}
+	return fmt.Errorf("the record holds %s, not %s", cmp.Or(name, fmt.Sprintf("message %v of schema %v", framed.Indexes, framed.Ref)), k.name)
+}
+
+// NameSource tells formats that would give the same names.
+func (f *registered) NameSource() string {
+	if f.registry.Required() != nil && f.own != nil {
+		return "Protobuf file " + f.own.path
+	}
+	return "Protobuf " + f.registry.Context()
+}
+
+// TypeName returns the full name of the message that a record holds.
+func (f *registered) TypeName(at codec.Place, data []byte) (string, error) {
+	framed, err := registry.Unframe(at, data, true)
+	if err != nil {
+		return "", err
+	}
+	outline, err := f.outline(at, framed.Ref, false)
+	if errors.Is(err, registry.ErrUnset) && f.own != nil {
+		outline, err = f.own.outline, nil
+	}
+	if err != nil {
+		return "", err
+	}
+	return outline.Name(framed.Indexes, ""), nil
+}

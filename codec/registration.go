@@ -1,0 +1,43 @@
+package codec
+
+// Registration says where a format's schemas are in a Schema Registry, for
+// avro.RegisteredWith and its kin. The zero value is what Confluent's serializers
+// do by default.
+type Registration struct {
+	// Strategy names the subject that the schema is registered under.
+	Strategy SubjectStrategy
+	// Context is the registry's context, in place of SCHEMA_REGISTRY_CONTEXT.
+	// The default context is ".".
+	Context string
+	// References are the schemas that an Avro or JSON schema refers to. Those of a
+	// Protobuf message are its file's imports, and need no mention.
+	References []Reference
+}
+
+// SubjectStrategy is one of Confluent's subject name strategies. A record's name is
+// the full name of an Avro record or a Protobuf message, or a JSON schema's title.
+type SubjectStrategy int
+
+// The subject name strategies.
+const (
+	// TopicName is "<topic>-value" or "<topic>-key".
+	TopicName SubjectStrategy = iota
+	// RecordName is the record's name.
+	RecordName
+	// TopicRecordName is "<topic>-<record's name>".
+	TopicRecordName
+)
+
+// Reference is a schema that another one refers to. It is registered, or looked up,
+// before that one.
+type Reference struct {
+	// Name is what the other schema calls it: an Avro type's full name, or the
+	// target of a JSON schema's $ref.
+	Name string
+	// Subject is Name unless it is set.
+	Subject string
+	// Schema is its text.
+	Schema string
+	// References are those that it refers to in turn.
+	References []Reference
+}

@@ -1,0 +1,65 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/sr"
+
+	"github.com/headwater/headwater/codec"
+)
+
+// Frame returns what goes before the payload of a record with that name. The first
+// call for a topic registers the schema, or looks it up if auto-registration is off.
+// The caller must not change the bytes.
+func (r *Registry) Frame(at codec.Place, name string, schema Schema) ([]byte, error) {
+	u := use{at.Topic, at.Key, name}
+	return r.frames.get(r.connection, u, func(ctx context.Context) ([]byte, error) {
+		g := registration{r, schema.Language, map[string]int{}}
+		id, _, err := g.submit(ctx, qualify(r.qualifier, u.subject(r.strategy)), schema.Text, schema.References, false)
+		return Frame(id), err
+	})
+}
+
+// registration submits one schema and its references.
+type registration struct {
+	*Registry
+	language Language
+	// versions has those of the references submitted so far, by subject.
+	versions map[string]int
+}
+
+func (g registration) submit(ctx context.Context, subject, text string, references []codec.Reference, needVersion bool) (id, version int, err error) {
+	schema := sr.Schema{Schema: text, Type: g.language}
+	if schema.References, err = g.refer(ctx, references); err != nil {
+		return 0, 0, err
+	}
+	if g.settings.AutoRegister {
+		const chosenByRegistry = -1
+		id, err = g.client.RegisterSchema(ctx, subject, schema, chosenByRegistry, chosenByRegistry)
+	}
+	if err == nil && (needVersion || !g.settings.AutoRegister) {
+		var found sr.SubjectSchema
+		found, err = g.client.LookupSchema(ctx, subject, schema)
+		id, version = found.ID, found.Version
+	}
+	if err != nil {
+		return 0, 0, fmt.Errorf("subject %s: %w", subject, err)
+	}
+	return id, version, nil
+}
+
+func (g registration) refer(ctx context.Context, references []codec.Reference) (submitted []sr.SchemaReference, err error) {
+	for _, r := range references {
+		// The registry takes a reference's subject to be in the context of what refers to it.
+		subject := cmp.Or(r.Subject, r.Name)
+		if _, done := g.versions[subject]; !done {
+			if _, g.versions[subject], err = g.submit(ctx, qualify(g.qualifier, subject), r.Schema, r.References, true); err != nil {
+				return nil, err
+			}
+		}
+		submitted = append(submitted, sr.SchemaReference{Name: r.Name, Subject: subject, Version: g.versions[subject]})
+	}
+	return submitted, nil
+}
