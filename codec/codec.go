@@ -14,6 +14,8 @@ import (
 	// It gives the results of encoding/json in a quarter of the time, which
 	// FuzzJSONIsStandard holds it to.
 	"github.com/goccy/go-json"
+
+	"github.com/headwater/headwater/internal/format/text"
 )
 
 // Encode returns the bytes that stand for v in a record. They are never nil,
@@ -32,7 +34,7 @@ func Encode[T any](v T) ([]byte, error) {
 // Decode reads a record's value into what target points to. The result shares
 // no memory with data.
 //
-// JSON null is an error: it would otherwise pass for a zero value.
+// JSON may start with a byte order mark. JSON null is an error: it would otherwise pass for a zero value.
 func Decode(data []byte, target any) error {
 	switch target := target.(type) {
 	case *[]byte:
@@ -46,6 +48,7 @@ func Decode(data []byte, target any) error {
 }
 
 func decodeJSON(data []byte, target any) error {
+	data = text.WithoutBOM(data)
 	switch string(bytes.TrimSpace(data)) {
 	case "":
 		return errors.New("the value is empty")

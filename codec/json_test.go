@@ -47,8 +47,8 @@ func FuzzJSONIsStandard(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var want, got everything
-		wantErr, err := json.Unmarshal(data, &want), codec.Decode(data, &got)
-		if string(bytes.TrimSpace(data)) == "null" || wantErr != nil && err != nil {
+		wantErr, err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &want), codec.Decode(data, &got)
+		if string(bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))) == "null" || wantErr != nil && err != nil {
 			return
 		}
 		if wantErr != nil || err != nil || !reflect.DeepEqual(got, want) {
@@ -82,5 +82,17 @@ func BenchmarkDecode(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func TestByteOrderMarkIsNoPartOfJSON(t *testing.T) {
+	for _, format := range []codec.Format{codec.Default, codec.JSON} {
+		var v everything
+		if err := format.Decode(codec.Place{}, []byte("\ufeff"+`{"s":"a"}`), &v); err != nil || v.Text != "a" {
+			t.Errorf("%T read %q, %v", format, v.Text, err)
+		}
+		if format.Decode(codec.Place{}, []byte("\ufeffnull"), &v) == nil {
+			t.Errorf("%T read null", format)
+		}
 	}
 }

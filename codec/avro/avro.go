@@ -1,55 +1,81 @@
 // Package avro is Avro's binary encoding, for listener.Format and listener.KeyFormat.
-// Struct fields take the avro tags of github.com/hamba/avro, whose avrogen writes
-// such structs from schemas.
+// Struct fields take the avro tags of github.com/iskorotkov/avro, the kept fork of
+// hamba/avro, whose avrogen writes such structs from schemas.
 package avro
 
 import (
 	"fmt"
-	"math"
 	"reflect"
-
-	"github.com/hamba/avro/v2"
+	"sync"
 
 	"github.com/headwater/headwater/codec"
+	"github.com/headwater/headwater/internal/format/avrowire"
+	"github.com/headwater/headwater/internal/format/registry"
 	"github.com/headwater/headwater/internal/topology"
 )
 
 // Format is plain Avro, with no framing, so writer and reader need the same schema.
 func Format(schema string) codec.Format {
-	parsed, err := parse(schema)
+	p, err := newPlain(registry.Schema{Text: schema})
 	if err != nil {
 		return topology.Opener(func(*topology.Environment, reflect.Type) (codec.Format, error) { return nil, err })
 	}
-	return newPlain(parsed)
-}
-
-func parse(schema string) (avro.Schema, error) {
-	// A cache of its own keeps two versions of one name apart.
-	parsed, err := avro.ParseWithCache(schema, "", &avro.SchemaCache{})
-	if err != nil {
-		return nil, fmt.Errorf("the Avro schema: %w", err)
-	}
-	return parsed, nil
+	return p
 }
 
 type plain struct {
-	schema avro.Schema
-	api    avro.API
+	schema *avrowire.Schema
+	// readers and writers have a *binding for each of the program's types that has come by.
+	readers, writers sync.Map
 }
 
-func newPlain(schema avro.Schema) plain {
-	// An array is one block with no size, as in Java, so that a key has the same
-	// bytes and partition. Sizes need no limit, because check has seen the data.
-	return plain{schema, avro.Config{BlockLength: math.MaxInt32, DisableBlockSizeHeader: true, MaxByteSliceSize: -1}.Freeze()}
+func newPlain(schema registry.Schema) (*plain, error) {
+	parsed, err := avrowire.Parse(schema)
+	if err == nil {
+		_, err = librarySchema(parsed)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the Avro schema: %w", err)
+	}
+	return &plain{schema: parsed}, nil
 }
 
-func (p plain) Encode(_ codec.Place, value any) ([]byte, error) {
-	return p.api.Marshal(p.schema, value)
+func (p *plain) Encode(_ codec.Place, value any) ([]byte, error) {
+	b := p.binding(&p.writers, reflect.TypeOf(value), forWriting)
+	if b.err != nil {
+		return nil, b.err
+	}
+	defer b.lock()()
+	data, err := b.api.Marshal(b.schema, value)
+	if err == nil && b.adapted {
+		err = avrowire.Check(p.schema, data)
+	}
+	return data, err
 }
 
-func (p plain) Decode(_ codec.Place, data []byte, target any) error {
-	if err := check(p.schema, data); err != nil {
+func (p *plain) Decode(_ codec.Place, data []byte, target any) error {
+	t := reflect.TypeOf(target)
+	if t == nil || t.Kind() != reflect.Pointer {
+		return fmt.Errorf("cannot decode into %T, which is no pointer", target)
+	}
+	b := p.binding(&p.readers, t.Elem(), forReading)
+	if b.err != nil {
+		return b.err
+	} else if err := avrowire.Check(p.schema, data); err != nil {
 		return err
 	}
-	return p.api.Unmarshal(p.schema, data, target)
+	data, err := b.resolution.Apply(data)
+	if err != nil {
+		return err
+	}
+	defer b.lock()()
+	return b.api.Unmarshal(b.schema, data, target)
+}
+
+func (p *plain) binding(known *sync.Map, t reflect.Type, adapt adaptation) *binding {
+	b, ok := known.Load(t)
+	if !ok {
+		b, _ = known.LoadOrStore(t, bind(p.schema, t, adapt))
+	}
+	return b.(*binding)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/headwater/headwater/app"
+	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/codec/avro"
 	"github.com/headwater/headwater/internal/testkit/example"
 	"github.com/headwater/headwater/listener"
@@ -60,4 +61,21 @@ func ExampleRegistered() {
 	// Output:
 	// billing o1 30
 	// 00 00 00 00 01 04 6f 31 3c
+}
+
+func ExampleRegisteredWith() {
+	t := new(example.T) // In a test, its *testing.T.
+	defer t.Close()
+	// The topic's schema is a union of types that have subjects of their own.
+	format := avro.RegisteredWith(`["null", "Order"]`, codec.Registration{
+		Context:    "shop",
+		References: []codec.Reference{{Name: "Order", Subject: "order", Schema: orderSchema}},
+	})
+	a := listenertest.New(t,
+		app.Env(map[string]string{"SCHEMA_REGISTRY_URL": "mock://"}),
+		listener.For(NewBilling, listener.Topics("orders"), listener.Format(format), listener.OnEvery((*Billing).Placed)),
+	)
+
+	a.Send("orders", "ada", &Order{ID: "o1", Total: 30})
+	// Output: billing o1 30
 }

@@ -1,13 +1,13 @@
 package avro
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
 
-	"github.com/hamba/avro/v2"
-
 	"github.com/headwater/headwater/codec"
+	"github.com/headwater/headwater/internal/format/avrowire"
 	"github.com/headwater/headwater/internal/format/registry"
 	"github.com/headwater/headwater/internal/topology"
 )
@@ -15,30 +15,48 @@ import (
 // Registered is Avro as Confluent's serializers frame it, with the registry at
 // SCHEMA_REGISTRY_URL. Records are written in the given schema, under the subject
 // "<topic>-value" or "<topic>-key". They are read in the schema that they name and
-// resolved to the given one, so fields can come and go as Avro's rules allow.
+// resolved to the given one, so fields can come and go as Avro's rules allow. A decimal
+// or a time is converted to the given scale or unit, or is undecodable if that would
+// change it.
 //
 // Schemas are cached. While the registry cannot answer, records wait.
-func Registered(schema string) codec.Format {
-	return topology.Opener(func(env *topology.Environment, _ reflect.Type) (codec.Format, error) {
-		parsed, err := parse(schema)
-		if err != nil {
+func Registered(schema string) codec.Format { return RegisteredWith(schema, codec.Registration{}) }
+
+// RegisteredWith is [Registered] with another subject name strategy or context, or
+// for a schema that refers to others.
+func RegisteredWith(schema string, as codec.Registration) codec.Format {
+	return topology.Opener(func(env *topology.Environment, _ reflect.Type) (_ codec.Format, err error) {
+		f := &registered{schema: registry.Schema{Text: avrowire.Plain(schema), References: as.References}}
+		if f.own, err = newPlain(f.schema); err != nil {
 			return nil, err
 		}
-		r, err := registry.Open(env, codec.Registration{})
-		if err != nil {
+		if f.registry, err = registry.Open(env, as); err != nil {
 			return nil, err
 		}
-		f := &registered{registry: r, schema: registry.Schema{Text: schema}, own: newPlain(parsed)}
-		f.writers = registry.NewWriters(r, f.writer)
-		return f, r.Required()
+		f.writers = registry.NewWriters(f.registry, f.compile)
+		return f, errors.Join(f.registry.Required(), f.registry.CheckName(f.own.schema.Name))
 	})
 }
 
 type registered struct {
 	registry *registry.Registry
 	schema   registry.Schema
-	own      plain
+	own      *plain
 	writers  *registry.Writers[writer]
+}
+
+// writer is the schema that a record names, and the way from it to the service's.
+type writer struct {
+	schema     *avrowire.Schema
+	resolution avrowire.Resolution
+}
+
+func (f *registered) compile(written registry.Schema) (writer, error) {
+	schema, err := avrowire.Parse(written)
+	if err != nil {
+		return writer{}, err
+	}
+	return writer{schema, avrowire.Resolve(schema, f.own.schema)}, nil
 }
 
 func (f *registered) Encode(at codec.Place, value any) ([]byte, error) {
@@ -46,52 +64,41 @@ func (f *registered) Encode(at codec.Place, value any) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	frame, err := f.registry.Frame(at, "", f.schema)
-	return slices.Concat(frame, data), err
+	frame, err := f.registry.Frame(at, f.own.schema.Name, f.schema)
+	return slices.Concat(frame, avrowire.Framed(f.own.schema, data)), err
 }
 
 func (f *registered) Decode(at codec.Place, data []byte, target any) error {
-	framed, err := registry.Unframe(at, data, false)
+	framed, from, err := f.unframe(at, data)
 	if err != nil {
 		return err
 	}
-	ref, payload := framed.Ref, framed.Payload
-	from, err := f.writers.Get(at, ref)
+	if data, err = from.resolution.Apply(avrowire.Payload(from.schema, framed.Payload)); err != nil {
+		return fmt.Errorf("from schema %v: %w", framed.Ref, err)
+	}
+	return f.own.Decode(at, data, target)
+}
+
+func (f *registered) unframe(at codec.Place, data []byte) (framed registry.Framed, from writer, err error) {
+	if framed, err = registry.Unframe(at, data, false); err == nil {
+		from, err = f.writers.Get(at, framed.Ref)
+	}
+	return framed, from, err
+}
+
+// NameSource tells formats that would give the same names.
+func (f *registered) NameSource() string { return "Avro " + f.registry.Context() }
+
+// TypeName returns the full name of the type that a record holds, also where its schema
+// is a union of several.
+func (f *registered) TypeName(at codec.Place, data []byte) (string, error) {
+	framed, from, err := f.unframe(at, data)
 	if err != nil {
-		return err
+		return "", err
 	}
-	if from.resolve != nil {
-		if err := check(from.schema, payload); err != nil {
-			return err
-		}
-		w := walk(payload)
-		if payload = from.resolve(&w, make([]byte, 0, 2*len(payload)+64)); w.err != nil {
-			return fmt.Errorf("from schema %v: %w", ref, w.err)
-		}
+	held, err := avrowire.BranchOf(from.schema, framed.Payload)
+	if err != nil {
+		return "", err
 	}
-	return f.own.Decode(at, payload, target)
-}
-
-// writer is the schema that a record names.
-type writer struct {
-	schema avro.Schema
-	// resolve is nil if that is the service's own.
-	resolve step
-}
-
-func (f *registered) writer(written registry.Schema) (writer, error) {
-	if err := written.In(registry.Avro); err != nil {
-		return writer{}, err
-	}
-	named := &avro.SchemaCache{}
-	for _, imported := range written.Imports() {
-		if _, err := avro.ParseWithCache(imported.Schema, "", named); err != nil {
-			return writer{}, err
-		}
-	}
-	schema, err := avro.ParseWithCache(written.Text, "", named)
-	if err != nil || schema.Fingerprint() == f.own.schema.Fingerprint() {
-		return writer{}, err
-	}
-	return writer{schema, resolver{}.step(schema, f.own.schema)}, nil
+	return held.String(), nil
 }

@@ -71,7 +71,7 @@ func TestServiceInTheREADMEWorksAndHasTheDocumentedMetrics(t *testing.T) {
 
 func TestServiceLinksNeitherTheEmbeddedBrokerNorTheCommandLine(t *testing.T) {
 	for dependency := range strings.Lines(goCommand(t, "list", "-deps", "./app", "./listener", "./state", "./codec")) {
-		if regexp.MustCompile("franz-go|alecthomas/kong|schemaregistry|hamba|pebble|gonum").MatchString(dependency) {
+		if regexp.MustCompile("franz-go|alecthomas/kong|iskorotkov|protocompile|pebble|gonum").MatchString(dependency) {
 			t.Errorf("every service would link %s", dependency)
 		}
 	}

@@ -1,7 +1,11 @@
 package registry_test
 
 import (
+	"encoding/pem"
 	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -76,5 +80,75 @@ func TestSecondAddressAnswersForTheFirst(t *testing.T) {
 		if info, err := fetch(r, second.Add(registrytest.Schema{Text: `"int"`})); err != nil || info.Text != `"int"` {
 			t.Errorf("after status %d: %v, %v", status, info, err)
 		}
+	}
+}
+
+func TestTokenIsSentAndItsFileReadAgain(t *testing.T) {
+	server, file := registrytest.Start(t), filepath.Join(t.TempDir(), "token")
+	id := server.Add(registrytest.Schema{Text: `"int"`})
+	var r *registry.Registry
+	for i, token := range []string{"first", "second"} {
+		err := os.WriteFile(file, []byte(token+"\n"), 0o600)
+		if err == nil && r == nil {
+			r, err = open("URL="+server.URL, "TOKEN_FILE="+file, "HEADERS=target-sr-cluster:lsrc-1")
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, err := fetch(r, id); err != nil {
+			t.Fatal(err)
+		}
+		if h := server.Requests()[i].Header; h.Get("Authorization") != "Bearer "+token || h.Get("Target-Sr-Cluster") != "lsrc-1" {
+			t.Errorf("the headers are %v", h)
+		}
+	}
+}
+
+func TestRegistryWithItsOwnAuthorityIsTrustedOnlyWithIt(t *testing.T) {
+	server, file := httptest.NewTLSServer(registry.NewMemory()), filepath.Join(t.TempDir(), "ca.pem")
+	defer server.Close()
+	if err := os.WriteFile(file, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for setting, want := range map[string]string{"TLS_CA_FILE=" + file: "has no schema 1", "CONTEXT=.": "certificate"} {
+		r, err := open("URL="+server.URL, setting)
+		if err == nil {
+			_, err = fetch(r, 1)
+		}
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("with %s: %v", setting, err)
+		}
+	}
+}
+
+// Before 8.0, a registry does not say in which context it has found an id.
+func TestReferenceIsFetchedFromTheContextOfAnOlderRegistry(t *testing.T) {
+	answers := map[string]string{
+		"/schemas/ids/1":                  `{"schema":"\"Inner\"","references":[{"name":"Inner","subject":"inner","version":1}]}`,
+		"/schemas/ids/1/versions":         `[{"subject":":.eu:orders-value","version":1}]`,
+		"/subjects/inner/versions/1":      `{"schema":"wrong"}`,
+		"/subjects/:.eu:inner/versions/1": `{"schema":"right"}`,
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = w.Write([]byte(answers[r.URL.Path])) }))
+	defer server.Close()
+	r, err := open("URL=" + server.URL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if schema, err := fetch(r, 1); err != nil || schema.References[0].Schema != "right" {
+		t.Errorf("got %v, %v", schema, err)
+	}
+}
+
+func TestGUIDIsNotJudgedDuringAnOutage(t *testing.T) {
+	server := registrytest.StartWithoutGUIDs(t)
+	server.Fail(http.StatusNotFound)
+	r, err := open("URL=" + server.URL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	writers := registry.NewWriters(r, func(registry.Schema) (bool, error) { return true, nil })
+	if _, err := writers.Get(codec.Place{}, registry.Ref{GUID: registrytest.GUID}); !registry.Unavailable(err) {
+		t.Errorf("the error is %v", err)
 	}
 }

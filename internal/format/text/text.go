@@ -14,6 +14,14 @@ import (
 
 var bytesType = reflect.TypeFor[[]byte]()
 
+// WithoutBOM drops the UTF-8 byte order mark with which .NET and some editors start a text.
+func WithoutBOM(data []byte) []byte {
+	if len(data) >= 3 && string(data[:3]) == "\ufeff" {
+		return data[3:]
+	}
+	return data
+}
+
 // Format is the inverse of [Parser].
 func Format(value any) ([]byte, error) {
 	v := reflect.ValueOf(value)
