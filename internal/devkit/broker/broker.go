@@ -3,10 +3,12 @@ package broker
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"net"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // Config says where a broker listens and keeps its data. The zero value is an
@@ -56,7 +58,19 @@ func Start(cfg Config) (*Broker, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start the embedded broker: %w", err)
 	}
+	cluster.ControlKey(kmsg.Fetch.Int16(), liftFetchLimit)
 	return &Broker{cluster: cluster, addr: cluster.ListenAddrs()[0]}, nil
+}
+
+// liftFetchLimit keeps aborted records from readers of committed ones. In an answer that
+// reaches the request's limit, kfake leaves out the list of aborted transactions. The limit
+// for each partition is safe, and still holds. Later hooks see the request as usual.
+func liftFetchLimit(request kmsg.Request) (_ kmsg.Response, _ error, handled bool) {
+	const readCommitted = 1
+	if fetch := request.(*kmsg.FetchRequest); fetch.IsolationLevel == readCommitted {
+		fetch.MaxBytes = math.MaxInt32
+	}
+	return nil, nil, false
 }
 
 // checkAdvertisable refuses a wildcard: kfake sends clients to the address it
