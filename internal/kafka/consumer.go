@@ -68,7 +68,7 @@ type RebalanceListener interface {
 	// join even if there is none.
 	Assigned([]record.TopicPartition)
 	// Revoked is the last chance to commit the partitions, unless they are lost. Its context
-	// ends if they are lost meanwhile.
+	// ends if they are lost meanwhile, at the latest when a commit has shown that.
 	Revoked(ctx context.Context, partitions []record.TopicPartition, lost bool)
 }
 

@@ -42,7 +42,17 @@ func (m *member) Commit(_ context.Context, p kafka.Positions) error {
 	if len(p.Commits) == 0 {
 		return nil
 	}
-	return classify(eachError(m.client.CommitOffsets(offsetsOf(p.Commits))))
+	err := eachError(m.client.CommitOffsets(offsetsOf(p.Commits)))
+	m.noteRefusal(err)
+	return classify(err)
+}
+
+// noteRefusal ends a revoke in progress if the broker no longer knows the member. The
+// client itself overlooks an expulsion while it waits for the revoke.
+func (m *member) noteRefusal(err error) {
+	if cancel := m.endRevoke.Load(); cancel != nil && hasCode(err, rdkafka.ErrUnknownMemberID) {
+		(*cancel)()
+	}
 }
 
 // generation proves to the broker which generation the positions were owned in.

@@ -56,7 +56,7 @@ func (Client) CheckProperty(name, value string) error {
 	admin, err := rdkafka.NewAdminClient(&rdkafka.ConfigMap{name: value, "enable.idempotence": true, "acks": 0})
 	if err == nil {
 		admin.Close()
-	} else if strings.Contains(err.Error(), `"`+name+`"`) {
+	} else if strings.Contains(err.Error(), `"`+name+`"`) || strings.HasPrefix(err.Error(), "Invalid value") {
 		return err
 	}
 	return nil

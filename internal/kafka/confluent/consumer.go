@@ -29,6 +29,8 @@ type consumer struct {
 	// started holds the partitions that are not paused.
 	started map[record.TopicPartition]*position
 	batches []kafka.Batch
+	// fatal is set once the client has given up for good.
+	fatal bool
 }
 
 func newConsumer(c kafka.Config, defaults, required rdkafka.ConfigMap) (*consumer, error) {
@@ -85,7 +87,7 @@ func (c *consumer) poll(ctx context.Context, timeout time.Duration, limit int) (
 		c.reachEnd(partitionOf(rdkafka.TopicPartition(event)), int64(event.Offset))
 	case rdkafka.Error:
 		if event.IsFatal() || kafka.Misconfigured(classify(event)) {
-			err = event
+			err, c.fatal = event, c.fatal || event.Code() == rdkafka.ErrFatal
 		} else {
 			logNotice(c.config.Log, event)
 		}
@@ -102,10 +104,14 @@ func (c *consumer) poll(ctx context.Context, timeout time.Duration, limit int) (
 
 // close has no deadline, and can hang without a broker.
 func (c *consumer) close() error {
-	defer c.stopLogs()
 	if c.queue != nil {
 		c.queue.close()
 		c.queue = nil
 	}
+	if c.fatal {
+		// Its Close would never return, so it is left for the process's end.
+		return nil
+	}
+	defer c.stopLogs()
 	return c.client.Close()
 }

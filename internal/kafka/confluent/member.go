@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	rdkafka "github.com/confluentinc/confluent-kafka-go/v2/kafka"
@@ -27,6 +28,8 @@ type member struct {
 	// announced is set once the listener has heard of a join.
 	announced bool
 	nudged    time.Time
+	// endRevoke cancels the context of the latest revoke.
+	endRevoke atomic.Pointer[context.CancelFunc]
 }
 
 func newMember(c kafka.Config, g kafka.Group, l kafka.RebalanceListener) (*member, error) {

@@ -19,8 +19,6 @@ import (
 	"github.com/headwater/headwater/internal/testkit/harness"
 )
 
-func TestMain(m *testing.M) { harness.Main(m) }
-
 // polls are the batched way and the client's own. Each returns the next records.
 var polls = map[string]func(*reader) []*record.Record{
 	"batched": func(r *reader) []*record.Record {

@@ -84,6 +84,7 @@ func (m *member) seekAgain() {
 // untilLost returns a context that ends once the group has taken the partitions away.
 func (m *member) untilLost() (_ context.Context, stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
+	m.endRevoke.Store(&cancel)
 	if m.client.AssignmentLost() {
 		cancel()
 	}

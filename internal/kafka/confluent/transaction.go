@@ -58,7 +58,9 @@ func (t *transactor) Commit(ctx context.Context, outs []*record.Out, p kafka.Pos
 	d, err := t.write(ctx, outs, p.Commits, generation)
 	if err = classify(err); err != nil {
 		// No commit was asked for, so the transaction can only end aborted.
-		t.broken = errors.Is(err, kafka.ErrTooLarge) || t.producer.hung != nil || t.end(ctx, t.producer.client.AbortTransaction) != nil
+		t.broken = errors.Is(err, kafka.ErrTooLarge) || hasCode(err, rdkafka.ErrFenced) || t.producer.hung != nil ||
+			t.end(ctx, t.producer.client.AbortTransaction) != nil
+		t.member.noteRefusal(err)
 		return err
 	}
 	if err := t.end(ctx, t.producer.client.CommitTransaction); err != nil {

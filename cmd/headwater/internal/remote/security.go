@@ -3,7 +3,6 @@ package remote
 import (
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"os"
@@ -13,10 +12,10 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/oauth"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
-	"github.com/youmark/pkcs8"
 
 	"github.com/headwater/headwater/internal/environ"
 	"github.com/headwater/headwater/internal/kafka/connection"
+	"github.com/headwater/headwater/internal/kafka/keypair"
 )
 
 func securityOptions(s *connection.Settings, vars environ.Vars) (options []kgo.Opt, err error) {
@@ -67,33 +66,13 @@ func tlsConfig(s *connection.Settings) (*tls.Config, error) {
 	if err := errors.Join(certErr, keyErr); err != nil {
 		return nil, err
 	}
-	key, err := decryptKey(key, []byte(s.TLSKeyPassword))
-	if err != nil {
-		return nil, fmt.Errorf("%sTLS_KEY_PASSWORD does not open the key: %w", s.Prefix, err)
+	pair, err := keypair.Parse(certificate, key, s.TLSKeyPassword)
+	if errors.Is(err, keypair.ErrPassword) {
+		return nil, fmt.Errorf("%sTLS_KEY_PASSWORD %w", s.Prefix, err)
 	}
-	pair, err := tls.X509KeyPair(certificate, key)
 	if err != nil {
 		return nil, fmt.Errorf("%sTLS_CERT_FILE and %[1]sTLS_KEY_FILE: %w", s.Prefix, err)
 	}
 	config.Certificates = []tls.Certificate{pair}
 	return config, nil
-}
-
-// decryptKey reads both of the encrypted forms that OpenSSL writes.
-func decryptKey(text, password []byte) ([]byte, error) {
-	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
-		switch {
-		case block.Type == "ENCRYPTED PRIVATE KEY":
-			key, err := pkcs8.ParsePKCS8PrivateKey(block.Bytes, password)
-			if err != nil {
-				return nil, err
-			}
-			der, err := x509.MarshalPKCS8PrivateKey(key)
-			return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), err
-		case block.Headers["DEK-Info"] != "":
-			der, err := x509.DecryptPEMBlock(block, password) //nolint:staticcheck // services accept this form too
-			return pem.EncodeToMemory(&pem.Block{Type: block.Type, Bytes: der}), err
-		}
-	}
-	return text, nil
 }

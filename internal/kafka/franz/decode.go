@@ -1,0 +1,130 @@
+package franz
+
+import (
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/headwater/headwater/internal/record"
+)
+
+// decoder turns the answers of one broker into records.
+type decoder struct {
+	options      kgo.ProcessFetchPartitionOpts
+	decompressor kgo.Decompressor
+	scratch      *scratch
+	// names saves a string for each header. It is emptied when full.
+	names map[string]string
+}
+
+func newDecoder(checkCRCs bool) *decoder {
+	s := &scratch{}
+	return &decoder{
+		options:      kgo.ProcessFetchPartitionOpts{KeepControlRecords: true, DisableCRCValidation: !checkCRCs, IsolationLevel: kgo.ReadCommitted(), Pools: []kgo.Pool{s}},
+		decompressor: kgo.DefaultDecompressor(),
+		scratch:      s,
+		names:        map[string]string{},
+	}
+}
+
+// decode returns the committed records from the cursor on, and moves the cursor past them
+// and past any markers and aborted records. It fails only if there is nothing before the fault.
+func (d *decoder) decode(c *cursor, answer *kmsg.FetchResponseTopicPartition) ([]*record.Record, error) {
+	defer d.scratch.reset()
+	d.options.Offset = c.offset
+	fetched, next := kgo.ProcessFetchPartition(d.options, answer, d.decompressor, nil)
+	n := len(fetched.Records)
+	if fetched.Err != nil {
+		if n == 0 {
+			return nil, fetched.Err
+		}
+		// The library would step over a batch that it cannot read.
+		next = fetched.Records[n-1].Offset + 1
+	}
+	if c.offset, c.lastEpoch = next, -1; n > 0 && fetched.Records[n-1].Offset+1 == next {
+		c.lastEpoch = fetched.Records[n-1].LeaderEpoch
+	}
+	records := make([]*record.Record, 0, n)
+	for _, r := range fetched.Records {
+		if !r.Attrs.IsControl() {
+			records = append(records, d.record(c.TopicPartition, r))
+		}
+	}
+	return records, nil
+}
+
+// record makes two allocations. Records share none, so that one which is stuck
+// keeps no other in memory.
+func (d *decoder) record(tp record.TopicPartition, from *kgo.Record) *record.Record {
+	size := len(from.Key) + len(from.Value)
+	for _, h := range from.Headers {
+		size += len(h.Value)
+	}
+	owned := make([]byte, 0, size)
+	own := func(data []byte) []byte {
+		if data == nil {
+			return nil
+		}
+		owned = append(owned, data...)
+		return owned[len(owned)-len(data) : len(owned) : len(owned)]
+	}
+	whole := new(struct {
+		record.Record
+		firstHeader [1]record.Header
+	})
+	r := &whole.Record
+	r.TopicPartition, r.Offset, r.Key, r.Value = tp, from.Offset, own(from.Key), own(from.Value)
+	const none, logAppendTime = -1, 1
+	if kind := from.Attrs.TimestampType(); kind != none && from.Timestamp.UnixMilli() != none {
+		r.Timestamp, r.AppendTime = from.Timestamp, kind == logAppendTime
+	}
+	if r.Headers = whole.firstHeader[:min(len(from.Headers), 1)]; len(from.Headers) > 1 {
+		r.Headers = make([]record.Header, len(from.Headers))
+	}
+	for i, h := range from.Headers {
+		r.Headers[i] = record.Header{Name: d.name(h.Key), Value: own(h.Value)}
+	}
+	return r
+}
+
+// name returns a copy, because the library's string may point into the whole answer.
+func (d *decoder) name(text string) string {
+	name, known := d.names[text]
+	if !known {
+		if name = string([]byte(text)); len(d.names) == 1024 {
+			clear(d.names)
+		}
+		if len(name) <= 256 {
+			d.names[name] = name
+		}
+	}
+	return name
+}
+
+// scratch lends the library the records that it decodes into, which are copied at once.
+type scratch struct {
+	records []kgo.Record
+	used    int
+}
+
+// maxScratch bounds the records that an idle decoder keeps.
+const maxScratch = 4096
+
+// GetRecords is the library's hook.
+func (s *scratch) GetRecords(n int) []kgo.Record {
+	if s.used+n > maxScratch {
+		return make([]kgo.Record, n)
+	}
+	if s.used+n > len(s.records) {
+		s.records = make([]kgo.Record, min(2*(s.used+n), maxScratch))
+	}
+	s.used += n
+	return s.records[s.used-n : s.used : s.used]
+}
+
+// PutRecords is the library's hook. They all come back with reset.
+func (*scratch) PutRecords([]kgo.Record) {}
+
+func (s *scratch) reset() {
+	clear(s.records[:s.used])
+	s.used = 0
+}

@@ -1,0 +1,171 @@
+package franz
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/headwater/headwater/internal/kafka"
+	"github.com/headwater/headwater/internal/record"
+)
+
+// transactor implements [kafka.Transactor]. The library can add offsets only to a transaction
+// of the group's own client, so that part is made of plain requests.
+type transactor struct {
+	producer *producer
+	member   *member
+	id       string
+	timeout  time.Duration
+
+	producerID int64
+	epoch      int16
+	broken     atomic.Bool
+}
+
+// NewTransactor starts a new epoch of a transactional id.
+func (m *member) NewTransactor(ctx context.Context, id string, o kafka.ProducerOptions) (_ kafka.Transactor, err error) {
+	t := &transactor{member: m, id: id, timeout: o.Timeout}
+	if t.producer, err = newProducer(m.connector, o, kgo.TransactionalID(id), kgo.TransactionTimeout(o.Timeout), kgo.WithHooks(t)); err != nil {
+		return nil, err
+	}
+	for failures := 1; ; failures++ {
+		if t.producerID, t.epoch, err = t.producer.client.ProducerID(ctx); err == nil {
+			return t, nil
+		}
+		refused, fromBroker := errors.AsType[*kerr.Error](err)
+		if kafka.Misconfigured(classify(err)) || fromBroker && !passes(refused) || !sleep(ctx, m.backoff(failures)) {
+			t.Close()
+			return nil, fmt.Errorf("starting transactions as %s: %w", id, classify(err))
+		}
+	}
+}
+
+// OnBrokerE2E is the library's hook. A request without an answer may still arrive, and act on a
+// later transaction, even if the library's next try succeeds. A new epoch rules that out.
+func (t *transactor) OnBrokerE2E(_ kgo.BrokerMetadata, key int16, e2e kgo.BrokerE2E) {
+	if e2e.Err() != nil && (key == kmsg.EndTxn.Int16() || key == kmsg.TxnOffsetCommit.Int16()) {
+		t.broken.Store(true)
+	}
+}
+
+// Commit stores the records and the positions in one transaction.
+func (t *transactor) Commit(ctx context.Context, outs []*record.Out, p kafka.Positions) error {
+	g, err := t.member.generationOf(p)
+	if err != nil || len(outs)+len(p.Commits) == 0 {
+		return err
+	}
+	d, err := t.write(ctx, outs, p.Commits, g)
+	if err != nil {
+		// No commit was asked for, so the transaction can only end aborted. Unless all that
+		// was sent has been answered, that is left to the next epoch.
+		if !errors.Is(err, kafka.ErrRebalancing) || t.end(ctx, len(outs) > 0, kgo.TryAbort) != nil {
+			t.broken.Store(true)
+		}
+		return err
+	}
+	if err := t.end(ctx, len(outs) > 0, kgo.TryCommit); err != nil {
+		t.broken.Store(true)
+		return fmt.Errorf("%w: %w", kafka.ErrUnknownOutcome, classify(err))
+	}
+	for i, out := range outs {
+		out.Next = max(0, d.next[i].Load())
+	}
+	return nil
+}
+
+func (t *transactor) write(ctx context.Context, outs []*record.Out, commits []record.Commit, g generation) (*delivery, error) {
+	ctx, cancel := context.WithTimeout(ctx, t.timeout)
+	defer cancel()
+	if len(outs) > 0 {
+		if err := t.producer.client.BeginTransaction(); err != nil {
+			return nil, err
+		}
+	}
+	d, err := t.producer.write(ctx, outs)
+	if err != nil || len(commits) == 0 {
+		return d, err
+	}
+	if err := t.retry(ctx, t.addGroup); err != nil {
+		return d, fmt.Errorf("adding the group to a transaction: %w", classify(err))
+	}
+	return d, classify(t.retry(ctx, func(ctx context.Context) error { return t.addCommits(ctx, commits, g) }))
+}
+
+func (t *transactor) addGroup(ctx context.Context) error {
+	request := kmsg.NewPtrAddOffsetsToTxnRequest()
+	request.TransactionalID, request.ProducerID, request.ProducerEpoch, request.Group = t.id, t.producerID, t.epoch, t.member.group.Name
+	response, err := request.RequestWith(ctx, t.producer.client)
+	if err != nil {
+		return err
+	}
+	return kerr.ErrorForCode(response.ErrorCode)
+}
+
+func (t *transactor) addCommits(ctx context.Context, commits []record.Commit, g generation) error {
+	request := kmsg.NewPtrTxnOffsetCommitRequest()
+	request.TransactionalID, request.ProducerID, request.ProducerEpoch = t.id, t.producerID, t.epoch
+	request.Group, request.MemberID, request.InstanceID, request.Generation = t.member.group.Name, g.memberID, g.instanceID, g.number
+	for topic, commits := range commitsByTopic(commits) {
+		of := kmsg.TxnOffsetCommitRequestTopic{Topic: topic}
+		for _, c := range commits {
+			position := kmsg.NewTxnOffsetCommitRequestTopicPartition()
+			position.Partition, position.Offset, position.Metadata = c.Partition, c.Offset, &c.Metadata
+			of.Partitions = append(of.Partitions, position)
+		}
+		request.Topics = append(request.Topics, of)
+	}
+	response, err := request.RequestWith(ctx, t.producer.client)
+	if err != nil {
+		return fmt.Errorf("committing: %w", err)
+	}
+	for _, topic := range response.Topics {
+		for _, p := range topic.Partitions {
+			err = cmp.Or(err, refusedCommit(topic.Topic, p.Partition, p.ErrorCode))
+		}
+	}
+	return err
+}
+
+// end goes through the library only if there were records. Of other transactions it knows nothing.
+func (t *transactor) end(ctx context.Context, withRecords bool, how kgo.TransactionEndTry) error {
+	ctx, cancel := context.WithTimeout(ctx, t.timeout)
+	defer cancel()
+	if withRecords {
+		return t.producer.client.EndTransaction(ctx, how)
+	}
+	request := kmsg.NewPtrEndTxnRequest()
+	request.TransactionalID, request.ProducerID, request.ProducerEpoch, request.Commit = t.id, t.producerID, t.epoch, bool(how)
+	return t.retry(ctx, func(ctx context.Context) error {
+		response, err := request.RequestWith(ctx, t.producer.client)
+		if err != nil {
+			return err
+		}
+		return kerr.ErrorForCode(response.ErrorCode)
+	})
+}
+
+// retry repeats a request while the coordinator is busy, as it is right after each transaction.
+func (t *transactor) retry(ctx context.Context, request func(context.Context) error) error {
+	for failures := 1; ; failures++ {
+		if err := request(ctx); !passes(err) || !sleep(ctx, t.member.backoff(failures)) {
+			return err
+		}
+	}
+}
+
+func passes(err error) bool {
+	return kerr.IsRetriable(err) || errors.Is(err, kerr.ConcurrentTransactions)
+}
+
+// Broken reports whether the transactor must be replaced.
+func (t *transactor) Broken() bool { return t.broken.Load() }
+
+// Close releases the producer.
+func (t *transactor) Close() { t.producer.Close() }
