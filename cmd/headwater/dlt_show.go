@@ -16,6 +16,7 @@ import (
 type dltShowCommand struct {
 	selectionFlags
 	Limit uint `short:"n" placeholder:"N" help:"Stop after printing this many."`
+	decodeFlags
 }
 
 func (dltShowCommand) Help() string {
@@ -43,17 +44,21 @@ type origin struct {
 }
 
 func (c dltShowCommand) Run(ctx context.Context, screen *display.Screen) error {
+	viewer, err := c.viewer(screen)
+	if err != nil {
+		return err
+	}
 	return c.withTopic(ctx, screen, func(topic *letters.Topic) error {
 		var printed uint
 		err := topic.Each(ctx, c.selection(), func(l letters.Letter) error {
-			shown := shownLetter{ID: l.ID, Group: l.Group, Cause: l.Failure.Cause, Message: l.Failure.Message, Record: wire.From(topic.Name, l.Record)}
+			shown := shownLetter{ID: l.ID, Group: l.Group, Cause: l.Failure.Cause, Message: l.Failure.Message, Record: viewer.view(topic.Name, l.Record)}
 			if l.Topic != "" {
 				shown.Origin = &origin{l.Topic, l.Failure.Partition, l.Failure.Offset}
 			}
 			if !l.Replayed.IsZero() {
 				shown.ReplayedAt = &l.Replayed
 			}
-			display.Result(screen, shown, func() { showLetter(screen, l) })
+			display.Result(screen, shown, func() { showLetter(screen, l, shown.Record) })
 			if printed++; printed == c.Limit {
 				return remote.ErrEnough
 			}
@@ -66,7 +71,7 @@ func (c dltShowCommand) Run(ctx context.Context, screen *display.Screen) error {
 	})
 }
 
-func showLetter(screen *display.Screen, l letters.Letter) {
+func showLetter(screen *display.Screen, l letters.Letter, view wire.Record) {
 	from, replayed := "-", "no"
 	if l.Topic != "" {
 		from = fmt.Sprintf("%s %d:%d", l.Topic, l.Failure.Partition, l.Failure.Offset)
@@ -76,12 +81,12 @@ func showLetter(screen *display.Screen, l letters.Letter) {
 	}
 	rows := [][]string{
 		{"Dead letter", l.ID.String()}, {"Failed", wire.Time(l.Record).Format(timeLayout)}, {"Group", cmp.Or(l.Group, "-")}, {"Origin", from},
-		{"Cause", cmp.Or(l.Failure.Cause, "-")}, {"Message", cmp.Or(l.Failure.Message, "-")}, {"Replayed", replayed}, {"Key", orNull(l.Record.Key)},
+		{"Cause", cmp.Or(l.Failure.Cause, "-")}, {"Message", cmp.Or(l.Failure.Message, "-")}, {"Replayed", replayed}, {"Key", readable(view.KeyJSON, l.Record.Key)},
 	}
 	for _, h := range l.OwnHeaders() {
 		rows = append(rows, []string{"Header", h.Key + "=" + orNull(h.Value)})
 	}
-	rows = append(rows, []string{"Value", orNull(l.Record.Value)})
+	rows = append(rows, []string{"Value", readable(view.ValueJSON, l.Record.Value)})
 	label := "Stack"
 	for line := range strings.Lines(strings.TrimSpace(strings.TrimPrefix(l.Stack(), l.Failure.Message))) {
 		rows, label = append(rows, []string{label, strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "  ")}), ""

@@ -25,6 +25,7 @@ type sendCommand struct {
 	Partition *int32   `short:"p" placeholder:"N" help:"Write to this partition, whatever the key."`
 	Tombstone bool     `xor:"source" help:"Send one record with a null value."`
 	File      string   `short:"f" xor:"source" placeholder:"FILE" help:"Read whole records from JSON Lines; - is standard input. The flags above are defaults."`
+	encodeFlags
 	connectionFlags
 }
 
@@ -39,6 +40,7 @@ Examples:
 
   headwater send orders '{"id":"o1","total":30}' --key o1 --type order.placed
   headwater send orders --file orders.jsonl
+  headwater send orders '{"id":"o1","total":30}' --registered
   seq 100 | headwater send numbers`
 }
 
@@ -121,12 +123,22 @@ func (c sendCommand) template(ctx context.Context, cluster *remote.Cluster) (kgo
 }
 
 func (c sendCommand) records(ctx context.Context, screen *display.Screen, template kgo.Record, check func(*kgo.Record) error) ([]*kgo.Record, error) {
+	e, err := c.encoders(template.Topic)
+	if err != nil {
+		return nil, err
+	}
+	finish := func(r *kgo.Record) error {
+		if err := e.encode(r); err != nil {
+			return err
+		}
+		return check(r)
+	}
 	if c.Value != nil || c.Tombstone {
-		return []*kgo.Record{&template}, check(&template)
+		return []*kgo.Record{&template}, finish(&template)
 	}
 	in, parse := os.Stdin, wire.ParseValue
 	if c.File != "" {
-		parse = wire.ParseJSON
+		parse = wire.Encoded{Key: e.key != nil, Value: e.value != nil}.ParseJSON
 	}
 	if c.File != "" && c.File != "-" {
 		file, err := os.Open(c.File)
@@ -142,7 +154,7 @@ func (c sendCommand) records(ctx context.Context, screen *display.Screen, templa
 		if err := parse(line, r); err != nil {
 			return err
 		}
-		return check(r)
+		return finish(r)
 	})
 }
 

@@ -23,11 +23,12 @@ type tailCommand struct {
 	Type      string           `short:"t" placeholder:"TYPE" help:"Short for --header event-type=TYPE."`
 	Header    []header         `short:"H" sep:"none" placeholder:"NAME=VALUE" help:"Only records with this header. Can be repeated; all must match."`
 	Partition []int32          `short:"p" placeholder:"N" help:"Only these partitions."`
+	decodeFlags
 	connectionFlags
 }
 
 func (tailCommand) Help() string {
-	return `It joins no group and reads only committed records. They are in order within each partition.
+	return `It joins no group and reads only committed records. They are in order within each partition. With SCHEMA_REGISTRY_URL, Avro and Protobuf are shown as JSON.
 
 Examples:
 
@@ -37,6 +38,10 @@ Examples:
 }
 
 func (c tailCommand) Run(ctx context.Context, screen *display.Screen) error {
+	viewer, err := c.viewer(screen)
+	if err != nil {
+		return err
+	}
 	cluster, err := c.connect(ctx, screen, c.Topic)
 	if err != nil {
 		return err
@@ -70,7 +75,8 @@ func (c tailCommand) Run(ctx context.Context, screen *display.Screen) error {
 		if c.Key != nil && (r.Key == nil || string(r.Key) != *c.Key) || slices.ContainsFunc(wanted, func(h kgo.RecordHeader) bool { return !has(r, h) }) {
 			return nil
 		}
-		display.Result(screen, wire.From(c.Topic.local, r), func() { screen.Linef("%s", oneLine(r)) })
+		view := viewer.view(c.Topic.local, r)
+		display.Result(screen, view, func() { screen.Linef("%s", oneLine(r, view)) })
 		if printed++; printed == c.Limit {
 			return remote.ErrEnough
 		}
@@ -90,12 +96,13 @@ func has(r *kgo.Record, wanted kgo.RecordHeader) bool {
 
 const timeLayout = "2006-01-02T15:04:05.000Z07:00"
 
-func oneLine(r *kgo.Record) string {
+func oneLine(r *kgo.Record, view wire.Record) string {
 	pairs := make([]string, len(r.Headers))
 	for i, h := range r.Headers {
 		pairs[i] = h.Key + "=" + orNull(h.Value)
 	}
-	return fmt.Sprintf("%s  %d:%d  %s  [%s]  %s", wire.Time(r).Format(timeLayout), r.Partition, r.Offset, orNull(r.Key), strings.Join(pairs, " "), orNull(r.Value))
+	return fmt.Sprintf("%s  %d:%d  %s  [%s]  %s", wire.Time(r).Format(timeLayout), r.Partition, r.Offset,
+		readable(view.KeyJSON, r.Key), strings.Join(pairs, " "), readable(view.ValueJSON, r.Value))
 }
 
 func orNull(data []byte) string {

@@ -32,8 +32,10 @@ func (r Resolution) Apply(data []byte) ([]byte, error) {
 		return nil, err
 	}
 	w := walk(data)
-	out := r.step(&w, make([]byte, 0, 2*len(data)+64))
-	return out, w.err
+	if out := r.step(&w, make([]byte, 0, 2*len(data)+64)); w.err == nil {
+		return out, nil
+	}
+	return nil, w.err
 }
 
 // step moves one value from data that has passed [Check] to out, in the layout of

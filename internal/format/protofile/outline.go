@@ -32,20 +32,26 @@ func Parse(schema registry.Schema) (Outline, error) {
 	if err := schema.In(registry.Protobuf); err != nil {
 		return Outline{}, err
 	}
-	file, err := Unlinked("schema.proto", schema.Text)
+	file, err := unlinked(schema.Text)
 	return Outline{outline(file.GetPackage(), file.GetMessageType())}, err
 }
 
-// Unlinked reads a file's text or, as some clients register it, its descriptor in base64.
-func Unlinked(path, text string) (*descriptorpb.FileDescriptorProto, error) {
-	if data, err := base64.StdEncoding.DecodeString(text); err == nil {
-		file := &descriptorpb.FileDescriptorProto{}
-		err := proto.Unmarshal(data, file)
-		file.Name = &path
-		return file, err
+// Encoded returns the file that a schema's text holds as a descriptor in base64, which is
+// how some clients register it, or else nil.
+func Encoded(text string) *descriptorpb.FileDescriptorProto {
+	file := &descriptorpb.FileDescriptorProto{}
+	if data, err := base64.StdEncoding.DecodeString(text); err != nil || proto.Unmarshal(data, file) != nil {
+		return nil
+	}
+	return file
+}
+
+func unlinked(text string) (*descriptorpb.FileDescriptorProto, error) {
+	if file := Encoded(text); file != nil {
+		return file, nil
 	}
 	handler := reporter.NewHandler(nil)
-	tree, err := parser.Parse(path, strings.NewReader(text), handler)
+	tree, err := parser.Parse("schema.proto", strings.NewReader(text), handler)
 	if err != nil {
 		return nil, err
 	}

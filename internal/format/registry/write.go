@@ -15,11 +15,22 @@ import (
 // The caller must not change the bytes.
 func (r *Registry) Frame(at codec.Place, name string, schema Schema) ([]byte, error) {
 	u := use{at.Topic, at.Key, name}
-	return r.frames.get(r.connection, u, func(ctx context.Context) ([]byte, error) {
-		g := registration{r, schema.Language, map[string]int{}}
-		id, _, err := g.submit(ctx, qualify(r.qualifier, u.subject(r.strategy)), schema.Text, schema.References, false)
-		return Frame(id), err
+	return r.frames.get(r.connection, u, func(ctx context.Context) ([]byte, error) { return r.frame(ctx, u.subject(r.strategy), schema) })
+}
+
+// FrameUnder is [Registry.Frame] for a given subject, and keeps nothing.
+func (r *Registry) FrameUnder(subject string, schema Schema) (frame []byte, err error) {
+	err = r.ask(func(ctx context.Context) (err error) {
+		frame, err = r.frame(ctx, subject, schema)
+		return err
 	})
+	return frame, err
+}
+
+func (r *Registry) frame(ctx context.Context, subject string, schema Schema) ([]byte, error) {
+	g := registration{r, schema.Language, map[string]int{}}
+	id, _, err := g.submit(ctx, qualify(r.qualifier, subject), schema.Text, schema.References, false)
+	return Frame(id), err
 }
 
 // registration submits one schema and its references.

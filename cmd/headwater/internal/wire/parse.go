@@ -11,8 +11,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
+// Encoded says which parts of a record will be encoded with a schema. For those, the
+// fields key_json and value_json come before the bytes.
+type Encoded struct{ Key, Value bool }
+
 // ParseJSON fills r from a line of JSON. What r holds already are defaults.
-func ParseJSON(line []byte, r *kgo.Record) error {
+func (e Encoded) ParseJSON(line []byte, r *kgo.Record) error {
 	if !utf8.Valid(line) {
 		return errors.New("not UTF-8: save the file as UTF-8, and put binary data in value_base64")
 	}
@@ -20,20 +24,18 @@ func ParseJSON(line []byte, r *kgo.Record) error {
 		return fmt.Errorf("want one JSON object on each line: %w", err)
 	}
 	// A record's place and time are Kafka's to choose; they are accepted for the sake of tail's output.
-	fields, err := object(line, "key", "key_base64", "value", "value_base64", "headers", "topic", "partition", "offset", "timestamp")
+	fields, err := object(line, "key", "key_base64", "value", "value_base64", "headers", "topic", "partition", "offset", "timestamp",
+		"key_json", "value_json", "value_type", "value_error")
 	if err != nil {
 		return fmt.Errorf(`%w; a line looks like {"key":"k1","headers":{"event-type":"x"},"value":{...}}`, err)
 	}
-	if fields["value"] == nil && fields["value_base64"] == nil {
+	if given, err := fields.part("value", e.Value, &r.Value); err != nil {
+		return err
+	} else if !given {
 		return errors.New(`"value" is missing; for a tombstone write "value":null`)
 	}
-	if r.Value, err = fields.bytes("value"); err != nil {
+	if _, err := fields.part("key", e.Key, &r.Key); err != nil {
 		return err
-	}
-	if fields["key"] != nil || fields["key_base64"] != nil {
-		if r.Key, err = fields.bytes("key"); err != nil {
-			return err
-		}
 	}
 	headers, err := parseHeaders(fields["headers"])
 	if err != nil {
@@ -110,6 +112,19 @@ func members(raw json.RawMessage, visit func(name string, value json.RawMessage)
 		}
 	}
 	return nil
+}
+
+// part sets a key or a value, if the line has it.
+func (f fields) part(name string, encoded bool, data *[]byte) (given bool, err error) {
+	switch {
+	case encoded && f[name+"_json"] != nil:
+		*data = f[name+"_json"]
+	case f[name] != nil || f[name+"_base64"] != nil:
+		*data, err = f.bytes(name)
+	default:
+		return false, nil
+	}
+	return true, err
 }
 
 // bytes reads a field or its _base64 twin.

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"encoding/json"
 	"time"
 	"unicode/utf8"
 
@@ -21,6 +22,14 @@ type Record struct {
 	Headers     []Header  `json:"headers"`
 	Value       *string   `json:"value"`
 	ValueBase64 []byte    `json:"value_base64,omitempty"`
+
+	// KeyJSON and ValueJSON are set, besides the bytes, for what a schema has decoded.
+	KeyJSON   json.RawMessage `json:"key_json,omitempty"`
+	ValueJSON json.RawMessage `json:"value_json,omitempty"`
+	// ValueType is the name of an Avro record or a Protobuf message.
+	ValueType string `json:"value_type,omitempty"`
+	// ValueError says why a value that has a schema has not been decoded.
+	ValueError string `json:"value_error,omitempty"`
 }
 
 // Header is one of a [Record]'s headers.

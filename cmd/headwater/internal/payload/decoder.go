@@ -1,0 +1,80 @@
+package payload
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/headwater/headwater/codec"
+	"github.com/headwater/headwater/internal/environ"
+	"github.com/headwater/headwater/internal/format/registry"
+	"github.com/headwater/headwater/internal/topology"
+)
+
+// Decoded is a key or a value as JSON. It is zero for one that has no schema.
+type Decoded struct {
+	JSON json.RawMessage
+	// Type is the name of an Avro record or a Protobuf message.
+	Type string
+}
+
+// Decoder decodes what is in a registry's framing. One goroutine uses it.
+type Decoder struct {
+	// Bare, if set, is the schema of all values, which then have no framing.
+	Bare Schema
+
+	// writers is nil without a registry.
+	writers  *registry.Writers[Schema]
+	failed   error
+	failedAt time.Time
+}
+
+// outageHoldOff keeps a registry that hangs from slowing each record by a timeout.
+const outageHoldOff = 10 * time.Second
+
+func openRegistry() (*registry.Registry, error) {
+	return registry.Open(&topology.Environment{Vars: environ.Read()}, codec.Registration{})
+}
+
+// UseRegistry makes it ask the one that the SCHEMA_REGISTRY_* variables name, if any.
+func (d *Decoder) UseRegistry() error {
+	r, err := openRegistry()
+	if err == nil && r.Required() == nil {
+		d.writers = registry.NewWriters(r, func(s registry.Schema) (Schema, error) { return compile(s, "") })
+	}
+	return err
+}
+
+// Decode returns an error for data that has a schema and cannot be decoded with it.
+func (d *Decoder) Decode(at codec.Place, data []byte) (out Decoded, err error) {
+	if data != nil && d.Bare != nil && !at.Key {
+		out.JSON, out.Type, err = d.Bare.decode(data, frame{})
+		return out, err
+	}
+	framed, unframed := registry.Unframe(at, data, false)
+	if data == nil || unframed != nil || d.writers == nil {
+		return out, nil
+	}
+	schema, err := d.schema(at, framed.Ref)
+	if _, indexed := schema.(protobufSchema); indexed && err == nil {
+		framed, err = registry.Unframe(at, data, true)
+	}
+	if err == nil {
+		out.JSON, out.Type, err = schema.decode(framed.Payload, frame{true, framed.Indexes})
+	}
+	return out, err
+}
+
+func (d *Decoder) schema(at codec.Place, ref registry.Ref) (Schema, error) {
+	if time.Since(d.failedAt) < outageHoldOff {
+		schema, err := d.writers.Cached(at, ref)
+		if registry.Unavailable(err) {
+			err = d.failed
+		}
+		return schema, err
+	}
+	schema, err := d.writers.Get(at, ref)
+	if registry.Unavailable(err) {
+		d.failed, d.failedAt = err, time.Now()
+	}
+	return schema, err
+}
