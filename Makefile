@@ -5,10 +5,10 @@ TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/headwater/golangci-lint-$(LINT_V
 LINT := $(TOOLS)/bin/golangci-lint
 MODULES := $(dir $(shell git ls-files go.mod '*/go.mod'))
 
-.PHONY: help demo test test-kafka faults fuzz bench lint
+.PHONY: help demo test test-kafka test-registry vulncheck faults fuzz bench lint
 
 help: ## List these tasks
-	@awk -F':.*## ' '/^[a-z-]+:.*## /{printf "%-11s %s\n", $$1, $$2}' Makefile
+	@awk -F':.*## ' '/^[a-z-]+:.*## /{printf "%-14s %s\n", $$1, $$2}' Makefile
 
 demo: ## Run the Kongo demo
 	go run ./cmd/kongo demo
@@ -19,6 +19,12 @@ test: ## Run the tests on the embedded broker
 test-kafka: ## Run the integration tests on Apache Kafka
 	HEADWATER_TEST_BROKER=apache go test -race -count=1 -p 1 -parallel 3 -timeout 20m ./test/...
 
+test-registry: ## Run the Schema Registry client's tests on Apicurio Registry
+	scripts/test-registry.sh
+
+vulncheck: ## Look for known vulnerabilities that the code can reach; needs the Go vulnerability database
+	go run golang.org/x/vuln/cmd/govulncheck@v1.10.0 ./...
+
 faults: ## Run FAULTS faults from SEED on three brokers
 	HEADWATER_TEST_BROKER=apache go test -count=1 -v -timeout 0 ./test/engine -run FaultRun -faults $(FAULTS) -seed $(SEED)
 
@@ -27,7 +33,7 @@ fuzz: ## Fuzz the parsers briefly
 	go test ./internal/store/changelog -run '^$$' -fuzz FuzzParseKey -fuzztime 100000x
 	go test ./internal/format/registry -run '^$$' -fuzz FuzzUnframe -fuzztime 50000x
 	go test ./codec/javatime -run '^$$' -fuzz Fuzz -fuzztime 50000x
-	go test ./codec/avro -run '^$$' -fuzz Fuzz -fuzztime 20000x
+	go test ./internal/format/avrowire -run '^$$' -fuzz Fuzz -fuzztime 5000x -fuzzminimizetime 1x
 	go test ./handlers/boat/nmea -run '^$$' -fuzz FuzzParse -fuzztime 30000x -fuzzminimizetime 1x
 
 bench: ## Measure against the peers, and rewrite docs/performance.md

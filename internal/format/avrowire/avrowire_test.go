@@ -93,6 +93,7 @@ func TestJSONIsWrittenAsTheSpecificationSays(t *testing.T) {
 		{decimal(9, 2), `"12.34"`, "\x04\x04\xd2"},
 		{decimal(9, 2), `-1.28`, "\x02\x80"},
 		{logical("long", "timestamp-millis"), `"1970-01-01T01:00:00.001+01:00"`, "\x02"},
+		{logical("long", "timestamp-millis"), `"1970-01-01 01:00:00.001+0100"`, "\x02"},
 		{`["null","string"]`, `{"string":"a"}`, "\x02\x02a"},
 		{`["int","string"]`, "\ufeff\"a\"", "\x02\x02a"},
 		{`{"type":"record","name":"R","fields":[{"name":"b","type":"bytes","default":"\u00ff"}]}`, `{}`, "\x02\xff"},

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -132,9 +133,14 @@ func literalBytes(s *Schema, text string) (data []byte, err error) {
 	return data, nil
 }
 
-// count is the inverse of formatting [clock.time].
+// count is the inverse of formatting [clock.time]. It also takes a space for the T, and an
+// offset without its colon.
 func (c clock) count(text string) (int64, error) {
+	text = strings.Replace(text, " ", "T", 1)
 	t, err := time.Parse(c.layout, text)
+	if err != nil && c.layout == time.RFC3339Nano {
+		t, err = time.Parse(localLayout+"Z0700", text)
+	}
 	if err != nil {
 		return 0, fmt.Errorf("write it like %s", time.Date(2026, 3, 1, 12, 30, 45, 0, time.UTC).Format(c.layout))
 	} else if c.layout == timeLayout {
