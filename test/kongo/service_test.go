@@ -9,8 +9,10 @@ import (
 // service is Kongo under a steady load, which goes on until finishExact.
 type service struct {
 	*harness.Kafka
-	t         *testing.T
-	protocol  string
+	t        *testing.T
+	protocol string
+	// program is what further replicas run.
+	program   string
 	simulator *harness.Process
 	replicas  []*harness.Replica
 }
@@ -28,8 +30,13 @@ func onBothProtocols(t *testing.T, test func(t *testing.T, protocol string)) {
 // startService returns once that many replicas are handling events.
 func startService(t *testing.T, protocol string, replicas int, opts ...harness.Option) *service {
 	t.Helper()
-	kongo := program(t)
-	s := &service{Kafka: harness.NewKafka(t, opts...), t: t, protocol: protocol}
+	return startServiceFrom(t, program(t), protocol, replicas, opts...)
+}
+
+// startServiceFrom is startService with another build of Kongo.
+func startServiceFrom(t *testing.T, kongo, protocol string, replicas int, opts ...harness.Option) *service {
+	t.Helper()
+	s := &service{Kafka: harness.NewKafka(t, opts...), t: t, protocol: protocol, program: kongo}
 	s.add(replicas)
 	// The world is small and busy, so that every partition's state keeps changing.
 	s.simulator = harness.Start(t, kongo, s.Env(), "simulate",
@@ -45,7 +52,7 @@ func (s *service) add(n int) {
 		env["KAFKA_SESSION_TIMEOUT"] = "4s"
 	}
 	for range n {
-		s.replicas = append(s.replicas, s.StartReplica(program(s.t), env, "check"))
+		s.replicas = append(s.replicas, s.StartReplica(s.program, env, "check"))
 	}
 }
 

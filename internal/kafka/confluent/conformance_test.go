@@ -12,3 +12,5 @@ import (
 func TestMain(m *testing.M) { harness.Main(m) }
 
 func TestConformance(t *testing.T) { kafkatest.Run(t, Client{}) }
+
+func BenchmarkRead(b *testing.B) { kafkatest.BenchmarkRead(b, Client{}) }

@@ -87,7 +87,7 @@ func (c *consumer) poll(ctx context.Context, timeout time.Duration, limit int) (
 		c.reachEnd(partitionOf(rdkafka.TopicPartition(event)), int64(event.Offset))
 	case rdkafka.Error:
 		if event.IsFatal() || kafka.Misconfigured(classify(event)) {
-			err, c.fatal = event, c.fatal || event.Code() == rdkafka.ErrFatal
+			err, c.fatal = event, c.fatal || event.IsFatal()
 		} else {
 			logNotice(c.config.Log, event)
 		}

@@ -24,8 +24,6 @@ func classify(err error) error {
 		return kafka.Mark(kafka.ErrUnauthenticated, err)
 	case untrusted(err):
 		return kafka.Mark(kafka.ErrUntrusted, err)
-	case hasCode(err, rdkafka.ErrFatal) && mentions(err, "authorization failed"):
-		return kafka.Mark(kafka.ErrUnauthorized, err)
 	}
 	if e, ok := errors.AsType[rdkafka.Error](err); ok {
 		for kind, codes := range kinds {

@@ -97,6 +97,9 @@ func hearsOfAJoinWithNoPartition(f *fixture) {
 }
 
 func followsItsSubscription(f *fixture) {
+	if f.kip848 && !harness.Apache() {
+		f.Skip("the embedded broker overlooks a heartbeat that changes only the subscription")
+	}
 	f.k.CreateTopic("a", 1)
 	f.k.CreateTopic("b", 2)
 	r := f.join("one")
