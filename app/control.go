@@ -8,7 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan"
 )
 
 // Control pauses and resumes this replica's listeners, which it knows by their
@@ -18,7 +18,7 @@ type Control struct {
 	log *zap.Logger
 
 	mu       sync.Mutex
-	switches map[string]*topology.Switch
+	switches map[string]*plan.Switch
 }
 
 func newControl(log *zap.Logger) *Control { return &Control{log: log} }
@@ -45,7 +45,7 @@ func (c *Control) set(group string, paused bool) error {
 	return err
 }
 
-func (c *Control) find(group string) (*topology.Switch, error) {
+func (c *Control) find(group string) (*plan.Switch, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.switches == nil {
@@ -57,10 +57,10 @@ func (c *Control) find(group string) (*topology.Switch, error) {
 	return c.switches[group], nil
 }
 
-func (c *Control) attach(listeners []*topology.Listener) error {
+func (c *Control) attach(listeners []*plan.Listener) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.switches = map[string]*topology.Switch{}
+	c.switches = map[string]*plan.Switch{}
 	for _, l := range listeners {
 		if c.switches[l.Group] != nil {
 			return fmt.Errorf("two listeners are in group %s: name them apart with listener.Group", l.Group)

@@ -9,11 +9,12 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/headwater/headwater/internal/client"
 	"github.com/headwater/headwater/internal/environ"
+	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/kafka/connection"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/kafka/linked"
+	"github.com/headwater/headwater/internal/plan"
 )
 
 // kafkaSettings are the KAFKA_* variables that hold for all clusters.
@@ -40,7 +41,7 @@ func (k *kafkaSettings) check(c *checker, vars environ.Vars) {
 	within(c, "KAFKA_PARTITIONS", k.Partitions, 1, 100_000)
 	within(c, "KAFKA_REPLICATION_FACTOR", k.ReplicationFactor, 0, 100)
 	if k.Prefix = strings.TrimSpace(k.Prefix); k.Prefix != "" {
-		if err := topology.CheckName("prefix", k.Prefix); err != nil {
+		if err := plan.CheckName("prefix", k.Prefix); err != nil {
 			c.add("KAFKA_PREFIX", err)
 		}
 	}
@@ -57,19 +58,17 @@ func (k *kafkaSettings) check(c *checker, vars environ.Vars) {
 }
 
 // cluster returns the settings of the cluster with that name.
-func (k *kafkaSettings) cluster(name string, tokens TokenSource, log *zap.Logger) (cluster.Settings, error) {
-	conn := k.connections[name]
-	if conn == nil {
-		return cluster.Settings{}, fmt.Errorf("KAFKA_%s_BROKERS: required, because a topic is on cluster %s", strings.ToUpper(name), name)
+func (s *settings) cluster(name string, tokens TokenSource, log *zap.Logger) (cluster.Settings, error) {
+	k, conn := &s.Kafka, s.Kafka.connections[name]
+	all := cluster.Settings{Client: linked.Client, Prefix: k.Prefix, CreateTopics: k.CreateTopics, Partitions: k.Partitions, ReplicationFactor: k.ReplicationFactor}
+	switch {
+	case s.rig != nil && s.rig.Client != nil:
+		all.Client, all.CreateTopics, conn = s.rig.Client(name), true, k.connections[""]
+	case conn == nil:
+		return all, fmt.Errorf("KAFKA_%s_BROKERS: required, because a topic is on cluster %s", strings.ToUpper(name), name)
+	case conn.NeedsTokenSource() && tokens == nil:
+		return all, fmt.Errorf("%sSASL_MECHANISM: OAUTHBEARER needs a module that provides an app.TokenSource", conn.Prefix)
 	}
-	if conn.NeedsTokenSource() && tokens == nil {
-		return cluster.Settings{}, fmt.Errorf("%sSASL_MECHANISM: OAUTHBEARER needs a module that provides an app.TokenSource", conn.Prefix)
-	}
-	return cluster.Settings{
-		Client:            client.Config{Brokers: conn.Brokers, Properties: conn.Properties, Tokens: tokens.forCluster(name), Log: log},
-		Prefix:            k.Prefix,
-		CreateTopics:      k.CreateTopics,
-		Partitions:        k.Partitions,
-		ReplicationFactor: k.ReplicationFactor,
-	}, nil
+	all.Config = kafka.Config{Brokers: conn.Brokers, Properties: conn.Properties, Tokens: tokens.forCluster(name), Log: log}
+	return all, nil
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/headwater/headwater/internal/engine"
 	"github.com/headwater/headwater/internal/kafka/cluster"
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/topology"
 )
 
@@ -75,8 +76,8 @@ func (s *service) closeClusters() {
 }
 
 func newSender(s *service, settings *settings) topology.Sender {
-	if settings.standsIn() {
-		return settings.rig.Sender
+	if settings.rig != nil && settings.rig.Sender != nil {
+		return settings.rig.Sender(&s.clusters)
 	}
 	return &s.clusters
 }
@@ -84,9 +85,9 @@ func newSender(s *service, settings *settings) topology.Sender {
 type parts struct {
 	fx.In
 
-	Listeners []*topology.Listener `group:"headwater.listeners"`
-	Topics    []topology.Topic     `group:"headwater.topics"`
-	Jobs      []job                `group:"headwater.jobs"`
+	Listeners []*plan.Listener `group:"headwater.listeners"`
+	Topics    []topology.Topic `group:"headwater.topics"`
+	Jobs      []job            `group:"headwater.jobs"`
 
 	Environment *topology.Environment
 	Control     *Control
@@ -100,20 +101,21 @@ type parts struct {
 
 // assemble adds the listeners and jobs, after all that they depend on.
 func (s *service) assemble(lifecycle fx.Lifecycle, p parts) error {
-	s.clusters.Settings = func(name string) (cluster.Settings, error) { return s.settings.Kafka.cluster(name, p.Tokens, s.log) }
+	s.clusters.Settings = func(name string) (cluster.Settings, error) { return s.settings.cluster(name, p.Tokens, s.log) }
 	if err := cmp.Or(p.Control.attach(p.Listeners), s.declareTopics(p)); err != nil {
 		return topology.Mistake{Err: err}
 	}
 	telemetry := engine.Telemetry{Log: s.log, Registry: p.Registry, Traces: cmp.Or(p.Traces, s.traces)}
 	var runs []func(context.Context) error
 	for _, l := range p.Listeners {
-		if s.settings.standsIn() {
-			break
+		rig := s.settings.rig
+		if rig != nil && rig.Serial {
+			l.Workers = 1
 		}
 		e := engine.New(l, &s.clusters, s.settings.engine(p.Listeners), telemetry)
 		s.engines = append(s.engines, e)
-		if s.settings.rig != nil {
-			s.settings.rig.Quiet = append(s.settings.rig.Quiet, e.Quiet)
+		if rig != nil {
+			rig.Engines = append(rig.Engines, e)
 		}
 		if l.Positioned != nil {
 			s.foundation = append(s.foundation, e.Run)
@@ -128,7 +130,7 @@ func (s *service) assemble(lifecycle fx.Lifecycle, p parts) error {
 
 func (s *service) declareTopics(p parts) (err error) {
 	for _, t := range p.Topics {
-		if t.Name, err = p.Environment.Topic(t.Name); err == nil && !s.settings.standsIn() {
+		if t.Name, err = p.Environment.Topic(t.Name); err == nil {
 			err = s.clusters.Declare(t)
 		}
 		if err != nil {
@@ -136,7 +138,7 @@ func (s *service) declareTopics(p parts) (err error) {
 		}
 	}
 	for _, l := range p.Listeners {
-		if err == nil && !s.settings.standsIn() {
+		if err == nil {
 			err = s.clusters.DeclareListener(l)
 		}
 	}

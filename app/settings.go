@@ -18,6 +18,7 @@ import (
 	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/engine"
 	"github.com/headwater/headwater/internal/environ"
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/topology"
 )
 
@@ -92,8 +93,8 @@ func loadSettings(p settingsParams) (*settings, error) {
 	return s, nil
 }
 
-func (s *settings) engine(listeners []*topology.Listener) engine.Settings {
-	onDisk := slices.DeleteFunc(slices.Clone(listeners), func(l *topology.Listener) bool { return l.Disk == nil })
+func (s *settings) engine(listeners []*plan.Listener) engine.Settings {
+	onDisk := slices.DeleteFunc(slices.Clone(listeners), func(l *plan.Listener) bool { return l.Disk == nil })
 	var now clock.Clock = clock.Real{}
 	if s.rig != nil {
 		now = s.rig.Clock
@@ -111,9 +112,6 @@ func (s *settings) engine(listeners []*topology.Listener) engine.Settings {
 		StateCacheBytes:    s.StateCacheBytes / max(1, len(onDisk)),
 	}
 }
-
-// standsIn reports whether a test stands in for Kafka.
-func (s *settings) standsIn() bool { return s.rig != nil && s.rig.Sender != nil }
 
 // checker collects mistakes by variable name.
 type checker []error

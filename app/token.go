@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/headwater/headwater/internal/client"
+	"github.com/headwater/headwater/internal/kafka"
 )
 
 // TokenSource gets the tokens for KAFKA_SASL_MECHANISM=OAUTHBEARER. Provide one
@@ -23,12 +23,12 @@ type Token struct {
 	Extensions map[string]string
 }
 
-func (source TokenSource) forCluster(name string) func(context.Context) (client.Token, error) {
+func (source TokenSource) forCluster(name string) func(context.Context) (kafka.Token, error) {
 	if source == nil {
 		return nil
 	}
-	return func(ctx context.Context) (client.Token, error) {
+	return func(ctx context.Context) (kafka.Token, error) {
 		token, err := source(ctx, name)
-		return client.Token(token), err
+		return kafka.Token(token), err
 	}
 }

@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/internal/handle/binding"
+	"github.com/headwater/headwater/internal/handle/call"
 	"github.com/headwater/headwater/internal/handle/failure"
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/topology"
 )
@@ -24,26 +26,30 @@ type Batch struct {
 	Wait time.Duration
 }
 
-// OnBatch sends all records to one method, many at a time. A batch holds records of
-// one partition, in order, and a partition's batches run one after another. Records
-// that cannot be decoded are dead-lettered and left out.
+// OnBatch sends records to one method, many at a time. It takes all that no [On] or
+// [OnTombstone] does. Records that cannot be decoded are dead-lettered and left out.
 //
-// An error fails every record of the batch, and drops its emits. To fail only some,
-// return [Failed]. Failed records are retried in a batch of their own, while the
-// rest of their partition waits.
+// A batch holds records of one partition, in order, and ends before a record for another
+// handler. A partition has one call at a time, unless the listener is [Unordered]. With
+// state, a batch holds records of one key, whose state the method gets, and different keys
+// run in parallel. A batch has no event time.
+//
+// An error fails every record of the batch, and drops its emits and changes. To fail only
+// some, return [Failed]. Failed records are retried in a batch of their own, while those
+// behind them wait, or go to the [RetryTopics].
 func OnBatch[S, P any](method func(S, context.Context, []P) error, limits Batch, options ...HandlerOption) Option {
 	r := topology.Route{Role: topology.Every, Param: reflect.TypeFor[P](), Batched: true}
-	r.Compile = func(env *topology.Environment, policy topology.Policy) (func(reflect.Value) *topology.Handler, error) {
+	r.Compile = func(env *topology.Environment, policy topology.Policy) (func(reflect.Value) *plan.Handler, error) {
 		binder, err := binding.Compile[P](env, policy.Formats)
 		if limits.Records < 0 || limits.Records > 1000 || limits.Bytes < 0 || limits.Wait < 0 {
 			err = fmt.Errorf("listener.Batch%+v: no field may be negative, nor Records above 1,000", limits)
 		}
-		return func(v reflect.Value) *topology.Handler {
+		return func(v reflect.Value) *plan.Handler {
 			service, _ := reflect.TypeAssert[S](v)
-			return &topology.Handler{Formats: binder.Formats, Batch: &topology.Batch{
+			return &plan.Handler{Formats: binder.Formats, Batch: &plan.Batch{
 				Records: cmp.Or(limits.Records, 500), Bytes: cmp.Or(limits.Bytes, 1<<20), Wait: cmp.Or(limits.Wait, 100*time.Millisecond),
 				Handle: func(ctx context.Context, records []*record.Record, errs []error) error {
-					return handleBatch(binder, records, errs, func(params []P) error { return method(service, ctx, params) })
+					return handleBatch(call.From(ctx).Batch, binder, records, errs, func(params []P) error { return method(service, ctx, params) })
 				},
 			}}
 		}, err
@@ -52,8 +58,8 @@ func OnBatch[S, P any](method func(S, context.Context, []P) error, limits Batch,
 }
 
 // Failed is the error of a batch in which the record at that index failed and the
-// others are done. Combine several with errors.Join. The batch's emits are kept, so
-// emit nothing for a failed record; and to keep its key's order, fail the key's
+// others are done. Combine several with errors.Join. The batch's emits and changes are
+// kept, so make none for a failed record; and to keep its key's order, fail the key's
 // later records too. It returns nil for nil.
 func Failed(index int, err error) error {
 	if err == nil {
@@ -73,7 +79,7 @@ func (e itemError) Error() string { return fmt.Sprintf("record %d of the batch: 
 // that of a whole batch.
 func (e itemError) Is(target error) bool { return errors.Is(e.err, target) }
 
-func handleBatch[P any](binder binding.Binder[P], records []*record.Record, errs []error, handle func([]P) error) error {
+func handleBatch[P any](batch *call.Batch, binder binding.Binder[P], records []*record.Record, errs []error, handle func([]P) error) error {
 	params, positions := make([]P, 0, len(records)), make([]int, 0, len(records))
 	for i, r := range records {
 		param, err := binder.Bind(r)
@@ -88,6 +94,12 @@ func handleBatch[P any](binder binding.Binder[P], records []*record.Record, errs
 	}
 	if len(params) == 0 {
 		return nil
+	}
+	if len(params) < len(records) {
+		batch.Records = make([]*record.Record, len(params))
+		for i, position := range positions {
+			batch.Records[i] = records[position]
+		}
 	}
 	err := handle(params)
 	items, only := itemErrors(err)

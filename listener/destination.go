@@ -11,6 +11,8 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/headwater/headwater/codec"
+	"github.com/headwater/headwater/internal/handle/call"
+	"github.com/headwater/headwater/internal/handle/deadletter"
 	"github.com/headwater/headwater/internal/observe/tracing"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/topology"
@@ -56,7 +58,7 @@ func openDestination[T any](env *topology.Environment, o topology.Outlet) (*dest
 // record takes a key that is nil, an empty string or bytes as it is, and a nil
 // value for a tombstone.
 func (d *destination[T]) record(ctx context.Context, key any, value *T, headers []Header) (_ *record.Out, err error) {
-	out := &record.Out{Partition: record.AnyPartition, Headers: tracing.Inject(ctx, d.merge(headers))}
+	out := &record.Out{Partition: record.AnyPartition, Headers: tracing.Inject(ctx, d.merge(ctx, headers))}
 	if out.Key, err = d.key(key); err != nil {
 		return nil, fmt.Errorf("encoding a key for topic %s: %w", d.Topic, err)
 	}
@@ -88,9 +90,12 @@ func (d *destination[T]) key(key any) ([]byte, error) {
 	return cmp.Or(d.Formats.Key, codec.Text).Encode(codec.Place{Topic: d.FullName, Key: true}, key)
 }
 
-func (d *destination[T]) merge(headers []Header) []Header {
+func (d *destination[T]) merge(ctx context.Context, headers []Header) []Header {
 	if len(headers) == 0 {
 		return d.Headers
+	}
+	if c := call.From(ctx); c != nil {
+		headers = deadletter.WithoutControl(headers, c.Records(), c.Listener().ReadsRetries())
 	}
 	merged := slices.DeleteFunc(slices.Clone(d.Headers), func(declared Header) bool {
 		return slices.ContainsFunc(headers, func(h Header) bool { return h.Name == declared.Name })

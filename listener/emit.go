@@ -27,7 +27,8 @@ type Output[T any] struct{ to *destination[T] }
 var errNoHandler = errors.New("an Output needs the context of a running handler; elsewhere, use a listener.Producer")
 
 // Emit adds a record. The key picks the partition as in Java clients; an empty
-// key means none. The headers replace declared ones of the same name.
+// key means none. The headers replace declared ones of the same name. Those that
+// steered the handler's own record through a replay or a retry topic are left out.
 //
 // A record that Kafka could never accept, such as one too large, is an error,
 // and dead-letters the record being handled even if the error is ignored.

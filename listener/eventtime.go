@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
-	"slices"
 	"time"
 
 	"github.com/headwater/headwater/internal/handle/binding"
@@ -17,21 +16,7 @@ import (
 
 const defaultMaxAhead = 24 * time.Hour
 
-// settleEventTime goes by the payloads if any of them tells its time.
-func settleEventTime(d *topology.Declaration) {
-	for _, route := range d.Routes {
-		if d.Policy.EventTime == topology.NoEventTime || route.Role == topology.DeadLetter || route.Role == topology.Due {
-			continue
-		}
-		if ask, err := binding.EventTime(route.Param); err != nil {
-			d.Mistake("handler %s: %w", route.Name, err)
-		} else if ask != nil {
-			d.Policy.EventTime = topology.FromPayload
-		}
-	}
-}
-
-// eventTimeOf returns a handler's [topology.Handler.EventTime]. A payload is decoded for
+// eventTimeOf returns a handler's [plan.Handler.EventTime]. A payload is decoded for
 // it alone, since windows close and timers fire between this and the handler.
 func eventTimeOf[P any](binder binding.Binder[P], policy topology.Policy) func(*record.Record, time.Time) (*time.Time, error) {
 	ask, _ := binding.EventTime(reflect.TypeFor[P]())
@@ -67,12 +52,4 @@ func checkEventTime(event time.Time, name string, reference time.Time, limit tim
 			event.Format(time.RFC3339), limit, name)
 	}
 	return &event, nil
-}
-
-// skipWindowsAndTimers keeps their dead letters from a handler that would take one for a
-// payload with no fields set.
-func skipWindowsAndTimers(h *topology.Handler, route topology.Route) {
-	if payload := binding.PartsOf(route.Param).Payload; payload != nil && payload != reflect.TypeFor[[]byte]() {
-		h.Filters = slices.Concat(h.Filters, []func(*record.Record) bool{func(r *record.Record) bool { return r.Header(deadletter.StateHeader) == nil }})
-	}
 }

@@ -8,7 +8,9 @@ import (
 
 	"go.uber.org/fx"
 
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/topology/compile"
 )
 
 // Option is one line of a listener's declaration.
@@ -40,8 +42,7 @@ func (o policyOption) refine(p *topology.Policy) { o(p) }
 //
 // A mistake in the declaration stops start-up with a message that names it.
 func For(constructor any, options ...Option) fx.Option {
-	d := &topology.Declaration{Injected: map[reflect.Type]any{}}
-	d.Router.Header = DefaultTypeHeader
+	d := &topology.Declaration{TypeHeader: DefaultTypeHeader, Injected: map[reflect.Type]any{}}
 	for _, option := range options {
 		option.Declare(d)
 	}
@@ -50,18 +51,25 @@ func For(constructor any, options ...Option) fx.Option {
 		d.Group = defaultGroup(service)
 	}
 	if service == nil {
-		return fx.Error(mistakes(d))
+		return fx.Error(compile.Mistakes(d))
 	}
 
 	middleware := slices.Clone(d.Policy.Middleware)
 	for _, route := range d.Routes {
 		middleware = append(middleware, route.Policy.Middleware...)
 	}
-	// The plan comes first, so that a mistake is found before any constructor runs.
-	build := func(args []reflect.Value, middleware []Middleware) []*topology.Listener {
-		return args[0].Interface().(*plan).bind(args[2], args[1].Interface().(everywhere), middleware)
+	// The check comes first, so that a mistake is found before any constructor runs.
+	build := func(args []reflect.Value, middleware []Middleware) []*plan.Listener {
+		next := func(policy topology.Policy) (taken []Middleware) {
+			taken, middleware = middleware[:len(policy.Middleware)], middleware[len(policy.Middleware):]
+			return taken
+		}
+		shared := slices.Concat(args[1].Interface().(everywhere), next(d.Policy))
+		return args[0].Interface().(*compile.Checked).Bind(args[2], func(h *plan.Handler, route topology.Route) {
+			wrap(h, slices.Concat(shared, next(route.Policy)))
+		})
 	}
-	private := []any{fx.Private, constructor, func(env *topology.Environment) (*plan, error) { return resolve(*d, env) }}
+	private := []any{fx.Private, constructor, func(env *topology.Environment) (*compile.Checked, error) { return compile.Check(*d, env) }}
 	for _, provide := range d.Injected {
 		private = append(private, provide)
 	}
@@ -69,7 +77,7 @@ func For(constructor any, options ...Option) fx.Option {
 		fx.Provide(private...),
 		sketch(topology.Sketch{Listener: d}),
 		provideWith(middleware, build, topology.ListenersGroup,
-			parameter{reflect.TypeFor[*plan](), ""}, parameter{reflect.TypeFor[everywhere](), `optional:"true"`}, parameter{service, ""}),
+			parameter{reflect.TypeFor[*compile.Checked](), ""}, parameter{reflect.TypeFor[everywhere](), `optional:"true"`}, parameter{service, ""}),
 	)
 }
 

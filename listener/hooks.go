@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/topology"
 )
@@ -17,7 +18,7 @@ type Partition = record.TopicPartition
 // before any of their records is handled. The listener fetches nothing meanwhile.
 // The context ends after 60% of SHUTDOWN_TIMEOUT, and an error stops the app.
 func OnAssigned[S any](method func(S, context.Context, []Partition) error) Option {
-	return hook("OnAssigned", reflect.ValueOf(method), func(service S, hooks *topology.Hooks) {
+	return hook("OnAssigned", reflect.ValueOf(method), func(service S, hooks *plan.Hooks) {
 		hooks.Assigned = func(ctx context.Context, partitions []Partition) error { return method(service, ctx, partitions) }
 	})
 }
@@ -27,7 +28,7 @@ func OnAssigned[S any](method func(S, context.Context, []Partition) error) Optio
 // partitions it comes too late for both. The context ends after 10% of
 // SHUTDOWN_TIMEOUT, and an error stops the app.
 func OnRevoked[S any](method func(S, context.Context, []Partition) error) Option {
-	return hook("OnRevoked", reflect.ValueOf(method), func(service S, hooks *topology.Hooks) {
+	return hook("OnRevoked", reflect.ValueOf(method), func(service S, hooks *plan.Hooks) {
 		hooks.Revoked = func(ctx context.Context, partitions []Partition) error { return method(service, ctx, partitions) }
 	})
 }
@@ -35,7 +36,7 @@ func OnRevoked[S any](method func(S, context.Context, []Partition) error) Option
 // OnIdle calls a method each time that this replica has had no record for that
 // long. The context ends at shutdown, and an error stops the app.
 func OnIdle[S any](after time.Duration, method func(S, context.Context) error) Option {
-	declare := hook("OnIdle", reflect.ValueOf(method), func(service S, hooks *topology.Hooks) {
+	declare := hook("OnIdle", reflect.ValueOf(method), func(service S, hooks *plan.Hooks) {
 		hooks.Idle, hooks.IdleAfter = func(ctx context.Context) error { return method(service, ctx) }, after
 	})
 	return topology.Option(func(d *topology.Declaration) {
@@ -45,12 +46,12 @@ func OnIdle[S any](after time.Duration, method func(S, context.Context) error) O
 	})
 }
 
-func hook[S any](event string, method reflect.Value, set func(S, *topology.Hooks)) topology.Option {
+func hook[S any](event string, method reflect.Value, set func(S, *plan.Hooks)) topology.Option {
 	return func(d *topology.Declaration) {
 		if slices.ContainsFunc(d.Hooks, func(h topology.Hook) bool { return h.Event == event }) {
 			d.Mistake("listener.%s is given twice", event)
 		}
-		d.Hooks = append(d.Hooks, topology.Hook{Method: topology.MethodOf[S](d, method), Event: event, Bind: func(v reflect.Value, hooks *topology.Hooks) {
+		d.Hooks = append(d.Hooks, topology.Hook{Method: topology.MethodOf[S](d, method), Event: event, Bind: func(v reflect.Value, hooks *plan.Hooks) {
 			service, _ := reflect.TypeAssert[S](v)
 			set(service, hooks)
 		}})

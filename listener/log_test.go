@@ -29,7 +29,7 @@ func TestLogNamesTheRecordAndKeepsItsKeyAsText(t *testing.T) {
 	a.Send("in", "first", "text")
 	a.Send("in", "two\nlines", "text")
 
-	want := `{"topic": "in", "partition": 0, "offset": 1, "key": "two\nlines"}`
+	want := `"topic": "in", "partition": 0, "offset": 1, "key": "two\nlines"}`
 	if got := logged.text.String(); !strings.Contains(got, want) {
 		t.Errorf("the log lacks %s:\n%s", want, got)
 	}

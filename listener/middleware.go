@@ -9,6 +9,7 @@ import (
 
 	"go.uber.org/fx"
 
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/topology"
 )
@@ -109,7 +110,7 @@ func provideWith[T any](constructors []any, build func([]reflect.Value, []Middle
 	return fx.Options(fx.Provide(private...), fx.Provide(fx.Annotate(function.Interface(), fx.ParamTags(tags...), fx.ResultTags(resultTag))))
 }
 
-func wrap(h *topology.Handler, middleware []Middleware) {
+func wrap(h *plan.Handler, middleware []Middleware) {
 	for _, m := range slices.Backward(middleware) {
 		if h.Batch == nil {
 			inner := h.Handle

@@ -7,6 +7,7 @@ import (
 
 	"github.com/headwater/headwater/internal/handle/binding"
 	"github.com/headwater/headwater/internal/handle/failure"
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/topology"
 )
@@ -58,7 +59,7 @@ func OnDeadLetter[S, P any](method func(S, context.Context, P) error, options ..
 // IgnoreOthers skips, and counts, the records whose type header is missing or
 // has no [On]. Without it or a [Fallback] they are dead-lettered.
 func IgnoreOthers() Option {
-	return topology.Option(func(d *topology.Declaration) { d.Router.IgnoreOthers = true })
+	return topology.Option(func(d *topology.Declaration) { d.IgnoreOthers = true })
 }
 
 // TypeHeader names the header that [On] looks at.
@@ -67,13 +68,13 @@ func TypeHeader(name string) Option {
 		if name == "" {
 			d.Mistake("listener.TypeHeader needs a name; for records without a type, use listener.OnEvery")
 		}
-		d.Router.Header = name
+		d.TypeHeader = name
 	})
 }
 
 func route[S, P any](role topology.Role, value string, method func(S, context.Context, P) error, options []HandlerOption) Option {
 	r := topology.Route{Role: role, Value: value, Param: reflect.TypeFor[P]()}
-	r.Compile = func(env *topology.Environment, policy topology.Policy) (func(reflect.Value) *topology.Handler, error) {
+	r.Compile = func(env *topology.Environment, policy topology.Policy) (func(reflect.Value) *plan.Handler, error) {
 		binder, err := binding.Compile[P](env, policy.Formats)
 		if err == nil && role == topology.Tombstone && !binder.TakesTombstones {
 			err = errors.New("a tombstone has no payload; take a listener.Record")
@@ -83,10 +84,10 @@ func route[S, P any](role topology.Role, value string, method func(S, context.Co
 	return declareRoute[S](r, reflect.ValueOf(method), options)
 }
 
-func handlerOf[S, P any](binder binding.Binder[P], policy topology.Policy, method func(S, context.Context, P) error) func(reflect.Value) *topology.Handler {
-	return func(v reflect.Value) *topology.Handler {
+func handlerOf[S, P any](binder binding.Binder[P], policy topology.Policy, method func(S, context.Context, P) error) func(reflect.Value) *plan.Handler {
+	return func(v reflect.Value) *plan.Handler {
 		service, _ := reflect.TypeAssert[S](v)
-		return &topology.Handler{Formats: binder.Formats, EventTime: eventTimeOf(binder, policy), Handle: func(ctx context.Context, r *record.Record) error {
+		return &plan.Handler{Formats: binder.Formats, EventTime: eventTimeOf(binder, policy), Handle: func(ctx context.Context, r *record.Record) error {
 			param, err := binder.Bind(r)
 			if err != nil {
 				return failure.OfCodec(failure.Undecodable, err)

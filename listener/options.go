@@ -3,7 +3,7 @@ package listener
 import (
 	"time"
 
-	"github.com/headwater/headwater/internal/engine/scheduler"
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/topology"
 )
 
@@ -52,13 +52,18 @@ func Workers(n int) Option {
 
 // PartitionOrder handles all records of a partition in order, not only those of
 // one key. Parallelism is then capped by the number of partitions.
-func PartitionOrder() Option {
-	return topology.Option(func(d *topology.Declaration) { d.Order = scheduler.ByPartition })
-}
+func PartitionOrder() Option { return order(plan.ByPartition) }
 
 // Unordered lets any records run at the same time, also those of one key.
-func Unordered() Option {
-	return topology.Option(func(d *topology.Declaration) { d.Order = scheduler.Unordered })
+func Unordered() Option { return order(plan.Unordered) }
+
+func order(o plan.Order) Option {
+	return topology.Option(func(d *topology.Declaration) {
+		if d.Order != plan.ByKey && d.Order != o {
+			d.Mistake("listener.PartitionOrder and listener.Unordered contradict each other; remove one")
+		}
+		d.Order = o
+	})
 }
 
 // FromLatest skips the records that a partition holds when the group first reads
@@ -66,17 +71,25 @@ func Unordered() Option {
 //
 // This holds for a partition that is added later too, so its first records can be
 // missed; [FromTime] has no such gap.
-func FromLatest() Option { return FromTime(topology.Latest) }
+func FromLatest() Option { return FromTime(plan.Latest) }
 
 // FromTime starts a partition that has no commit at its first record with a
 // timestamp of t or later, or else at its end.
 func FromTime(t time.Time) Option {
-	return topology.Option(func(d *topology.Declaration) { d.Start = t })
+	return topology.Option(func(d *topology.Declaration) {
+		if !d.Start.IsZero() && d.Start.Equal(plan.Latest) != t.Equal(plan.Latest) {
+			d.Mistake("listener.FromLatest and listener.FromTime contradict each other; remove one")
+		}
+		d.Start = t
+	})
 }
 
 // Broadcast gives every replica every record, as for filling a cache. Each run of
 // a replica has a group of its own, "<group>-<random>", and so starts afresh: at
 // the earliest record, or as [FromLatest] or [FromTime] says.
+//
+// A record that fails is logged, counted and skipped. It gets no dead letter, which
+// every replica would write again at every start.
 func Broadcast() Option {
 	return topology.Option(func(d *topology.Declaration) { d.Broadcast = true })
 }

@@ -75,10 +75,13 @@ func Now(ctx context.Context) time.Time {
 	return time.Now()
 }
 
-// RecordID returns "topic/partition/offset" of the record being handled. It is
-// the same on every attempt and every replica, so another system can use it to
-// drop repeated calls. For a window or timer, its state's name, key, id and time stand
-// in for the offset. Outside a handler it is empty.
+// RecordID returns "topic/partition/offset" of the record being handled. It is the same on
+// every attempt and every replica, and in every retry topic, so another system can use it
+// to drop repeated calls. A replayed dead letter is a new record. For a window or timer, its
+// state's name, key, id and time stand in for the offset. Outside a handler it is empty.
+//
+// For a batch of several it is the first and last id with ".." between them. The next attempt
+// may have another batch, so use [RecordIDs] there.
 func RecordID(ctx context.Context) string {
 	c := call.From(ctx)
 	if c == nil {
@@ -87,7 +90,36 @@ func RecordID(ctx context.Context) string {
 	if m := c.Moment; m != nil && m.Store != "" {
 		return fmt.Sprintf("%s/%s/%q/%q/%s", c.Record.TopicPartition, m.Store, c.Record.Key, m.ID, m.At.Format(time.RFC3339Nano))
 	}
-	return c.Record.String() + "/" + strconv.FormatInt(c.Record.Offset, 10)
+	records := c.Records()
+	if len(records) > 1 {
+		return idOf(c, records[0]) + ".." + idOf(c, records[len(records)-1])
+	}
+	return idOf(c, records[0])
+}
+
+// RecordIDs returns the [RecordID] of each record that a batch handler has got, in their order.
+// For any other handler there is one, and outside a handler none.
+func RecordIDs(ctx context.Context) (ids []string) {
+	c := call.From(ctx)
+	if c == nil {
+		return nil
+	} else if c.Batch == nil {
+		return []string{RecordID(ctx)}
+	}
+	for _, r := range c.Records() {
+		ids = append(ids, idOf(c, r))
+	}
+	return ids
+}
+
+func idOf(c *call.Call, r *record.Record) string {
+	from, offset := r.TopicPartition, r.Offset
+	if c.Listener().ReadsRetries() {
+		if origin := deadletter.Read(r); origin.Topic != "" {
+			from, offset = origin.TopicPartition, origin.Offset
+		}
+	}
+	return from.String() + "/" + strconv.FormatInt(offset, 10)
 }
 
 // Log returns the app's logger with the topic, partition, offset and key of the

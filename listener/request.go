@@ -14,6 +14,7 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/headwater/headwater/internal/handle/binding"
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/topology"
 )
@@ -43,13 +44,13 @@ func Requests[Q, R any](topic, replyTopic string, options ...OutputOption) fx.Op
 				}
 				return Requester[Q, R]{Producer[Q]{to, sender}, binder, &replies{topic: name, fullName: env.FullName(name), positioned: make(chan struct{})}}, nil
 			},
-			fx.Annotate(func(r Requester[Q, R], env *topology.Environment) []*topology.Listener {
+			fx.Annotate(func(r Requester[Q, R], env *topology.Environment) []*plan.Listener {
 				group := "replies." + strings.ReplaceAll(r.requests.to.Topic, "/", ".")
 				taken, _ := topology.Shared(env, func() (replyGroups, error) { return replyGroups{}, nil })
 				if taken[group]++; taken[group] > 1 {
 					group += "." + strconv.Itoa(taken[group])
 				}
-				return []*topology.Listener{r.replies.listener(group)}
+				return []*plan.Listener{r.replies.listener(group)}
 			}, fx.ResultTags(topology.ListenersGroup)),
 		),
 	)
@@ -110,16 +111,16 @@ type replies struct {
 	awaited sync.Map
 }
 
-func (rs *replies) listener(group string) *topology.Listener {
-	h := &topology.Handler{Name: "reply", Retry: Backoff{Attempts: Forever}.filled(), Handle: func(_ context.Context, r *record.Record) error {
+func (rs *replies) listener(group string) *plan.Listener {
+	h := &plan.Handler{Name: "reply", Retry: plan.Retry{Attempts: Forever}.Filled(), Handle: func(_ context.Context, r *record.Record) error {
 		if arrived, ok := rs.awaited.LoadAndDelete(string(r.Header(correlationHeader))); ok {
 			arrived.(chan *record.Record) <- r
 		}
 		return nil
 	}}
-	return &topology.Listener{
-		Group: group, Topics: []string{rs.topic}, Broadcast: true, Start: topology.Latest, Workers: 1,
-		Router: topology.Router{Fallback: h, Handlers: []*topology.Handler{h}},
-		Switch: &topology.Switch{}, Positioned: func() { close(rs.positioned) },
+	return &plan.Listener{
+		Group: group, Topics: []string{rs.topic}, Broadcast: true, Start: plan.Latest, Workers: 1,
+		Router: plan.Router{Fallback: h, Handlers: []*plan.Handler{h}},
+		Switch: &plan.Switch{}, Positioned: func() { close(rs.positioned) },
 	}
 }

@@ -1,11 +1,11 @@
 package listener
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
 	"github.com/headwater/headwater/internal/handle/failure"
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/topology"
 )
 
@@ -24,15 +24,10 @@ type Backoff struct {
 // more than progress. A [Permanent] error still dead-letters its record.
 const Forever = -1
 
-func (b Backoff) filled() topology.Retry {
-	first := cmp.Or(b.First, min(100*time.Millisecond, cmp.Or(b.Max, time.Second)))
-	return topology.Retry{Attempts: cmp.Or(b.Attempts, 10), First: first, Max: cmp.Or(b.Max, max(10*time.Second, first))}
-}
-
 // Retry sets the back-off. Only the failed record's key waits.
 func Retry(b Backoff) HandlerOption {
 	return policyOption(func(p *topology.Policy) {
-		if p.Retry = b.filled(); b.Attempts < Forever || p.Retry.First < 0 || p.Retry.Max < p.Retry.First {
+		if p.Retry = plan.Retry(b).Filled(); b.Attempts < Forever || p.Retry.First < 0 || p.Retry.Max < p.Retry.First {
 			p.Mistake("listener.Retry(%+v): no field may be negative, nor Max less than First", b)
 		}
 	})

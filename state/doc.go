@@ -12,8 +12,8 @@
 // handler fails. Otherwise they are committed exactly once, together with its
 // emits and the listener's position, to the topic "<group>-changelog".
 //
-// Reads return live values, with no decoding. Do not change a slice, map or
-// pointee that you have read or stored: copy it, and store the copy.
+// A read gives a copy, and a write takes one. So changing a value changes nothing
+// until it is stored again.
 //
 // Values are stored as JSON. A change that cannot be stored is an error, and
 // dead-letters the record even if the error is ignored.

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"encoding"
 	"fmt"
@@ -10,16 +11,47 @@ import (
 	"github.com/goccy/go-json"
 
 	"github.com/headwater/headwater/internal/handle/call"
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/topology"
 )
 
+// kept is a store of values or maps.
+type kept[V any] struct {
+	plan.Store
+	// clone is nil where only decoding gives a copy.
+	clone func(V) V
+}
+
+func declareKept[V any](d *topology.Declaration, name string, checkField func(string) error) *kept[V] {
+	k := &kept[V]{plan.Store{Name: name}, cloner[V]()}
+	k.Decode = func(field string, data []byte) (any, error) {
+		var value V
+		if err := cmp.Or(checkField(field), json.Unmarshal(data, &value)); err != nil || k.clone == nil {
+			return nil, err
+		}
+		return value, nil
+	}
+	declare[V](d, &k.Store)
+	return k
+}
+
+func (k *kept[V]) open(ctx context.Context) call.State[V] {
+	if k == nil {
+		// It was not injected, which Open reports.
+		k = new(kept[V])
+	}
+	s := call.Open[V](current(ctx), &k.Store)
+	s.Clone = k.clone
+	return s
+}
+
 // declare adds a store of V to the listener.
-func declare[V any](d *topology.Declaration, store *topology.Store) *topology.Store {
+func declare[V any](d *topology.Declaration, store *plan.Store) *plan.Store {
 	name := store.Name
-	if err := topology.CheckName("state", name); err != nil {
+	if err := plan.CheckName("state", name); err != nil {
 		d.Mistake("%w", err)
 	}
-	if slices.ContainsFunc(d.Stores, func(s *topology.Store) bool { return s.Name == name }) {
+	if slices.ContainsFunc(d.Stores, func(s *plan.Store) bool { return s.Name == name }) {
 		d.Mistake("state %q is declared twice", name)
 	}
 	if err := checkStorable(reflect.TypeFor[V](), map[reflect.Type]bool{}); err != nil {

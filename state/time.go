@@ -10,6 +10,7 @@ import (
 
 	"github.com/headwater/headwater/internal/handle/call"
 	"github.com/headwater/headwater/internal/handle/failure"
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/store/timeline"
 	"github.com/headwater/headwater/internal/topology"
@@ -70,9 +71,9 @@ func onDue[S, E, P any](method func(S, context.Context, P) error, options []list
 	for _, option := range options {
 		option.Declare(&own)
 	}
-	bind := func(v reflect.Value) *topology.Handler {
+	bind := func(v reflect.Value) *plan.Handler {
 		service, _ := reflect.TypeAssert[S](v)
-		return &topology.Handler{Handle: func(ctx context.Context, r *record.Record) error {
+		return &plan.Handler{Handle: func(ctx context.Context, r *record.Record) error {
 			var entry E
 			if err := json.Unmarshal(r.Value, &entry); err != nil {
 				return failure.New(failure.Undecodable, fmt.Errorf("decoding %v: %w", reflect.TypeFor[P](), err))
@@ -82,7 +83,7 @@ func onDue[S, E, P any](method func(S, context.Context, P) error, options []list
 	}
 	return topology.Option(func(d *topology.Declaration) {
 		route := topology.Route{Method: topology.MethodOf[S](d, reflect.ValueOf(method)), Role: topology.Due, Param: reflect.TypeFor[P](), Policy: own.Policy}
-		route.Compile = func(*topology.Environment, topology.Policy) (func(reflect.Value) *topology.Handler, error) {
+		route.Compile = func(*topology.Environment, topology.Policy) (func(reflect.Value) *plan.Handler, error) {
 			return bind, nil
 		}
 		if len(own.Policy.Filters) > 0 || own.Policy.Formats.Key != nil || own.Policy.Formats.Value != nil {

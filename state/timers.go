@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/headwater/headwater/internal/handle/call"
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/store/timeline"
 	"github.com/headwater/headwater/internal/topology"
 	"github.com/headwater/headwater/listener"
@@ -31,7 +32,7 @@ const (
 // unless you change the clock.
 func KeepTimers[T any](name string, clock Clock) listener.Option {
 	return topology.Option(func(d *topology.Declaration) {
-		store := declare[T](d, &topology.Store{Name: name, Due: reflect.TypeFor[Timer[T]]()})
+		store := declare[T](d, &plan.Store{Name: name, Due: reflect.TypeFor[Timer[T]]()})
 		if clock == StreamClock {
 			d.Policy.EventTime = topology.FromTimestamp
 		} else if clock != WallClock {
@@ -78,7 +79,7 @@ func (t timer[T]) view(c *call.Call) Timer[T] {
 
 // Timers is any number of timers for each record key, told apart by an id.
 type Timers[T any] struct {
-	store *topology.Store
+	store *plan.Store
 	wall  bool
 }
 
@@ -105,7 +106,7 @@ func (t Timers[T]) Set(ctx context.Context, id string, at time.Time, value T) er
 	} else if exists {
 		return timeline.Move(c, t.firing(old), t.firing(set))
 	}
-	return timeline.Book(c, t.firing(set))
+	return timeline.Schedule(c, t.firing(set))
 }
 
 // Get returns the current key's timer with that id, and whether it is set.
@@ -127,6 +128,6 @@ func (t Timers[T]) Cancel(ctx context.Context, id string) error {
 	return nil
 }
 
-func (t Timers[T]) firing(of timer[T]) timeline.Appointment {
-	return timeline.Appointment{Wall: of.Wall, At: of.Due, Store: t.store.Name, ID: of.ID, Handle: true}
+func (t Timers[T]) firing(of timer[T]) timeline.Deadline {
+	return timeline.Deadline{Wall: of.Wall, At: of.Due, Store: t.store.Name, ID: of.ID, Handle: true}
 }

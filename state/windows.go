@@ -10,6 +10,7 @@ import (
 
 	"github.com/headwater/headwater/internal/handle/call"
 	"github.com/headwater/headwater/internal/handle/failure"
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/store/timeline"
 	"github.com/headwater/headwater/internal/topology"
 	"github.com/headwater/headwater/listener"
@@ -20,7 +21,7 @@ import (
 // Kafka: keep it, unless you change Size or Advance.
 func KeepWindows[A any](name string, windowing Windowing) listener.Option {
 	return topology.Option(func(d *topology.Declaration) {
-		store := declare[A](d, &topology.Store{Name: name, Due: reflect.TypeFor[Window[A]](), MayGoUnhandled: true})
+		store := declare[A](d, &plan.Store{Name: name, Due: reflect.TypeFor[Window[A]](), MayGoUnhandled: true})
 		if err := windowing.check(); err != nil {
 			d.Mistake("windows %q: %w", name, err)
 		}
@@ -74,7 +75,7 @@ func (w window[A]) view(c *call.Call, now time.Time) Window[A] {
 
 // Windows is one A for each record key and window. A window exists from its first update.
 type Windows[A any] struct {
-	store     *topology.Store
+	store     *plan.Store
 	windowing Windowing
 }
 
@@ -87,7 +88,7 @@ func (w Windows[A]) Update(ctx context.Context, change func(A) A) (late error) {
 	c := current(ctx)
 	windows, at, now := call.Open[window[A]](c, w.store), c.Moment.Event, timeline.Now(c)
 	if at.IsZero() {
-		return c.Refuse(fmt.Errorf("windows %s need an event time, which tombstones, wall-clock timers and payloads without an EventTime method lack", w.store.Name))
+		return c.Refuse(fmt.Errorf("windows %s need an event time, which tombstones, batches, wall-clock timers and payloads without an EventTime method lack", w.store.Name))
 	}
 	for start := range w.windowing.starts(at) {
 		old, exists := windows.Get(timeline.Stamp(start))
@@ -103,7 +104,7 @@ func (w Windows[A]) Update(ctx context.Context, change func(A) A) (late error) {
 		old.Value = change(old.Value)
 		err := windows.Put(timeline.Stamp(start), old)
 		if err == nil && !exists {
-			err = timeline.Book(c, w.closing(old))
+			err = timeline.Schedule(c, w.closing(old))
 		}
 		if err != nil {
 			return err
@@ -170,16 +171,16 @@ func (w Windows[A]) closedThrough(c *call.Call) time.Time {
 func (w Windows[A]) after(c *call.Call, t time.Time) iter.Seq[window[A]] {
 	windows := call.Open[window[A]](c, w.store)
 	return func(yield func(window[A]) bool) {
-		for _, data := range windows.From(timeline.Stamp(t.Add(1 - w.windowing.Size))) {
-			if !yield(windows.Decode(data)) {
+		for _, stored := range windows.From(timeline.Stamp(t.Add(1 - w.windowing.Size))) {
+			if !yield(windows.Decode(stored)) {
 				return
 			}
 		}
 	}
 }
 
-func (w Windows[A]) closing(of window[A]) timeline.Appointment {
-	a := timeline.Appointment{At: of.Due, Store: w.store.Name, ID: timeline.Stamp(of.Start), Handle: true}
+func (w Windows[A]) closing(of window[A]) timeline.Deadline {
+	a := timeline.Deadline{At: of.Due, Store: w.store.Name, ID: timeline.Stamp(of.Start), Handle: true}
 	if w.windowing.Retention > 0 {
 		a.Until = of.End.Add(w.windowing.Retention)
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/headwater/headwater/cmd/headwater/internal/display"
 	"github.com/headwater/headwater/cmd/headwater/internal/remote"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan"
 )
 
 // connectionFlags are those of every command that talks to a cluster.
@@ -28,11 +28,11 @@ func (f connectionFlags) connect(ctx context.Context, screen *display.Screen, on
 type name struct{ cluster, local string }
 
 func (n *name) UnmarshalText(text []byte) error {
-	n.cluster, n.local = topology.SplitTopic(string(text))
-	if err := topology.CheckName("name", n.local); err != nil {
+	n.cluster, n.local = plan.SplitTopic(string(text))
+	if err := plan.CheckName("name", n.local); err != nil {
 		return err
 	}
-	return topology.CheckTopic(string(text))
+	return plan.CheckTopic(string(text))
 }
 
 func (n name) String() string {

@@ -8,200 +8,193 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/headwater/headwater/internal/client"
-	"github.com/headwater/headwater/internal/committer"
+	"github.com/headwater/headwater/internal/engine/partition"
+	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/record"
 )
 
-// maxEffects is how many effects may wait for Kafka before handlers do too.
-const maxEffects = 50_000
-
-// countEffects keeps the totals; sign is +1 or -1. It needs Engine.mu.
-func (e *Engine) countEffects(outs []*record.Out, sign int) {
-	for _, out := range outs {
-		e.effects += sign
-		e.effectBytes += sign * out.Size()
-	}
+// committer makes finished work durable. Workers do not stop for it. A failed attempt leaves the
+// partitions as they are, so the next one sends the same effects and any new ones.
+type committer struct {
+	reporter
+	set       *partitions
+	guarantee guarantee
+	interval  time.Duration
+	watchdog  *watchdog
+	// relearn reads a topic's limits again.
+	relearn func(context.Context, *record.Topic) error
+	// committing is held for the length of a commit.
+	committing semaphore
+	// first goes round the partitions, so that each gets to be first in a commit that is full.
+	first int
 }
 
-// effectsReach compares the totals with a part of their limits. It needs Engine.mu.
-func (e *Engine) effectsReach(part float64) bool {
-	return float64(e.effects) >= part*maxEffects || float64(e.effectBytes) >= part*float64(e.settings.MaxInFlightBytes)
-}
-
-// cut is a partition as a batch saw it.
+// cut is one partition's share of a commit.
 type cut struct {
-	partition *partition
-	version   uint64
-	offset    int64
-	// effects is the length of the outbox.
-	effects int
+	partition.Cut
+	of  *owned
+	own *ownership
 }
 
-// commitLoop is the committer's goroutine. A failed attempt leaves ledgers and
-// outboxes as they are, so the next one sends the same effects and any new ones.
-func (e *Engine) commitLoop(ctx context.Context, c committer.Committer) {
-	defer c.Close()
-	ticker := time.NewTicker(e.settings.CommitInterval)
+func (c *committer) run(ctx context.Context) {
+	defer c.watchdog.excuse()
+	defer c.guarantee.close()
+	ticker := time.NewTicker(c.interval)
 	defer ticker.Stop()
-	var delay time.Duration
-	for {
-		e.commitPulse.excuse()
-		err := c.Prepare(ctx)
+	for delay, more := time.Duration(0), false; pause(ctx, delay); {
+		c.watchdog.excuse()
+		err := c.guarantee.prepare(ctx)
 		if err == nil {
-			e.commitPulse.expect(time.Minute + e.settings.CommitInterval)
+			c.watchdog.expect(time.Minute + c.interval)
 			positions := true
-			if delay == 0 {
+			if delay == 0 && !more {
 				select {
 				case <-ticker.C:
-				case <-e.commitNow:
-					positions = e.listener.ExactlyOnce
+				case <-c.set.commitNow:
+					positions = c.set.listener.ExactlyOnce
 				case <-ctx.Done():
 					return
 				}
 			}
-			err = e.commit(ctx, c, e.flush.Swap(false) || positions)
+			more, err = c.commit(ctx, c.set.flush.Swap(false) || positions)
 		}
-		switch {
-		case ctx.Err() != nil:
-			return
-		case err == nil:
-			delay = 0
-			continue
-		case client.Misconfigured(err):
-			e.halt(err)
-			delay = time.Second
-		case client.Rebalancing(err):
-			e.log.Debug("a rebalance overtook the commit; retrying", zap.Error(err))
-			delay = min(max(2*delay, 10*time.Millisecond), 250*time.Millisecond)
-		default:
-			e.log.Warn("commit failed; retrying", zap.Error(err))
-			delay = min(max(2*delay, 20*time.Millisecond), time.Second)
-		}
-		if !pause(ctx, delay) {
-			return
+		if ctx.Err() == nil {
+			delay = c.backOff(err, delay)
 		}
 	}
 }
 
-func (e *Engine) commit(ctx context.Context, c committer.Committer, positions bool) error {
-	if e.listener.ExactlyOnce {
-		e.committing <- struct{}{}
-		defer func() { <-e.committing }()
+func (c *committer) backOff(err error, last time.Duration) time.Duration {
+	switch {
+	case err == nil:
+		return 0
+	case kafka.Misconfigured(err):
+		c.halt(err)
+		return time.Second
+	case errors.Is(err, kafka.ErrRebalancing):
+		c.log.Debug("a rebalance overtook the commit; retrying", zap.Error(err))
+		return min(max(2*last, 10*time.Millisecond), 250*time.Millisecond)
 	}
-	batch, cuts := e.cutBatch(positions)
+	c.log.Warn("commit failed; retrying", zap.Error(err))
+	return min(max(2*last, 20*time.Millisecond), time.Second)
+}
+
+// commit reports whether it has left some effects for the next.
+func (c *committer) commit(ctx context.Context, positions bool) (more bool, _ error) {
+	if !c.committing.acquire(ctx) {
+		return false, ctx.Err()
+	}
+	defer c.committing.release()
+	limit, timeout := c.guarantee.limits()
+	cuts, more := c.cut(limit, positions)
 	if len(cuts) == 0 {
-		return nil
+		return false, nil
 	}
-	if e.listener.ExactlyOnce {
-		e.commitPulse.expect(time.Minute + 3*e.settings.TransactionTimeout)
-	} else {
-		// These waits last as long as an outage does.
-		e.commitPulse.excuse()
+	if c.watchdog.excuse(); timeout > 0 {
+		c.watchdog.expect(time.Minute + timeout)
+	}
+	b := batch{cuts: cuts}
+	b.Owned = func() bool { return !slices.ContainsFunc(cuts, func(c cut) bool { return c.own.held.Err() != nil }) }
+	for _, cut := range cuts {
+		if b.outs, b.bytes = append(b.outs, cut.Outs...), b.bytes+cut.Bytes; positions {
+			b.Commits = append(b.Commits, cut.Commit())
+		}
 	}
 	began := time.Now()
-	err := c.Commit(ctx, batch)
-	if err == nil && e.disk != nil {
-		e.flushToDisk(batch.Outs, cuts, began)
+	written, err := c.guarantee.store(ctx, b)
+	tooLarge := errors.Is(err, kafka.ErrTooLarge)
+	if tooLarge {
+		c.relearnLimits(ctx, b.outs)
 	}
-	if client.TooLarge(err) {
-		e.relearnLimits(ctx, batch.Outs)
+	c.count(b, written, err)
+	for _, cut := range cuts {
+		// An effect that its topic no longer accepts would fail every attempt. Handled again,
+		// its record fails alone.
+		hopeless := tooLarge && slices.ContainsFunc(cut.Outs, func(o *record.Out) bool { return !o.Stored && o.Check() != nil })
+		if err == nil && cut.own.store != nil {
+			cut.own.store.Committed(cut.Outs, began)
+		}
+		cut.conclude(written, positions && err == nil, hopeless || errors.Is(err, kafka.ErrUnknownOutcome))
 	}
-	e.countWritten(batch.Outs)
-	e.applyResult(cuts, positions, err)
-	return err
+	return more, err
 }
 
-func (e *Engine) countWritten(outs []*record.Out) {
+// cut takes as much as one commit may hold, and at least one partition's smallest cut.
+func (c *committer) cut(limit int, positions bool) (cuts []cut, more bool) {
+	all, room := c.set.assigned(), limit
+	c.first = (c.first + 1) % max(1, len(all))
+	each(slices.Concat(all[c.first:], all[:c.first]), func(o *owned) {
+		if !o.Unsaved() || !positions && o.Totals().Effects == 0 {
+			return
+		}
+		next := o.Cut(room)
+		if next.Bytes > max(0, room) && room < limit {
+			more = true
+			return
+		}
+		cuts, room, more = append(cuts, cut{next, o, o.own}), room-next.Bytes, more || next.Partial
+	})
+	return cuts, more
+}
+
+// conclude drops the partition where memory can no longer be trusted to match Kafka.
+func (c cut) conclude(written, committed, drop bool) {
+	o := c.of
+	o.update(func() {
+		switch {
+		case !o.Holds(c.Cut):
+		case drop:
+			o.drop()
+		case committed:
+			o.Written(c.Cut)
+			o.Committed(c.Cut)
+			o.rewound, o.startUnsaved = record.NoOffset, false
+		case written:
+			o.Written(c.Cut)
+		}
+	})
+}
+
+func (c *committer) count(b batch, written bool, err error) {
+	if written {
+		for topic, n := range countByTopic(b.outs) {
+			c.metrics.Written.WithLabelValues(topic.Name).Add(float64(n))
+		}
+	}
+	switch {
+	case errors.Is(err, kafka.ErrUnknownOutcome):
+		c.metrics.Commits.WithLabelValues("unknown").Inc()
+	case errors.Is(err, kafka.ErrRebalancing):
+		c.metrics.Commits.WithLabelValues("rebalancing").Inc()
+	case err != nil:
+		c.metrics.Commits.WithLabelValues("failed").Inc()
+	case len(b.Commits) > 0:
+		c.metrics.Commits.WithLabelValues("ok").Inc()
+	}
+}
+
+func countByTopic(outs []*record.Out) map[*record.Topic]int {
 	counts := map[*record.Topic]int{}
 	for _, out := range outs {
-		if out.Stored {
-			counts[out.Topic]++
-		}
+		counts[out.Topic]++
 	}
-	for topic, n := range counts {
-		e.metrics.Written.WithLabelValues(topic.Name).Add(float64(n))
-	}
-}
-
-func (e *Engine) cutBatch(positions bool) (committer.Batch, []cut) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	var batch committer.Batch
-	var cuts []cut
-	for _, p := range e.partitions {
-		if !p.unsaved() || !positions && len(p.outbox) == 0 {
-			continue
-		}
-		cuts = append(cuts, cut{p, p.version, p.ledger.Offset(), len(p.outbox)})
-		batch.Outs = append(batch.Outs, p.outbox...)
-		if positions {
-			batch.Commits = append(batch.Commits, record.Commit{TopicPartition: p.id, Offset: p.ledger.Offset(), Metadata: p.ledger.Metadata()})
-		}
-	}
-	batch.Owned = func() bool {
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		return !slices.ContainsFunc(cuts, func(c cut) bool { return c.partition.phase == dropped })
-	}
-	return batch, cuts
-}
-
-func (e *Engine) applyResult(cuts []cut, positions bool, err error) {
-	unknown := errors.Is(err, committer.ErrUnknownOutcome)
-	switch {
-	case unknown:
-		e.metrics.Commits.WithLabelValues("unknown").Inc()
-	case client.Rebalancing(err):
-		e.metrics.Commits.WithLabelValues("rebalancing").Inc()
-	case err != nil:
-		e.metrics.Commits.WithLabelValues("failed").Inc()
-	case positions:
-		e.metrics.Commits.WithLabelValues("ok").Inc()
-	}
-
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for _, c := range cuts {
-		p := c.partition
-		if p.phase == dropped {
-			continue
-		}
-		sent := p.outbox[:c.effects]
-		// An effect that its topic no longer accepts would fail every attempt.
-		// Handled again, its record fails alone.
-		hopeless := client.TooLarge(err) && slices.ContainsFunc(sent, func(o *record.Out) bool { return !o.Stored && o.Check() != nil })
-		if unknown || hopeless {
-			e.drop(p)
-			continue
-		}
-		e.countEffects(sent, -1)
-		unsent := slices.DeleteFunc(sent, func(o *record.Out) bool { return o.Stored })
-		e.countEffects(unsent, +1)
-		p.outbox = slices.Concat(unsent, p.outbox[c.effects:])
-		if err == nil && positions {
-			p.savedVersion, p.savedOffset = c.version, c.offset
-			p.rewound = record.NoOffset
-			if p.unanchored {
-				p.unanchored = false
-				e.attention.Store(true)
-				e.notePositioned()
-			}
-		}
-	}
-	e.wakeWorker()
-	e.notifyPoller()
+	return counts
 }
 
 // relearnLimits follows a refusal for size: someone has lowered a topic's limit.
-func (e *Engine) relearnLimits(ctx context.Context, outs []*record.Out) {
-	seen := map[*record.Topic]bool{}
-	for _, out := range outs {
-		if !seen[out.Topic] {
-			seen[out.Topic] = true
-			if err := e.clusters.Named(out.Topic.Cluster).Relearn(ctx, out.Topic); err != nil {
-				e.log.Warn("reading a topic's limits", zap.Error(err))
-			}
+func (c *committer) relearnLimits(ctx context.Context, outs []*record.Out) {
+	for topic := range countByTopic(outs) {
+		if err := c.relearn(ctx, topic); err != nil {
+			c.log.Warn("reading a topic's limits", zap.Error(err))
 		}
 	}
+}
+
+// awaitIdle returns once the commit in progress, if any, has ended.
+func (c *committer) awaitIdle(ctx context.Context) bool {
+	if !c.committing.acquire(ctx) {
+		return false
+	}
+	c.committing.release()
+	return true
 }

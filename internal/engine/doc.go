@@ -1,12 +1,10 @@
-// Package engine runs one listener. A record's way through it is
+// Package engine runs one listener. It has four parts, each the one owner of its state:
 //
-//	poll.go -> partition.go (ledger, scheduler) -> worker.go (dispatch) -> commit.go
+//	fetcher (fetch.go)          polls, and starts and pauses partitions
+//	pool (pool.go)              runs turns through package handle
+//	committer (commit.go)       stores effects and positions, under a guarantee (guarantee.go)
+//	assignment (assignment.go)  follows the group, and has partitions loaded (load.go)
 //
-// and a partition's is handover.go (assigned) -> load.go -> handover.go (revoked).
-//
-// One goroutine polls, one commits, a fixed number run handlers, and short-lived
-// ones load partitions. They share Engine.mu, which is never held across a
-// handler or a request to Kafka.
-//
-// It may import any internal package but the embedded broker and the harness.
+// They meet at the partitions (owned.go). Each of those is a state machine, package partition,
+// under a lock of its own, which is never held across a handler or a request to Kafka.
 package engine

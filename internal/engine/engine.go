@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -15,17 +14,14 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"go.uber.org/zap"
 
-	"github.com/headwater/headwater/internal/client"
 	"github.com/headwater/headwater/internal/clock"
-	"github.com/headwater/headwater/internal/dispatch"
-	"github.com/headwater/headwater/internal/engine/scheduler"
+	"github.com/headwater/headwater/internal/handle"
 	"github.com/headwater/headwater/internal/handle/call"
+	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/observe/metrics"
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/shelf"
-	"github.com/headwater/headwater/internal/store/changelog"
-	"github.com/headwater/headwater/internal/topology"
 )
 
 // Settings are the same for all listeners of an app.
@@ -43,69 +39,6 @@ type Settings struct {
 	Clock            clock.Clock
 }
 
-// Engine runs one listener.
-type Engine struct {
-	settings Settings
-	listener *topology.Listener
-	clusters *cluster.Set
-	// cluster is the one that the listener reads from.
-	cluster    *cluster.Cluster
-	client     client.Config
-	group      string
-	log        *zap.Logger
-	metrics    *metrics.Listener
-	dispatcher *dispatch.Dispatcher
-	// exits maps the full names of the retry and dead-letter topics to *record.Topic.
-	exits     sync.Map
-	oversized oversizedLetters
-
-	// Set by Run before the goroutines that use them start.
-	member   *client.Member
-	restorer *changelog.Restorer
-	// disk is nil for state in memory.
-	disk shelf.Disk
-	// background is the context of the goroutines in helpers.
-	background context.Context
-	helpers    sync.WaitGroup
-	// halt begins the shutdown, with the cause if it is a failure.
-	halt context.CancelCauseFunc
-
-	poller poller
-
-	// attention tells the poller that a partition wants starting or pausing.
-	attention atomic.Bool
-	// progress wakes the poller from await, and commitNow the committer.
-	progress, commitNow signal
-	// flush asks the committer for positions ahead of the interval.
-	flush atomic.Bool
-	// committing is held for the length of a transaction.
-	committing chan struct{}
-
-	// subscription holds topics for the poller to subscribe to.
-	subscription atomic.Pointer[[]string]
-	// astray tells the poller since when the coordinator has seen its partitions otherwise.
-	astray atomic.Pointer[time.Time]
-
-	// positioned is set once the first partitions know where they start.
-	joined, positioned, stopping atomic.Bool
-	pollPulse, commitPulse       pulse
-
-	mu         sync.Mutex
-	partitions map[record.TopicPartition]*partition
-	scheduler  scheduler.Scheduler[*task]
-	pool       pool
-	// inFlight totals that of all partitions. There are no more spare tasks than its peak.
-	inFlight int
-	spare    *task
-	// effects and effectBytes total the outboxes of all partitions.
-	effects, effectBytes int
-	// awaited is what the poller is waiting for, if anything.
-	awaited       func() bool
-	stoppingSince time.Time
-	// lastActive is when a record last finished, if there is an idle hook.
-	lastActive time.Time
-}
-
 // Telemetry is where a listener reports to.
 type Telemetry struct {
 	Log      *zap.Logger
@@ -114,34 +47,61 @@ type Telemetry struct {
 	Traces trace.TracerProvider
 }
 
+// reporter is how each of the engine's parts speaks up.
+type reporter struct {
+	log     *zap.Logger
+	metrics *metrics.Listener
+	// halt begins the shutdown, with the cause if it is a failure.
+	halt context.CancelCauseFunc
+}
+
+func (r reporter) expired(o *owned, from, to int64) {
+	if from < to {
+		r.metrics.Expired.Add(float64(to - from))
+		r.log.Error("records were deleted by retention before they were handled", o.fields(zap.Int64("from", from), zap.Int64("to", to))...)
+	}
+}
+
+// Engine runs one listener.
+type Engine struct {
+	reporter
+	settings Settings
+	listener *plan.Listener
+	clusters *cluster.Set
+	// cluster is the one that the listener reads from.
+	cluster *cluster.Cluster
+	group   string
+	// running ends with halt.
+	running context.Context
+
+	set        *partitions
+	topics     *topics
+	assignment *assignment
+	dispatcher *handle.Dispatcher
+	// oversized writes the dead letters that their topic may well refuse.
+	oversized *cluster.Producer
+
+	polling, committing watchdog
+	// positioned is set once the first partitions know where they start.
+	positioned atomic.Bool
+}
+
 // New prepares a listener whose topics are declared on the clusters.
-func New(l *topology.Listener, clusters *cluster.Set, s Settings, t Telemetry) *Engine {
+func New(l *plan.Listener, clusters *cluster.Set, s Settings, t Telemetry) *Engine {
 	c := clusters.Of(l.Home())
-	s.Workers = cmp.Or(l.Workers, s.Workers)
-	if l.Positioned != nil {
+	if s.Workers = cmp.Or(l.Workers, s.Workers); l.Positioned != nil {
 		// It stops last, and has nothing to save.
 		s.ShutdownTimeout /= 25
 	}
-	e := &Engine{
-		settings:   s,
-		listener:   l,
-		clusters:   clusters,
-		cluster:    c,
-		client:     c.Client,
-		group:      c.Prefix + l.Group,
-		log:        t.Log.With(zap.String("listener", l.Group)),
-		progress:   make(signal, 1),
-		commitNow:  make(signal, 1),
-		committing: make(chan struct{}, 1),
-		partitions: map[record.TopicPartition]*partition{},
-	}
-	e.client.Log = e.log
-	e.oversized.config = e.client
-	e.pool.work.L = &e.mu
-	e.metrics = metrics.ForListener(t.Registry, l.Group, e.snapshot)
+	e := &Engine{settings: s, listener: l, clusters: clusters, cluster: c, group: c.Prefix + l.Group, set: newPartitions(l, s)}
 	if l.Broadcast {
 		e.group += "-" + strings.ToLower(rand.Text())
 	}
+	e.running, e.halt = context.WithCancelCause(context.Background())
+	e.log, e.metrics = t.Log.With(zap.String("listener", l.Group)), metrics.ForListener(t.Registry, l.Group, e.snapshot)
+	e.topics = &topics{reporter: e.reporter, listener: l, clusters: clusters, cluster: c, lookNow: make(signal, 1)}
+	e.oversized = c.NewProducer(e.log, kafka.ProducerOptions{Timeout: 10 * time.Second, CompressHard: true})
+
 	scope := call.Scope{Listener: l, Topics: map[string]*record.Topic{}, MaxEffectBytes: s.MaxInFlightBytes, Log: e.log, Clock: s.Clock}
 	for _, name := range l.Outputs {
 		scope.Topics[name] = clusters.Topic(name)
@@ -149,51 +109,52 @@ func New(l *topology.Listener, clusters *cluster.Set, s Settings, t Telemetry) *
 	if len(l.Stores) > 0 {
 		scope.Changelog = clusters.Topic(l.Changelog())
 	}
-	e.dispatcher = dispatch.New(dispatch.Config{
-		Scope: scope, Prefix: c.Prefix, Metrics: e.metrics, Traces: t.Traces, Exit: e.exit, WriteOversized: e.oversized.write,
+	e.dispatcher = handle.New(handle.Config{
+		Scope: scope, Prefix: c.Prefix, Metrics: e.metrics, Traces: t.Traces, Exit: e.topics.exit, WriteOversized: e.writeOversized,
 	})
-	l.Switch.Watch(func() {
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		e.wakeWorker()
-	})
+	e.assignment = &assignment{
+		reporter: e.reporter, set: e.set, hooks: make(semaphore, 1), forget: e.dispatcher.ForgetPlaces,
+		// A revoke that outlasts the rebalance would cost all partitions.
+		shutdownTimeout: s.ShutdownTimeout, revokeTimeout: min(s.ShutdownTimeout, c.Config.RebalanceTimeout()),
+	}
+	l.Switch.Watch(e.set.pool.wake)
 	return e
 }
 
-// Shares of the shutdown timeout, counted from its start. A revoke has the same
-// first two. The rest is for stopping what the handlers depend on.
-const (
-	handlersShare = 0.6
-	commitShare   = 0.75
-	closeShare    = 0.85
-)
-
-func share(of time.Duration, share float64) time.Duration { return time.Duration(float64(of) * share) }
+// writeOversized tries each form of a dead letter until one is accepted. Only trying tells whether
+// one fits once compressed, and a refusal must not fail the commit that all records share.
+func (e *Engine) writeOversized(ctx context.Context, forms []*record.Out) (err error) {
+	for _, form := range forms {
+		if err = e.oversized.Send(ctx, []*record.Out{form}); !errors.Is(err, kafka.ErrTooLarge) {
+			break
+		}
+	}
+	return err
+}
 
 // Run consumes until ctx ends or the listener cannot go on; then it drains and
 // leaves the group. It returns within the shutdown timeout, abandoning whatever
 // hangs, and its error says what failed or was left for the next owner to repeat.
 func (e *Engine) Run(ctx context.Context) error {
+	defer e.halt(nil)
+	defer context.AfterFunc(ctx, func() { e.halt(nil) })()
 	for _, topic := range append([]string{e.listener.Home()}, e.listener.Outputs...) {
 		if e.clusters.Of(topic).Prepared(ctx) != nil {
 			// Whoever prepares the clusters reports why that failed.
 			return nil
 		}
 	}
-	running, halt := context.WithCancelCause(context.WithoutCancel(ctx))
-	e.halt = halt
-	defer halt(nil)
-	defer context.AfterFunc(ctx, func() { halt(nil) })()
-
 	drained, closed := make(chan error, 1), make(chan struct{})
 	go func() {
 		defer close(closed)
-		e.consume(running, drained)
+		if err := e.consume(drained); err != nil {
+			e.halt(err)
+			drained <- nil
+		}
 	}()
 
-	<-running.Done()
+	<-e.running.Done()
 	limit := time.After(share(e.settings.ShutdownTimeout, closeShare))
-	e.haltAll()
 	var err error
 	select {
 	case err = <-drained:
@@ -209,73 +170,11 @@ func (e *Engine) Run(ctx context.Context) error {
 	if e.listener.Positioned != nil {
 		err = nil
 	}
-	if cause := context.Cause(running); cause != context.Canceled { //nolint:errorlint // A hook's own error may wrap that one.
-		err = client.Explain(cause)
+	if cause := context.Cause(e.running); cause != context.Canceled { //nolint:errorlint // A hook's own error may wrap that one.
+		err = kafka.Explain(cause)
 	}
 	if err != nil {
 		return fmt.Errorf("listener %s: %w", e.listener.Group, err)
 	}
 	return nil
-}
-
-// consume is the poller's goroutine. It starts the others and outlives them.
-func (e *Engine) consume(running context.Context, drained chan<- error) {
-	var stopHelpers context.CancelFunc
-	e.background, stopHelpers = context.WithCancel(context.WithoutCancel(running))
-	defer stopHelpers()
-	err := e.openDisk()
-	if err == nil {
-		err = e.connect()
-	}
-	if err != nil {
-		e.closeDisk()
-		e.halt(err)
-		drained <- nil
-		return
-	}
-	for range e.settings.Workers {
-		e.pool.workers.Go(e.work)
-	}
-
-	stopIdle := e.dispatcher.WatchIdle(running, e.activeAt, e.halt)
-
-	for running.Err() == nil {
-		e.pollOnce()
-	}
-	err = e.drainAll()
-	stopIdle()
-	drained <- err
-
-	stopHelpers()
-	e.dismissWorkers()
-	e.helpers.Wait()
-	e.closeDisk()
-	if err := e.member.Close(); err != nil {
-		e.log.Warn("leaving the group", zap.Error(err))
-	}
-	e.forgetGroup()
-	e.log.Info("stopped")
-	if e.snapshot().BusyWorkers == 0 {
-		e.pool.workers.Wait()
-	}
-	e.oversized.close()
-}
-
-// signal wakes one goroutine, now or when it next waits.
-type signal chan struct{}
-
-func (s signal) send() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
-// pause waits for d and reports whether ctx is still alive.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

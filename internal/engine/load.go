@@ -1,123 +1,108 @@
 package engine
 
 import (
+	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
 
 	"go.uber.org/zap"
 
-	"github.com/headwater/headwater/internal/client"
 	"github.com/headwater/headwater/internal/engine/ledger"
+	"github.com/headwater/headwater/internal/engine/partition"
+	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/kafka/cluster"
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/store"
 )
 
-func (e *Engine) startLoading(partitions []*partition) {
-	if len(partitions) > 0 {
-		e.helpers.Go(func() { e.load(partitions) })
-	}
+// loading is a partition, with the ownership that it is being loaded for.
+type loading struct {
+	*owned
+	ownership *ownership
+}
+
+// loader finds where partitions go on from, and opens them.
+type loader struct {
+	reporter
+	set    *partitions
+	member kafka.Member
+	admin  kafka.Admin
+	// state is nil for a listener that has none.
+	state *restorer
+	// awaitCommit returns once the commit in progress has ended.
+	awaitCommit func(context.Context) bool
+	// spawn runs a function that ends with ctx.
+	spawn func(func())
 }
 
 // load starts each partition as soon as its own commit is stable.
-func (e *Engine) load(partitions []*partition) {
-	if err := e.checkPartitionCount(partitions); err != nil {
-		e.halt(err)
+func (l *loader) load(ctx context.Context, all []loading) {
+	// A transaction of ours from an earlier ownership could still change the commit.
+	if l.set.listener.ExactlyOnce && !l.awaitCommit(ctx) {
 		return
 	}
-	// A transaction of ours from an earlier spell could still change the commit.
-	select {
-	case e.committing <- struct{}{}:
-		<-e.committing
-	case <-e.background.Done():
-		return
-	}
-	for delay := 10 * time.Millisecond; ; delay = min(2*delay, 500*time.Millisecond) {
-		partitions = slices.DeleteFunc(partitions, func(p *partition) bool { return p.ctx.Err() != nil })
-		if len(partitions) == 0 {
+	for delay := time.Duration(0); pause(ctx, delay); delay = min(max(2*delay, 10*time.Millisecond), 500*time.Millisecond) {
+		all = slices.DeleteFunc(all, func(p loading) bool { return p.ownership.working.Err() != nil })
+		if len(all) == 0 {
 			return
 		}
 		var err error
-		if partitions, err = e.loadStable(partitions); client.Denied(err) {
-			e.halt(err)
+		if all, err = l.loadStable(ctx, all); kafka.Denied(err) || errors.Is(err, cluster.ErrPartitionCount) {
+			l.halt(err)
 			return
-		} else if err != nil && e.background.Err() == nil {
-			e.log.Warn("waiting to load partitions", zap.Error(err))
-		}
-		if len(partitions) == 0 || !pause(e.background, delay) {
-			return
+		} else if err != nil && ctx.Err() == nil {
+			l.log.Warn("waiting to load partitions", zap.Error(err))
 		}
 	}
-}
-
-func (e *Engine) checkPartitionCount(partitions []*partition) error {
-	changelog := e.dispatcher.Changelog
-	if changelog == nil {
-		return nil
-	}
-	last := slices.MaxFunc(partitions, func(a, b *partition) int { return int(a.id.Partition - b.id.Partition) })
-	if last.id.Partition < changelog.Facts().Partitions {
-		return nil
-	}
-	return cluster.PartitionCountChanged(e.clusters.Topic(e.listener.Topics[0]), changelog, last.id.Partition+1)
 }
 
 // loadStable returns the partitions that have to be tried again.
-func (e *Engine) loadStable(partitions []*partition) ([]*partition, error) {
-	ids := make([]record.TopicPartition, len(partitions))
-	for i, p := range partitions {
-		ids[i] = p.id
+func (l *loader) loadStable(ctx context.Context, all []loading) ([]loading, error) {
+	var ids []record.TopicPartition
+	for _, p := range all {
+		ids = append(ids, p.id)
 	}
-	commits, err := e.member.Committed(ids, time.Second)
-	if len(commits) == 0 {
-		return partitions, err
+	stable, err := l.member.Committed(ctx, ids)
+	if len(stable) == 0 {
+		return all, err
 	}
+	commits := map[record.TopicPartition]record.Commit{}
+	for _, c := range stable {
+		commits[c.TopicPartition] = c
+	}
+	ids = slices.Collect(maps.Keys(commits))
 	// Taken after the commits, these ends cover all the state that goes with them.
-	ids = ids[:0]
-	for _, c := range commits {
-		ids = append(ids, c.TopicPartition)
-		if e.dispatcher.Changelog != nil {
-			ids = append(ids, e.changelogOf(c.TopicPartition))
-		}
+	changelogs, stateErr := l.state.changelogs(ctx, ids)
+	if len(changelogs) == 0 {
+		return all, stateErr
 	}
-	changes, lookErr := e.describeChangelog()
-	if lookErr != nil {
-		return partitions, lookErr
-	}
-	bounds, err := e.cluster.Admin.Bounds(e.background, ids)
-	starts, startErr := e.starts(commits, bounds)
+	bounds, err := l.admin.Bounds(ctx, ids)
+	starts, startErr := l.starts(ctx, stable, bounds)
 	if startErr != nil {
-		return partitions, startErr
+		return all, startErr
 	}
-	for _, c := range commits {
-		source, known := bounds[c.TopicPartition]
-		var state client.Bounds
-		if known && e.dispatcher.Changelog != nil {
-			state, known = bounds[e.changelogOf(c.TopicPartition)]
+	return slices.DeleteFunc(all, func(p loading) bool {
+		log, logKnown := bounds[p.id]
+		changes, changesKnown := changelogs[p.id]
+		if logKnown && changesKnown {
+			l.spawn(func() {
+				if state, alarms, err := l.state.restore(p, commits[p.id], changes); err == nil {
+					p.update(func() { l.open(p, commits[p.id], log, starts[p.id], state, alarms) })
+				} else if p.ownership.working.Err() == nil {
+					l.halt(err)
+				}
+			})
 		}
-		if !known {
-			continue
-		}
-		i := slices.IndexFunc(partitions, func(p *partition) bool { return p.id == c.TopicPartition })
-		p := partitions[i]
-		partitions = slices.Delete(partitions, i, i+1)
-		changes := changes
-		changes.Low, changes.High = state.Low, state.High
-		e.helpers.Go(func() {
-			if with, err := e.restore(p, c, changes); err == nil {
-				e.open(p, c, source, starts[c.TopicPartition], with)
-			} else if p.ctx.Err() == nil {
-				e.halt(err)
-			}
-		})
-	}
-	return partitions, err
+		return logKnown && changesKnown
+	}), errors.Join(stateErr, err)
 }
 
 // starts says where to read the partitions that have no commit.
-func (e *Engine) starts(commits []record.Commit, bounds map[record.TopicPartition]client.Bounds) (map[record.TopicPartition]int64, error) {
-	from, starts := e.listener.Start, map[record.TopicPartition]int64{}
+func (l *loader) starts(ctx context.Context, commits []record.Commit, bounds map[record.TopicPartition]kafka.Bounds) (map[record.TopicPartition]int64, error) {
+	from, starts := l.set.listener.Start, map[record.TopicPartition]int64{}
 	for _, c := range commits {
 		if b, known := bounds[c.TopicPartition]; known && c.Offset == record.NoOffset {
 			if starts[c.TopicPartition] = b.High; from.IsZero() {
@@ -125,56 +110,44 @@ func (e *Engine) starts(commits []record.Commit, bounds map[record.TopicPartitio
 			}
 		}
 	}
-	if len(starts) == 0 || from.IsZero() || from.Equal(topology.Latest) {
+	if len(starts) == 0 || from.IsZero() || from.Equal(plan.Latest) {
 		return starts, nil
 	}
-	found, err := e.cluster.Admin.OffsetsAt(e.background, slices.Collect(maps.Keys(starts)), from)
+	found, err := l.admin.OffsetsAt(ctx, slices.Collect(maps.Keys(starts)), from)
 	for id, offset := range found {
 		starts[id] = min(starts[id], offset)
 	}
 	return starts, err
 }
 
-// open reconciles the commit with the log as it is now, and starts the partition.
-func (e *Engine) open(p *partition, commit record.Commit, log client.Bounds, start int64, with restored) {
+// open reconciles the commit with the log as it is now, and starts the partition. It needs the lock.
+func (l *loader) open(p loading, commit record.Commit, log kafka.Bounds, start int64, state store.Store, alarms *partition.Alarms) {
+	if p.own != p.ownership || p.Phase() != partition.Loading {
+		return
+	}
 	book, ours := ledger.Restore(commit.Offset, commit.Metadata)
 	switch {
 	case commit.Offset == record.NoOffset:
 		book = ledger.New(start)
 	case commit.Offset > log.High && p.rewound == record.NoOffset:
-		e.log.Warn("the commit is past the end of the log, which must be new; reading it from the start",
-			partitionFields(p, zap.Int64("commit", commit.Offset), zap.Int64("end", log.High))...)
+		l.log.Warn("the commit is past the end of the log, which must be new; reading it from the start",
+			p.fields(zap.Int64("commit", commit.Offset), zap.Int64("end", log.High))...)
 		book, ours = ledger.New(log.Low), false
-	case !ours && with.state != nil:
-		e.log.Warn("the commit was set by another program; the state is not moved with it",
-			partitionFields(p, zap.Int64("commit", commit.Offset))...)
+	case !ours && state != nil:
+		l.log.Warn("the commit was set by another program; the state is not moved with it", p.fields(zap.Int64("commit", commit.Offset))...)
 	}
 	book.Truncate(log.High)
 	if p.rewound != record.NoOffset {
 		book.Truncate(p.rewound)
 	}
-	e.noteExpired(p, book.Offset(), log.Low)
+	l.expired(p.owned, book.Offset(), log.Low)
 	book.Advance(log.Low)
 
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if p.phase != loading {
-		return
-	}
-	p.phase = running
-	p.ledger, p.lanes = book, e.scheduler.NewPartition(e.listener.Order)
-	p.state, p.alarms, p.checkpoint = with.state, with.alarms, with.checkpoint
-	// Before any record: the last owner may have left windows to close.
-	e.ring(p)
-	p.position, p.savedOffset, p.high = book.Offset(), book.Offset(), log.High
 	// This also commits a start for a new partition, so that tools can see its lag.
-	if !ours || book.Offset() != commit.Offset || book.Metadata() != commit.Metadata {
-		p.version++
+	unsaved := !ours || book.Offset() != commit.Offset || book.Metadata() != commit.Metadata
+	p.own.store, p.high = state, log.High
+	p.Open(partition.Start{Ledger: book, Unsaved: unsaved, Alarms: alarms, Now: l.set.clock.Now()})
+	if p.startUnsaved = commit.Offset == record.NoOffset && !l.set.listener.Start.IsZero(); p.startUnsaved {
+		l.set.commitSoon()
 	}
-	e.attention.Store(true)
-	if p.unanchored = commit.Offset == record.NoOffset && !e.listener.Start.IsZero(); p.unanchored {
-		e.flush.Store(true)
-		e.commitNow.send()
-	}
-	e.notePositioned()
 }

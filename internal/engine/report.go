@@ -7,13 +7,14 @@ import (
 	"slices"
 	"time"
 
+	"github.com/headwater/headwater/internal/engine/partition"
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/topology"
 )
 
 // Report is a listener as the console shows it.
 type Report struct {
-	Listener *topology.Listener
+	Listener *plan.Listener
 	// Partitions are those of the whole group or, if Unreachable, this replica's.
 	Partitions  []PartitionReport
 	Unreachable error
@@ -49,19 +50,17 @@ const maxStuck = 20
 func (e *Engine) Report(ctx context.Context) Report {
 	r := Report{Listener: e.listener}
 	r.Partitions, r.Unreachable = e.groupPartitions(ctx)
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for id, p := range e.partitions {
-		i := slices.IndexFunc(r.Partitions, func(other PartitionReport) bool { return other.TopicPartition == id })
+	each(e.set.assigned(), func(o *owned) {
+		i := slices.IndexFunc(r.Partitions, func(other PartitionReport) bool { return other.TopicPartition == o.id })
 		if i < 0 {
-			i, r.Partitions = len(r.Partitions), append(r.Partitions, PartitionReport{TopicPartition: id, Lag: -1})
+			i, r.Partitions = len(r.Partitions), append(r.Partitions, PartitionReport{TopicPartition: o.id, Lag: -1})
 		}
 		own := &r.Partitions[i]
-		own.Owner, own.State = e.client.Properties["client.id"], p.status()
-		if p.phase == loading {
-			own.Restored = float64(p.restored.Load()) / 1000
+		own.Owner, own.State = e.cluster.Config.ClientID(), o.status()
+		if o.Phase() == partition.Loading {
+			own.Restored = float64(o.own.restored.Load()) / 1000
 		}
-	}
+	})
 	slices.SortFunc(r.Partitions, func(a, b PartitionReport) int { return compare(a.TopicPartition, b.TopicPartition) })
 	r.Stuck = e.stuck()
 	return r
@@ -71,20 +70,20 @@ func compare(a, b record.TopicPartition) int {
 	return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
 }
 
-func (p *partition) status() string {
+func (o *owned) status() string {
 	switch {
-	case p.phase == halted:
+	case o.leaving:
 		return "leaving"
-	case p.phase != running:
+	case o.Phase() != partition.Running:
 		return "loading"
-	case p.stalled:
+	case o.stalled:
 		return "paused"
 	}
 	return "running"
 }
 
 func (e *Engine) groupPartitions(ctx context.Context) (all []PartitionReport, err error) {
-	ids, err := e.allPartitions(ctx)
+	ids, _, err := e.topics.partitions(ctx)
 	if err != nil || len(ids) == 0 {
 		return nil, err
 	}
@@ -101,32 +100,20 @@ func (e *Engine) groupPartitions(ctx context.Context) (all []PartitionReport, er
 	return all, errors.Join(ownersErr, commitsErr, boundsErr)
 }
 
-// noticeDesks needs Engine.mu.
-func (e *Engine) noticeDesks() {
-	for _, at := range e.pool.desks {
-		if at.record != nil && at.since.IsZero() {
-			at.since = time.Now()
-		}
-	}
-}
-
-// stuck needs Engine.mu. It puts the longest running and most failed first.
+// stuck puts the longest running and most failed first.
 func (e *Engine) stuck() (all []Stuck) {
-	for _, at := range e.pool.desks {
-		if running := time.Since(at.since); !at.since.IsZero() && running > time.Second {
-			all = append(all, Stuck{Record: at.record, Running: running})
-		}
-	}
-	for _, p := range e.partitions {
-		for lane := range p.waits {
-			for t := range lane.Items() {
-				if last, count := t.Trouble(); last != nil {
-					all = append(all, Stuck{Record: t.Record, Failures: count, Cause: string(last.Kind), Err: last})
-				}
-				break
+	each(e.set.all(), func(o *owned) {
+		for _, turn := range o.Running() {
+			if running := time.Since(turn.Noticed); !turn.Noticed.IsZero() && running > time.Second {
+				all = append(all, Stuck{Record: turn.First, Running: running})
 			}
 		}
-	}
+		for t := range o.Waiting() {
+			if last, count := t.Trouble(); last != nil {
+				all = append(all, Stuck{Record: t.Record, Failures: count, Cause: string(last.Kind), Err: last})
+			}
+		}
+	})
 	slices.SortFunc(all, func(a, b Stuck) int {
 		return cmp.Or(cmp.Compare(b.Running, a.Running), b.Failures-a.Failures,
 			compare(a.Record.TopicPartition, b.Record.TopicPartition), cmp.Compare(a.Record.Offset, b.Record.Offset))

@@ -1,66 +1,158 @@
 package engine
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/headwater/headwater/internal/engine/partition"
+	"github.com/headwater/headwater/internal/kafka"
+	"github.com/headwater/headwater/internal/kafka/cluster"
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/shelf"
+	"github.com/headwater/headwater/internal/store"
 	"github.com/headwater/headwater/internal/store/changelog"
 	"github.com/headwater/headwater/internal/store/timeline"
-	"github.com/headwater/headwater/internal/topology"
 )
 
-// restored is a partition's state, ready for use.
-type restored struct {
-	state      *topology.State
-	alarms     *timeline.Alarms
-	checkpoint shelf.Checkpoint
-	// entries counts those taken from the changelog. With state on disk there can be
-	// none, and the state still not be empty.
-	entries int
-	empty   bool
+// restorer gives partitions their state. A nil one is that of a listener without state.
+type restorer struct {
+	reporter
+	listener *plan.Listener
+	group    string
+	cluster  *cluster.Cluster
+	// source is the topic that the listener reads, and topic its changelog.
+	source, topic *record.Topic
+	reader        *changelog.Restorer
+	stores        store.Provider
+	// spawn runs a function that ends with a partition's ownership.
+	spawn func(func())
 }
 
-func (e *Engine) changelogOf(id record.TopicPartition) record.TopicPartition {
-	return record.TopicPartition{Topic: e.dispatcher.Changelog.Name, Partition: id.Partition}
+// openStores returns the provider of a listener's state.
+func openStores(l *plan.Listener, s Settings, topic *record.Topic, r reporter) (store.Provider, error) {
+	if l.Disk == nil {
+		decoders := store.InMemory{}
+		for _, declared := range l.Stores {
+			decoders[declared.Name] = declared.Decode
+		}
+		return decoders, nil
+	}
+	if s.StateDir == "" {
+		return nil, errors.New("STATE_DIR: required, because state is on disk and this user has no cache directory")
+	}
+	stores, err := l.Disk(store.DiskSettings{
+		Dir: filepath.Join(s.StateDir, topic.Name), CacheBytes: s.StateCacheBytes, Partitions: int(topic.Facts().Partitions), Log: r.log,
+		Opened: func(warm bool) {
+			r.metrics.Opened.WithLabelValues(map[bool]string{true: "warm", false: "cold"}[warm]).Inc()
+		},
+	})
+	if err != nil {
+		return nil, fmt.Errorf("STATE_DIR: %w", err)
+	}
+	return stores, nil
 }
 
-func (e *Engine) restore(p *partition, commit record.Commit, log shelf.Log) (with restored, err error) {
-	if e.dispatcher.Changelog == nil {
-		return with, nil
+func (r *restorer) changelogOf(id record.TopicPartition) record.TopicPartition {
+	return record.TopicPartition{Topic: r.topic.Name, Partition: id.Partition}
+}
+
+// changelogs describes those of the partitions. It leaves out the ones without an answer.
+func (r *restorer) changelogs(ctx context.Context, ids []record.TopicPartition) (_ map[record.TopicPartition]store.Changelog, err error) {
+	all, log := map[record.TopicPartition]store.Changelog{}, store.Changelog{Now: time.Now()}
+	var own []record.TopicPartition
+	for _, id := range ids {
+		if r == nil {
+			all[id] = log
+		} else if own = append(own, r.changelogOf(id)); id.Partition >= r.topic.Facts().Partitions {
+			return nil, cluster.PartitionCountChanged(r.source, r.topic, slices.MaxFunc(ids, compare).Partition+1)
+		}
 	}
-	start, from := time.Now(), e.changelogOf(p.id)
-	if e.disk != nil {
-		with, err = e.restoreToDisk(p, log)
-	} else {
-		with, err = e.restoreToMemory(p, log)
+	if r == nil {
+		return all, nil
 	}
-	if err == nil {
-		with.alarms, err = e.loadAlarms(p, with)
+	// A checkpoint is judged by these, and by bounds that are taken after them.
+	if r.listener.Disk != nil {
+		if log.TopicID, err = r.cluster.Admin.TopicID(ctx, r.topic.Name); err != nil {
+			return nil, err
+		} else if log.TombstonesLast, err = r.cluster.TombstonesLast(ctx, r.topic.Name); err != nil {
+			return nil, err
+		}
+	}
+	bounds, err := r.cluster.Admin.Bounds(ctx, own)
+	for id, b := range bounds {
+		log.Low, log.High = b.Low, b.High
+		all[record.TopicPartition{Topic: r.source.Name, Partition: id.Partition}] = log
+	}
+	return all, err
+}
+
+// restore returns no alarms for a listener without windows or timers.
+func (r *restorer) restore(p loading, commit record.Commit, log store.Changelog) (state store.Store, alarms *partition.Alarms, err error) {
+	if r == nil {
+		return nil, nil, nil
+	}
+	start, from := time.Now(), r.changelogOf(p.id)
+	state, empty, err := r.read(p, log)
+	if err == nil && r.listener.Timed() {
+		alarms = partition.NewAlarms()
+		err = timeline.Wakes(state, alarms.Set)
 	}
 	if err != nil {
-		return with, fmt.Errorf("restoring from %s: %w", from, err)
+		return nil, nil, fmt.Errorf("restoring from %s: %w", from, err)
 	}
-	if !with.empty && commit.Offset == record.NoOffset {
-		return with, fmt.Errorf("%s holds state, but group %s has no commit for %s (commits expire when a group goes unused, by default for a week); "+
+	if !empty && commit.Offset == record.NoOffset {
+		return nil, nil, fmt.Errorf("%s holds state, but group %s has no commit for %s (commits expire when a group goes unused, by default for a week); "+
 			"reading from the start would count every record twice; set the group's offsets to where it stopped, or delete topic %s to rebuild the state",
-			from, e.group, p.id, from.Topic)
+			from, r.group, p.id, from.Topic)
 	}
-	e.metrics.Restores.Observe(time.Since(start).Seconds())
-	e.metrics.Restored.Add(float64(with.entries))
-	e.log.Debug("state restored", partitionFields(p, zap.Int("entries", with.entries), zap.Duration("took", time.Since(start)))...)
-	return with, nil
+	r.metrics.Restores.Observe(time.Since(start).Seconds())
+	r.log.Debug("state restored", p.fields(zap.Duration("took", time.Since(start)))...)
+	return state, alarms, nil
 }
 
-func (e *Engine) restoreToMemory(p *partition, log shelf.Log) (with restored, err error) {
-	var entries changelog.Entries
-	if err := e.restorer.Restore(p.ctx, e.changelogOf(p.id), log.Low, log.High, &p.restored, 16, entries.Apply); err != nil {
-		return with, err
+// read opens the partition's store for as long as it is owned, and adds what it lacks of the changelog.
+func (r *restorer) read(p loading, log store.Changelog) (_ store.Store, empty bool, _ error) {
+	var building atomic.Bool
+	state, from, err := r.stores.Open(p.ownership.working, p.id.Partition, log, func(damage error) { r.rebuild(p, damage, building.Load()) })
+	if err != nil {
+		return nil, false, err
 	}
-	with.entries, with.empty = entries.Len(), entries.Len() == 0
-	with.state, err = entries.State(e.listener)
-	return with, err
+	r.spawn(func() {
+		<-p.ownership.held.Done()
+		if err := state.Close(); err != nil {
+			r.log.Warn("closing the state on disk", p.fields(zap.Error(err))...)
+		}
+	})
+	building.Store(from == log.Low)
+	defer building.Store(false)
+	err = r.reader.Restore(p.ownership.working, r.changelogOf(p.id), from, log.High, func(b kafka.Batch) error {
+		p.ownership.restored.Store(min(1000, 1000*(b.Next-from)/(log.High-from)))
+		r.metrics.Restored.Add(float64(len(b.Records)))
+		return state.Restore(b.Records)
+	})
+	if err == nil {
+		empty, err = state.Restored()
+	}
+	return state, empty, err
+}
+
+// rebuild follows damage to the state on disk. Kafka has all that was on it.
+func (r *restorer) rebuild(p loading, damage error, building bool) {
+	if building {
+		r.halt(fmt.Errorf("the disk of STATE_DIR fails while the state of %s is built on it: %w", p.id, damage))
+		return
+	}
+	r.log.Error("the state on disk is damaged; rebuilding it from the changelog", p.fields(zap.Error(damage))...)
+	p.update(func() {
+		if p.own == p.ownership {
+			p.drop()
+		}
+	})
 }

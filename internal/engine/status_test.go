@@ -6,17 +6,17 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan"
 )
 
 func TestLivenessFailsOnceALoopMissesItsPromise(t *testing.T) {
-	for want, pulseOf := range map[string]func(*Engine) *pulse{
-		"poll loop is stuck": func(e *Engine) *pulse { return &e.pollPulse },
-		"committer is stuck": func(e *Engine) *pulse { return &e.commitPulse },
+	for want, watchdogOf := range map[string]func(*Engine) *watchdog{
+		"poll loop is stuck": func(e *Engine) *watchdog { return &e.polling },
+		"committer is stuck": func(e *Engine) *watchdog { return &e.committing },
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			e := &Engine{listener: &topology.Listener{Group: "g"}}
-			pulseOf(e).expect(time.Minute)
+			e := &Engine{listener: &plan.Listener{Group: "g"}}
+			watchdogOf(e).expect(time.Minute)
 			time.Sleep(59 * time.Second)
 			if err := e.Live(); err != nil {
 				t.Errorf("too early: %v", err)
@@ -25,7 +25,7 @@ func TestLivenessFailsOnceALoopMissesItsPromise(t *testing.T) {
 			if err := e.Live(); err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("got %v, want %q", err, want)
 			}
-			pulseOf(e).excuse()
+			watchdogOf(e).excuse()
 			time.Sleep(time.Hour)
 			if err := e.Live(); err != nil {
 				t.Errorf("while waiting for a broker: %v", err)

@@ -60,10 +60,10 @@ type Out struct {
 	Partition int32
 	// Change marks a changelog record: a later one with the same key replaces it.
 	Change bool
-	// Stored is set by the committer once Kafka holds the record for good.
+	// Stored is set once Kafka holds the record for good.
 	Stored bool
-	// Shelved is set, under its shelf's lock, once a change is on disk.
-	Shelved bool
+	// OnDisk is set, under its store's lock, once a change is there.
+	OnDisk  bool
 	Key     []byte
 	Value   []byte
 	Headers []Header
@@ -98,17 +98,3 @@ type Commit struct {
 
 // NoOffset is the Offset of a partition for which the group has no commit.
 const NoOffset int64 = -1
-
-// Polled is the result of one poll, which may be empty.
-type Polled struct {
-	// Records is valid until the next poll.
-	Records []*Record
-	// End, if set, came after them.
-	End *End
-}
-
-// End says that a partition has no committed record left below Offset.
-type End struct {
-	TopicPartition
-	Offset int64
-}

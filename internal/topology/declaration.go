@@ -4,13 +4,30 @@ import (
 	"fmt"
 	"reflect"
 	"runtime"
+	"slices"
 	"strings"
+	"time"
+
+	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/store"
 )
 
 // Declaration collects what a listener's options say. It is complete before
 // any constructor runs and never changes afterwards.
 type Declaration struct {
-	Listener
+	// These become the fields of a [plan.Listener], once their names are expanded.
+	Group, Pattern         string
+	Topics, Outputs        []string
+	Stores                 []*plan.Store
+	Disk                   func(store.DiskSettings) (store.Provider, error)
+	Order                  plan.Order
+	ExactlyOnce, Broadcast bool
+	Workers                int
+	Start                  time.Time
+	RetryDelays            []time.Duration
+
+	TypeHeader   string
+	IgnoreOthers bool
 	// Policy is what the handlers have unless they say otherwise.
 	Policy Policy
 	Routes []Route
@@ -21,6 +38,23 @@ type Declaration struct {
 	// fx constructor of it.
 	Injected map[reflect.Type]any
 	Mistakes []error
+}
+
+// Outline returns the listener without its handlers and hooks.
+func (d *Declaration) Outline() *plan.Listener {
+	return &plan.Listener{
+		Group: d.Group, Topics: d.Topics, Pattern: d.Pattern, Outputs: d.Outputs, Stores: d.Stores, Disk: d.Disk, Order: d.Order,
+		ExactlyOnce: d.ExactlyOnce, Workers: d.Workers, Start: d.Start, Broadcast: d.Broadcast, RetryDelays: d.RetryDelays,
+		Router: plan.Router{Header: d.TypeHeader, IgnoreOthers: d.IgnoreOthers},
+	}
+}
+
+// StoreOf returns the store whose windows or timers a route takes, or nil.
+func (d *Declaration) StoreOf(route Route) *plan.Store {
+	if i := slices.IndexFunc(d.Stores, func(s *plan.Store) bool { return s.Due == route.Param }); i >= 0 {
+		return d.Stores[i]
+	}
+	return nil
 }
 
 // Option implements listener.Option.
@@ -69,14 +103,14 @@ type Route struct {
 	Param, Result reflect.Type
 	Batched       bool
 	// Compile checks the method's types. Its result makes the bare handler.
-	Compile func(*Environment, Policy) (func(service reflect.Value) *Handler, error)
+	Compile func(*Environment, Policy) (func(service reflect.Value) *plan.Handler, error)
 }
 
 // Hook is a method that still lacks its service.
 type Hook struct {
 	Method
 	Event string
-	Bind  func(service reflect.Value, hooks *Hooks)
+	Bind  func(service reflect.Value, hooks *plan.Hooks)
 }
 
 // Mistake notes something that must stop start-up.

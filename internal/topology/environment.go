@@ -1,7 +1,6 @@
 package topology
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/internal/environ"
+	"github.com/headwater/headwater/internal/plan"
 )
 
 // Environment is what declarations are resolved against. It is used only while
@@ -45,12 +45,12 @@ func (e *Environment) Topic(declared string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return name, CheckTopic(name)
+	return name, plan.CheckTopic(name)
 }
 
 // FullName returns the name that an expanded topic has in Kafka.
 func (e *Environment) FullName(topic string) string {
-	_, name := SplitTopic(topic)
+	_, name := plan.SplitTopic(topic)
 	return e.Prefix + name
 }
 
@@ -67,14 +67,6 @@ func Shared[T any](e *Environment, open func() (T, error)) (T, error) {
 		e.shared[reflect.TypeFor[T]()] = value
 	}
 	return value, err
-}
-
-// Formats are those of a record's key and value. Nil is the default.
-type Formats struct{ Key, Value codec.Format }
-
-// Or fills in from other the formats that are not set.
-func (f Formats) Or(other Formats) Formats {
-	return Formats{cmp.Or(f.Key, other.Key), cmp.Or(f.Value, other.Value)}
 }
 
 // Checked is a format that works as it is, and can find a mistake at start-up.

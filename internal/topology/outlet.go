@@ -4,6 +4,7 @@ import (
 	"errors"
 	"reflect"
 
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
 )
 
@@ -11,7 +12,7 @@ import (
 type Outlet struct {
 	Topic   string
 	Headers []record.Header
-	Formats Formats
+	Formats plan.Formats
 	Type    reflect.Type
 	// FullName is set by OpenOutlet.
 	FullName string

@@ -6,14 +6,15 @@ import (
 	"slices"
 	"time"
 
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
 )
 
 // Policy is how a handler is run. Zero fields were not set.
 type Policy struct {
-	Retry   Retry
+	Retry   plan.Retry
 	Timeout time.Duration
-	Formats Formats
+	Formats plan.Formats
 	Filters []func(*record.Record) bool
 	// Middleware holds fx constructors of it, outermost first.
 	Middleware []any
@@ -69,23 +70,4 @@ func (p Policy) Destinations() []Outlet {
 type Breaker struct {
 	Failures int
 	Pause    time.Duration
-}
-
-// Retry says how often and how soon a failed record is tried again.
-type Retry struct {
-	// Attempts counts the first one too; a negative number has no end.
-	Attempts   int
-	First, Max time.Duration
-}
-
-// Allows reports whether another attempt may follow that many failed ones.
-func (r Retry) Allows(failed int) bool { return r.Attempts < 0 || failed < r.Attempts }
-
-// Delay is the pause after that many failed attempts. It doubles up to Max.
-func (r Retry) Delay(failed int) time.Duration {
-	delay := r.First
-	for ; failed > 1 && delay < r.Max; failed-- {
-		delay += min(delay, r.Max-delay)
-	}
-	return delay
 }

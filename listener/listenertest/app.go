@@ -2,7 +2,11 @@ package listenertest
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"math"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -12,30 +16,41 @@ import (
 
 	"github.com/headwater/headwater/app"
 	"github.com/headwater/headwater/internal/clock"
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/testkit/memory"
 	"github.com/headwater/headwater/internal/topology"
 )
 
-// App is a running app. Its methods fail the test rather than return an error, so
+// patience bounds each wait for the app or the broker. Only a failing test waits this long.
+const patience = time.Minute
+
+// App is an app under test. Its methods fail the test rather than return an error, so
 // they belong on the test's goroutine. Topics are named as the app declares them,
 // with variables filled in and no prefix.
 type App struct {
-	t         testing.TB
-	clock     *clock.Fake
-	kafka     kafka
+	t        testing.TB
+	clock    *clock.Fake
+	cluster  cluster
+	modules  []fx.Option
+	stateDir string
+	// waiting counts those who wait for the app to start, settle or stop.
+	waiting atomic.Int32
+
+	// The rest is of the latest run.
 	env       *topology.Environment
-	listeners []*topology.Listener
-	// running ends with the app.
+	listeners []*plan.Listener
+	engines   []topology.Engine
+	// running ends with the run, unless stop has ended that. stop is nil afterwards.
 	running context.Context
+	stop    func() error
 }
 
-// kafka is the broker, or what stands in for it.
-type kafka interface {
-	// run lasts as long as the app. It calls started once records can be sent.
-	run(ctx context.Context, a *App, started func()) error
+// cluster is the broker, or what stands in for it. It outlasts the app's runs.
+type cluster interface {
+	prepare(*topology.Rig)
 	write(ctx context.Context, topic string, r record.Record) error
-	read(ctx context.Context, topic string) ([]*record.Record, error)
-	settle(ctx context.Context) error
+	read(ctx context.Context, topic string) ([]record.Record, error)
 }
 
 type onBroker struct{ fx.Option }
@@ -48,52 +63,84 @@ func OnBroker() fx.Option { return onBroker{fx.Options()} }
 // app.Env for settings. Warnings and errors go to the test's log.
 func New(t testing.TB, modules ...fx.Option) *App {
 	t.Helper()
-	a := &App{t: t, clock: clock.NewFake(time.Now().Truncate(time.Second))}
+	a := &App{t: t, clock: clock.NewFake(time.Now().Truncate(time.Second)), stateDir: t.TempDir()}
+	a.cluster = &inMemory{app: a, clusters: map[string]*memory.Cluster{}}
+	if slices.ContainsFunc(modules, func(o fx.Option) bool { _, is := o.(onBroker); return is }) {
+		a.cluster = startEmbedded(a)
+	}
+	t.Cleanup(a.Stop)
+	a.Start(modules...)
+	return a
+}
+
+// Stop shuts the app down as SIGTERM would. Its topics, commits and state stay. Until
+// [App.Start], records that are sent wait, and time passes with no timer firing.
+func (a *App) Stop() {
+	a.t.Helper()
+	if stop := a.stop; stop != nil {
+		a.waiting.Add(1)
+		if err := stop(); err != nil {
+			a.t.Errorf("listenertest: the app ended with: %v", err)
+		}
+		a.running, a.stop, a.engines = context.Background(), nil, nil
+		a.waiting.Add(-1)
+	}
+}
+
+// Start runs the app anew after [App.Stop], and returns when it has caught up. Modules, if any,
+// replace those it had, as a new release would.
+func (a *App) Start(modules ...fx.Option) {
+	a.t.Helper()
+	if a.stop != nil {
+		a.must(errors.New("the app is running; call Stop first"))
+	} else if len(modules) > 0 {
+		a.modules = modules
+	}
+	a.waiting.Add(1)
+	defer a.waiting.Add(-1)
 	rig := &topology.Rig{
-		Env:   map[string]string{"HTTP_ADDR": "off", "KAFKA_PREFIX": ""},
-		Log:   zaptest.NewLogger(t, zaptest.Level(zap.WarnLevel)),
+		Env:   map[string]string{"HTTP_ADDR": "off", "KAFKA_PREFIX": "", "STATE_DIR": a.stateDir},
+		Log:   zaptest.NewLogger(a.t, zaptest.Level(zap.WarnLevel)),
 		Clock: a.clock,
 	}
-	if slices.ContainsFunc(modules, func(o fx.Option) bool { _, is := o.(onBroker); return is }) {
-		a.kafka = startEmbedded(t, rig)
-	} else {
-		a.kafka = newMemory(rig)
-	}
+	a.cluster.prepare(rig)
 	type parts struct {
 		fx.In
 
 		Env       *topology.Environment
-		Listeners []*topology.Listener `group:"headwater.listeners"`
+		Listeners []*plan.Listener `group:"headwater.listeners"`
 	}
 	started := make(chan struct{})
-	a.start(fx.Options(modules...), fx.Supply(rig),
+	a.run(fx.Options(a.modules...), fx.Supply(rig),
 		fx.Invoke(func(p parts) { a.env, a.listeners = p.Env, p.Listeners }),
-		app.Job(func(ctx context.Context) error { return a.kafka.run(ctx, a, func() { close(started) }) }),
+		app.Job(func(ctx context.Context) error {
+			close(started)
+			<-ctx.Done()
+			return nil
+		}),
 	)
 	select {
 	case <-started:
 	case <-a.running.Done():
-		t.Fatal("listenertest: the app did not start")
+		a.t.Fatal("listenertest: the app did not start")
 	}
+	a.engines = rig.Engines
 	a.settle()
-	return a
 }
 
-func (a *App) start(modules ...fx.Option) {
+func (a *App) run(modules ...fx.Option) {
 	ctx, stop := context.WithCancel(context.Background())
-	var ended context.CancelFunc
-	a.running, ended = context.WithCancel(context.Background())
+	running, ended := context.WithCancel(context.Background())
 	var err error
 	go func() {
 		defer ended()
 		err = app.RunContext(ctx, modules...)
 	}()
-	a.t.Cleanup(func() {
+	a.running, a.stop = running, func() error {
 		stop()
-		if <-a.running.Done(); err != nil {
-			a.t.Errorf("listenertest: the app ended with: %v", err)
-		}
-	})
+		<-running.Done()
+		return err
+	}
 }
 
 // Now is the time by the app's clock, which starts at about the real time.
@@ -103,12 +150,36 @@ func (a *App) Now() time.Time { return a.clock.Now() }
 func (a *App) Advance(d time.Duration) {
 	a.t.Helper()
 	a.settle()
+	a.waiting.Add(1)
+	defer a.waiting.Add(-1)
 	a.clock.Advance(d, a.settle)
 }
 
 func (a *App) settle() {
 	a.t.Helper()
-	a.must(a.kafka.settle(a.running))
+	a.must(a.settleEngines(a.running, a.engines))
+}
+
+// settleEngines goes on until a round finds no progress: one listener may write to another that
+// was asked before it.
+func (a *App) settleEngines(ctx context.Context, engines []topology.Engine) error {
+	a.waiting.Add(1)
+	defer a.waiting.Add(-1)
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for last := uint64(math.MaxUint64); ; {
+		var progress uint64
+		for _, e := range engines {
+			own, err := e.Settle(ctx)
+			if progress += own; err != nil {
+				return fmt.Errorf("the listeners were still at work: %w", err)
+			}
+		}
+		if progress == last {
+			return nil
+		}
+		last = progress
+	}
 }
 
 func (a *App) must(err error) {

@@ -1,5 +1,5 @@
-// Package listenertest runs an app inside a test, with no broker. Records take the
-// same routing, binding, middleware, state and retries as in production.
+// Package listenertest runs an app inside a test, with no broker. It is the engine of
+// production, on a Kafka client whose topics are in memory.
 //
 //	func TestOrderIsInvoiced(t *testing.T) {
 //		a := listenertest.New(t, billing.Module, fx.Replace(fakeRates))
@@ -11,7 +11,8 @@
 // A send returns once nothing more can happen until time passes. What one listener
 // emits reaches the others. Retries, batches, breakers, rate limits, idle hooks and
 // listener.Now go by a clock that only [App.Advance] moves; listener.Timeout goes
-// by the real one. Every topic has one partition.
+// by the real one. Every topic has one partition, and each listener runs one handler
+// at a time. [App.Stop] and [App.Start] play an outage or a new release.
 //
-// Add [OnBroker] to run the same test through the engine and the embedded broker.
+// Add [OnBroker] to run the same test through the real client and the embedded broker.
 package listenertest

@@ -3,10 +3,8 @@ package listenertest
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"strings"
-	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -20,30 +18,33 @@ import (
 	"github.com/headwater/headwater/internal/topology"
 )
 
-// patience bounds each wait for the broker. Only a failing test waits this long.
-const patience = time.Minute
-
-// embedded is the embedded broker, with the app's own engines.
+// embedded is the embedded broker.
 type embedded struct {
-	rig     *topology.Rig
-	env     *topology.Environment
+	app     *App
+	addr    string
 	options []kgo.Opt
 	client  *kgo.Client
 }
 
-func startEmbedded(t testing.TB, rig *topology.Rig) *embedded {
+func startEmbedded(a *App) *embedded {
+	const maxRecordBytes = 1_048_588
+	t := a.t
 	t.Helper()
 	b, err := broker.Start(broker.Config{})
 	if err != nil {
 		t.Fatalf("listenertest: %v", err)
 	}
 	t.Cleanup(b.Close)
-	e := &embedded{rig: rig, options: []kgo.Opt{kgo.SeedBrokers(b.Addr()), kgo.DisableClientMetrics(), kgo.ProducerLinger(0),
+	e := &embedded{app: a, addr: b.Addr(), options: []kgo.Opt{kgo.SeedBrokers(b.Addr()), kgo.DisableClientMetrics(), kgo.ProducerLinger(0),
 		kgo.ProducerBatchMaxBytes(maxRecordBytes), kgo.MetadataMinAge(10 * time.Millisecond)}}
 	if e.client, err = kgo.NewClient(e.options...); err != nil {
 		t.Fatalf("listenertest: %v", err)
 	}
 	t.Cleanup(e.client.Close)
+	return e
+}
+
+func (e *embedded) prepare(rig *topology.Rig) {
 	// A developer's own settings must not lead a test to a real cluster.
 	for name := range environ.Read() {
 		if strings.HasPrefix(name, "KAFKA_") {
@@ -51,23 +52,15 @@ func startEmbedded(t testing.TB, rig *topology.Rig) *embedded {
 		}
 	}
 	maps.Copy(rig.Env, map[string]string{
-		"KAFKA_BROKERS": b.Addr(), "KAFKA_PARTITIONS": "1", "COMMIT_INTERVAL": "5ms", "STATE_DIR": t.TempDir(),
+		"KAFKA_BROKERS": e.addr, "KAFKA_PARTITIONS": "1", "COMMIT_INTERVAL": "5ms",
 		"KAFKA_PROPERTY_FETCH_WAIT_MAX_MS": "10", "KAFKA_PROPERTY_TOPIC_METADATA_REFRESH_INTERVAL_MS": "250",
 	})
-	return e
-}
-
-func (e *embedded) run(ctx context.Context, a *App, started func()) error {
-	e.env = a.env
-	started()
-	<-ctx.Done()
-	return nil
 }
 
 func (e *embedded) write(ctx context.Context, topic string, r record.Record) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	out := &kgo.Record{Topic: e.env.FullName(topic), Timestamp: r.Timestamp, Key: r.Key, Value: r.Value}
+	out := &kgo.Record{Topic: e.app.env.FullName(topic), Timestamp: r.Timestamp, Key: r.Key, Value: r.Value}
 	for _, h := range r.Headers {
 		out.Headers = append(out.Headers, kgo.RecordHeader{Key: h.Name, Value: h.Value})
 	}
@@ -78,20 +71,20 @@ func (e *embedded) write(ctx context.Context, topic string, r record.Record) err
 	return e.client.ProduceSync(ctx, out).FirstErr()
 }
 
-func (e *embedded) read(ctx context.Context, topic string) (records []*record.Record, err error) {
+func (e *embedded) read(ctx context.Context, topic string) (records []record.Record, err error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	spans, err := inspect.Spans(ctx, kadm.NewClient(e.client), e.env.FullName(topic))
+	spans, err := inspect.Spans(ctx, kadm.NewClient(e.client), e.app.env.FullName(topic))
 	if err != nil {
 		return nil, err
 	}
-	reader, err := inspect.NewReader(e.env.FullName(topic), e.options...)
+	reader, err := inspect.NewReader(e.app.env.FullName(topic), e.options...)
 	if err != nil {
 		return nil, err
 	}
 	defer reader.Close()
 	err = reader.ReadThrough(ctx, spans, func(in *kgo.Record) {
-		r := &record.Record{Offset: in.Offset, Timestamp: in.Timestamp, Key: in.Key, Value: in.Value}
+		r := record.Record{Offset: in.Offset, Timestamp: in.Timestamp, Key: in.Key, Value: in.Value}
 		r.Topic, r.Partition = in.Topic, in.Partition
 		for _, h := range in.Headers {
 			r.Headers = append(r.Headers, record.Header{Name: h.Key, Value: h.Value})
@@ -99,29 +92,4 @@ func (e *embedded) read(ctx context.Context, topic string) (records []*record.Re
 		records = append(records, r)
 	})
 	return records, err
-}
-
-// settle needs two quiet rounds with no progress between them: one listener may
-// write to another that was asked before it.
-func (e *embedded) settle(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	for last := int64(-1); ; {
-		quiet, progress := true, int64(0)
-		for _, ask := range e.rig.Quiet {
-			q, p := ask(ctx)
-			quiet, progress = quiet && q, progress+p
-		}
-		if quiet && progress == last {
-			return nil
-		} else if last = progress; quiet {
-			continue
-		}
-		last = -1
-		select {
-		case <-time.After(2 * time.Millisecond):
-		case <-ctx.Done():
-			return fmt.Errorf("the listeners were still at work after %v", patience)
-		}
-	}
 }

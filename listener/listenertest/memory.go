@@ -2,178 +2,67 @@ package listenertest
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
 
-	"github.com/headwater/headwater/internal/clock"
+	"github.com/headwater/headwater/internal/kafka"
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/testkit/memory"
 	"github.com/headwater/headwater/internal/topology"
 )
 
-// Kafka's default limit, and the room that a dead-letter topic has beyond it.
-const (
-	maxRecordBytes = 1_048_588
-	deadLetterRoom = 64 << 10
-)
+// inMemory has a cluster in memory for each that the app names.
+type inMemory struct {
+	app *App
 
-// memory stands in for Kafka and the engine. Handlers run on the goroutine that
-// settles it. The lock is not held meanwhile, so they can send and wait for replies.
-type memory struct {
-	rig *topology.Rig
-
-	mu sync.Mutex
-	// logs are by declared name. Before the app runs, they only collect.
-	logs     map[string]*log
-	byTopic  map[*record.Topic]*log
-	env      *topology.Environment
-	readers  []*reader
-	clock    clock.Clock
-	lifetime context.Context
+	mu       sync.Mutex
+	clusters map[string]*memory.Cluster
 }
 
-type log struct {
-	name    string
-	topic   record.Topic
-	records []*record.Record
+func (m *inMemory) prepare(rig *topology.Rig) {
+	// One handler at a time gives each listener's records the same order in every run.
+	rig.Serial = true
+	rig.Client = func(name string) kafka.Client { return m.cluster(name) }
+	rig.Sender = func(inner topology.Sender) topology.Sender { return settlingSender{inner, m.app, rig} }
 }
 
-func newMemory(rig *topology.Rig) *memory {
-	m := &memory{rig: rig, clock: rig.Clock, logs: map[string]*log{}, byTopic: map[*record.Topic]*log{}}
-	rig.Sender = m
-	return m
-}
-
-// log needs the lock.
-func (m *memory) log(name string, maxBytes int) *log {
-	l := m.logs[name]
-	if l == nil {
-		l = &log{name: name}
-		l.topic.Learn(record.Facts{Partitions: 1, MaxBytes: maxBytes})
-		m.logs[name], m.byTopic[&l.topic] = l, l
-	}
-	if l.topic.Name == "" && m.env != nil {
-		l.topic.Name = m.env.FullName(name)
-	}
-	return l
-}
-
-// append needs the lock.
-func (m *memory) append(l *log, r record.Record) {
-	r.Topic, r.Offset = l.topic.Name, int64(len(l.records))
-	l.records = append(l.records, &r)
-	for _, reader := range m.readers {
-		reader.offer(l.name, &r)
-	}
-}
-
-// store needs the lock.
-func (m *memory) store(outs []*record.Out) {
-	for _, out := range outs {
-		m.append(m.byTopic[out.Topic], record.Record{Timestamp: m.clock.Now(), Key: out.Key, Value: out.Value, Headers: out.Headers})
-	}
-}
-
-func (m *memory) run(ctx context.Context, a *App, started func()) error {
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
-	m.mu.Lock()
-	m.env, m.lifetime = a.env, ctx
-	var readers []*reader
-	for _, l := range a.listeners {
-		readers = append(readers, m.newReader(l))
-	}
-	m.mu.Unlock()
-	for _, r := range readers {
-		if err := r.announce(ctx, "OnAssigned", r.Listener.Hooks.Assigned); err != nil {
-			return err
-		}
-		defer r.WatchIdle(ctx, r.activeAt, fail)()
-	}
-	m.open(readers)
-	started()
-
-	<-ctx.Done()
-	err := context.Cause(ctx)
-	if errors.Is(err, context.Canceled) {
-		err = nil
-	}
-	for _, r := range readers {
-		err = errors.Join(err, r.announce(context.WithoutCancel(ctx), "OnRevoked", r.Listener.Hooks.Revoked))
-	}
-	return err
-}
-
-// open lets the readers see what start hooks have sent, and all that follows.
-func (m *memory) open(readers []*reader) {
+func (m *inMemory) cluster(name string) *memory.Cluster {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.readers = readers
-	for name := range m.logs {
-		l := m.log(name, maxRecordBytes)
-		early := l.records
-		l.records = nil
-		for _, r := range early {
-			m.append(l, *r)
-		}
+	if m.clusters[name] == nil {
+		m.clusters[name] = memory.New(m.app.clock.Now)
 	}
-	for _, r := range readers {
-		if r.Listener.Positioned != nil {
-			r.Listener.Positioned()
-		}
-	}
+	return m.clusters[name]
 }
 
-// Send implements topology.Sender.
-func (m *memory) Send(ctx context.Context, topic string, outs []*record.Out) (err error) {
-	m.mu.Lock()
-	for _, out := range outs {
-		out.Topic = &m.log(topic, maxRecordBytes).topic
-		err = errors.Join(err, out.Check())
-	}
-	if err == nil {
-		m.store(outs)
-	}
-	m.mu.Unlock()
-	return errors.Join(err, m.settle(ctx))
-}
-
-func (m *memory) write(_ context.Context, topic string, r record.Record) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	l := m.log(topic, maxRecordBytes)
-	if err := (&record.Out{Topic: &l.topic, Key: r.Key, Value: r.Value, Headers: r.Headers}).Check(); err != nil {
+func (m *inMemory) write(ctx context.Context, topic string, r record.Record) error {
+	name, _ := plan.SplitTopic(topic)
+	r.Topic = m.app.env.FullName(topic)
+	// The app does not create the topics that a pattern matches.
+	if err := m.cluster(name).Create(ctx, r.Topic, 1, 1, nil); err != nil {
 		return err
 	}
-	m.append(l, r)
-	return nil
+	return m.cluster(name).Append(r)
 }
 
-func (m *memory) read(_ context.Context, topic string) ([]*record.Record, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if l := m.logs[topic]; l != nil {
-		return slices.Clone(l.records), nil
-	}
-	return nil, nil
+func (m *inMemory) read(_ context.Context, topic string) ([]record.Record, error) {
+	name, _ := plan.SplitTopic(topic)
+	return m.cluster(name).Records(m.app.env.FullName(topic)), nil
 }
 
-func (m *memory) settle(context.Context) error {
-	for m.turn() {
-	}
-	return nil
+// settlingSender lets a test that sends through the app's own producer see the result at once.
+type settlingSender struct {
+	topology.Sender
+	app *App
+	rig *topology.Rig
 }
 
-// turn runs one handler, if any can run.
-func (m *memory) turn() bool {
-	m.mu.Lock()
-	i := slices.IndexFunc(m.readers, func(r *reader) bool { return r.scheduler.Ready() && !r.Listener.Switch.Paused() })
-	if i < 0 || m.lifetime.Err() != nil {
-		m.mu.Unlock()
-		return false
+func (s settlingSender) Send(ctx context.Context, topic string, outs []*record.Out) error {
+	// A handler or a start hook would wait for itself.
+	wait := s.app.waiting.Load() == 0 && !slices.ContainsFunc(s.rig.Engines, topology.Engine.Busy)
+	if err := s.Sender.Send(ctx, topic, outs); err != nil || !wait {
+		return err
 	}
-	attempt := m.readers[i].take()
-	m.mu.Unlock()
-	attempt()
-	return true
+	return s.app.settleEngines(ctx, s.rig.Engines)
 }

@@ -7,13 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-json"
-
 	"github.com/headwater/headwater/codec"
-	"github.com/headwater/headwater/internal/store/changelog"
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/topology"
 	"github.com/headwater/headwater/listener"
-	"github.com/headwater/headwater/state"
 )
 
 // Records returns all records of a topic, undecoded.
@@ -23,7 +20,7 @@ func (a *App) Records(topic string) (records []listener.Record) {
 		a.must(fmt.Errorf("the app does not use topic %s", topic))
 	}
 	a.settle()
-	all, err := a.kafka.read(a.running, topic)
+	all, err := a.cluster.read(a.running, topic)
 	a.must(err)
 	for _, r := range all {
 		records = append(records, listener.Record{
@@ -36,8 +33,8 @@ func (a *App) Records(topic string) (records []listener.Record) {
 // knows keeps a misspelt topic from passing for an empty one.
 func (a *App) knows(topic string) bool {
 	return slices.ContainsFunc(a.env.Outlets, func(o topology.Outlet) bool { return o.Topic == topic }) ||
-		slices.ContainsFunc(a.listeners, func(l *topology.Listener) bool {
-			source, letters := strings.CutSuffix(topic, topology.DeadLetterSuffix)
+		slices.ContainsFunc(a.listeners, func(l *plan.Listener) bool {
+			source, letters := strings.CutSuffix(topic, plan.DeadLetterSuffix)
 			return reads(l, topic) || letters && reads(l, source) || slices.Contains(l.Outputs, topic) || len(l.Stores) > 0 && l.Changelog() == topic
 		})
 }
@@ -45,7 +42,7 @@ func (a *App) knows(topic string) bool {
 // DeadLetters returns those of a topic. Their Failure method says why.
 func (a *App) DeadLetters(topic string) []listener.Record {
 	a.t.Helper()
-	return a.Records(topic + topology.DeadLetterSuffix)
+	return a.Records(topic + plan.DeadLetterSuffix)
 }
 
 // Emitted returns all records of a topic, decoded in the format that the app writes
@@ -70,49 +67,4 @@ func Emitted[T any](a *App, topic string) (messages []listener.Message[T]) {
 		messages = append(messages, m)
 	}
 	return messages
-}
-
-// Value returns what the state.Keep of that name holds for a key, as a new owner
-// would restore it.
-func Value[T any](a *App, name, key string) (value T, ok bool) {
-	a.t.Helper()
-	data, ok := a.stored(name, key)[""]
-	if ok {
-		a.must(json.Unmarshal(data, &value))
-	}
-	return value, ok
-}
-
-// Map is [Value] for a state.KeepMap.
-func Map[K state.MapKey, V any](a *App, name, key string) map[K]V {
-	a.t.Helper()
-	entries := map[K]V{}
-	for field, data := range a.stored(name, key) {
-		k, err := changelog.ParseField[K](field)
-		var value V
-		a.must(cmp.Or(err, json.Unmarshal(data, &value)))
-		entries[k] = value
-	}
-	return entries
-}
-
-func (a *App) stored(name, key string) map[string][]byte {
-	a.t.Helper()
-	owners := slices.DeleteFunc(slices.Clone(a.listeners), func(l *topology.Listener) bool {
-		return !slices.ContainsFunc(l.Stores, func(s *topology.Store) bool { return s.Name == name })
-	})
-	if len(owners) != 1 {
-		a.must(fmt.Errorf("%d listeners have state %q; there must be one", len(owners), name))
-	}
-	fields := map[string][]byte{}
-	for _, r := range a.Records(owners[0].Changelog()) {
-		k, err := changelog.ParseKey(string(r.Key))
-		if a.must(err); k.Store != name || k.Record != key {
-			continue
-		}
-		if fields[k.Field] = r.Value; r.Value == nil {
-			delete(fields, k.Field)
-		}
-	}
-	return fields
 }

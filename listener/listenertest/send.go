@@ -5,10 +5,11 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/headwater/headwater/codec"
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/topology"
 	"github.com/headwater/headwater/listener"
 )
 
@@ -30,10 +31,10 @@ func (a *App) Send(topic string, key, value any, headers ...listener.Header) {
 // zero timestamp is [App.Now].
 func (a *App) SendRecord(r listener.Record) {
 	a.t.Helper()
-	if !slices.ContainsFunc(a.listeners, func(l *topology.Listener) bool { return reads(l, r.Topic) }) {
+	if !slices.ContainsFunc(a.listeners, func(l *plan.Listener) bool { return reads(l, r.Topic) }) {
 		a.must(fmt.Errorf("no listener reads topic %s", r.Topic))
 	}
-	a.must(a.kafka.write(a.running, r.Topic, record.Record{
+	a.must(a.cluster.write(a.running, r.Topic, record.Record{
 		Timestamp: cmp.Or(r.Timestamp, a.Now()), Key: bytes.Clone(r.Key), Value: bytes.Clone(r.Value), Headers: slices.Clone(r.Headers),
 	}))
 	a.settle()
@@ -51,22 +52,23 @@ func (a *App) encode(format codec.Format, at codec.Place, value any) []byte {
 	return append([]byte{}, data...)
 }
 
-func (a *App) formatsFor(topic string, headers []listener.Header) topology.Formats {
+func (a *App) formatsFor(topic string, headers []listener.Header) plan.Formats {
 	for _, l := range a.listeners {
 		if h, _ := l.Router.Route(&record.Record{Value: []byte{}, Headers: headers}); h != nil && reads(l, topic) {
 			return h.Formats
 		}
 	}
-	return topology.Formats{}
+	return plan.Formats{}
 }
 
-func reads(l *topology.Listener, topic string) bool {
+func reads(l *plan.Listener, topic string) bool {
 	if l.Pattern == "" {
 		return slices.Contains(l.Topics, topic)
 	}
 	// The pattern was checked at start-up.
 	matches, _ := l.Matcher()
-	home, _ := topology.SplitTopic(l.Pattern)
-	cluster, name := topology.SplitTopic(topic)
-	return cluster == home && matches(name)
+	home, _ := plan.SplitTopic(l.Pattern)
+	cluster, name := plan.SplitTopic(topic)
+	source, own := strings.CutSuffix(name, l.Suffix)
+	return cluster == home && own && matches(source)
 }

@@ -15,8 +15,8 @@
 package disk
 
 import (
+	"github.com/headwater/headwater/internal/store/disk"
 	"github.com/headwater/headwater/internal/topology"
-	"github.com/headwater/headwater/internal/volume"
 	"github.com/headwater/headwater/listener"
 )
 
@@ -27,5 +27,5 @@ import (
 // partition is lost meanwhile, a read panics rather than make up an answer, and the record
 // is handled again. So read state on the handler's own goroutine, where that is recovered.
 func State() listener.Option {
-	return topology.Option(func(d *topology.Declaration) { d.Disk = volume.OpenDisk })
+	return topology.Option(func(d *topology.Declaration) { d.Disk = disk.Open })
 }

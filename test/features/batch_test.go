@@ -55,7 +55,7 @@ func TestRecordsOfABatchFailAloneAndTheRestIsNeitherRepeatedNorLost(t *testing.T
 		a := start(listener.For(func(out listener.Output[int]) doubler { return doubler{s, out} },
 			listener.Topics("in"), listener.Emits[int]("out"), listener.ExactlyOnce(),
 			listener.Filter(func(r listener.Record) bool { return string(r.Value) != "0" }),
-			listener.OnBatch(doubler.Double, listener.Batch{Records: 6, Wait: time.Second}, listener.Retry(listener.Backoff{Attempts: 2}))))
+			listener.OnBatch(doubler.Double, listener.Batch{Records: 5, Wait: time.Second}, listener.Retry(listener.Backoff{Attempts: 2}))))
 		for _, v := range strings.Fields("1 junk 2 0 3 4 5") {
 			a.Send("in", v, v)
 		}

@@ -1,5 +1,5 @@
-// Package scheduler decides which record may run next. Records wait in lanes;
-// a lane runs one record at a time, in order, and partitions take turns.
+// Package scheduler decides which of a partition's records may run next. Records wait in
+// lanes; a lane has one turn at a time, and lanes that are ready take turns.
 //
 // It is a plain data structure: no Kafka, no locks, no goroutines.
 package scheduler

@@ -12,12 +12,23 @@ func (q *fifo[T]) len() int { return q.n }
 
 func (q *fifo[T]) first() T { return q.ring[q.start] }
 
-func (q *fifo[T]) push(v T) {
+func (q *fifo[T]) grow() {
 	if q.n == len(q.ring) {
 		grown := make([]T, max(1, 2*q.n))
 		copy(grown[copy(grown, q.ring[q.start:]):], q.ring[:q.start])
 		q.ring, q.start = grown, 0
 	}
+}
+
+func (q *fifo[T]) pushFront(v T) {
+	q.grow()
+	q.start = (q.start - 1) & (len(q.ring) - 1)
+	q.ring[q.start] = v
+	q.n++
+}
+
+func (q *fifo[T]) push(v T) {
+	q.grow()
 	q.ring[(q.start+q.n)&(len(q.ring)-1)] = v
 	q.n++
 }

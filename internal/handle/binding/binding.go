@@ -7,6 +7,7 @@ import (
 	"reflect"
 
 	"github.com/headwater/headwater/codec"
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/topology"
 )
@@ -20,12 +21,12 @@ type Binder[P any] struct {
 	// TakesTombstones is false when P has a payload that cannot be nil.
 	TakesTombstones bool
 	// Formats are those that P uses, opened.
-	Formats topology.Formats
+	Formats plan.Formats
 }
 
 type compiler struct {
 	env             *topology.Environment
-	formats, opened topology.Formats
+	formats, opened plan.Formats
 }
 
 // open returns nil for the default format, which []byte always has.
@@ -37,7 +38,7 @@ func (c *compiler) open(format codec.Format, t reflect.Type) (codec.Format, erro
 }
 
 // Compile inspects P: a struct with kafka tags, or else the payload itself.
-func Compile[P any](env *topology.Environment, formats topology.Formats) (Binder[P], error) {
+func Compile[P any](env *topology.Environment, formats plan.Formats) (Binder[P], error) {
 	t, c := reflect.TypeFor[P](), &compiler{env: env, formats: formats}
 	if t.Kind() == reflect.Pointer && isTagged(t.Elem()) {
 		return Binder[P]{}, fmt.Errorf("take %v by value, not by pointer", t.Elem())

@@ -14,13 +14,14 @@ import (
 
 	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/handle/failure"
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/store"
 )
 
 // Scope is what all calls of one listener share.
 type Scope struct {
-	Listener *topology.Listener
+	Listener *plan.Listener
 	// Topics finds a topic by its declared name.
 	Topics    map[string]*record.Topic
 	Changelog *record.Topic
@@ -32,8 +33,10 @@ type Scope struct {
 
 // Turn is what a call has besides its record.
 type Turn struct {
-	// State is the partition's, and nil without stores.
-	State *topology.State
+	// Store is the partition's, and nil without state.
+	Store store.Store
+	// Batch has the records that a batch handler gets, of which the call's is the first.
+	Batch *Batch
 	// Moment is new for each call, and nil without windows or timers.
 	Moment *Moment
 }
@@ -58,13 +61,22 @@ type held struct {
 	refused *failure.Error
 	effects []*record.Out
 	bytes   int
-	undo    []func()
-	// key is the record's, once a change has needed it as a string.
+	undo    []undo
+	// key is the record's, once its state has needed it as a string.
 	key string
 
 	firstEffects [4]*record.Out
-	firstUndo    [4]func()
+	firstUndo    [2]undo
 }
+
+// undo is what a change has replaced.
+type undo struct {
+	store, field string
+	old          store.Value
+}
+
+// Batch is the records of one call.
+type Batch struct{ Records []*record.Record }
 
 // holding needs the lock.
 func (c *Call) holding() *held {
@@ -82,7 +94,7 @@ var errEnded = errors.New("the handler that this context belongs to has returned
 
 // Run calls the handler. On success it returns the call's effects; on failure
 // it has undone them.
-func (s *Scope) Run(ctx context.Context, h *topology.Handler, r *record.Record, turn Turn) ([]*record.Out, *failure.Error) {
+func (s *Scope) Run(ctx context.Context, h *plan.Handler, r *record.Record, turn Turn) ([]*record.Out, *failure.Error) {
 	if timeout := h.Timeout; timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, timeout)
@@ -106,15 +118,15 @@ func (s *Scope) Run(ctx context.Context, h *topology.Handler, r *record.Record, 
 		failed = held.refused
 	}
 	if failed != nil {
-		for _, undo := range slices.Backward(held.undo) {
-			undo()
+		for _, u := range slices.Backward(held.undo) {
+			c.Store.Put(store.Key{Store: u.store, Record: held.key, Field: u.field}, u.old)
 		}
 		return nil, failed
 	}
 	return held.effects, nil
 }
 
-func timedOut(h *topology.Handler, failed *failure.Error) *failure.Error {
+func timedOut(h *plan.Handler, failed *failure.Error) *failure.Error {
 	err := fmt.Errorf("handler %s ran past its timeout of %v", h.Name, h.Timeout)
 	if failed != nil {
 		err = fmt.Errorf("%w: %w", err, failed)
@@ -122,7 +134,7 @@ func timedOut(h *topology.Handler, failed *failure.Error) *failure.Error {
 	return failure.New(failure.Timeout, err)
 }
 
-func (c *Call) invoke(h *topology.Handler) (failed *failure.Error) {
+func (c *Call) invoke(h *plan.Handler) (failed *failure.Error) {
 	defer func() {
 		if v := recover(); v != nil {
 			failed = failure.New(failure.Panic, fmt.Errorf("handler %s panicked: %v", h.Name, v))
@@ -151,6 +163,17 @@ func (c *Call) Value(key any) any {
 func From(ctx context.Context) *Call {
 	c, _ := ctx.Value(contextKey{}).(*Call)
 	return c
+}
+
+// Listener is the one that the call belongs to.
+func (c *Call) Listener() *plan.Listener { return c.scope.Listener }
+
+// Records returns those that the handler has got.
+func (c *Call) Records() []*record.Record {
+	if c.Batch != nil {
+		return c.Batch.Records
+	}
+	return []*record.Record{c.Record}
 }
 
 // Now is the time by the app's clock.

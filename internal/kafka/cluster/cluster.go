@@ -12,13 +12,14 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/headwater/headwater/internal/client"
+	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/record"
 )
 
 // Settings say how to reach the cluster and how to treat its topics.
 type Settings struct {
-	Client client.Config
+	Client kafka.Client
+	Config kafka.Config
 	// Prefix goes before every topic and group name.
 	Prefix       string
 	CreateTopics bool
@@ -30,57 +31,58 @@ type Settings struct {
 // Cluster is safe for concurrent use once its topics are declared.
 type Cluster struct {
 	Settings
-	Admin *client.Admin
+	Admin kafka.Admin
 
-	plans    map[string]*plan
+	specs    map[string]*spec
 	prepared chan struct{}
 	// unprepared is why prepare gave up. It is written before prepared closes.
 	unprepared error
-
-	mu       sync.Mutex
-	producer *client.Producer
-	closed   bool
+	// producer sends what is produced outside any listener.
+	producer *Producer
 }
 
 // open makes the clients. It does not wait for a broker.
 func open(s Settings) (*Cluster, error) {
-	admin, err := client.NewAdmin(s.Client)
+	admin, err := s.Client.NewAdmin(s.Config)
 	if err != nil {
 		return nil, err
 	}
-	return &Cluster{Settings: s, Admin: admin, plans: map[string]*plan{}, prepared: make(chan struct{})}, nil
+	c := &Cluster{Settings: s, Admin: admin, specs: map[string]*spec{}, prepared: make(chan struct{})}
+	c.producer = c.NewProducer(s.Config.Log, kafka.ProducerOptions{Timeout: sendTimeout})
+	return c, nil
 }
 
 func (c *Cluster) close() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.closed = true
 	var closing sync.WaitGroup
 	closing.Go(c.Admin.Close)
-	if c.producer != nil {
-		closing.Go(c.producer.Close)
-	}
+	closing.Go(c.producer.Close)
 	closing.Wait()
 }
 
-func (c *Cluster) topic(name string) *record.Topic { return &c.plans[name].topic }
+func (c *Cluster) topic(name string) *record.Topic { return &c.specs[name].topic }
 
 func (c *Cluster) prepare(ctx context.Context) error {
 	defer close(c.prepared)
-	c.unprepared = c.keepEnsuring(ctx, slices.Collect(maps.Values(c.plans)))
+	for _, s := range c.specs {
+		c.producer.options.Topics = append(c.producer.options.Topics, &s.topic)
+	}
+	c.unprepared = c.keepEnsuring(ctx, slices.Collect(maps.Values(c.specs)))
 	return c.unprepared
 }
 
-func (c *Cluster) keepEnsuring(ctx context.Context, plans []*plan) error {
-	for pause := 50 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
-		err := c.ensure(ctx, plans)
-		if _, refused := errors.AsType[refusal](err); refused || client.Misconfigured(err) {
-			return fmt.Errorf("the Kafka cluster at %s: %w", strings.Join(c.Client.Brokers, ","), client.Explain(err))
+func (c *Cluster) keepEnsuring(ctx context.Context, specs []*spec) error {
+	// The first rounds need no pause: a new topic is often visible at once, and others take after it.
+	for round := 0; ; round++ {
+		pause := min(25*time.Millisecond*(1<<min(max(0, round-2), 7)-1), 2*time.Second)
+		err := c.ensure(ctx, specs)
+		if _, refused := errors.AsType[refusal](err); refused || kafka.Misconfigured(err) {
+			return fmt.Errorf("the Kafka cluster at %s: %w", strings.Join(c.Config.Brokers, ","), kafka.Explain(err))
 		} else if err == nil {
 			return nil
 		}
 		if ctx.Err() == nil && !errors.Is(err, errNotVisible) {
-			c.Client.Log.Warn("waiting for Kafka", zap.Strings("brokers", c.Client.Brokers), zap.Error(err))
+			pause = max(pause, 100*time.Millisecond)
+			c.Config.Log.Warn("waiting for Kafka", zap.Strings("brokers", c.Config.Brokers), zap.Error(err))
 		}
 		select {
 		case <-time.After(pause):
@@ -96,7 +98,7 @@ func (c *Cluster) Prepared(ctx context.Context) error {
 	case <-c.prepared:
 		return c.unprepared
 	case <-ctx.Done():
-		return fmt.Errorf("waiting for Kafka at %v: %w", c.Client.Brokers, ctx.Err())
+		return fmt.Errorf("waiting for Kafka at %v: %w", c.Config.Brokers, ctx.Err())
 	}
 }
 
@@ -115,29 +117,5 @@ func (c *Cluster) send(ctx context.Context, topic string, outs []*record.Out) er
 			return err
 		}
 	}
-	producer, err := c.sharedProducer()
-	if err != nil {
-		return err
-	}
-	return producer.Send(ctx, outs).Wait(ctx)
-}
-
-func (c *Cluster) sharedProducer() (_ *client.Producer, err error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.closed {
-		return nil, errors.New("the app has stopped")
-	}
-	if c.producer != nil && c.producer.Broken() {
-		c.producer.Close()
-		c.producer = nil
-	}
-	if c.producer == nil {
-		var topics []*record.Topic
-		for _, name := range slices.Sorted(maps.Keys(c.plans)) {
-			topics = append(topics, c.topic(name))
-		}
-		c.producer, err = client.NewProducer(c.Client, client.ProducerOptions{Topics: topics, Timeout: sendTimeout})
-	}
-	return c.producer, err
+	return c.producer.Send(ctx, outs)
 }

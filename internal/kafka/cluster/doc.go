@@ -2,5 +2,5 @@
 // that the declared topics exist, knows their limits, and sends the records that
 // are produced outside any listener.
 //
-// It may import client, topology and record.
+// It may import kafka, topology, plan and record.
 package cluster

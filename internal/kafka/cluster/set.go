@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/topology"
 )
@@ -30,7 +31,7 @@ func (s *Set) Declare(t topology.Topic) error {
 }
 
 // DeclareListener adds every topic that a listener reads or writes.
-func (s *Set) DeclareListener(l *topology.Listener) error {
+func (s *Set) DeclareListener(l *plan.Listener) error {
 	for _, name := range l.Outputs {
 		if err := s.Declare(topology.Topic{Name: name}); err != nil {
 			return err
@@ -44,7 +45,7 @@ func (s *Set) DeclareListener(l *topology.Listener) error {
 }
 
 func (s *Set) open(topic string) (*Cluster, error) {
-	name, _ := topology.SplitTopic(topic)
+	name, _ := plan.SplitTopic(topic)
 	if c := s.clusters[name]; c != nil {
 		return c, nil
 	}
@@ -65,7 +66,7 @@ func (s *Set) open(topic string) (*Cluster, error) {
 
 // Of returns the cluster of a declared topic.
 func (s *Set) Of(topic string) *Cluster {
-	name, _ := topology.SplitTopic(topic)
+	name, _ := plan.SplitTopic(topic)
 	return s.clusters[name]
 }
 

@@ -6,12 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
+	"strings"
+	"time"
 
 	"go.uber.org/zap"
 
-	"github.com/headwater/headwater/internal/client"
+	"github.com/headwater/headwater/internal/kafka"
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/topology"
 )
@@ -23,12 +27,12 @@ const (
 	deadLetterRoom = 64 << 10
 )
 
-// plan says how to create a topic if it is missing.
-type plan struct {
+// spec says how to create a topic if it is missing.
+type spec struct {
 	topic    record.Topic
 	declared topology.Topic
 	// source is set for a retry topic, a dead-letter topic or a changelog, which take after it.
-	source    *plan
+	source    *spec
 	changelog bool
 	// found is set for a topic that matched a pattern, which is never created.
 	found bool
@@ -40,52 +44,52 @@ type refusal struct{ error }
 var errNotVisible = errors.New("a new topic is not visible yet")
 
 func (c *Cluster) declare(t topology.Topic) {
-	d := &c.plan(t.Name).declared
+	d := &c.spec(t.Name).declared
 	d.Partitions = max(d.Partitions, t.Partitions)
 	d.ReplicationFactor = max(d.ReplicationFactor, t.ReplicationFactor)
 	maps.Copy(d.Config, t.Config)
 }
 
 // declareInputs adds the topics that a listener reads, and those that go with them.
-func (c *Cluster) declareInputs(l *topology.Listener) {
+func (c *Cluster) declareInputs(l *plan.Listener) {
 	for _, name := range l.Topics {
-		c.plan(name)
+		c.spec(name)
 		for _, exit := range l.Exits(name) {
-			c.plan(exit).source = c.plan(l.Origin(name))
+			c.spec(exit).source = c.spec(l.Origin(name))
 		}
 	}
 	if len(l.Stores) > 0 {
-		p := c.plan(l.Changelog())
-		p.source, p.changelog = c.plan(l.Topics[0]), true
+		p := c.spec(l.Changelog())
+		p.source, p.changelog = c.spec(l.Topics[0]), true
 	}
 }
 
-func (c *Cluster) plan(name string) *plan {
-	if c.plans[name] == nil {
-		c.plans[name] = c.newPlan(name)
+func (c *Cluster) spec(name string) *spec {
+	if c.specs[name] == nil {
+		c.specs[name] = c.newSpec(name)
 	}
-	return c.plans[name]
+	return c.specs[name]
 }
 
-func (c *Cluster) newPlan(name string) *plan {
-	cluster, topic := topology.SplitTopic(name)
-	return &plan{topic: record.Topic{Name: c.Prefix + topic, Cluster: cluster}, declared: topology.Topic{Config: map[string]string{}}}
+func (c *Cluster) newSpec(name string) *spec {
+	cluster, topic := plan.SplitTopic(name)
+	return &spec{topic: record.Topic{Name: c.Prefix + topic, Cluster: cluster}, declared: topology.Topic{Config: map[string]string{}}}
 }
 
-func (p *plan) depth() int {
+func (p *spec) depth() int {
 	if p.source == nil {
 		return 0
 	}
 	return 1 + p.source.depth()
 }
 
-func (c *Cluster) ensure(ctx context.Context, plans []*plan) error {
+func (c *Cluster) ensure(ctx context.Context, specs []*spec) error {
 	// A source comes before the topics that take after it.
-	slices.SortFunc(plans, func(a, b *plan) int {
+	slices.SortFunc(specs, func(a, b *spec) int {
 		return cmp.Or(a.depth()-b.depth(), cmp.Compare(a.topic.Name, b.topic.Name))
 	})
-	names := make([]string, len(plans))
-	for i, p := range plans {
+	names := make([]string, len(specs))
+	for i, p := range specs {
 		names[i] = p.topic.Name
 	}
 	counts, err := c.Admin.Partitions(ctx, names)
@@ -97,7 +101,7 @@ func (c *Cluster) ensure(ctx context.Context, plans []*plan) error {
 		return refusal{fmt.Errorf("topics %v do not exist, and KAFKA_CREATE_TOPICS is false", missing)}
 	}
 	var pending error
-	for _, p := range plans {
+	for _, p := range specs {
 		switch {
 		case counts[p.topic.Name] > 0:
 			err = c.learn(ctx, &p.topic, counts[p.topic.Name])
@@ -114,10 +118,10 @@ func (c *Cluster) ensure(ctx context.Context, plans []*plan) error {
 	if pending != nil {
 		return pending
 	}
-	return c.checkChangelogs(plans)
+	return c.checkChangelogs(specs)
 }
 
-func (c *Cluster) create(ctx context.Context, p *plan) error {
+func (c *Cluster) create(ctx context.Context, p *spec) error {
 	partitions, config := cmp.Or(p.declared.Partitions, c.Partitions), map[string]string{}
 	replicas := p.declared.ReplicationFactor
 	if p.source != nil {
@@ -137,7 +141,7 @@ func (c *Cluster) create(ctx context.Context, p *plan) error {
 	if err := c.Admin.Create(ctx, p.topic.Name, partitions, cmp.Or(replicas, c.ReplicationFactor, -1), config); err != nil {
 		return err
 	}
-	c.Client.Log.Info("created topic", zap.String("topic", p.topic.Name), zap.Int("partitions", partitions))
+	c.Config.Log.Info("created topic", zap.String("topic", p.topic.Name), zap.Int("partitions", partitions))
 	return nil
 }
 
@@ -147,19 +151,29 @@ func (c *Cluster) Relearn(ctx context.Context, t *record.Topic) error {
 }
 
 func (c *Cluster) learn(ctx context.Context, t *record.Topic, partitions int32) error {
-	facts, err := c.Admin.Limits(ctx, t.Name)
-	if client.Denied(err) {
-		c.Client.Log.Warn("assuming Kafka's default record size limit", zap.String("topic", t.Name), zap.Error(err))
+	config, err := c.Admin.TopicConfig(ctx, t.Name)
+	if kafka.Denied(err) {
+		c.Config.Log.Warn("assuming Kafka's default record size limit", zap.String("topic", t.Name), zap.Error(err))
 	} else if err != nil {
 		return err
 	}
-	facts.Partitions, facts.MaxBytes = partitions, cmp.Or(facts.MaxBytes, defaultMaxBytes)
-	t.Learn(facts)
+	maxBytes, _ := strconv.Atoi(config["max.message.bytes"])
+	t.Learn(record.Facts{Partitions: partitions, MaxBytes: cmp.Or(maxBytes, defaultMaxBytes), Compacted: strings.Contains(config["cleanup.policy"], "compact")})
 	return nil
 }
 
-func (c *Cluster) checkChangelogs(plans []*plan) error {
-	for _, p := range plans {
+// TombstonesLast is how long compaction keeps a topic's, or Kafka's default if the client may not ask.
+func (c *Cluster) TombstonesLast(ctx context.Context, topic string) (time.Duration, error) {
+	config, err := c.Admin.TopicConfig(ctx, topic)
+	if kafka.Denied(err) {
+		err = nil
+	}
+	millis, _ := strconv.ParseInt(cmp.Or(config["delete.retention.ms"], "86400000"), 10, 64)
+	return time.Duration(min(millis, math.MaxInt64/int64(time.Millisecond))) * time.Millisecond, err
+}
+
+func (c *Cluster) checkChangelogs(specs []*spec) error {
+	for _, p := range specs {
 		if !p.changelog {
 			continue
 		}
@@ -168,17 +182,20 @@ func (c *Cluster) checkChangelogs(plans []*plan) error {
 			return refusal{PartitionCountChanged(&p.source.topic, &p.topic, n)}
 		}
 		if !facts.Compacted {
-			c.Client.Log.Warn("the changelog is not known to be compacted: retention would delete state; set cleanup.policy=compact",
+			c.Config.Log.Warn("the changelog is not known to be compacted: retention would delete state; set cleanup.policy=compact",
 				zap.String("topic", p.topic.Name))
 		}
 	}
 	return nil
 }
 
+// ErrPartitionCount is in the error of [PartitionCountChanged].
+var ErrPartitionCount = errors.New("keys now go to other partitions than their state")
+
 // PartitionCountChanged explains why state cannot follow a topic that now has
 // that many partitions.
 func PartitionCountChanged(source, changelog *record.Topic, partitions int32) error {
-	return fmt.Errorf("topic %s has %d partitions, but its state in %s was built on %d: keys now go to other partitions than their state; "+
+	return fmt.Errorf("topic %s has %d partitions, but its state in %s was built on %d: %w; "+
 		"copy the records to a topic with the new count and read that under a new listener.Group",
-		source.Name, partitions, changelog.Name, changelog.Facts().Partitions)
+		source.Name, partitions, changelog.Name, changelog.Facts().Partitions, ErrPartitionCount)
 }

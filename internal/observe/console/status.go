@@ -11,7 +11,7 @@ import (
 	dto "github.com/prometheus/client_model/go"
 
 	"github.com/headwater/headwater/internal/engine"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan"
 )
 
 // status is what page/types.d.ts describes. Only the page reads it.
@@ -135,7 +135,7 @@ func (c *Console) listener(report engine.Report, metrics series) listener {
 }
 
 // handlersOf has one entry for a method that takes several types, as the metrics do.
-func handlersOf(router *topology.Router, metrics series) (all []handler) {
+func handlersOf(router *plan.Router, metrics series) (all []handler) {
 	for _, h := range router.Handlers {
 		if slices.ContainsFunc(all, func(other handler) bool { return other.Name == h.Name }) {
 			continue

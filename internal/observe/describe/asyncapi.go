@@ -11,6 +11,7 @@ import (
 
 	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/internal/handle/binding"
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/topology"
 )
 
@@ -86,11 +87,11 @@ func (doc *document) addRoute(d *topology.Declaration, route topology.Route) {
 	m := doc.message(route.Param, route.Policy.Under(d.Policy).Formats)
 	if route.Role == topology.ByValue {
 		m.Name = route.Value
-		m.header(d.Router.Header, route.Value, true)
+		m.header(d.TypeHeader, route.Value, true)
 	}
 	for _, topic := range s.topics(d) {
 		if route.Role == topology.DeadLetter {
-			topic = d.DeadLetters(topic)
+			topic = d.Outline().DeadLetters(topic)
 		}
 		doc.add("receive", s.name(d.Group)+"."+route.Name, doc.channel(topic, d.Pattern != ""), m)
 	}
@@ -116,7 +117,7 @@ func (doc *document) channel(topic string, pattern bool) (id string) {
 	if id = doc.channelIDs[topic]; id == "" {
 		id = reserve(doc.Channels, topic)
 		c := &channel{Description: "The topics named by " + topic, Messages: map[string]*message{}}
-		if !pattern && topology.CheckTopic(topic) == nil {
+		if !pattern && plan.CheckTopic(topic) == nil {
 			c.Address, c.Description = new(doc.service.Env.FullName(topic)), ""
 		}
 		doc.channelIDs[topic], doc.Channels[id] = id, c
@@ -124,7 +125,7 @@ func (doc *document) channel(topic string, pattern bool) (id string) {
 	return id
 }
 
-func (doc *document) message(t reflect.Type, formats topology.Formats) *message {
+func (doc *document) message(t reflect.Type, formats plan.Formats) *message {
 	parts, m := binding.PartsOf(t), &message{ContentType: "application/octet-stream"}
 	for _, name := range slices.Sorted(maps.Keys(parts.Headers)) {
 		m.header(name, "", parts.Headers[name])

@@ -14,6 +14,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/headwater/headwater/internal/environ"
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/topology"
 )
 
@@ -38,7 +39,7 @@ func (s Service) topics(d *topology.Declaration) (names []string) {
 		return []string{s.name(d.Pattern)}
 	}
 	for _, declared := range d.Topics {
-		names = append(names, topology.SplitList(s.name(declared))...)
+		names = append(names, plan.SplitList(s.name(declared))...)
 	}
 	return names
 }

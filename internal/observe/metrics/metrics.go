@@ -18,6 +18,7 @@ type Listener struct {
 	Ignored     prometheus.Counter
 	Late        prometheus.Counter
 	DeadLetters *prometheus.CounterVec // by cause
+	Skipped     *prometheus.CounterVec // by cause
 	Written     *prometheus.CounterVec // by topic
 	Expired     prometheus.Counter
 	Delay       prometheus.Histogram
@@ -82,6 +83,7 @@ func ForListener(registry prometheus.Registerer, name string, snapshot func() Sn
 		Ignored: counter("records_ignored_total", "Records skipped: of other types, filtered, or meant for another group."),
 		DeadLetters: counters("dead_letters_total", "Records sent to a dead-letter topic.", "cause",
 			"HandlerError", "Panic", "Timeout", "Permanent", "Undecodable", "Unroutable", "Late"),
+		Skipped:    counters("records_skipped_total", "Records that a broadcast listener failed, and skipped.", "cause"),
 		Late:       counter("records_late_total", "Records that missed a window because it had closed."),
 		Written:    counters("records_written_total", "Emits, state changes, retries and dead letters that Kafka has stored.", "topic"),
 		Expired:    counter("offsets_expired_total", "Offsets that retention deleted before they were read."),

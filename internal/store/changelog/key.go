@@ -81,5 +81,8 @@ func ParseField[K comparable](field string) (k K, err error) {
 	default:
 		v.SetString(field)
 	}
+	if err != nil {
+		err = fmt.Errorf("map key: %w", err)
+	}
 	return k, err
 }

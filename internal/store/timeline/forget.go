@@ -2,30 +2,30 @@ package timeline
 
 import "github.com/headwater/headwater/internal/handle/call"
 
-// Forgetting stands for the store in the appointment that [Forget] books. It sorts after
+// Forgetting stands for the store in the deadline that [Forget] schedules. It sorts after
 // every store's name, and so comes last of its moment.
 const Forgetting = "~"
 
 // forgetAtOnce is how many entries one turn removes, which bounds its effects.
 const forgetAtOnce = 1000
 
-// Forget has the key's stream time, appointments, windows and timers removed, once what is
+// Forget has the key's stream time, deadlines, windows and timers removed, once what is
 // due already has happened.
-func Forget(c *call.Call) error { return Book(c, Appointment{At: Now(c), Store: Forgetting}) }
+func Forget(c *call.Call) error { return Schedule(c, Deadline{At: Now(c), Store: Forgetting}) }
 
-// forgetSome leaves its own appointment, which is the key's first, until all else has gone.
-func forgetSome(c *call.Call, own Appointment) error {
-	stores := []string{streamBookings, wallBookings}
-	for _, store := range c.Stores() {
+// forgetSome leaves its own deadline, which is the key's first, until all else has gone.
+func forgetSome(c *call.Call, own Deadline) error {
+	stores := []string{streamDeadlines, wallDeadlines}
+	for _, store := range c.Listener().Stores {
 		if store.Due != nil {
 			stores = append(stores, store.Name)
 		}
 	}
 	left := forgetAtOnce
 	for _, name := range stores {
-		store := call.Shelved[struct{}]{Call: c, Store: name}
+		store := call.State[struct{}]{Call: c, Name: name}
 		for field := range store.From("") {
-			if name == streamBookings && field == own.field() {
+			if name == streamDeadlines && field == own.field() {
 				continue
 			}
 			if left--; left < 0 {
@@ -38,6 +38,6 @@ func forgetSome(c *call.Call, own Appointment) error {
 	}
 	return edit(c, func(h *head) error {
 		*h = head{}
-		return bookings(c, false).Delete(own.field())
+		return deadlines(c, false).Delete(own.field())
 	})
 }

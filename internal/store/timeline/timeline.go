@@ -1,30 +1,28 @@
-// Package timeline keeps a key's stream time and its appointments: the moments at which
-// its windows close or expire and its timers fire. All of it is ordinary state on the
-// shelf, so it is undone, committed and restored with the rest.
-//
-// It may import call, changelog, clock and shelf.
+// Package timeline keeps a key's stream time and its deadlines: the moments at which
+// its windows close or expire and its timers fire. All of it is ordinary state, so it is
+// undone, committed and restored with the rest.
 package timeline
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 
 	"github.com/headwater/headwater/internal/handle/call"
-	"github.com/headwater/headwater/internal/shelf"
+	"github.com/headwater/headwater/internal/store"
 	"github.com/headwater/headwater/internal/store/changelog"
 )
 
 // The framework's stores. docs/architecture.md has their format.
 const (
-	heads          = changelog.Internal + "time"
-	streamBookings = changelog.Internal + "stream"
-	wallBookings   = changelog.Internal + "wall"
-	wakes          = changelog.Internal + "wake"
+	// Heads has each key's stream time.
+	Heads           = changelog.Internal + "time"
+	streamDeadlines = changelog.Internal + "stream"
+	wallDeadlines   = changelog.Internal + "wall"
+	wakes           = changelog.Internal + "wake"
 )
 
-// AtOnce is the wake time of a key that has an appointment due in stream time, which
-// must be kept before its next record. The zero time is that of a key with no need
+// AtOnce is the wake time of a key that has a deadline due in stream time, which
+// must fire before its next record. The zero time is that of a key with no need
 // of a turn.
 var AtOnce = time.Time{}.Add(time.Second)
 
@@ -48,7 +46,7 @@ func Stamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.0000
 // head is all that most records need to read of their key's timeline.
 type head struct {
 	Stream time.Time `json:"stream,omitzero"`
-	// NextStream and NextWall are the fields of the first appointments. Seeking from
+	// NextStream and NextWall are the fields of the first deadlines. Seeking from
 	// there also steps over what was deleted before them.
 	NextStream string `json:"next_stream,omitempty"`
 	NextWall   string `json:"next_wall,omitempty"`
@@ -75,7 +73,7 @@ func (h head) wake() time.Time {
 func edit(c *call.Call, change func(*head) error) error {
 	c.Moment.Lock()
 	defer c.Moment.Unlock()
-	stored := call.Shelved[head]{Call: c, Store: heads}
+	stored := call.State[head]{Call: c, Name: Heads}
 	old, _ := stored.Get("")
 	h := old
 	if err := change(&h); err != nil || h == old {
@@ -83,14 +81,14 @@ func edit(c *call.Call, change func(*head) error) error {
 	}
 	if wake := h.wake(); !wake.Equal(old.wake()) {
 		c.Moment.Wake = &wake
-		if err := putOrDelete(call.Shelved[time.Time]{Call: c, Store: wakes}, wake); err != nil {
+		if err := putOrDelete(call.State[time.Time]{Call: c, Name: wakes}, wake); err != nil {
 			return err
 		}
 	}
 	return putOrDelete(stored, h)
 }
 
-func putOrDelete[V comparable](s call.Shelved[V], value V) error {
+func putOrDelete[V comparable](s call.State[V], value V) error {
 	if value == *new(V) {
 		return s.Delete("")
 	}
@@ -98,7 +96,7 @@ func putOrDelete[V comparable](s call.Shelved[V], value V) error {
 }
 
 // Observe gives the call its event time, and moves its key's stream time up to that.
-// The appointments on the way must have been kept.
+// The deadlines on the way must have fired.
 func Observe(c *call.Call, event time.Time) error {
 	event = event.UTC()
 	if c.Moment.Event = event; c.Record.Key == nil {
@@ -114,27 +112,18 @@ func Observe(c *call.Call, event time.Time) error {
 
 // Now is the stream time of the call's key, or zero if it has none.
 func Now(c *call.Call) time.Time {
-	h, _ := call.Shelved[head]{Call: c, Store: heads}.Get("")
+	h, _ := call.State[head]{Call: c, Name: Heads}.Get("")
 	return h.Stream
 }
 
 // Wakes reports each key that will need a turn without a record.
-func Wakes(on *shelf.Shelf, report func(key string, at time.Time)) error {
-	from := changelog.Prefix(wakes)
-	for to := changelog.After(from); from != to; {
-		page, next, err := on.Page(from, to, 1000)
-		if err != nil {
-			return err
+func Wakes(in store.Store, report func(key string, at time.Time)) error {
+	return in.Each(wakes, func(k store.Key, v store.Value) error {
+		var at time.Time
+		if err := at.UnmarshalJSON(v.Data); err != nil {
+			return fmt.Errorf("entry %.100q: %w", k.Bytes(), err)
 		}
-		for _, e := range page {
-			var at time.Time
-			key, err := changelog.ParseKey(e.Key)
-			if err := cmp.Or(err, at.UnmarshalJSON(e.Value)); err != nil {
-				return fmt.Errorf("entry %.100q: %w", e.Key, err)
-			}
-			report(key.Record, at)
-		}
-		from = next
-	}
-	return nil
+		report(k.Record, at)
+		return nil
+	})
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/headwater/headwater/cmd/headwater/internal/wire"
 	"github.com/headwater/headwater/internal/devkit/inspect"
 	"github.com/headwater/headwater/internal/handle/deadletter"
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/topology"
 )
 
 // ID is a letter's place in its dead-letter topic, written PARTITION:OFFSET.
@@ -104,8 +104,8 @@ type Topic struct {
 
 // Open takes the name of a dead-letter topic, or that of its source.
 func Open(ctx context.Context, c *remote.Cluster, name string) (*Topic, error) {
-	source := strings.TrimSuffix(name, topology.DeadLetterSuffix)
-	t := &Topic{Name: source + topology.DeadLetterSuffix, Source: source, cluster: c}
+	source := strings.TrimSuffix(name, plan.DeadLetterSuffix)
+	t := &Topic{Name: source + plan.DeadLetterSuffix, Source: source, cluster: c}
 	var err error
 	t.spans, err = c.Spans(ctx, t.Name)
 	return t, err

@@ -16,8 +16,8 @@ import (
 	"github.com/headwater/headwater/cmd/headwater/internal/remote"
 	"github.com/headwater/headwater/cmd/headwater/internal/wire"
 	"github.com/headwater/headwater/internal/handle/deadletter"
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/topology"
 )
 
 const (
@@ -48,7 +48,7 @@ type Outcome struct {
 // transactional id, and read the notes only after taking it over: so no other
 // run can add a note that this one does not know of, without fencing it first.
 func (t *Topic) Replay(ctx context.Context, s Selection, dryRun bool) (Outcome, error) {
-	if strings.HasSuffix(t.Source, topology.DeadLetterSuffix) {
+	if strings.HasSuffix(t.Source, plan.DeadLetterSuffix) {
 		return Outcome{}, fmt.Errorf("%s holds the failures of a dead-letter handler: replay their originals in %s", t.Name, t.Source)
 	}
 	planned, err := t.plan(ctx, s, dryRun)

@@ -13,7 +13,7 @@ import (
 
 	"github.com/headwater/headwater/internal/environ"
 	"github.com/headwater/headwater/internal/kafka/connection"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan"
 )
 
 // Config says what to connect to.
@@ -62,7 +62,7 @@ func Connect(ctx context.Context, cfg Config) (*Cluster, error) {
 	settings, mistakes := connection.Load(vars, cfg.Cluster)
 	mistakes = append(mistakes, vars.Load("KAFKA", &c.shared)...)
 	if c.shared.Prefix = strings.TrimSpace(c.shared.Prefix); c.shared.Prefix != "" {
-		mistakes = append(mistakes, topology.CheckName("KAFKA_PREFIX", c.shared.Prefix))
+		mistakes = append(mistakes, plan.CheckName("KAFKA_PREFIX", c.shared.Prefix))
 	}
 	if err := errors.Join(mistakes...); err != nil {
 		return nil, err

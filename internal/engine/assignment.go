@@ -1,0 +1,198 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/headwater/headwater/internal/engine/partition"
+	"github.com/headwater/headwater/internal/handle"
+	"github.com/headwater/headwater/internal/record"
+)
+
+// Shares of the shutdown timeout, counted from its start. A revoke has the same first two. The
+// rest is for stopping what the handlers depend on.
+const (
+	handlersShare = 0.6
+	commitShare   = 0.75
+	closeShare    = 0.85
+)
+
+func share(of time.Duration, share float64) time.Duration { return time.Duration(float64(of) * share) }
+
+// assignment follows the group: it has the partitions that come loaded, and drains those that go.
+type assignment struct {
+	reporter
+	set *partitions
+	// life outlasts the shutdown's drain.
+	life context.Context
+	// shutdownTimeout and revokeTimeout are the times for a drain.
+	shutdownTimeout, revokeTimeout time.Duration
+	// awaitCommit returns once the commit in progress has ended. forget follows a revoke.
+	awaitCommit func(context.Context) bool
+	forget      func()
+
+	joined atomic.Bool
+	// stopping is when the shutdown began.
+	stopping atomic.Pointer[time.Time]
+
+	// hooks is held while one runs, and guards announced: the partitions that they know as assigned.
+	hooks     semaphore
+	announced []record.TopicPartition
+}
+
+// run has the dropped partitions loaded, together, until ctx ends.
+func (a *assignment) run(ctx context.Context, load func([]loading)) {
+	for {
+		select {
+		case <-a.set.dropped:
+		case <-ctx.Done():
+			return
+		}
+		var dropped []loading
+		for _, o := range a.set.assigned() {
+			o.update(func() {
+				if o.Phase() == partition.Dropped && !o.leaving && a.stopping.Load() == nil {
+					dropped = append(dropped, loading{o, o.load(ctx)})
+				}
+			})
+		}
+		if len(dropped) > 0 {
+			load(dropped)
+		}
+	}
+}
+
+// Assigned implements kafka.RebalanceListener.
+func (a *assignment) Assigned(ids []record.TopicPartition) {
+	// Partitions that come during a shutdown stay paused, for the next owner.
+	if err := a.announceAssigned(ids); err != nil {
+		a.halt(err)
+	} else if a.stopping.Load() == nil {
+		a.set.assign(ids)
+	}
+	a.joined.Store(true)
+	a.note("assigned", ids)
+}
+
+// Revoked implements kafka.RebalanceListener.
+func (a *assignment) Revoked(ctx context.Context, ids []record.TopicPartition, lost bool) {
+	leaving := a.set.find(ids)
+	haltAll(leaving)
+	if lost {
+		a.note("lost", ids)
+	} else if len(leaving) > 0 {
+		a.log.Info("handing over partitions", zap.Stringers("partitions", ids))
+		if err := a.drain(ctx, leaving, time.Now(), a.revokeTimeout); err != nil {
+			a.log.Warn("the next owner will repeat some records", zap.Error(err))
+		}
+		a.note("revoked", ids)
+	}
+	a.release(leaving)
+	if err := a.announceRevoked(func(id record.TopicPartition) bool { return slices.Contains(ids, id) }); err != nil {
+		a.halt(err)
+	}
+}
+
+func (a *assignment) note(event string, ids []record.TopicPartition) {
+	if len(ids) > 0 {
+		a.metrics.Rebalances.WithLabelValues(event).Inc()
+		a.log.Info("partitions "+event, zap.Stringers("partitions", ids))
+	}
+}
+
+func haltAll(all []*owned) {
+	for _, o := range all {
+		o.update(o.halt)
+	}
+}
+
+// release drops the partitions. At least once, it waits until their queued emits are dropped too.
+func (a *assignment) release(leaving []*owned) {
+	queued := !a.set.listener.ExactlyOnce && some(leaving, func(o *owned) bool { return o.Totals().Effects > 0 })
+	a.set.unassign(leaving)
+	if a.forget(); queued {
+		ctx, cancel := context.WithTimeout(a.life, share(a.revokeTimeout, closeShare-commitShare)/2)
+		defer cancel()
+		a.awaitCommit(ctx)
+	}
+}
+
+// shutDown hands all partitions over before the member leaves. Polling must go on meanwhile: a
+// rebalance that has begun must end before a commit can succeed.
+func (a *assignment) shutDown(ctx context.Context) error {
+	now := time.Now()
+	a.stopping.Store(&now)
+	a.log.Info("draining")
+	all := a.set.assigned()
+	haltAll(all)
+	err := a.drain(ctx, all, now, a.shutdownTimeout)
+	a.release(all)
+	return errors.Join(err, a.announceRevoked(func(record.TopicPartition) bool { return true }))
+}
+
+// drain lets the running handlers of halted partitions finish, and commits.
+func (a *assignment) drain(ctx context.Context, all []*owned, start time.Time, budget time.Duration) (err error) {
+	if since := a.stopping.Load(); since != nil && since.Add(a.shutdownTimeout).Before(start.Add(budget)) {
+		start, budget = *since, a.shutdownTimeout
+	}
+	await := func(part float64, pending func(*owned) bool) bool {
+		return a.set.changed.await(ctx, time.Until(start.Add(share(budget, part))), func() bool { return !some(all, pending) })
+	}
+	if !await(handlersShare, (*owned).Busy) {
+		err = fmt.Errorf("handlers still running after %v were cancelled", share(budget, handlersShare))
+	}
+	each(all, func(o *owned) {
+		if o.own != nil {
+			o.own.stopWorking()
+		}
+	})
+	// A handler may have finished just as it was cancelled, so each look asks for a commit.
+	await(commitShare, func(o *owned) bool {
+		if o.Unsaved() {
+			a.set.commitSoon()
+		}
+		return o.Unsaved()
+	})
+	if some(all, func(o *owned) bool { return o.Unsaved() || o.gaveUp }) {
+		err = errors.Join(err, errors.New("finished records could not be committed"))
+	}
+	return err
+}
+
+// announceAssigned comes before the partitions load.
+func (a *assignment) announceAssigned(ids []record.TopicPartition) error {
+	if !a.hooks.acquire(a.life) {
+		return nil
+	}
+	defer a.hooks.release()
+	if a.stopping.Load() != nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(a.life, share(a.shutdownTimeout, handlersShare))
+	defer cancel()
+	err := handle.Announce(ctx, "OnAssigned", a.set.listener.Hooks.Assigned, slices.Clone(ids))
+	if err == nil {
+		a.announced = append(a.announced, ids...)
+	}
+	return err
+}
+
+// announceRevoked comes after the last commit. It tells of each partition once, although a
+// shutdown revokes them again on leaving.
+func (a *assignment) announceRevoked(revoked func(record.TopicPartition) bool) error {
+	if !a.hooks.acquire(a.life) {
+		return nil
+	}
+	defer a.hooks.release()
+	gone := slices.DeleteFunc(slices.Clone(a.announced), func(id record.TopicPartition) bool { return !revoked(id) })
+	a.announced = slices.DeleteFunc(a.announced, revoked)
+	ctx, cancel := context.WithTimeout(a.life, share(a.shutdownTimeout, closeShare-commitShare))
+	defer cancel()
+	return handle.Announce(ctx, "OnRevoked", a.set.listener.Hooks.Revoked, gone)
+}

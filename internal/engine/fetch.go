@@ -1,0 +1,171 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/headwater/headwater/internal/engine/partition"
+	"github.com/headwater/headwater/internal/kafka"
+	"github.com/headwater/headwater/internal/record"
+)
+
+const (
+	// patience is how long polling waits for a full partition. Pausing it instead throws away
+	// what was prefetched, so that is for one that stays full.
+	patience = 100 * time.Millisecond
+	// Above highWater records in flight, polling waits up to catchUpTime for busy workers to get
+	// down to lowWater. Records that are handled soon are still in the CPU's cache.
+	highWater   = 2 * kafka.MaxPollRecords
+	lowWater    = highWater / 4
+	catchUpTime = 2 * time.Millisecond
+)
+
+// fetcher polls for exactly the partitions that want records. It never runs a handler, so a
+// slow one cannot cost the member its place in the group.
+type fetcher struct {
+	reporter
+	member kafka.Member
+	set    *partitions
+	// timeout is the longest that a poll can take, with a rebalance in it.
+	timeout  time.Duration
+	watchdog *watchdog
+	// topics, unless nil, are the next subscription.
+	topics atomic.Pointer[[]string]
+
+	// started has what the member is fetching, and full the partitions that have no room.
+	started map[record.TopicPartition]started
+	full    []*owned
+}
+
+type started struct {
+	*owned
+	epoch uint64
+}
+
+// subscribe is for any goroutine.
+func (f *fetcher) subscribe(topics []string) {
+	f.topics.Store(&topics)
+	f.set.steer.send()
+}
+
+// run polls until ctx ends or the client fails for good.
+func (f *fetcher) run(ctx context.Context) error {
+	f.started = map[record.TopicPartition]started{}
+	defer f.watchdog.excuse()
+	defer f.set.steer.send()
+	for ctx.Err() == nil {
+		const longest = 10 * time.Second
+		f.watchdog.expect(longest + f.timeout)
+		steady := f.set.steer.next(ctx, longest)
+		if topics := f.topics.Swap(nil); topics != nil {
+			if err := f.member.Subscribe(*topics); err != nil {
+				return fmt.Errorf("subscribing: %w", err)
+			}
+		}
+		for f.steer(); steady.Err() == nil; {
+			batches, err := f.member.Poll(steady, f.waitForRoom(steady))
+			if err != nil {
+				return err
+			}
+			f.deliver(batches)
+		}
+	}
+	return nil
+}
+
+func (f *fetcher) steer() {
+	for id, s := range f.started {
+		if some([]*owned{s.owned}, func(o *owned) bool { return o.Epoch() != s.epoch || !o.wantsRecords() }) {
+			delete(f.started, id)
+			f.member.Pause(id)
+		}
+	}
+	for _, o := range f.set.assigned() {
+		o.mu.Lock()
+		wanted, epoch, position := o.wantsRecords(), o.Epoch(), o.Position()
+		o.mu.Unlock()
+		// Only this goroutine changes the position of a running partition.
+		if _, fetching := f.started[o.id]; wanted && !fetching {
+			f.started[o.id] = started{o, epoch}
+			f.member.Start(o.id, position)
+		}
+	}
+}
+
+func (f *fetcher) deliver(batches []kafka.Batch) {
+	if len(batches) == 0 {
+		return
+	}
+	now, allowance := f.set.clock.Now(), f.allowance()
+	for _, b := range batches {
+		s, fetching := f.started[b.TopicPartition]
+		if !fetching {
+			continue
+		}
+		s.update(func() {
+			if s.Epoch() != s.epoch || s.Phase() != partition.Running || !f.followsOn(s.owned, b) {
+				return
+			}
+			if s.Fetched(b.Records, b.Next, allowance, now); isFull(s.owned, 1, allowance) && !slices.Contains(f.full, s.owned) {
+				f.full = append(f.full, s.owned)
+			}
+		})
+	}
+}
+
+// allowance is one partition's share of the bytes in flight.
+func (f *fetcher) allowance() int { return f.set.maxBytes / max(1, len(f.set.assigned())) }
+
+// followsOn reports whether the log is still the one that the partition has read. It needs the lock.
+func (f *fetcher) followsOn(o *owned, b kafka.Batch) bool {
+	if b.First() < o.Position() {
+		f.log.Warn("the log was truncated or recreated; reading it again from the new position",
+			o.fields(zap.Int64("was_at", o.Position()), zap.Int64("offset", b.First()))...)
+		o.rewound = b.First()
+		o.drop()
+		return false
+	}
+	// Most gaps are markers or compaction. Only the log's start tells.
+	f.expired(o, o.Position(), min(b.First(), b.LogStart))
+	return true
+}
+
+// isFull reports whether the backlog has reached that many times its limit. It needs the lock.
+func isFull(o *owned, times, allowance int) bool {
+	held := o.Totals()
+	return held.Backlog >= times*kafka.MaxPollRecords || held.Backlog > 0 && held.BacklogBytes >= times*min(kafka.MaxPollBytes, allowance)
+}
+
+// waitForRoom applies back-pressure, and returns how many records to poll.
+func (f *fetcher) waitForRoom(ctx context.Context) (limit int) {
+	s := f.set
+	if s.inFlight.Load() > highWater && s.pool.backedUp() {
+		s.changed.await(ctx, catchUpTime, func() bool { return s.inFlight.Load() <= lowWater || !s.pool.backedUp() })
+	}
+	if len(f.full) == 0 {
+		return kafka.MaxPollRecords
+	}
+	s.changed.await(ctx, patience, func() bool { return !some(f.full, func(o *owned) bool { return o.Totals().Backlog > 0 }) })
+	// While work is waiting for a worker, other partitions' records would help no one.
+	times, allowance := 4, f.allowance()
+	if ctx.Err() == nil && s.pool.spare() {
+		times = 1
+	}
+	f.full = slices.DeleteFunc(f.full, func(o *owned) (settled bool) {
+		o.update(func() {
+			o.stalled = isFull(o, times, allowance)
+			settled = o.stalled || !isFull(o, 1, allowance)
+		})
+		return settled
+	})
+	if len(f.full) > 0 {
+		// Just enough to stay in the group and to hear of a rebalance.
+		return 1
+	}
+	return kafka.MaxPollRecords
+}

@@ -1,0 +1,169 @@
+package engine
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/headwater/headwater/internal/engine/partition"
+	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/store"
+)
+
+// owned is a partition with what its state machine leaves out: a lock, a clock and contexts.
+type owned struct {
+	id       record.TopicPartition
+	set      *partitions
+	assigned atomic.Bool
+
+	// mu guards the rest. A change ends with publish, or is made through update.
+	mu sync.Mutex
+	*partition.Partition
+	// own is nil while the partition is dropped.
+	own *ownership
+
+	// queued is set while the partition waits for a worker.
+	queued bool
+	// stalled keeps the partition paused until its backlog is taken in.
+	stalled bool
+	// startUnsaved keeps it paused until its start is committed, where the next owner would
+	// choose a later one.
+	startUnsaved bool
+	// leaving is set from a revoke or shutdown until the next assignment. gaveUp is set if finished
+	// records have been dropped meanwhile.
+	leaving, gaveUp bool
+	// rewound, unless NoOffset, is where the log turned out to hold new records.
+	rewound int64
+	// high is the last known end of the log, for the lag.
+	high int64
+
+	// stopTimer, unless nil, stops the timer that is set for wakeAt.
+	stopTimer func() bool
+	wakeAt    time.Time
+	published partition.Totals
+}
+
+// ownership lasts from a partition's loading until it is dropped.
+type ownership struct {
+	// held ends with it. working is the parent of its loading and its handlers' contexts, and
+	// can end earlier.
+	held, working        context.Context
+	release, stopWorking context.CancelFunc
+	// store is nil without state, and until the partition is opened.
+	store store.Store
+	// restored is the share of the changelog that has been read, in thousandths.
+	restored atomic.Int64
+}
+
+// update makes a change that any of the engine's parts may be waiting for.
+func (o *owned) update(change func()) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	wanted := o.wantsRecords()
+	change()
+	o.publish()
+	o.offer()
+	if o.wantsRecords() != wanted {
+		o.set.steer.send()
+	}
+	o.set.changed.send()
+}
+
+// The methods below need the lock.
+
+func (o *owned) wantsRecords() bool {
+	return o.Phase() == partition.Running && !o.stalled && !o.startUnsaved
+}
+
+func (o *owned) load(ctx context.Context) *ownership {
+	o.Load()
+	o.own = new(ownership)
+	o.own.held, o.own.release = context.WithCancel(ctx)
+	o.own.working, o.own.stopWorking = context.WithCancel(o.own.held)
+	return o.own
+}
+
+func (o *owned) halt() {
+	if o.Phase() == partition.Loading {
+		o.own.stopWorking()
+	}
+	o.Halt()
+	o.leaving = true
+}
+
+// drop gives up what is not committed. While the partition is assigned, it is then loaded afresh.
+func (o *owned) drop() {
+	if o.own != nil {
+		o.gaveUp = o.gaveUp || o.leaving && o.Unsaved()
+		o.Drop()
+		o.own.release()
+		o.own, o.stalled, o.startUnsaved = nil, false, false
+		o.clearTimer()
+		o.set.dropped.send()
+	}
+}
+
+// offer asks for a worker, if the partition has work for one more.
+func (o *owned) offer() {
+	if !o.queued && o.Ready() {
+		o.queued = true
+		o.set.pool.offer(o)
+	}
+}
+
+// publish acts on what the state machine now wants. It runs for every record, so it touches what
+// partitions share only where something is due.
+func (o *owned) publish() {
+	if at := o.WakeAt(); !at.IsZero() && (o.stopTimer == nil || at.Before(o.wakeAt)) {
+		o.setTimer()
+	}
+	const step = 32
+	s, now, was := o.set, o.Totals(), &o.published
+	if n := now.InFlight - was.InFlight; n >= step || n <= -step || (now.InFlight == 0) != (was.InFlight == 0) {
+		if was.InFlight = now.InFlight; s.inFlight.Add(int64(n)) <= lowWater {
+			s.changed.send()
+		}
+	}
+	if now.Backlog == 0 && was.Backlog > 0 {
+		if s.changed.send(); o.stalled {
+			o.stalled = false
+			s.steer.send()
+		}
+	}
+	was.Backlog = now.Backlog
+	if n := now.Effects - was.Effects; n != 0 {
+		s.effects.Add(int64(n))
+		s.effectBytes.Add(int64(now.EffectBytes - was.EffectBytes))
+		if was.Effects, was.EffectBytes = now.Effects, now.EffectBytes; n < 0 {
+			s.pool.wake()
+		} else if !s.listener.ExactlyOnce || s.effectsReach(0.25) {
+			// Without a transaction to wait for, emits leave at once.
+			s.commitNow.send()
+		}
+	}
+}
+
+// setTimer is not called for a later time than the last: waking for nothing is cheaper than
+// moving the timer for every record.
+func (o *owned) setTimer() {
+	o.clearTimer()
+	now := o.set.clock.Now()
+	o.Tick(now)
+	if o.wakeAt = o.WakeAt(); !o.wakeAt.IsZero() {
+		o.stopTimer = o.set.clock.AfterFunc(o.wakeAt.Sub(now), func() { o.update(o.clearTimer) })
+	}
+}
+
+func (o *owned) clearTimer() {
+	if o.stopTimer != nil {
+		o.stopTimer()
+		o.stopTimer = nil
+	}
+}
+
+func (o *owned) fields(more ...zap.Field) []zap.Field {
+	return append([]zap.Field{zap.String("topic", o.id.Topic), zap.Int32("partition", o.id.Partition)}, more...)
+}

@@ -1,0 +1,117 @@
+package partition
+
+import (
+	"slices"
+	"time"
+
+	"github.com/headwater/headwater/internal/handle"
+	"github.com/headwater/headwater/internal/record"
+)
+
+// Turn is a lane's right to run its first tasks. A worker uses one again and again.
+type Turn struct {
+	// Tasks are the worker's own, from Next until Done.
+	Tasks []*handle.Task
+	// First is their first record. Noticed is for the partition's user, and zero at first.
+	First   *record.Record
+	Noticed time.Time
+
+	epoch, laneID uint64
+	// lane is the one held for the turn, in the partition's current epoch, if any.
+	lane *lane
+	// index is the turn's among the running ones.
+	index int
+	left  []*task
+}
+
+// Ready reports whether Next has a turn to give.
+func (p *Partition) Ready() bool { return p.phase == Running && p.lanes.Ready() }
+
+// Next starts a turn. Ready must be true.
+func (p *Partition) Next(turn *Turn) {
+	lane := p.lanes.Next()
+	turn.lane, turn.laneID, turn.epoch, turn.index = lane, lane.ID, p.epoch, len(p.running)
+	turn.First, turn.Noticed = lane.First().Record, time.Time{}
+	p.running = append(p.running, turn)
+	if p.batch == nil {
+		turn.Tasks = append(turn.Tasks[:0], &lane.First().Task)
+		return
+	}
+	turn.Tasks = turn.Tasks[:0]
+	for t := range lane.Items() {
+		if turn.Tasks = append(turn.Tasks, &t.Task); len(turn.Tasks) == p.batch.Records {
+			return
+		}
+	}
+}
+
+// Running returns the turns that are not done, also those that no longer count.
+func (p *Partition) Running() []*Turn { return p.running }
+
+// Busy reports whether a turn is running whose result would still count.
+func (p *Partition) Busy() bool {
+	return slices.ContainsFunc(p.running, func(t *Turn) bool { return t.epoch == p.epoch })
+}
+
+// Done ends a turn. The finished records and their effects are entered in one step, so any
+// moment between two calls is a consistent cut.
+func (p *Partition) Done(turn *Turn, result handle.Result) {
+	last := p.running[len(p.running)-1]
+	p.running[turn.index], last.index = last, turn.index
+	p.running = p.running[:len(p.running)-1]
+	lane, key := turn.lane, turn.First.Key
+	turn.lane, turn.First = nil, nil
+	if turn.epoch != p.epoch {
+		if clear(turn.Tasks); lane != nil {
+			p.lanes.Release(lane)
+		}
+		return
+	}
+
+	more := lane.Len() > len(turn.Tasks)
+	p.removeFinished(turn, lane)
+	p.keep(result.Effects)
+	if p.phase != Running {
+		return
+	}
+	if result.Wake != nil {
+		p.wake(lane, key, *result.Wake)
+	}
+	switch {
+	case result.Next == handle.Done || result.Next == handle.Gather && more:
+		p.lanes.Release(lane)
+	case result.Next == handle.Gather:
+		p.gather(lane, result.At)
+	case result.Next == handle.Again:
+		p.held.set(lane, result.At)
+	}
+	p.admit()
+}
+
+func (p *Partition) removeFinished(turn *Turn, lane *lane) {
+	for range turn.Tasks {
+		if t := lane.Pop(); t.Finished {
+			p.finish(t)
+		} else {
+			turn.left = append(turn.left, t)
+		}
+	}
+	for _, t := range slices.Backward(turn.left) {
+		lane.PushFront(t)
+	}
+	clear(turn.left)
+	turn.left = turn.left[:0]
+}
+
+func (p *Partition) finish(t *task) {
+	if t.entry != nil {
+		p.ledger.Finish(t.entry)
+		p.version++
+		p.totals.InFlight--
+		p.totals.InFlightBytes -= t.size
+	} else if p.ticks--; t.alarm {
+		delete(p.alarms.ringing, string(t.Record.Key))
+	}
+	*t = task{}
+	spareTasks.Put(t)
+}

@@ -1,0 +1,150 @@
+package partition
+
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/headwater/headwater/internal/handle"
+	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/store/timeline"
+)
+
+// maxRinging is how much of the room in flight alarms may take. The rest is for records,
+// however many timers are due.
+const maxRinging = MaxInFlight / 4
+
+// Alarms are the times at which a partition's keys need a tick.
+type Alarms struct {
+	agenda[string]
+	// ringing has the keys whose tick is queued. It comes after whatever would set their time,
+	// and ends by saying when to wake next.
+	ringing map[string]bool
+}
+
+// NewAlarms returns an empty set.
+func NewAlarms() *Alarms { return &Alarms{newAgenda(strings.Compare), map[string]bool{}} }
+
+// Set replaces a key's wake time, which is zero for none.
+func (a *Alarms) Set(key string, at time.Time) {
+	if !a.ringing[key] {
+		a.set(key, at)
+	}
+}
+
+// next has a zero time unless an alarm could ring.
+func (a *Alarms) next() (first item[string]) {
+	if a != nil {
+		first = a.first()
+	}
+	if !first.at.IsZero() && len(a.ringing) >= maxRinging && !first.at.Equal(timeline.AtOnce) {
+		return item[string]{}
+	}
+	return first
+}
+
+// waits are all that waits for a time.
+type waits struct {
+	alarms *Alarms
+	// held has the lanes that will run again. Of those, gathering has the ones that wait for
+	// their batch to fill, with one more than its bytes.
+	held      agenda[*lane]
+	gathering map[*lane]int
+}
+
+func newWaits(alarms *Alarms) waits {
+	return waits{alarms, newAgenda(func(_, _ *lane) int { return 0 }), map[*lane]int{}}
+}
+
+// WakeAt is when Tick next has something to do, or zero.
+func (p *Partition) WakeAt() time.Time {
+	if p.phase != Running || len(p.held.byKey) == 0 && p.alarms == nil {
+		return time.Time{}
+	}
+	held, alarm := p.held.first().at, p.alarms.next().at
+	if held.IsZero() || !alarm.IsZero() && alarm.Before(held) {
+		return alarm
+	}
+	return held
+}
+
+// Tick releases the lanes and rings the alarms whose time has come.
+func (p *Partition) Tick(now time.Time) {
+	due := func(at time.Time) bool { return p.phase == Running && !at.IsZero() && !at.After(now) }
+	for first := p.held.first(); due(first.at); first = p.held.first() {
+		p.release(first.key)
+	}
+	for first := p.alarms.next(); due(first.at); first = p.alarms.next() {
+		p.alarms.set(first.key, time.Time{})
+		p.alarms.ringing[first.key] = true
+		p.ticks++
+		p.add(&task{Task: handle.Tick(p.id, []byte(first.key), now), alarm: true})
+	}
+}
+
+func (p *Partition) release(lane *lane) {
+	p.held.set(lane, time.Time{})
+	delete(p.gathering, lane)
+	p.lanes.Release(lane)
+}
+
+// wake follows a turn that has changed when its key needs a tick.
+func (p *Partition) wake(lane *lane, key []byte, at time.Time) {
+	if at.Equal(timeline.AtOnce) {
+		p.ticks++
+		lane.PushFront(&task{Task: handle.Tick(p.id, key, time.Time{})})
+	} else {
+		p.alarms.Set(string(key), at)
+	}
+}
+
+// gather holds a lane until at, or until it has more records. Without an order, each record has
+// come in a lane of its own, and they join the one that is gathering.
+func (p *Partition) gather(lane *lane, at time.Time) {
+	into := lane
+	if p.order == plan.Unordered {
+		for into = range p.gathering {
+		}
+	}
+	bytes := max(1, p.gathering[into])
+	for t := range lane.Items() {
+		bytes += len(t.Record.Key) + len(t.Record.Value)
+	}
+	if into == lane {
+		p.held.set(lane, at)
+	} else {
+		for lane.Len() > 0 {
+			p.lanes.Add(into.ID, lane.Pop())
+		}
+		p.lanes.Release(lane)
+	}
+	if p.gathering[into] = bytes; into != lane && (into.Len() >= p.batch.Records || bytes > p.batch.Bytes) {
+		p.release(into)
+	}
+}
+
+// endGathering lets batches go as they are, once nothing else can make room for more records.
+func (p *Partition) endGathering() {
+	if len(p.gathering) == 0 || p.lanes.Ready() || p.Busy() {
+		return
+	}
+	lanes := slices.SortedFunc(maps.Keys(p.gathering), func(a, b *lane) int { return cmp.Compare(a.First().Record.Offset, b.First().Record.Offset) })
+	for _, lane := range lanes {
+		lane.First().Since = time.Time{}
+		p.release(lane)
+	}
+}
+
+// Waiting yields the first task of each lane that waits for another attempt.
+func (p *Partition) Waiting() iter.Seq[*handle.Task] {
+	return func(yield func(*handle.Task) bool) {
+		for lane := range p.held.byKey {
+			if p.phase != Running || p.gathering[lane] == 0 && !yield(&lane.First().Task) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,144 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/headwater/headwater/internal/clock"
+	"github.com/headwater/headwater/internal/engine/partition"
+	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/record"
+)
+
+// maxEffects is how many effects may wait for Kafka before handlers do too.
+const maxEffects = 50_000
+
+// partitions are those of one listener on this replica, with the signals through which a change
+// to one reaches the engine's parts.
+type partitions struct {
+	listener *plan.Listener
+	clock    clock.Clock
+	// maxBytes bounds the records in flight, and again their effects.
+	maxBytes int
+	pool     *pool
+
+	// steer tells the fetcher that a partition wants starting or pausing.
+	steer interrupt
+	// commitNow wakes the committer, and flush has it store positions ahead of its interval.
+	commitNow signal
+	flush     atomic.Bool
+	// dropped tells the assignment that a partition wants loading.
+	dropped signal
+	// changed follows each change of phase, commit, and run of turns.
+	changed broadcast
+
+	// These total those of all partitions. The records lag behind a little, except at zero.
+	inFlight, effects, effectBytes atomic.Int64
+
+	mu sync.Mutex
+	// known has all that were ever assigned, since a handler can outlast an assignment.
+	known map[record.TopicPartition]*owned
+	// current is replaced, never changed.
+	current []*owned
+}
+
+func newPartitions(l *plan.Listener, s Settings) *partitions {
+	set := &partitions{
+		listener: l, clock: s.Clock, maxBytes: s.MaxInFlightBytes,
+		commitNow: make(signal, 1), dropped: make(signal, 1), known: map[record.TopicPartition]*owned{},
+	}
+	set.pool = newPool(set)
+	return set
+}
+
+// assigned must not be changed.
+func (s *partitions) assigned() []*owned {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.current
+}
+
+func (s *partitions) all() []*owned {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Values(s.known))
+}
+
+func (s *partitions) assign(ids []record.TopicPartition) {
+	var added []*owned
+	s.mu.Lock()
+	for _, id := range ids {
+		if s.known[id] == nil {
+			s.known[id] = &owned{id: id, set: s, Partition: partition.New(id, s.listener), leaving: true}
+		}
+		if o := s.known[id]; !o.assigned.Swap(true) {
+			added = append(added, o)
+		}
+	}
+	s.current = slices.Concat(s.current, added)
+	s.mu.Unlock()
+	each(added, func(o *owned) { o.leaving, o.gaveUp, o.rewound, o.high = false, false, record.NoOffset, -1 })
+	s.dropped.send()
+}
+
+// find leaves out those that are not assigned.
+func (s *partitions) find(ids []record.TopicPartition) (found []*owned) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, id := range ids {
+		if o := s.known[id]; o != nil && o.assigned.Load() {
+			found = append(found, o)
+		}
+	}
+	return found
+}
+
+// unassign gives up what the partitions have not committed.
+func (s *partitions) unassign(leaving []*owned) {
+	s.mu.Lock()
+	for _, o := range leaving {
+		o.assigned.Store(false)
+	}
+	s.current = slices.DeleteFunc(slices.Clone(s.current), func(o *owned) bool { return !o.assigned.Load() })
+	s.mu.Unlock()
+	for _, o := range leaving {
+		o.update(o.drop)
+	}
+}
+
+// effectsReach compares the totals with a part of their limits.
+func (s *partitions) effectsReach(part float64) bool {
+	return float64(s.effects.Load()) >= part*maxEffects || float64(s.effectBytes.Load()) >= part*float64(s.maxBytes)
+}
+
+// mayRun reports whether handlers may start.
+func (s *partitions) mayRun() bool { return !s.listener.Switch.Paused() && !s.effectsReach(1) }
+
+func (s *partitions) commitSoon() {
+	s.flush.Store(true)
+	s.commitNow.send()
+}
+
+// some reports whether is holds for any of the partitions, each under its lock.
+func some(all []*owned, is func(*owned) bool) bool {
+	return slices.ContainsFunc(all, func(o *owned) bool {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		return is(o)
+	})
+}
+
+// each visits the partitions, each under its lock.
+func each(all []*owned, visit func(*owned)) {
+	some(all, func(o *owned) bool { visit(o); return false })
+}
+
+func idsOf(all []*owned) []record.TopicPartition {
+	ids := make([]record.TopicPartition, len(all))
+	for i, o := range all {
+		ids[i] = o.id
+	}
+	return ids
+}

@@ -1,0 +1,54 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/headwater/headwater/internal/engine/partition"
+)
+
+// Settle implements topology.Engine, for a listener that is alone in its group. It has settled
+// when it has read all there is and stored all that it has done.
+func (e *Engine) Settle(ctx context.Context) (progress uint64, _ error) {
+	for {
+		changed := e.set.changed.next()
+		settled, progress := e.settled(ctx)
+		if settled {
+			return progress, nil
+		}
+		// Not all that it may wait for is a change to a partition.
+		select {
+		case <-changed:
+		case <-time.After(2 * time.Millisecond):
+		case <-ctx.Done():
+			return 0, ctx.Err()
+		}
+	}
+}
+
+func (e *Engine) settled(ctx context.Context) (settled bool, progress uint64) {
+	ids, complete, err := e.topics.partitions(ctx)
+	all := e.set.find(ids)
+	if err != nil || !complete || len(all) < len(ids) {
+		e.topics.lookNow.send()
+		return false, 0
+	} else if len(all) == 0 {
+		return true, 0
+	}
+	bounds, err := e.cluster.Admin.Bounds(ctx, ids)
+	settled = err == nil && (e.listener.Positioned == nil || e.positioned.Load()) && !some(all, func(o *owned) bool {
+		_, version := o.Saved()
+		progress += version
+		if o.Phase() != partition.Running || o.Busy() || o.Ready() && !e.listener.Switch.Paused() {
+			return true
+		}
+		if o.Unsaved() {
+			e.set.commitSoon()
+		}
+		return o.Unsaved() || o.Position() < bounds[o.id].High && !o.stalled
+	})
+	return settled, progress
+}
+
+// Busy implements topology.Engine.
+func (e *Engine) Busy() bool { return e.set.pool.busy() }

@@ -1,0 +1,97 @@
+package engine
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/headwater/headwater/internal/engine/partition"
+	"github.com/headwater/headwater/internal/kafka"
+	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/store/changelog"
+)
+
+const (
+	// firstTransactionBytes is the limit until transactions have shown what the link takes.
+	firstTransactionBytes = 4 << 20
+	// maxStretch is how far the timeout may grow for effects that cannot be split, up to
+	// maxTransactionTimeout, which is the most that brokers allow by default.
+	maxStretch            = 32
+	maxTransactionTimeout = 15 * time.Minute
+)
+
+// exactlyOnce stores each batch in one transaction. Former owners are fenced by the group's
+// generation, so the transactional id need only be unique.
+//
+// A transaction is bounded by bytes, and the bound follows the time that transactions take. So
+// one always gets through, however slow the link.
+type exactlyOnce struct {
+	member kafka.Member
+	id     string
+	topics []*record.Topic
+	// timeout is the setting, and stretched what is in force.
+	timeout, stretched time.Duration
+	maxBytes           int
+	transactor         kafka.Transactor
+}
+
+func newExactlyOnce(member kafka.Member, group string, topics []*record.Topic, timeout time.Duration) *exactlyOnce {
+	return &exactlyOnce{member: member, id: group + "-" + rand.Text(), topics: topics, timeout: timeout, stretched: timeout, maxBytes: firstTransactionBytes}
+}
+
+// prepare starts a new epoch if the last transactor was given up. That also keeps a delayed
+// request of the old one from ending a later transaction.
+func (x *exactlyOnce) prepare(ctx context.Context) error {
+	if x.transactor != nil {
+		return nil
+	}
+	// A new one after each timeout, in case it is the client that is stuck.
+	ctx, cancel := context.WithTimeout(ctx, x.timeout)
+	defer cancel()
+	transactor, err := x.member.NewTransactor(ctx, x.id, kafka.ProducerOptions{Topics: x.topics, Timeout: x.stretched})
+	switch {
+	case err == nil:
+		x.transactor = transactor
+		return nil
+	case errors.Is(err, kafka.ErrInvalid) && x.stretched > x.timeout:
+		x.stretched = x.timeout
+		return errors.New("one record's effects need a longer transaction than the brokers allow: " + err.Error())
+	}
+	return fmt.Errorf("starting transactions as %s: %w", x.id, err)
+}
+
+func (x *exactlyOnce) limits() (int, time.Duration) { return x.maxBytes, 3 * x.stretched }
+
+func (x *exactlyOnce) store(ctx context.Context, b batch) (written bool, err error) {
+	began, timeout := time.Now(), x.stretched
+	err = x.transactor.Commit(ctx, changelog.Coalesce(b.outs), b.Positions)
+	if x.adapt(b.bytes, time.Since(began), err == nil); x.transactor.Broken() || x.stretched != timeout {
+		x.close()
+	}
+	return err == nil, err
+}
+
+// adapt aims at transactions that take between an eighth and a half of the timeout.
+func (x *exactlyOnce) adapt(bytes int, took time.Duration, succeeded bool) {
+	switch slow := took >= x.stretched/2; {
+	case slow && !succeeded && bytes > max(x.maxBytes, 4*partition.MinCut):
+		x.stretched = min(2*x.stretched, maxStretch*x.timeout, maxTransactionTimeout)
+	case slow && !succeeded:
+		x.maxBytes = max(min(x.maxBytes, bytes)/4, partition.MinCut)
+	case slow:
+		x.maxBytes = max(min(x.maxBytes, bytes)/2, partition.MinCut)
+	case succeeded && took < x.timeout/8:
+		if x.stretched = x.timeout; bytes > x.maxBytes/2 {
+			x.maxBytes = min(2*x.maxBytes, 1<<30)
+		}
+	}
+}
+
+func (x *exactlyOnce) close() {
+	if x.transactor != nil {
+		x.transactor.Close()
+		x.transactor = nil
+	}
+}

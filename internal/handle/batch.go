@@ -1,0 +1,102 @@
+package handle
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/headwater/headwater/internal/handle/call"
+	"github.com/headwater/headwater/internal/handle/failure"
+	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/record"
+)
+
+// attemptBatch takes a turn at the batch that starts with the first task. Some of its records
+// may finish while others do not.
+func (d *Dispatcher) attemptBatch(ctx context.Context, tasks []*Task, h *plan.Handler, turn call.Turn) (result Result) {
+	first := tasks[0]
+	if wait := d.untilDue(first); wait > 0 {
+		return d.after(wait)
+	}
+	batch, open := d.gather(ctx, tasks, h, &result)
+	if at := first.Since.Add(h.Batch.Wait); open && at.After(d.Clock.Now()) {
+		result.join(Result{Next: Gather, At: at})
+		return result
+	}
+	if wait := d.gate(first, h); wait > 0 {
+		result.join(d.after(wait))
+		return result
+	}
+
+	records, errs, whole := make([]*record.Record, len(batch)), make([]error, len(batch)), *h
+	for i, t := range batch {
+		records[i] = t.Record
+	}
+	whole.Handle = func(ctx context.Context, _ *record.Record) error { return h.Batch.Handle(ctx, records, errs) }
+	turn.Batch = &call.Batch{Records: records}
+	effects, took, failed := d.run(ctx, h, &whole, first.Record, turn)
+	result.Effects, result.Took = append(result.Effects, effects...), took.end-took.start
+	if failed == nil && turn.Moment != nil {
+		result.Wake = wakeOf(turn.Moment)
+	}
+	d.conclude(ctx, batch, errs, failed, took.end, &result)
+	return result
+}
+
+// gather picks the tasks that go with the first, and reports whether waiting could add more.
+// What becomes of records that have no handler on the way is added to result.
+func (d *Dispatcher) gather(ctx context.Context, tasks []*Task, h *plan.Handler, result *Result) (batch []*Task, open bool) {
+	first, size := tasks[0], 0
+	for _, t := range tasks {
+		// Records that have failed are retried by themselves, so that they cannot take new ones
+		// down with them. State belongs to one key.
+		if t.timing != nil && t.timing.tick || t.cause != nil || t.tried() != first.tried() || d.untilDue(t) > 0 ||
+			d.Changelog != nil && !sameKey(t.Record.Key, first.Record.Key) {
+			return batch, false
+		}
+		other, skipped := d.route(ctx, t)
+		if t.Finished {
+			result.join(skipped)
+			continue
+		}
+		if size += len(t.Record.Key) + len(t.Record.Value); other != h || len(batch) > 0 && size > h.Batch.Bytes {
+			return batch, false
+		}
+		batch = append(batch, t)
+	}
+	return batch, len(batch) < h.Batch.Records && size < h.Batch.Bytes && !first.tried()
+}
+
+func sameKey(a, b []byte) bool { return bytes.Equal(a, b) && (a == nil) == (b == nil) }
+
+// conclude tells the breaker of a call once, and only if no record succeeded: one
+// bad record can fail a whole batch.
+func (d *Dispatcher) conclude(ctx context.Context, batch []*Task, errs []error, whole *failure.Error, ended time.Duration, result *Result) {
+	h := batch[0].handler
+	told, excuse := whole == nil && slices.Contains(errs, nil), time.Duration(0)
+	var retried []*Task
+	for i, t := range batch {
+		failed := whole
+		if errs[i] != nil {
+			failed = failure.Of(errs[i])
+		}
+		if failed == nil {
+			d.succeed(t, h, ended)
+			continue
+		}
+		if !told && failed.Kind.Retriable() {
+			told, excuse = true, d.trip(ctx, t, h, failed)
+		}
+		own := d.fail(ctx, t, h, failed, excuse)
+		if result.join(own); own.Next == Again && t.cause == nil {
+			retried = append(retried, t)
+		}
+	}
+	if len(retried) > 0 {
+		// One line, for the first: in an outage every record of every batch fails.
+		d.logRetry(retried[0], h, result.At.Sub(d.Clock.Now()).Round(time.Millisecond), zap.Int("records", len(retried)))
+	}
+}

@@ -1,0 +1,181 @@
+package call
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"sync"
+
+	"github.com/goccy/go-json"
+
+	"github.com/headwater/headwater/internal/handle/failure"
+	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/store"
+)
+
+// State is the share that a call's key has of one store. Once the handler has returned, or if
+// the record has no key, it reads as empty.
+type State[V any] struct {
+	Call *Call
+	Name string
+	// Clone, unless nil, returns a value that shares nothing with its argument. Values are then
+	// kept decoded where the store has room.
+	Clone func(V) V
+}
+
+// Open returns a store of the call's listener.
+func Open[V any](c *Call, declared *plan.Store) State[V] {
+	if !slices.Contains(c.scope.Listener.Stores, declared) {
+		panic(errors.New("state used in a listener that did not declare it, or not injected"))
+	}
+	return State[V]{Call: c, Name: declared.Name}
+}
+
+// key needs the lock.
+func (s State[V]) key(field string) store.Key {
+	held := s.Call.holding()
+	if held.key == "" {
+		held.key = string(s.Call.Record.Key)
+	}
+	return store.Key{Store: s.Name, Record: held.key, Field: field}
+}
+
+// read runs do with a field's key, unless the state reads as empty.
+func (s State[V]) read(field string, do func(store.Key) error) {
+	c := s.Call
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.ended || c.Record.Key == nil {
+		return
+	}
+	if err := do(s.key(field)); err != nil {
+		c.stall(fmt.Errorf("reading state from disk: %w", err))
+	}
+}
+
+// Get returns an entry, and whether it exists.
+func (s State[V]) Get(field string) (value V, ok bool) {
+	if stored := s.Stored(field); stored.Data != nil {
+		return s.Decode(stored), true
+	}
+	return value, false
+}
+
+// Stored returns an entry as the store has it.
+func (s State[V]) Stored(field string) (v store.Value) {
+	s.read(field, func(k store.Key) (err error) {
+		v, err = s.Call.Store.Get(k)
+		return err
+	})
+	return v
+}
+
+// Len counts the entries.
+func (s State[V]) Len() (n int) {
+	s.read("", func(k store.Key) (err error) {
+		n, err = s.Call.Store.Len(k)
+		return err
+	})
+	return n
+}
+
+// Decode turns what Stored or From gave into a value that the caller may change.
+func (s State[V]) Decode(stored store.Value) V {
+	if decoded, ok := stored.Decoded.(V); ok && s.Clone != nil {
+		return s.Clone(decoded)
+	}
+	var value V
+	if err := json.Unmarshal(stored.Data, &value); err != nil {
+		s.Misfit(err)
+	}
+	return value
+}
+
+// Misfit ends the handler because an entry does not fit the store's type.
+func (s State[V]) Misfit(err error) {
+	s.Call.mu.Lock()
+	defer s.Call.mu.Unlock()
+	s.Call.stall(fmt.Errorf("state %s of key %.100q does not fit its Go type: %w", s.Name, s.Call.Record.Key, err))
+}
+
+const maxPage = 128
+
+var pages = sync.Pool{New: func() any { return new([maxPage]store.Entry) }}
+
+// From yields the entries in order, starting at a field. The loop may change them.
+func (s State[V]) From(field string) iter.Seq2[string, store.Value] {
+	return func(yield func(string, store.Value) bool) {
+		room := pages.Get().(*[maxPage]store.Entry)
+		defer pages.Put(room)
+		// Many loops stop at the first entry, so the pages start small.
+		for from, limit := field, 2; ; limit = min(4*limit, maxPage) {
+			page, before := room[:0:limit], s.Call.changes()
+			s.read(from, func(k store.Key) (err error) {
+				page, err = s.Call.Store.Page(k, page)
+				return err
+			})
+			for _, e := range page {
+				if s.Call.changes() != before {
+					e.Value = s.Stored(e.Field)
+				}
+				if e.Data != nil && !yield(e.Field, e.Value) {
+					return
+				}
+			}
+			if len(page) < limit {
+				return
+			}
+			from = page[limit-1].Field + "\x00"
+		}
+	}
+}
+
+// Put adds or replaces an entry.
+func (s State[V]) Put(field string, value V) error {
+	// By address, so that methods on *V are used as they are when decoding.
+	data, err := json.Marshal(&value)
+	if err != nil {
+		return s.Call.Refuse(fmt.Errorf("encoding state %s: %w", s.Name, err))
+	}
+	v := store.Value{Data: data}
+	if s.Clone != nil {
+		v.Decoded = s.Clone(value)
+	}
+	return s.write(field, v)
+}
+
+// Delete removes an entry, if it exists.
+func (s State[V]) Delete(field string) error { return s.write(field, store.Value{}) }
+
+func (s State[V]) write(field string, v store.Value) error {
+	c := s.Call
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.Record.Key == nil {
+		return c.refuse(fmt.Errorf("state %s belongs to a record's key, and this record has none", s.Name))
+	}
+	k := s.key(field)
+	v.Change = &record.Out{Topic: c.scope.Changelog, Partition: c.Record.Partition, Key: k.Bytes(), Value: v.Data, Change: true}
+	if err := c.hold(v.Change); err != nil {
+		return err
+	}
+	c.held.undo = append(c.held.undo, undo{s.Name, field, c.Store.Put(k, v)})
+	return nil
+}
+
+// changes counts those made so far, and is negative once the handler has returned.
+func (c *Call) changes() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.ended {
+		return -1
+	}
+	return len(c.holding().undo)
+}
+
+// stall keeps the record waiting, through no fault of its own. Reads have no error
+// to return, and the handler must not go on as if the entry were missing, so it
+// panics. It needs the lock.
+func (c *Call) stall(err error) { panic(c.refuse(failure.New(failure.Unavailable, err))) }

@@ -1,0 +1,147 @@
+package handle
+
+import (
+	"cmp"
+	"context"
+	"sync/atomic"
+	"time"
+
+	"go.opentelemetry.io/otel/trace"
+	"go.uber.org/zap"
+
+	"github.com/headwater/headwater/internal/handle/call"
+	"github.com/headwater/headwater/internal/handle/failure"
+	"github.com/headwater/headwater/internal/observe/metrics"
+	"github.com/headwater/headwater/internal/observe/tracing"
+	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/store"
+)
+
+// Config is what a dispatcher needs from whoever runs the listener.
+type Config struct {
+	call.Scope
+	// Prefix goes before the group's name.
+	Prefix  string
+	Metrics *metrics.Listener
+	// Traces is nil for no spans.
+	Traces trace.TracerProvider
+	// Exit finds a retry or dead-letter topic by its full name.
+	Exit func(name string) *record.Topic
+	// WriteOversized tries each form of a dead letter that may be too large.
+	WriteOversized func(context.Context, []*record.Out) error
+}
+
+// Dispatcher serves one listener, from any number of goroutines.
+type Dispatcher struct {
+	Config
+	// group is the one that failures are written down under.
+	group                 string
+	tracer                tracing.Tracer
+	series                map[*plan.Handler]metrics.Handler
+	timed                 bool
+	epoch                 time.Time
+	wallEpoch, wallReadIn atomic.Int64
+}
+
+// New returns a dispatcher for the scope's listener.
+func New(c Config) *Dispatcher {
+	l := c.Listener
+	d := &Dispatcher{
+		Config: c,
+		timed:  l.Timed(),
+		epoch:  time.Now(),
+		group:  c.Prefix + cmp.Or(l.Parent, l.Group),
+		tracer: tracing.New(c.Traces, c.Prefix+l.Group),
+		series: map[*plan.Handler]metrics.Handler{},
+	}
+	for _, h := range l.Router.Handlers {
+		d.series[h] = c.Metrics.Handler(h.Name)
+	}
+	return d
+}
+
+// Attempt takes one turn at the first tasks of a lane: one, unless they make a batch. The store
+// is their partition's, and ctx ends when that is given up.
+func (d *Dispatcher) Attempt(ctx context.Context, tasks []*Task, state store.Store) Result {
+	t := tasks[0]
+	if t.timing != nil && t.timing.tick {
+		result, busy := d.catchUp(ctx, t, state)
+		t.Finished = !busy
+		return result
+	}
+	h, result := d.route(ctx, t)
+	if h == nil {
+		return result
+	}
+	turn := call.Turn{Store: state}
+	if d.timed {
+		if result, busy := d.reachEventTime(ctx, t, h, state); busy {
+			return result
+		}
+		turn.Moment = new(call.Moment)
+	}
+	switch {
+	case h.Batch != nil:
+		return d.attemptBatch(ctx, tasks, h, turn)
+	case d.timed:
+		return d.attemptTimed(ctx, t, h, turn)
+	}
+	result, _ = d.attempt(ctx, t, h, h, turn)
+	return result
+}
+
+// attempt calls a handler, or its stand-in, if the task may go ahead.
+func (d *Dispatcher) attempt(ctx context.Context, t *Task, h, called *plan.Handler, turn call.Turn) (_ Result, succeeded bool) {
+	if wait := d.gate(t, h); wait > 0 {
+		return d.after(wait), false
+	}
+	effects, took, failed := d.run(ctx, h, called, t.Record, turn)
+	result := Result{Effects: effects}
+	if failed != nil {
+		result = d.fail(ctx, t, h, failed, d.trip(ctx, t, h, failed))
+	} else {
+		d.succeed(t, h, took.end)
+	}
+	result.Took = took.end - took.start
+	return result, failed == nil
+}
+
+func (d *Dispatcher) after(wait time.Duration) Result {
+	return Result{Next: Again, At: d.Clock.Now().Add(wait)}
+}
+
+// interval is a call's, in time since the dispatcher's epoch.
+type interval struct{ start, end time.Duration }
+
+// run calls a handler, or its stand-in, and says when it ran.
+func (d *Dispatcher) run(ctx context.Context, h, called *plan.Handler, r *record.Record, turn call.Turn) ([]*record.Out, interval, *failure.Error) {
+	start := time.Since(d.epoch)
+	ctx, span := d.tracer.Start(ctx, h.Name, r)
+	effects, failed := d.Run(ctx, called, r, turn)
+	end := time.Since(d.epoch)
+	span.End(failed)
+	d.series[h].Seconds.Observe(float64(end-start) / 1e9)
+	return effects, interval{start, end}, failed
+}
+
+func (d *Dispatcher) succeed(t *Task, h *plan.Handler, ended time.Duration) {
+	t.Finished = true
+	d.series[h].Handled.Inc()
+	if stamp := t.Record.Timestamp; !stamp.IsZero() {
+		d.Metrics.Delay.Observe(float64(max(0, d.wallMicros(ended)-stamp.UnixMicro())) / 1e6)
+	}
+	if h.Breaker != nil && h.Breaker.Succeed() {
+		d.Log.Info("circuit breaker closed", zap.String("handler", h.Name))
+	}
+}
+
+// wallMicros turns a time since the epoch into Unix time. Reading the wall clock for
+// each record would cost as much as routing it, so that is done once a second.
+func (d *Dispatcher) wallMicros(at time.Duration) int64 {
+	if second := int64(at/time.Second) + 1; d.wallReadIn.Load() < second {
+		d.wallEpoch.Store(time.Now().UnixMicro() - time.Since(d.epoch).Microseconds())
+		d.wallReadIn.Store(second)
+	}
+	return d.wallEpoch.Load() + at.Microseconds()
+}

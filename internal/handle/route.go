@@ -1,0 +1,64 @@
+package handle
+
+import (
+	"context"
+
+	"github.com/headwater/headwater/internal/handle/deadletter"
+	"github.com/headwater/headwater/internal/handle/failure"
+	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/record"
+)
+
+// route returns the record's handler, or else what became of it without one.
+func (d *Dispatcher) route(ctx context.Context, t *Task) (*plan.Handler, Result) {
+	if t.cause != nil {
+		return nil, d.deadLetter(ctx, t)
+	} else if t.handler != nil {
+		return t.handler, Result{}
+	}
+	h, err := d.Listener.Router.Route(t.Record)
+	if replayed := d.replayed(t.Record); replayed != nil {
+		h, err = replayed, nil
+	}
+	if d.foreign(t.Record) || h == nil && err == nil {
+		return nil, d.skip(t)
+	} else if err != nil {
+		return nil, d.giveUp(ctx, t, failure.New(failure.Unroutable, err))
+	}
+	for _, filter := range h.Filters {
+		var wanted bool
+		if err := guarded("a filter", func() error { wanted = filter(t.Record); return nil }); err != nil {
+			return nil, d.giveUp(ctx, t, failure.New(failure.Panic, err))
+		} else if !wanted {
+			return nil, d.skip(t)
+		}
+	}
+	t.handler = h
+	return h, Result{}
+}
+
+func (d *Dispatcher) skip(t *Task) Result {
+	t.Finished = true
+	d.Metrics.Ignored.Inc()
+	return Result{}
+}
+
+// foreign reports whether a replay, a retry or a dead letter is another group's.
+// All groups on a topic share its retry and dead-letter topics.
+func (d *Dispatcher) foreign(r *record.Record) bool {
+	header := deadletter.GroupHeader
+	if d.Listener.Parent == "" {
+		header = deadletter.ForGroupHeader
+	}
+	group := r.Header(header)
+	return group != nil && string(group) != d.group
+}
+
+// replayed returns the handler for a window or timer that comes back from the
+// dead-letter topic, or nil.
+func (d *Dispatcher) replayed(r *record.Record) *plan.Handler {
+	if !d.timed || r.Header(deadletter.ForGroupHeader) == nil {
+		return nil
+	}
+	return d.Listener.Router.Due[string(r.Header(deadletter.StateHeader))]
+}

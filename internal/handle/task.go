@@ -1,0 +1,81 @@
+package handle
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/headwater/headwater/internal/handle/breaker"
+	"github.com/headwater/headwater/internal/handle/failure"
+	"github.com/headwater/headwater/internal/handle/ratelimit"
+	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/record"
+)
+
+// Task is a record, or a [Tick], with what has happened to it. A turn has it to itself.
+type Task struct {
+	Record *record.Record
+	// Since is when the record began to wait for its batch. Zero ends that wait.
+	Since time.Time
+	// Finished is set once the task needs no further turn.
+	Finished bool
+
+	// handler is set once the record is routed, so that filters run once.
+	handler *plan.Handler
+	// timing is nil unless the listener has windows or timers.
+	timing *timing
+	// due is when a record of a retry topic may be handled, once that is known.
+	due   time.Time
+	place ratelimit.Place
+	// failures counts the attempts used up. outages counts the other times that
+	// the record was put off, for their back-off.
+	failures, outages int
+	mark              breaker.Mark
+	// last is the latest failure, if any.
+	last *failure.Error
+	// cause is set once the record is bound for the dead-letter topic.
+	cause *failure.Error
+}
+
+// Trouble returns the latest failure, or nil, and how many there have been.
+func (t *Task) Trouble() (last *failure.Error, count int) {
+	if t.timing != nil && t.timing.firing != nil {
+		t = t.timing.firing
+	}
+	return cmp.Or(t.cause, t.last), t.failures + t.outages
+}
+
+func (t *Task) tried() bool { return t.failures > 0 || t.outages > 0 || t.cause != nil }
+
+// Result is what came of a turn. Its effects count together with the tasks that it has finished.
+type Result struct {
+	Effects []*record.Out
+	// Next says when the tasks that are left in the lane get a turn.
+	Next Next
+	At   time.Time
+	// Wake, unless nil, replaces the time at which the key needs a [Tick].
+	Wake *time.Time
+	// Took is how long the handler ran.
+	Took time.Duration
+}
+
+// Next is what follows a turn. Where a batch's records differ, the later value counts.
+type Next int
+
+const (
+	// Done lets the lane go on at once.
+	Done Next = iota
+	// Gather waits until At, or until the lane has more records for its batch.
+	Gather
+	// Again waits until At.
+	Again
+	// Abandoned leaves the lane to the partition's next owner.
+	Abandoned
+)
+
+// join adds what came of another record of the same batch.
+func (r *Result) join(other Result) {
+	r.Effects, r.Next = append(r.Effects, other.Effects...), max(r.Next, other.Next)
+	if other.At.After(r.At) {
+		r.At = other.At
+	}
+}

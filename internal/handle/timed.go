@@ -1,0 +1,120 @@
+package handle
+
+import (
+	"context"
+	"time"
+
+	"github.com/headwater/headwater/internal/handle/call"
+	"github.com/headwater/headwater/internal/handle/failure"
+	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/store"
+	"github.com/headwater/headwater/internal/store/timeline"
+)
+
+// timing is a task's way through its key's deadlines.
+type timing struct {
+	// tick is set if no record is behind the task.
+	tick bool
+	// The deadlines to fire are those in stream time up to event, if the record has
+	// one, and those on the wall clock up to until.
+	event *time.Time
+	until time.Time
+	// known is set once the event time has been looked for, and caughtUp once no deadline is
+	// left before it.
+	known, caughtUp bool
+	// firing is what has happened to the deadline in hand, if any.
+	firing *Task
+	// late is set once the record has been counted as that.
+	late bool
+}
+
+// Tick returns a task that fires a key's deadlines, one in each turn: those that its
+// stream time has reached, and those on the wall clock up to until.
+func Tick(tp record.TopicPartition, key []byte, until time.Time) Task {
+	return Task{Record: standIn(tp, key), timing: &timing{tick: true, until: until}}
+}
+
+func standIn(tp record.TopicPartition, key []byte) *record.Record {
+	return &record.Record{TopicPartition: tp, Offset: record.NoOffset, Key: key}
+}
+
+// reachEventTime fires the deadlines up to a record's event time and up to now, and is busy until
+// the record may be handled. In the other order it could cancel the very timeout that it has overrun.
+func (d *Dispatcher) reachEventTime(ctx context.Context, t *Task, h *plan.Handler, state store.Store) (_ Result, busy bool) {
+	if t.timing == nil {
+		t.timing = new(timing)
+	}
+	if !t.timing.known {
+		event, failed := d.eventTime(h, t.Record)
+		if failed != nil {
+			return d.fail(ctx, t, h, failed, 0), true
+		}
+		t.timing.known, t.timing.event, t.timing.until = true, event, d.Clock.Now()
+		t.timing.caughtUp = t.timing.caughtUp && event == nil
+	}
+	if !t.timing.caughtUp {
+		if result, busy := d.catchUp(ctx, t, state); busy {
+			return result, true
+		}
+		t.timing.caughtUp = true
+	}
+	return Result{}, false
+}
+
+// attemptTimed moves the key's stream time along with the record's other changes.
+func (d *Dispatcher) attemptTimed(ctx context.Context, t *Task, h *plan.Handler, turn call.Turn) Result {
+	result, succeeded := d.attempt(ctx, t, h, preceded(h, func(c *call.Call) error {
+		if t.timing.event == nil {
+			return nil
+		}
+		return timeline.Observe(c, *t.timing.event)
+	}), turn)
+	d.countLate(t, turn.Moment)
+	// If it has none because it is not valid, it may be at the next attempt.
+	if t.timing.known = t.timing.event != nil; succeeded {
+		result.Wake = wakeOf(turn.Moment)
+	}
+	return result
+}
+
+// eventTime finds and checks a record's, before that can close anything. It is nil for one
+// that has none or is not valid, of which its handler's middleware is to hear.
+func (d *Dispatcher) eventTime(h *plan.Handler, r *record.Record) (event *time.Time, _ *failure.Error) {
+	if h.EventTime == nil {
+		return nil, nil
+	}
+	var err error
+	if panicked := guarded("finding the event time", func() error { event, err = h.EventTime(r, d.Clock.Now()); return nil }); panicked != nil {
+		return nil, failure.New(failure.Panic, panicked)
+	} else if err != nil {
+		return nil, failure.OfCodec(failure.Permanent, err)
+	}
+	return event, nil
+}
+
+// preceded returns a stand-in that runs first and then the handler, middleware and all.
+func preceded(h *plan.Handler, first func(*call.Call) error) *plan.Handler {
+	whole := *h
+	whole.Handle = func(ctx context.Context, r *record.Record) error {
+		if err := first(call.From(ctx)); err != nil {
+			return err
+		}
+		return h.Handle(ctx, r)
+	}
+	return &whole
+}
+
+// countLate also counts a record that its handler has called late by itself.
+func (d *Dispatcher) countLate(t *Task, m *call.Moment) {
+	if !t.timing.late && (m.Late.Load() || t.cause != nil && t.cause.Kind == failure.Late) {
+		t.timing.late = true
+		d.Metrics.Late.Inc()
+	}
+}
+
+func wakeOf(m *call.Moment) *time.Time {
+	m.Lock()
+	defer m.Unlock()
+	return m.Wake
+}

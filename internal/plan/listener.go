@@ -1,0 +1,71 @@
+package plan
+
+import (
+	"context"
+	"time"
+
+	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/store"
+)
+
+// Listener is one consumer group's worth of handlers. Names are as declared,
+// without the prefix from the settings.
+type Listener struct {
+	Group  string
+	Topics []string
+	// Pattern, if set, stands in for Topics. It may start with a cluster's name.
+	Pattern string
+	Outputs []string
+	Stores  []*Store
+	// Disk is nil to keep the stores in memory.
+	Disk   func(store.DiskSettings) (store.Provider, error)
+	Router Router
+	Hooks  Hooks
+
+	Order       Order
+	ExactlyOnce bool
+	// Workers is 0 to follow the settings.
+	Workers int
+	// Start is where to read a partition that has no commit: zero for its
+	// earliest record, [Latest], or a time.
+	Start time.Time
+	// Broadcast gives each replica a group of its own.
+	Broadcast bool
+	// Switch is shared with the listeners derived from this one.
+	Switch *Switch
+
+	// RetryDelays has one delay for each trip through a retry topic.
+	RetryDelays []time.Duration
+	// Parent is set on a listener derived to read the retry or dead-letter topics
+	// of another, and is that one's group. Suffix follows that one's topics in its own.
+	Parent, Suffix string
+	// Positioned is set on a listener that collects replies, and is called once
+	// no new record can be missed. That listener never fails a record, and outlives
+	// the modules and the other listeners, which may be waiting for it.
+	Positioned func()
+}
+
+// Order says which records of a partition must not overlap.
+type Order int
+
+const (
+	// ByKey keeps the order of each key. Records without a key count as one key.
+	ByKey Order = iota
+	// ByPartition keeps the order of all.
+	ByPartition
+	// Unordered keeps none.
+	Unordered
+)
+
+// Latest is the [Listener.Start] after all records.
+var Latest = time.Unix(1<<40, 0)
+
+// Hooks are the service's methods for events other than records. Any may be nil.
+type Hooks struct {
+	Assigned, Revoked func(context.Context, []record.TopicPartition) error
+	Idle              func(context.Context) error
+	IdleAfter         time.Duration
+}
+
+// ReadsRetries reports whether the listener is derived to read a retry topic.
+func (l *Listener) ReadsRetries() bool { return l.Suffix != "" && l.Suffix != DeadLetterSuffix }

@@ -1,0 +1,109 @@
+package plan
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+var (
+	legalName    = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,200}$`)
+	legalCluster = regexp.MustCompile(`^[a-z][a-z0-9]*$`)
+	// derivedName keeps a pattern from feeding on its own dead letters.
+	derivedName = regexp.MustCompile(`^__|-(dlt|retry|retry-\d+|changelog)$`)
+)
+
+// CheckName refuses a name that could not be part of a topic's name.
+func CheckName(what, name string) error {
+	if !legalName.MatchString(name) || name == "." || name == ".." {
+		return fmt.Errorf("%s %q: use 1 to 200 letters, digits, dots, dashes and underscores", what, name)
+	}
+	return nil
+}
+
+// CheckTopic refuses a name that is neither "topic" nor "cluster/topic".
+func CheckTopic(declared string) error {
+	cluster, topic := SplitTopic(declared)
+	if topic != declared && !legalCluster.MatchString(cluster) {
+		return fmt.Errorf("topic %q: the cluster's name before the slash takes lower-case letters and digits", declared)
+	}
+	return CheckName("topic", topic)
+}
+
+// SplitTopic takes a declared name apart. The default cluster's name is "".
+func SplitTopic(declared string) (cluster, topic string) {
+	if cluster, topic, ok := strings.Cut(declared, "/"); ok {
+		return cluster, topic
+	}
+	return "", declared
+}
+
+// SplitList takes apart the topics that a variable names.
+func SplitList(list string) []string {
+	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) })
+}
+
+// Home is a topic's name or a pattern, which names the listener's cluster.
+func (l *Listener) Home() string {
+	if l.Pattern != "" {
+		return l.Pattern
+	}
+	return l.Topics[0]
+}
+
+// Matcher compiles the pattern, which must match a whole name. A derived listener reads
+// the matching topics with its suffix.
+func (l *Listener) Matcher() (func(topic string) bool, error) {
+	_, pattern := SplitTopic(l.Pattern)
+	if _, err := regexp.Compile(pattern); err != nil {
+		return nil, err
+	}
+	whole, err := regexp.Compile("^(?:" + pattern + ")$")
+	return func(topic string) bool { return whole.MatchString(topic) && !derivedName.MatchString(topic) }, err
+}
+
+// Changelog names the topic that holds the listener's state, on its own cluster.
+func (l *Listener) Changelog() string {
+	_, topic := SplitTopic(l.Topics[0])
+	return strings.TrimSuffix(l.Topics[0], topic) + l.Group + "-changelog"
+}
+
+// DeadLetterSuffix follows the name of a topic, and of a group that reads the result.
+const DeadLetterSuffix = "-dlt"
+
+// Origin names the topic that the records of one of the listener's topics were
+// first written to.
+func (l *Listener) Origin(topic string) string {
+	if l.ReadsRetries() {
+		return strings.TrimSuffix(topic, l.Suffix)
+	}
+	return topic
+}
+
+// DeadLetters names the topic that takes the failed records of another.
+func (l *Listener) DeadLetters(topic string) string { return l.Origin(topic) + DeadLetterSuffix }
+
+// SuffixOfRetry names the retry topic for the i-th delay as Spring does: by its
+// milliseconds, unless all delays are the same.
+func (l *Listener) SuffixOfRetry(i int) string {
+	if slices.Min(l.RetryDelays) == slices.Max(l.RetryDelays) {
+		return "-retry"
+	}
+	return "-retry-" + strconv.FormatInt(l.RetryDelays[i].Milliseconds(), 10)
+}
+
+// Exits names the topics that a failed record of that topic can go to.
+func (l *Listener) Exits(topic string) []string {
+	if l.Broadcast {
+		// Each replica would write the same dead letter, and again at each start.
+		return nil
+	}
+	exits := []string{l.DeadLetters(topic)}
+	for i := range l.RetryDelays {
+		exits = append(exits, l.Origin(topic)+l.SuffixOfRetry(i))
+	}
+	return exits
+}

@@ -1,0 +1,134 @@
+package disk
+
+import (
+	"bytes"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+)
+
+// syncEvery bounds how far the writes that a crash takes back reach before the last one.
+const syncEvery = 10 * time.Second
+
+var errClosed = errors.New("the partition has been given up")
+
+// entry is a changelog key with its value, which is nil to delete it.
+type entry struct {
+	Key   string
+	Value []byte
+}
+
+// database is one partition's committed state. It is safe for concurrent use, and calls
+// after Close fail.
+type database struct {
+	disk    *directory
+	dir     string
+	release func()
+	// damaged is set once the database has a user, and cleared when that has been told.
+	damaged atomic.Pointer[func(error)]
+	// damage is the latest that was found.
+	damage atomic.Pointer[error]
+	// These are the writer's, of which there is one at a time.
+	writes int64
+	synced time.Time
+
+	// mu is held for reading by every call, so that Close overlaps none.
+	mu sync.RWMutex
+	db *pebble.DB
+}
+
+// fail notes damage.
+func (v *database) fail(err error) {
+	unseal(v.dir)
+	v.damage.Store(&err)
+	if damaged := v.damaged.Swap(nil); damaged != nil {
+		(*damaged)(err)
+	}
+}
+
+func (v *database) use(do func() error) error {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	if v.db == nil {
+		return errClosed
+	}
+	err := do()
+	if err != nil {
+		v.fail(err)
+	}
+	return err
+}
+
+// Get returns nil for a missing entry.
+func (v *database) Get(key string) (value []byte, err error) {
+	err = v.use(func() error {
+		found, closer, err := v.db.Get([]byte(key))
+		if errors.Is(err, pebble.ErrNotFound) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		value = bytes.Clone(found)
+		return closer.Close()
+	})
+	return value, err
+}
+
+// Scan returns up to limit entries in [from, to).
+func (v *database) Scan(from, to string, limit int) (entries []entry, err error) {
+	err = v.use(func() error {
+		it, err := v.db.NewIter(&pebble.IterOptions{LowerBound: []byte(from), UpperBound: []byte(to)})
+		if err != nil {
+			return err
+		}
+		// A prefix is a whole key here. NextPrefix seeks past the old versions of a busy one.
+		for more := it.First(); more; more = len(entries) < limit && it.NextPrefix() {
+			entries = append(entries, entry{Key: string(it.Key()), Value: bytes.Clone(it.Value())})
+		}
+		return it.Close()
+	})
+	return entries, err
+}
+
+// Write stores all of it or nothing. A crash may take back the latest writes.
+func (v *database) Write(entries []entry, at checkpoint) error {
+	return v.use(func() error {
+		batch := v.db.NewBatch()
+		err := v.putCheckpoint(batch, at)
+		for _, e := range entries {
+			if e.Value == nil {
+				err = errors.Join(err, batch.Delete([]byte(e.Key), nil))
+			} else {
+				err = errors.Join(err, batch.Set([]byte(e.Key), e.Value, nil))
+			}
+		}
+		// Kafka has it all, so only the time of the next restore is at stake.
+		options := pebble.NoSync
+		if v.synced.IsZero() {
+			v.synced = time.Now()
+		} else if time.Since(v.synced) > syncEvery {
+			options, v.synced = pebble.Sync, time.Now()
+		}
+		if err == nil {
+			err = batch.Commit(options)
+		}
+		return errors.Join(err, batch.Close())
+	})
+}
+
+// Close follows any damage. Where Pebble cannot flush it tries without end, and a write waits
+// for it. Nothing can then be closed or rebuilt, so the process must end.
+func (v *database) Close() error {
+	if damage := v.damage.Load(); damage != nil {
+		defer time.AfterFunc(v.disk.closePatience, func() { v.disk.abort(v.dir, *damage) }).Stop()
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	defer v.release()
+	db := v.db
+	v.db = nil
+	return db.Close()
+}

@@ -1,0 +1,174 @@
+package disk
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/tidwall/btree"
+
+	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/store"
+	"github.com/headwater/headwater/internal/store/changelog"
+)
+
+// partitionStore implements store.Store: a database, under the changes that are not committed yet.
+type partitionStore struct {
+	db  *database
+	log store.Changelog
+	// at is the writer's, of which there is one at a time.
+	at checkpoint
+
+	mu sync.Mutex
+	// pending has the latest change to each changelog key, until that is in the database.
+	pending btree.Map[string, *record.Out]
+}
+
+func (s *partitionStore) Get(k store.Key) (v store.Value, err error) {
+	key := string(k.Bytes())
+	s.mu.Lock()
+	change, found := s.pending.Get(key)
+	s.mu.Unlock()
+	if found {
+		return store.Value{Data: change.Value}, nil
+	}
+	v.Data, err = s.db.Get(key)
+	return v, err
+}
+
+func (s *partitionStore) Put(k store.Key, v store.Value) (old store.Value) {
+	key := string(k.Bytes())
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if v.Change == nil || v.Change.OnDisk {
+		old.Change, _ = s.pending.Delete(key)
+	} else {
+		old.Change, _ = s.pending.Set(key, v.Change)
+	}
+	return old
+}
+
+func (s *partitionStore) Page(from store.Key, page []store.Entry) ([]store.Entry, error) {
+	prefix := string(store.Key{Store: from.Store, Record: from.Record}.Bytes())
+	err := s.scan(prefix+from.Field, changelog.After(prefix), cap(page), func(e entry) bool {
+		page = append(page, store.Entry{Field: e.Key[len(prefix):], Value: store.Value{Data: e.Value}})
+		return len(page) < cap(page)
+	})
+	return page, err
+}
+
+func (s *partitionStore) Len(k store.Key) (n int, err error) {
+	prefix := string(store.Key{Store: k.Store, Record: k.Record}.Bytes())
+	err = s.scan(prefix, changelog.After(prefix), 128, func(entry) bool { n++; return true })
+	return n, err
+}
+
+func (s *partitionStore) Each(name string, visit func(store.Key, store.Value) error) (err error) {
+	prefix := changelog.Prefix(name)
+	scanErr := s.scan(prefix, changelog.After(prefix), 1000, func(e entry) bool {
+		var k store.Key
+		if k, err = changelog.ParseKey(e.Key); err == nil {
+			err = visit(k, store.Value{Data: e.Value})
+		}
+		return err == nil
+	})
+	return cmp.Or(scanErr, err)
+}
+
+// scan yields the entries in [from, to), and reads them limit at a time.
+func (s *partitionStore) scan(from, to string, limit int, yield func(entry) bool) error {
+	for from != to {
+		entries, next, err := s.merged(from, to, limit)
+		if err != nil || slices.ContainsFunc(entries, func(e entry) bool { return !yield(e) }) {
+			return err
+		}
+		from = next
+	}
+	return nil
+}
+
+// merged returns the first entries in [from, to), and the key to go on from, which is to
+// after the last. There can be none although more follow.
+func (s *partitionStore) merged(from, to string, limit int) (entries []entry, next string, err error) {
+	// Memory comes first: a change leaves it only after it has reached the database.
+	var newer, older []entry
+	s.mu.Lock()
+	s.pending.Ascend(from, func(key string, change *record.Out) bool {
+		if key < to {
+			newer = append(newer, entry{key, change.Value})
+		}
+		return key < to && len(newer) < limit
+	})
+	s.mu.Unlock()
+	if len(newer) == limit {
+		to = newer[limit-1].Key + "\x00"
+	}
+	if older, err = s.db.Scan(from, to, limit); err != nil {
+		return nil, "", err
+	} else if len(older) == limit {
+		to = older[limit-1].Key + "\x00"
+	}
+	for _, e := range newer {
+		if e.Key >= to {
+			break
+		}
+		for ; len(older) > 0 && older[0].Key <= e.Key; older = older[1:] {
+			if older[0].Key < e.Key {
+				entries = append(entries, older[0])
+			}
+		}
+		if e.Value != nil {
+			entries = append(entries, e)
+		}
+	}
+	return append(entries, older...), to, nil
+}
+
+// Restore moves the checkpoint with each write, so a restore that is cut short goes on from there.
+func (s *partitionStore) Restore(records []*record.Record) error {
+	entries := make([]entry, len(records))
+	for i, r := range records {
+		entries[i], s.at.Offset = entry{string(r.Key), r.Value}, r.Offset+1
+		if _, err := changelog.ParseKey(entries[i].Key); err != nil {
+			return err
+		}
+	}
+	return s.db.Write(entries, s.at)
+}
+
+func (s *partitionStore) Restored() (empty bool, _ error) {
+	s.at.Offset, s.at.Since = max(s.at.Offset, s.log.High), s.log.Now
+	first, err := s.db.Scan(changelog.AllKeys, changelog.After(changelog.AllKeys), 1)
+	return len(first) == 0, errors.Join(err, s.db.Write(nil, s.at))
+}
+
+// Committed may move the checkpoint's time, because the transaction would have failed had anyone
+// else written to the changelog by then.
+func (s *partitionStore) Committed(outs []*record.Out, since time.Time) {
+	var entries []entry
+	// Only a key's last change is written: Pebble would step over the others in every scan.
+	for _, out := range changelog.Coalesce(outs) {
+		if out.Change {
+			entries, s.at.Offset = append(entries, entry{string(out.Key), out.Value}), max(s.at.Offset, out.Next)
+		}
+	}
+	// The database reports its own damage, and otherwise fails only once it is closed.
+	if s.at.Since = since; len(entries) == 0 || s.db.Write(entries, s.at) != nil {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, out := range outs {
+		// A running handler may have covered this one, and may yet uncover it.
+		out.OnDisk = true
+	}
+	for _, e := range entries {
+		if change, found := s.pending.Get(e.Key); found && change.OnDisk {
+			s.pending.Delete(e.Key)
+		}
+	}
+}
+
+func (s *partitionStore) Close() error { return s.db.Close() }

@@ -1,0 +1,124 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/store/changelog"
+)
+
+// Decoder returns a restored entry's [Value.Decoded], or why the entry does not fit its type.
+type Decoder func(field string, data []byte) (any, error)
+
+// InMemory provides stores that hold the named state, and the framework's own. Entries of any
+// other name stay in Kafka, unread. A decoder may be nil.
+type InMemory map[string]Decoder
+
+// Open implements Provider.
+func (decoders InMemory) Open(_ context.Context, _ int32, log Changelog, _ func(error)) (Store, int64, error) {
+	return &memory{decoders: decoders, stores: map[string]map[string]fields{}}, log.Low, nil
+}
+
+// Close implements Provider.
+func (InMemory) Close() error { return nil }
+
+type memory struct {
+	decoders InMemory
+
+	// mu guards the maps. A record key's fields belong to its one user.
+	mu sync.Mutex
+	// stores are by name, and then by record key.
+	stores map[string]map[string]fields
+}
+
+func (m *memory) fields(k Key) fields {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.stores[k.Store][k.Record]
+}
+
+func (m *memory) Get(k Key) (Value, error) { return m.fields(k).get(k.Field).value(), nil }
+
+func (m *memory) Put(k Key, v Value) Value {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	keys := m.stores[k.Store]
+	if keys == nil {
+		keys = map[string]fields{}
+		m.stores[strings.Clone(k.Store)] = keys
+	}
+	f := keys[k.Record]
+	before := f.len()
+	old := f.put(field{k.Field, v.Data, v.Decoded})
+	if f.len() == 0 {
+		delete(keys, k.Record)
+	} else if f.len() != before {
+		keys[k.Record] = f
+	}
+	return old.value()
+}
+
+func (m *memory) Page(from Key, page []Entry) ([]Entry, error) {
+	m.fields(from).ascend(from.Field, func(f field) bool {
+		page = append(page, Entry{f.name, f.value()})
+		return len(page) < cap(page)
+	})
+	return page, nil
+}
+
+func (m *memory) Len(k Key) (int, error) { return m.fields(k).len(), nil }
+
+func (m *memory) Each(store string, visit func(Key, Value) error) (err error) {
+	for key, all := range m.stores[store] {
+		all.ascend("", func(f field) bool {
+			err = visit(Key{Store: store, Record: key, Field: f.name}, f.value())
+			return err == nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *memory) Restore(records []*record.Record) error {
+	for _, r := range records {
+		k, err := changelog.ParseKey(string(r.Key))
+		if err != nil {
+			return err
+		}
+		// The value alone, so that it does not keep what was fetched with it in memory.
+		m.Put(k, Value{Data: bytes.Clone(r.Value)})
+	}
+	return nil
+}
+
+// Restored decodes only now, since an entry that a later one replaces need not fit.
+func (m *memory) Restored() (empty bool, _ error) {
+	empty = true
+	for name, keys := range m.stores {
+		empty = empty && len(keys) == 0
+		decode, declared := m.decoders[name]
+		if !declared && !strings.HasPrefix(name, changelog.Internal) {
+			delete(m.stores, name)
+		}
+		if decode == nil {
+			continue
+		}
+		for key, all := range keys {
+			if err := all.decode(decode); err != nil {
+				return false, fmt.Errorf("state %s of key %.100q does not fit its Go type: %w", name, key, err)
+			}
+		}
+	}
+	return empty, nil
+}
+
+func (*memory) Committed([]*record.Out, time.Time) {}
+
+func (*memory) Close() error { return nil }

@@ -1,0 +1,175 @@
+// Package memory is a Kafka client whose cluster is a few slices. It lets the real engine run in a
+// test with no broker and no waiting. Every topic has one partition, and every group one member.
+package memory
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/headwater/headwater/internal/kafka"
+	"github.com/headwater/headwater/internal/record"
+)
+
+// Cluster implements kafka.Client and kafka.Admin.
+type Cluster struct {
+	now func() time.Time
+
+	mu      sync.Mutex
+	topics  map[string]*topic
+	commits map[string]map[record.TopicPartition]record.Commit
+	// appended closes when any topic gains a record.
+	appended chan struct{}
+}
+
+type topic struct {
+	id      string
+	config  map[string]string
+	records []record.Record
+}
+
+// New returns an empty cluster, which takes its timestamps from now.
+func New(now func() time.Time) *Cluster {
+	return &Cluster{now: now, topics: map[string]*topic{}, commits: map[string]map[record.TopicPartition]record.Commit{}, appended: make(chan struct{})}
+}
+
+// Records returns all of a topic's.
+func (c *Cluster) Records(name string) []record.Record {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if t := c.topics[name]; t != nil {
+		return slices.Clip(t.records)
+	}
+	return nil
+}
+
+// Append adds a record to its topic, which must exist, unless that would refuse it.
+func (c *Cluster) Append(r record.Record) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	err := c.check(&r)
+	if err == nil {
+		c.append(r)
+	}
+	return err
+}
+
+// check and append need the lock.
+func (c *Cluster) check(r *record.Record) error {
+	if limit, _ := strconv.Atoi(c.topics[r.Topic].config["max.message.bytes"]); r.Size() > limit {
+		return kafka.Mark(kafka.ErrTooLarge, fmt.Errorf("a record of %d bytes is too large for topic %s", r.Size(), r.Topic))
+	}
+	return nil
+}
+
+func (c *Cluster) append(r record.Record) (next int64) {
+	t := c.topics[r.Topic]
+	r.Partition, r.Offset = 0, int64(len(t.records))
+	t.records = append(t.records, r)
+	close(c.appended)
+	c.appended = make(chan struct{})
+	return r.Offset + 1
+}
+
+// CheckProperty takes any.
+func (*Cluster) CheckProperty(string, string) error { return nil }
+
+// NewAdmin returns the cluster itself.
+func (c *Cluster) NewAdmin(kafka.Config) (kafka.Admin, error) { return c, nil }
+
+// Topics implements kafka.Admin.
+func (c *Cluster) Topics(context.Context) ([]string, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Sorted(maps.Keys(c.topics)), nil
+}
+
+// Partitions implements kafka.Admin.
+func (c *Cluster) Partitions(_ context.Context, names []string) (map[string]int32, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	counts := map[string]int32{}
+	for _, name := range names {
+		if c.topics[name] != nil {
+			counts[name] = 1
+		}
+	}
+	return counts, nil
+}
+
+// TopicID implements kafka.Admin.
+func (c *Cluster) TopicID(_ context.Context, name string) (string, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.topics[name].id, nil
+}
+
+// TopicConfig implements kafka.Admin.
+func (c *Cluster) TopicConfig(_ context.Context, name string) (map[string]string, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return maps.Clone(c.topics[name].config), nil
+}
+
+// Create makes one partition, however many are asked for.
+func (c *Cluster) Create(_ context.Context, name string, _, _ int, config map[string]string) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.topics[name] == nil {
+		c.topics[name] = &topic{id: rand.Text(), config: map[string]string{"max.message.bytes": "1048588"}}
+		maps.Copy(c.topics[name].config, config)
+	}
+	return nil
+}
+
+// Bounds implements kafka.Admin.
+func (c *Cluster) Bounds(_ context.Context, ids []record.TopicPartition) (map[record.TopicPartition]kafka.Bounds, error) {
+	bounds := map[record.TopicPartition]kafka.Bounds{}
+	for _, id := range ids {
+		bounds[id] = kafka.Bounds{High: int64(len(c.Records(id.Topic)))}
+	}
+	return bounds, nil
+}
+
+// OffsetsAt implements kafka.Admin.
+func (c *Cluster) OffsetsAt(_ context.Context, ids []record.TopicPartition, t time.Time) (map[record.TopicPartition]int64, error) {
+	offsets := map[record.TopicPartition]int64{}
+	for _, id := range ids {
+		if i := slices.IndexFunc(c.Records(id.Topic), func(r record.Record) bool { return !r.Timestamp.Before(t) }); i >= 0 {
+			offsets[id] = int64(i)
+		}
+	}
+	return offsets, nil
+}
+
+// Owners knows of none.
+func (*Cluster) Owners(context.Context, string) (map[record.TopicPartition]string, error) {
+	return nil, nil
+}
+
+// Commits implements kafka.Admin.
+func (c *Cluster) Commits(_ context.Context, group string, _ []record.TopicPartition) (map[record.TopicPartition]int64, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	offsets := map[record.TopicPartition]int64{}
+	for id, commit := range c.commits[group] {
+		offsets[id] = commit.Offset
+	}
+	return offsets, nil
+}
+
+// DeleteGroup implements kafka.Admin.
+func (c *Cluster) DeleteGroup(_ context.Context, group string) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.commits, group)
+	return nil
+}
+
+// Close leaves the cluster as it is, for the next client.
+func (*Cluster) Close() {}

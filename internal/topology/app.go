@@ -1,0 +1,28 @@
+package topology
+
+import (
+	"context"
+
+	"github.com/headwater/headwater/internal/record"
+)
+
+// Topic asks for a topic to exist. Zero fields follow the settings.
+type Topic struct {
+	Name              string
+	Partitions        int
+	ReplicationFactor int
+	Config            map[string]string
+}
+
+// Sender produces records outside any handler.
+type Sender interface {
+	// Send writes the records to a declared topic, in order, and waits for the
+	// acknowledgements.
+	Send(ctx context.Context, topic string, outs []*record.Out) error
+}
+
+// The fx value groups through which modules hand their parts to the app.
+const (
+	ListenersGroup = `group:"headwater.listeners,flatten"` // of *plan.Listener
+	TopicsGroup    = `group:"headwater.topics"`            // of Topic
+)

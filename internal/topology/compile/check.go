@@ -1,0 +1,140 @@
+package compile
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/topology"
+)
+
+// Mistakes returns all that is wrong with a declaration, or nil.
+func Mistakes(d *topology.Declaration) error {
+	var all []error
+	for _, err := range slices.Concat(d.Mistakes, d.Policy.Mistakes) {
+		all = append(all, fmt.Errorf("listener %s: %w", d.Group, err))
+	}
+	if all == nil {
+		return nil
+	}
+	return topology.Mistake{Err: errors.Join(all...)}
+}
+
+func checkTopics(d *topology.Declaration) {
+	if err := plan.CheckName("group", d.Group); err != nil {
+		d.Mistake("%w, with listener.Group", err)
+	}
+	for _, topic := range slices.Concat(d.Topics, d.Outputs) {
+		if err := plan.CheckTopic(topic); err != nil {
+			d.Mistake("%w", err)
+		}
+	}
+	if _, err := d.Outline().Matcher(); err != nil {
+		d.Mistake("listener.TopicPattern: %w", err)
+	}
+	if len(d.Topics) == 0 && d.Pattern == "" {
+		d.Mistake("no topic; add listener.Topics")
+		return
+	}
+	elsewhere := func(topic string) bool {
+		home, _ := plan.SplitTopic(d.Outline().Home())
+		cluster, _ := plan.SplitTopic(topic)
+		return cluster != home
+	}
+	if slices.ContainsFunc(d.Topics, elsewhere) {
+		d.Mistake("its topics are on different clusters; give each cluster a listener of its own")
+	}
+	if i := slices.IndexFunc(d.Outputs, elsewhere); i >= 0 && d.ExactlyOnce {
+		d.Mistake("exactly once, which state turns on too, cannot span two clusters, but %s and %s are on different ones", d.Outline().Home(), d.Outputs[i])
+	}
+}
+
+func checkCombinations(d *topology.Declaration) {
+	state, pattern, retryTopics := len(d.Stores) > 0, d.Pattern != "", len(d.RetryDelays) > 0
+	letters := slices.ContainsFunc(d.Routes, func(r topology.Route) bool { return r.Role == topology.DeadLetter })
+	for _, rule := range []struct {
+		broken bool
+		reason string
+	}{
+		{state && (len(d.Topics) > 1 || pattern), "a listener with state reads one topic, because the partitions of two are not assigned together; " +
+			"to join streams, emit both to one topic under different header values"},
+		{!state && d.Disk != nil, "disk.State has no state to keep; declare some, or remove it"},
+		{state && d.Order == plan.Unordered, "state needs the records of a key in order, because its changelog keeps only a key's last value; " +
+			"remove listener.Unordered"},
+		{state && retryTopics, "a retry topic is read by another consumer group, whose members do not own the partition's state; " +
+			"use listener.Retry in place of listener.RetryTopics"},
+		{pattern && len(d.Topics) > 0, "listener.TopicPattern stands in for listener.Topics; remove one"},
+		{d.Broadcast && (d.ExactlyOnce || retryTopics || letters), "listener.Broadcast keeps nothing across restarts, because each run has a new consumer group " +
+			"with no commits, so it cannot go with state, listener.ExactlyOnce, listener.RetryTopics or listener.OnDeadLetter"},
+	} {
+		if rule.broken {
+			d.Mistake("%s", rule.reason)
+		}
+	}
+}
+
+func checkRoutes(d *topology.Declaration) {
+	type slot struct {
+		role  topology.Role
+		value string
+	}
+	taken := map[slot]string{}
+	count := map[topology.Role]int{}
+	for _, route := range d.Routes {
+		count[route.Role]++
+		s := slot{route.Role, route.Value}
+		if route.Role == topology.Due {
+			s.value = route.Param.String()
+		}
+		if other, ok := taken[s]; ok {
+			d.Mistake("two handlers for %s: %s and %s", describe(route, d.TypeHeader), other, route.Name)
+		}
+		taken[s] = route.Name
+	}
+	switch {
+	case len(d.Routes) == count[topology.DeadLetter]+count[topology.Due]:
+		d.Mistake("no handler; add listener.On or listener.OnEvery")
+	case count[topology.Every] > 0 && count[topology.ByValue] > 0 && !slices.ContainsFunc(d.Routes, func(r topology.Route) bool { return r.Batched }):
+		d.Mistake("listener.OnEvery takes all records, so it cannot go with listener.On; use listener.Fallback for the others")
+	case count[topology.Every] > 0 && count[topology.Fallback] > 0:
+		d.Mistake("listener.OnEvery and listener.OnBatch take the records that listener.Fallback would; remove one")
+	case d.IgnoreOthers && count[topology.Every]+count[topology.Fallback] > 0:
+		d.Mistake("listener.IgnoreOthers has nothing to ignore beside listener.Fallback, listener.OnEvery or listener.OnBatch")
+	}
+}
+
+// checkDue pairs windows and timers with their handlers.
+func checkDue(d *topology.Declaration) {
+	handled := map[*plan.Store]bool{}
+	for _, route := range d.Routes {
+		if route.Role != topology.Due {
+			continue
+		}
+		if handled[d.StoreOf(route)] = true; d.StoreOf(route) == nil {
+			d.Mistake("handler %s takes a %v, but no state.KeepWindows or state.KeepTimers declares those", route.Name, route.Param)
+		}
+	}
+	for _, store := range d.Stores {
+		if store.Due != nil && !store.MayGoUnhandled && !handled[store] {
+			d.Mistake("timers %q have no handler; add state.OnTimer with a method that takes a %v", store.Name, store.Due)
+		}
+	}
+}
+
+func describe(route topology.Route, header string) string {
+	switch route.Role {
+	case topology.ByValue:
+		return fmt.Sprintf("%s %q", header, route.Value)
+	case topology.Tombstone:
+		return "tombstones"
+	case topology.Fallback:
+		return "other types"
+	case topology.DeadLetter:
+		return "dead letters"
+	case topology.Due:
+		return route.Param.String()
+	default:
+		return "every record"
+	}
+}

@@ -1,0 +1,145 @@
+// Package compile checks a declaration against the settings, and makes the listeners that
+// the engine runs.
+package compile
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/headwater/headwater/internal/handle/breaker"
+	"github.com/headwater/headwater/internal/handle/ratelimit"
+	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/topology"
+)
+
+// Checked is a declaration that has met the settings and passed all checks.
+type Checked struct {
+	declared topology.Declaration
+	// makers go with the routes.
+	makers []func(service reflect.Value) *plan.Handler
+}
+
+// Check leaves the declaration as it is, for other apps in the process.
+func Check(declared topology.Declaration, env *topology.Environment) (*Checked, error) {
+	c := &Checked{declared: declared}
+	d := &c.declared
+	d.Mistakes, d.Routes, d.Outputs = slices.Clone(d.Mistakes), slices.Clone(d.Routes), slices.Clone(d.Outputs)
+	settleEventTime(d)
+	for i := range d.Routes {
+		route := &d.Routes[i]
+		if route.Result == nil && (route.Policy.SendTo != nil || route.Policy.ReplyTo != nil) {
+			d.Mistake("handler %s returns no result to send; register it with listener.Respond", route.Name)
+		}
+		route.Policy = route.Policy.Under(d.Policy)
+		maker, err := route.Compile(env, route.Policy)
+		for _, err := range append(slices.Clone(route.Policy.Mistakes), err) {
+			if err != nil {
+				d.Mistake("handler %s: %w", route.Name, err)
+			}
+		}
+		c.makers = append(c.makers, maker)
+		if route.Result != nil {
+			for _, to := range route.Policy.Destinations() {
+				d.Outputs = append(d.Outputs, to.Topic)
+			}
+		}
+	}
+	if expandNames(d, env) {
+		checkTopics(d)
+	}
+	checkCombinations(d)
+	checkRoutes(d)
+	checkDue(d)
+	return c, Mistakes(d)
+}
+
+func expandNames(d *topology.Declaration, env *topology.Environment) (ok bool) {
+	before := len(d.Mistakes)
+	expand := func(name string) string {
+		name, err := env.Expand(name)
+		if err != nil {
+			d.Mistake("%w", err)
+		}
+		return name
+	}
+	declared := d.Topics
+	d.Group, d.Topics = expand(d.Group), nil
+	for _, name := range declared {
+		names := []string{expand(name)}
+		if names[0] != name {
+			// A variable can hold a list.
+			names = plan.SplitList(names[0])
+		}
+		for _, name := range names {
+			if !slices.Contains(d.Topics, name) {
+				d.Topics = append(d.Topics, name)
+			}
+		}
+	}
+	for i, name := range d.Outputs {
+		d.Outputs[i] = expand(name)
+	}
+	// In a pattern, a lone dollar sign is its own.
+	if strings.HasPrefix(d.Pattern, "${") {
+		d.Pattern = expand(d.Pattern)
+	}
+	return len(d.Mistakes) == before
+}
+
+// Bind returns the listener with handlers that call service, and after it those that read
+// its retry and dead-letter topics. It hands wrap each route's handler, in their order.
+func (c *Checked) Bind(service reflect.Value, wrap func(*plan.Handler, topology.Route)) []*plan.Listener {
+	d, limiters := &c.declared, map[*float64]*ratelimit.Limiter{}
+	l := d.Outline()
+	l.Switch, l.Router.ByValue, l.Router.Due = &plan.Switch{}, map[string]*plan.Handler{}, map[string]*plan.Handler{}
+	var onDeadLetter *plan.Handler
+	for i, route := range d.Routes {
+		h := c.makers[i](service)
+		c.applyPolicy(h, route, limiters)
+		wrap(h, route)
+		switch route.Role {
+		case topology.ByValue:
+			l.Router.ByValue[route.Value] = h
+		case topology.Tombstone:
+			l.Router.Tombstone = h
+		case topology.Fallback, topology.Every:
+			l.Router.Fallback = h
+		case topology.Due:
+			l.Router.Due[d.StoreOf(route).Name], h.Filters = h, nil
+		case topology.DeadLetter:
+			if l.Timed() {
+				skipWindowsAndTimers(h, route)
+			}
+			onDeadLetter = h
+			continue
+		}
+		l.Router.Handlers = append(l.Router.Handlers, h)
+	}
+	// A batch holds one lane's records, and only state needs those to share a key.
+	if l.Router.Batch() != nil && l.Order == plan.ByKey && len(l.Stores) == 0 {
+		l.Order = plan.ByPartition
+	}
+	derived := l.Derive(onDeadLetter)
+	for _, hook := range d.Hooks {
+		hook.Bind(service, &l.Hooks)
+	}
+	return append([]*plan.Listener{l}, derived...)
+}
+
+func (c *Checked) applyPolicy(h *plan.Handler, route topology.Route, limiters map[*float64]*ratelimit.Limiter) {
+	policy, attempts := route.Policy, 0
+	if len(c.declared.RetryDelays) > 0 && route.Role != topology.DeadLetter {
+		attempts = 1
+	}
+	h.Name, h.Timeout, h.Filters = route.Name, policy.Timeout, policy.Filters
+	h.Retry = cmp.Or(policy.Retry, plan.Retry{Attempts: attempts}.Filled())
+	if policy.Breaker.Failures > 0 {
+		h.Breaker = breaker.New(policy.Breaker.Failures, policy.Breaker.Pause)
+	}
+	if perSecond := policy.Rate; perSecond != nil && limiters[perSecond] == nil {
+		limiters[perSecond] = ratelimit.New(*perSecond)
+	}
+	h.Limiter = limiters[policy.Rate]
+}

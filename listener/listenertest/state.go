@@ -1,0 +1,103 @@
+package listenertest
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/goccy/go-json"
+
+	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/store/changelog"
+	"github.com/headwater/headwater/internal/store/timeline"
+	"github.com/headwater/headwater/state"
+)
+
+// Value returns what the state.Keep of that name holds for a key, as a new owner
+// would restore it.
+func Value[T any](a *App, name, key string) (value T, ok bool) {
+	a.t.Helper()
+	data, ok := a.stored(name, key)[""]
+	if ok {
+		a.must(json.Unmarshal(data, &value))
+	}
+	return value, ok
+}
+
+// Map is [Value] for a state.KeepMap.
+func Map[K state.MapKey, V any](a *App, name, key string) map[K]V {
+	a.t.Helper()
+	entries := map[K]V{}
+	for field, data := range a.stored(name, key) {
+		k, err := changelog.ParseField[K](field)
+		var value V
+		a.must(cmp.Or(err, json.Unmarshal(data, &value)))
+		entries[k] = value
+	}
+	return entries
+}
+
+// Windows returns the windows that the state.KeepWindows of that name holds for a key, open or
+// retained, oldest first.
+func Windows[A any](a *App, name, key string) (windows []state.Window[A]) {
+	a.t.Helper()
+	var head struct{ Stream time.Time }
+	fields, times := a.stored(name, key), a.storedBeside(name, timeline.Heads, key)
+	if times[""] != nil {
+		a.must(json.Unmarshal(times[""], &head))
+	}
+	// The empty field is no window.
+	delete(fields, "")
+	for _, start := range slices.Sorted(maps.Keys(fields)) {
+		var stored struct {
+			state.Window[A]
+			Due time.Time
+		}
+		a.must(json.Unmarshal(fields[start], &stored))
+		stored.Key, stored.Closed = key, !stored.Due.After(head.Stream)
+		windows = append(windows, stored.Window)
+	}
+	return windows
+}
+
+// Timers returns the timers that the state.KeepTimers of that name has set for a key, in the
+// order of their times and then of their ids.
+func Timers[T any](a *App, name, key string) (timers []state.Timer[T]) {
+	a.t.Helper()
+	for _, data := range a.stored(name, key) {
+		timer := state.Timer[T]{Key: key}
+		a.must(json.Unmarshal(data, &timer))
+		timers = append(timers, timer)
+	}
+	slices.SortFunc(timers, func(a, b state.Timer[T]) int { return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.ID, b.ID)) })
+	return timers
+}
+
+func (a *App) stored(name, key string) map[string][]byte {
+	a.t.Helper()
+	return a.storedBeside(name, name, key)
+}
+
+// storedBeside reads a key's fields in one store, from the changelog of the listener that has another.
+func (a *App) storedBeside(name, store, key string) map[string][]byte {
+	a.t.Helper()
+	owners := slices.DeleteFunc(slices.Clone(a.listeners), func(l *plan.Listener) bool {
+		return !slices.ContainsFunc(l.Stores, func(s *plan.Store) bool { return s.Name == name })
+	})
+	if len(owners) != 1 {
+		a.must(fmt.Errorf("%d listeners have state %q; there must be one", len(owners), name))
+	}
+	fields := map[string][]byte{}
+	for _, r := range a.Records(owners[0].Changelog()) {
+		k, err := changelog.ParseKey(string(r.Key))
+		if a.must(err); k.Store != store || k.Record != key {
+			continue
+		}
+		if fields[k.Field] = r.Value; r.Value == nil {
+			delete(fields, k.Field)
+		}
+	}
+	return fields
+}

@@ -1,0 +1,43 @@
+package state
+
+import (
+	"math/big"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+type tree struct {
+	At       time.Time
+	Tags     []string
+	Weights  map[string][]int
+	Pair     [2]*int
+	Children []*tree
+}
+
+func sample() tree {
+	return tree{At: time.Unix(5, 0), Tags: append(make([]string, 0, 4), "a"), Weights: map[string][]int{"w": {1}}, Pair: [2]*int{new(1)}, Children: []*tree{{Tags: []string{}}, nil}}
+}
+
+func TestACloneSharesNothing(t *testing.T) {
+	original := sample()
+	clone := cloner[tree]()(original)
+	if diff := cmp.Diff(original, clone); diff != "" {
+		t.Fatal(diff)
+	}
+	clone.Tags[0], clone.Weights["w"][0], clone.Weights["x"], *clone.Pair[0], clone.Children[0].At = "b", 2, nil, 2, time.Now()
+	clone.Tags = append(clone.Tags, "c")
+	if diff := cmp.Diff(sample(), original); diff != "" || original.Tags[:2][1] != "" {
+		t.Errorf("the original has changed: %s", diff)
+	}
+}
+
+func TestWhatHidesAReferenceIsDecodedInstead(t *testing.T) {
+	type skipped struct {
+		Self *skipped `json:"-"`
+	}
+	if cloner[big.Int]() != nil || cloner[[]*big.Int]() != nil || cloner[skipped]() != nil {
+		t.Error("a clone would share it")
+	}
+}
