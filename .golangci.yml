@@ -11,11 +11,11 @@ linters:
   settings:
     depguard:
       rules:
-        one-client:
-          files: ["**/*.go", "!**/internal/client/*.go", "!**/bench/**"]
+        confluent-behind-the-seam:
+          files: ["**/*.go", "!**/internal/kafka/confluent/*.go", "!**/bench/**"]
           deny:
-            - pkg: github.com/confluentinc/confluent-kafka-go/v2/kafka
-              desc: only internal/client talks to the Kafka client
+            - pkg: github.com/confluentinc/confluent-kafka-go
+              desc: only internal/kafka/confluent talks to this client, which needs cgo
         public-api-only:
           files: ["**/handlers/**", "!$test"]
           deny:

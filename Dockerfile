@@ -1,8 +1,10 @@
 # Builds the program in cmd/$COMMAND:
 #
 #   docker build --build-arg COMMAND=kongo --build-arg VERSION=1.2.3 -t kongo:1.2.3 .
+#
+# With --build-arg CGO_ENABLED=0 the program is static, and its Kafka client is franz-go.
 
-# The program links glibc, so both images must be of one Debian release.
+# With cgo the program links glibc, so both images must be of one Debian release.
 ARG BUILD_IMAGE=golang:1.26-bookworm
 ARG RUNTIME_IMAGE=gcr.io/distroless/base-nossl-debian12:nonroot
 
@@ -13,9 +15,10 @@ RUN go mod download
 COPY . .
 ARG COMMAND=kongo
 ARG VERSION=dev
-# librdkafka needs cgo. It is linked statically, with its own TLS and compression.
+# With cgo, librdkafka is linked in, with its own TLS and compression.
+ARG CGO_ENABLED=1
 RUN --mount=type=cache,target=/root/.cache/go-build \
-    CGO_ENABLED=1 go build -trimpath -buildvcs=false \
+    go build -trimpath -buildvcs=false \
     -ldflags "-s -w -X github.com/headwater/headwater/app.version=${VERSION}" \
     -o .out/service "./cmd/${COMMAND}"
 

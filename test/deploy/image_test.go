@@ -60,6 +60,23 @@ func TestTheProgramNeedsNoLibraryButGlibc(t *testing.T) {
 	}
 }
 
+func TestWithoutCgoTheProgramIsStaticAndWorks(t *testing.T) {
+	path, err := buildImage(t.TempDir(), map[string]string{"CGO_ENABLED": "0"})
+	must(t, err)
+	program, err := elf.Open(path)
+	must(t, err)
+	defer func() { _ = program.Close() }()
+	if libraries, _ := program.ImportedLibraries(); len(libraries) > 0 || program.Section(".interp") != nil {
+		t.Errorf("the program needs a loader and %v", libraries)
+	}
+	k := harness.NewKafka(t)
+	replica := k.StartReplica(path, nil, "check").WaitReady()
+	k.Produce("kongo.events", harness.Record("t1", "not an event"))
+	k.ReadAtLeast("kongo.events-dlt", 1)
+	k.WaitCaughtUp("kongo", "kongo.events")
+	replica.Stop()
+}
+
 func TestTheProgramReportsTheVersionItWasBuiltAs(t *testing.T) {
 	replica := harness.NewKafka(t).StartReplica(entrypoint(t), nil, "check").WaitReady()
 	if replica.Metric("headwater_build_info", "version="+imageVersion) != 1 {

@@ -69,10 +69,22 @@ func TestServiceInTheREADMEWorksAndHasTheDocumentedMetrics(t *testing.T) {
 	replica.Stop()
 }
 
-func TestServiceLinksNeitherTheEmbeddedBrokerNorTheCommandLine(t *testing.T) {
-	for dependency := range strings.Lines(goCommand(t, "list", "-deps", "./app", "./listener", "./state", "./codec")) {
-		if regexp.MustCompile("franz-go|alecthomas/kong|iskorotkov|protocompile|pebble|gonum").MatchString(dependency) {
-			t.Errorf("every service would link %s", dependency)
+func TestServiceLinksOneKafkaClientAndNoTools(t *testing.T) {
+	for _, build := range []struct{ cgo, tags, client, other string }{
+		{"1", "", "confluent-kafka-go", "franz-go"},
+		{"1", "franz", "franz-go", "confluent-kafka-go"},
+		{"0", "", "franz-go", "confluent-kafka-go"},
+	} {
+		t.Setenv("CGO_ENABLED", build.cgo)
+		dependencies := goCommand(t, "list", "-deps", "-tags="+build.tags, "./app", "./listener", "./state", "./codec")
+		if !strings.Contains(dependencies, build.client) {
+			t.Errorf("%+v: the client is not linked", build)
+		}
+		unwanted := regexp.MustCompile(build.other + "|kfake|kadm|alecthomas/kong|schemaregistry|avro|pebble|gonum")
+		for dependency := range strings.Lines(dependencies) {
+			if unwanted.MatchString(dependency) {
+				t.Errorf("%+v: every service would link %s", build, dependency)
+			}
 		}
 	}
 }

@@ -156,6 +156,20 @@ func TestAReaderFollowsItsLeaderAndOutlastsAnOutage(t *testing.T) {
 	})
 }
 
+func TestAReaderDropsTheAnswerToAFetchFromBeforeItsStart(t *testing.T) {
+	inBubble(t, func(c *cluster) {
+		send, _ := c.producer()
+		check(c.t, send("x"))
+		r := c.reader()
+		c.expect(r, "0:x")
+		// The next fetch is now waiting at offset 1.
+		synctest.Wait()
+		r.Start(a0, 0)
+		check(c.t, send("y"))
+		c.expect(r, "0:x", "1:y")
+	})
+}
+
 func TestAReaderGoesBackToWhereANewLeadersLogDiverges(t *testing.T) {
 	inBubble(t, func(c *cluster) {
 		c.produce("x", "y", "z")
