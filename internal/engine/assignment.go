@@ -132,6 +132,8 @@ func (a *assignment) shutDown(ctx context.Context) error {
 	all := a.set.assigned()
 	haltAll(all)
 	err := a.drain(ctx, all, now, a.shutdownTimeout)
+	// The process may end next, so the handlers that were cancelled get a moment to clean up.
+	a.set.changed.await(ctx, share(a.shutdownTimeout, closeShare-commitShare)/4, func() bool { return !some(all, (*owned).Busy) })
 	a.release(all)
 	return errors.Join(err, a.announceRevoked(func(record.TopicPartition) bool { return true }))
 }
