@@ -143,7 +143,9 @@ func (s *scene) load() (stop func()) {
 // last several intervals, so as many overlap at any rate.
 func (s *scene) loadWhen(interval time.Duration, room func(context.Context) bool) (stop func()) {
 	ctx, cancel := context.WithCancel(s.t.Context())
-	client := s.NewClient(kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)), kgo.DefaultProduceTopic(s.Name(probe.In)))
+	client := s.NewClient(kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)), kgo.DefaultProduceTopic(s.Name(probe.In)),
+		// Otherwise a test that fails while the broker is down would never end.
+		kgo.AllowIdempotentProduceCancellation())
 	var running sync.WaitGroup
 	running.Go(func() {
 		pace := time.NewTicker(interval)

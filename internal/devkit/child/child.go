@@ -40,8 +40,8 @@ func Start(cmd *exec.Cmd) (*Process, error) {
 // Pid returns the process id.
 func (p *Process) Pid() int { return p.cmd.Process.Pid }
 
-// Signal sends sig, or returns os.ErrProcessDone.
-func (p *Process) Signal(sig os.Signal) error { return p.cmd.Process.Signal(sig) }
+// Signal sends sig, or returns os.ErrProcessDone. On Windows any signal asks the process to stop.
+func (p *Process) Signal(sig os.Signal) error { return signal(p.cmd.Process, sig) }
 
 // Exited reports whether the process has ended and its output is complete.
 func (p *Process) Exited() bool {

@@ -101,7 +101,7 @@ func (m *member) retryTimeout(key int16) time.Duration {
 func (m *member) connectPatiently(ctx context.Context, network, addr string) (net.Conn, error) {
 	conn, err := m.connect(ctx, network, addr)
 	if err != nil && !untrusted(err) && ctx.Err() == nil {
-		err = &net.OpError{Op: "dial", Net: network, Err: passing(err.Error())}
+		err = &net.OpError{Op: "dial", Err: passing(strings.TrimPrefix(err.Error(), "dial "))}
 	}
 	return conn, err
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"go.uber.org/zap"
 
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/record"
@@ -194,7 +195,7 @@ func (r *reader) notice(what string, err error) {
 	if err = classify(err); kafka.Misconfigured(err) {
 		r.fail(err)
 	} else if r.open.Err() == nil {
-		r.log.Log(kgo.LogLevelWarn, what, "err", err)
+		r.Log.Log(r.log.levelOf(kgo.LogLevelWarn, what), "kafka client notice", zap.String("while", what), zap.Error(err))
 	}
 }
 

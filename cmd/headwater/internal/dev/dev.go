@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"syscall"
 
 	"golang.org/x/sync/errgroup"
 
@@ -98,7 +97,7 @@ func claim(dir string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) != nil {
+	if tryLock(lock) != nil {
 		return nil, errors.Join(fmt.Errorf("another `headwater dev` is using %s", dir), lock.Close())
 	}
 	return lock, nil
