@@ -94,6 +94,10 @@ func (c *connector) connect(ctx context.Context, network, addr string) (net.Conn
 	ctx, cancel := context.WithTimeout(ctx, c.dialTimeout)
 	defer cancel()
 	conn, err := c.dial(ctx, network, addr)
+	if err != nil {
+		// The library adds partitions to a transaction again and again, with no pause of its own.
+		sleep(ctx, c.backoff(2))
+	}
 	if err != nil || c.tls == nil {
 		return conn, err
 	}
