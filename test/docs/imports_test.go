@@ -1,0 +1,54 @@
+package docs_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/headwater/headwater/"
+
+// layers go from the top down. A package belongs to the longest prefix that it has, and may import
+// its own layer and those below.
+var layers = [][]string{
+	{"cmd", "test"},
+	{"handlers"},
+	{"listener/listenertest", "internal/testkit", "internal/format/registry/registrytest", "internal/kafka/kafkatest"},
+	{"internal/devkit"},
+	{"app", "listener", "state", "codec/"},
+	{"internal/observe/console", "internal/observe/describe"},
+	{"internal/engine"},
+	{"internal/topology/compile", "internal/handle", "internal/store/timeline", "internal/kafka/cluster", "internal/format/registry"},
+	{"internal/topology", "internal/handle/call", "internal/handle/binding"},
+	{"internal/plan"},
+	{"internal/store", "internal/observe", "internal/handle/", "internal/format", "codec"},
+	{"internal/kafka"},
+	{"internal/record", "internal/clock", "internal/environ"},
+}
+
+func layerOf(path string) (layer int) {
+	longest := ""
+	for i, prefixes := range layers {
+		for _, prefix := range prefixes {
+			if strings.HasPrefix(path, module+prefix) && len(prefix) > len(longest) {
+				layer, longest = i, prefix
+			}
+		}
+	}
+	return layer
+}
+
+func TestImportsPointDown(t *testing.T) {
+	for line := range strings.Lines(goCommand(t, "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...")) {
+		paths := strings.Fields(line)
+		for _, imported := range paths[1:] {
+			if strings.HasPrefix(imported, module) && layerOf(imported) < layerOf(paths[0]) {
+				t.Errorf("%s imports %s, which is above it", paths[0], imported)
+			}
+			client := strings.Contains(imported, "confluent-kafka-go") || strings.Contains(imported, "franz-go/pkg/k")
+			if client && layerOf(paths[0]) > layerOf(module+"internal/devkit") && !slices.Contains([]string{"confluent", "franz"}, paths[0][strings.LastIndex(paths[0], "/")+1:]) {
+				t.Errorf("%s imports the Kafka client %s", paths[0], imported)
+			}
+		}
+	}
+}
