@@ -1,11 +1,12 @@
 FAULTS ?= 200
+HISTORIES ?= 1000
 SEED ?= 1
 LINT_VERSION := 2.12.2
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/headwater/golangci-lint-$(LINT_VERSION)
 LINT := $(TOOLS)/bin/golangci-lint
 MODULES := $(dir $(shell git ls-files go.mod '*/go.mod'))
 
-.PHONY: help demo test test-kafka test-registry vulncheck faults fuzz bench lint
+.PHONY: help demo test test-kafka test-registry vulncheck simulate faults fuzz bench lint
 
 help: ## List these tasks
 	@awk -F':.*## ' '/^[a-z-]+:.*## /{printf "%-14s %s\n", $$1, $$2}' Makefile
@@ -24,6 +25,9 @@ test-registry: ## Run the Schema Registry client's tests on Apicurio Registry
 
 vulncheck: ## Look for known vulnerabilities that the code can reach; needs the Go vulnerability database
 	go run golang.org/x/vuln/cmd/govulncheck@v1.10.0 ./...
+
+simulate: ## Play HISTORIES simulated histories from SEED
+	go test -count=1 -timeout 0 -tags synctests ./internal/testkit/simulation -histories $(HISTORIES) -seed $(SEED)
 
 faults: ## Run FAULTS faults from SEED on three brokers
 	HEADWATER_TEST_BROKER=apache go test -count=1 -v -timeout 0 ./test/engine -run FaultRun -faults $(FAULTS) -seed $(SEED)

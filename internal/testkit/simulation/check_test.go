@@ -1,0 +1,102 @@
+//go:build synctests
+
+package simulation
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/goccy/go-json"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/headwater/headwater/internal/devkit/inspect"
+)
+
+// patience is how long the group may take to catch up once the faults have ended.
+const patience = 3 * time.Minute
+
+func (h *history) check() {
+	var accepted int
+	for _, commands := range h.sent {
+		accepted += len(slices.DeleteFunc(slices.Clone(commands), func(c command) bool { return c.Rejected }))
+	}
+	h.await("the group to catch up", func() bool {
+		lag, err := inspect.Lag(h.t.Context(), kadm.NewClient(h.client), "g", "in")
+		return err == nil && !slices.ContainsFunc(slices.Collect(maps.Values(lag)), func(n int64) bool { return n > 0 })
+	})
+	if h.mode.timers {
+		h.await("the timers to fire", func() bool { return len(h.read("echoes")) >= accepted })
+	}
+	// A replica that has lost its partitions must not add anything as it goes.
+	h.stopAll()
+
+	counts := map[string]int{}
+	h.compare("out", false, func(r *kgo.Record) int {
+		var got result
+		h.must(json.Unmarshal(r.Value, &got))
+		if counts[string(r.Key)]++; h.mode.state && got.Count != counts[string(r.Key)] {
+			h.fail("the state of %s counted %d at its record number %d", r.Key, got.Count, counts[string(r.Key)])
+		}
+		return got.Seq
+	})
+	h.compare("in-dlt", true, func(r *kgo.Record) int {
+		var got command
+		h.must(json.Unmarshal(r.Value, &got))
+		return got.Seq
+	})
+	if h.mode.timers {
+		fired := map[string]bool{}
+		for _, r := range h.read("echoes") {
+			if fired[string(r.Value)] {
+				h.fail("the timer of record %s fired twice", r.Value)
+			}
+			fired[string(r.Value)] = true
+		}
+	}
+}
+
+func (h *history) await(what string, done func() bool) {
+	for deadline := time.Now().Add(patience); !done(); time.Sleep(time.Second) {
+		if time.Now().After(deadline) {
+			h.fail("no progress: waited %v for %s", patience, what)
+			h.t.FailNow()
+		}
+	}
+}
+
+// compare requires the records that were rejected, or the others, in their keys' order. Only at
+// least once may one come again.
+func (h *history) compare(topic string, rejected bool, seqOf func(*kgo.Record) int) {
+	got := map[string][]int{}
+	for _, r := range h.read(topic) {
+		if key, seq := string(r.Key), seqOf(r); h.mode.exactlyOnce || !slices.Contains(got[key], seq) {
+			got[key] = append(got[key], seq)
+		}
+	}
+	for key, commands := range h.sent {
+		var want []int
+		for _, c := range commands {
+			if c.Rejected == rejected {
+				want = append(want, c.Seq)
+			}
+		}
+		if !slices.Equal(got[key], want) {
+			h.fail("%s has %v for %s, want %v", topic, got[key], key, want)
+		}
+	}
+}
+
+func (h *history) read(topic string) (records []*kgo.Record) {
+	ctx, cancel := context.WithTimeout(h.t.Context(), patience)
+	defer cancel()
+	spans, err := inspect.Spans(ctx, kadm.NewClient(h.client), topic)
+	h.must(err)
+	reader, err := inspect.NewReader(topic, h.clientOptions()...)
+	h.must(err)
+	defer reader.Close()
+	h.must(reader.ReadThrough(ctx, spans, func(r *kgo.Record) { records = append(records, r) }))
+	return records
+}

@@ -1,0 +1,208 @@
+//go:build synctests
+
+package simulation
+
+import (
+	"bytes"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/goccy/go-json"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/headwater/headwater/internal/devkit/broker"
+)
+
+var (
+	histories = flag.Int("histories", 50, "how many histories to play")
+	firstSeed = flag.Uint64("seed", 1, "the seed of the first history")
+	verbose   = flag.Bool("logs", false, "add the replicas' debug logs to each history")
+)
+
+const (
+	partitions         = 3
+	sessionTimeout     = 3 * time.Second
+	transactionTimeout = 2 * time.Second
+)
+
+func TestHistoriesKeepTheGuarantees(t *testing.T) {
+	// The heap is small and mostly garbage.
+	debug.SetGCPercent(1000)
+	var next atomic.Uint64
+	for range runtime.GOMAXPROCS(0) {
+		t.Run("player", func(player *testing.T) {
+			player.Parallel()
+			for n := next.Add(1) - 1; n < uint64(*histories) && !t.Failed(); n = next.Add(1) - 1 {
+				synctest.Test(player, func(t *testing.T) { play(t, *firstSeed+n) })
+			}
+		})
+	}
+}
+
+// history is one run of a group through faults.
+type history struct {
+	t       *testing.T
+	random  *rand.Rand
+	mode    mode
+	began   time.Time
+	network kfake.VirtualNetwork
+	// client reaches the broker past all faults.
+	client *kgo.Client
+	// sent lists each key's commands.
+	sent map[string][]command
+	seq  int
+
+	// replicas are those that are meant to run. running also has those that are stopping.
+	replicas []*replica
+	started  int
+	running  sync.WaitGroup
+
+	mu    sync.Mutex
+	lines []string
+}
+
+func play(t *testing.T, seed uint64) {
+	h := &history{t: t, random: rand.New(rand.NewPCG(seed, 0)), began: time.Now(), sent: map[string][]command{}}
+	level := h.random.IntN(4)
+	h.mode = mode{exactlyOnce: level > 0, state: level > 1, timers: level > 2, batches: h.random.IntN(4) == 0, kip848: h.random.IntN(2) == 0}
+	defer func() {
+		if t.Failed() {
+			t.Logf("seed %d, %+v:\n%s", seed, h.mode, strings.Join(h.lines, "\n"))
+		}
+	}()
+	b, err := broker.Start(broker.Config{Listen: "127.0.0.1:9092", Options: []kfake.Opt{
+		kfake.ListenFn(h.network.Listen), kfake.Ports(9092), kfake.SeedTopics(partitions, "in", "in-dlt", "out", "echoes"),
+	}})
+	h.must(err)
+	defer b.Close()
+	b.Cluster().ControlKey(kmsg.JoinGroup.Int16(), shortenRebalance)
+	h.client, err = kgo.NewClient(h.clientOptions()...)
+	h.must(err)
+	defer h.client.Close()
+	defer h.stopAll()
+
+	h.join()
+	for range 3 + h.random.IntN(4) {
+		h.send(h.random.IntN(12))
+		time.Sleep(h.duration(time.Second))
+		h.send(h.random.IntN(6))
+		time.Sleep(h.duration(150 * time.Millisecond))
+		h.fault()
+	}
+	h.send(5)
+	h.note("the faults end")
+	h.check()
+}
+
+// shortenRebalance gets the embedded broker past a fault of its own. It expels a member that is
+// waiting for a dead leader's assignment, as Apache Kafka does not, and then miscounts who has
+// joined. Only its rebalance timeout ends that, and each join restarts the timeout.
+func shortenRebalance(request kmsg.Request) (_ kmsg.Response, _ error, handled bool) {
+	request.(*kmsg.JoinGroupRequest).RebalanceTimeoutMillis = 8000
+	return nil, nil, false
+}
+
+func (h *history) clientOptions() []kgo.Opt {
+	return []kgo.Opt{kgo.SeedBrokers("localhost:9092"), kgo.Dialer(h.network.DialContext), kgo.DisableClientMetrics(), kgo.ProducerLinger(0), kgo.ProducerBatchCompression(kgo.NoCompression())}
+}
+
+// duration is below most, and often far below.
+func (h *history) duration(most time.Duration) time.Duration {
+	return time.Duration(h.random.Int64N(int64(most >> (2 * h.random.IntN(3))))).Round(time.Millisecond)
+}
+
+func (h *history) send(n int) {
+	var records []*kgo.Record
+	for range n {
+		h.seq++
+		key, c := fmt.Sprint("key", h.random.IntN(8)), command{Seq: h.seq, Work: h.duration(50 * time.Millisecond)}
+		switch h.random.IntN(30) {
+		case 0, 1, 2:
+			c.Failures = 1 + h.random.IntN(3)
+		case 3:
+			c.Rejected = true
+		case 4:
+			c.Work = h.duration(3 * sessionTimeout)
+		case 5:
+			c.Padding = len(noise)
+		}
+		value, _ := json.Marshal(c)
+		h.sent[key], records = append(h.sent[key], c), append(records, &kgo.Record{Topic: "in", Key: []byte(key), Value: value})
+		h.note("send %s %s", key, value)
+	}
+	h.must(h.client.ProduceSync(h.t.Context(), records...).FirstErr())
+}
+
+func (h *history) fault() {
+	i, d := h.random.IntN(len(h.replicas)), h.duration(3*sessionTimeout)
+	r := h.replicas[i]
+	impair := func(what string, until *time.Time) {
+		fault := func() {
+			h.note("%s has %s for %v", r.name, what, d)
+			r.link.set(until, d)
+		}
+		// A random moment seldom hits the requests that matter most.
+		requests := []kmsg.Key{kmsg.EndTxn, kmsg.EndTxn, kmsg.TxnOffsetCommit, kmsg.Produce, kmsg.OffsetCommit, kmsg.SyncGroup}
+		if n := h.random.IntN(len(requests) + 3); n < len(requests) {
+			h.note("%s awaits a fault at its next %s", r.name, requests[n].Name())
+			r.link.trap(requests[n], fault)
+		} else {
+			fault()
+		}
+	}
+	switch kind := h.random.IntN(8); {
+	case kind < 2 && len(h.replicas) < 3:
+		h.join()
+	case kind < 4:
+		if h.note("%s %s", r.name, map[bool]string{true: "crashes", false: "leaves"}[kind == 3]); kind == 3 {
+			r.crash()
+		}
+		r.stop()
+		if h.replicas = slices.Delete(h.replicas, i, i+1); len(h.replicas) == 0 {
+			h.join()
+		}
+	case kind == 4:
+		impair("no link", &r.link.frozen)
+	case kind == 5:
+		impair("late replies", &r.link.late)
+	case kind == 6:
+		impair("lost replies", &r.link.lossy)
+	default:
+		impair("a slow link", &r.link.slow)
+	}
+}
+
+func (h *history) note(format string, args ...any) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.lines = append(h.lines, fmt.Sprintf("%8.3f ", time.Since(h.began).Seconds())+fmt.Sprintf(format, args...))
+}
+
+// Write takes the replicas' logs.
+func (h *history) Write(line []byte) (int, error) {
+	h.note("    %s", bytes.TrimSpace(line))
+	return len(line), nil
+}
+
+func (h *history) fail(format string, args ...any) {
+	h.note("FAILED: "+format, args...)
+	h.t.Errorf(format, args...)
+}
+
+func (h *history) must(err error) {
+	if h.t.Helper(); err != nil {
+		h.t.Fatal(err)
+	}
+}

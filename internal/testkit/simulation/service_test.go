@@ -1,0 +1,154 @@
+//go:build synctests
+
+package simulation
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"strconv"
+	"sync"
+	"time"
+
+	"go.uber.org/fx"
+
+	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/listener"
+	"github.com/headwater/headwater/state"
+)
+
+// command is an input record's payload, and result an output's.
+type (
+	command struct {
+		Seq int
+		// Failures is how many attempts fail on each replica. A rejected record fails for good.
+		Failures int
+		Rejected bool
+		Work     time.Duration
+		Padding  int
+	}
+	result struct {
+		Seq, Count int
+		Padding    []byte
+	}
+	input struct {
+		Key     string  `kafka:"key"`
+		Command command `kafka:"payload"`
+	}
+)
+
+// mode is what the service declares.
+type mode struct{ exactlyOnce, state, timers, batches, kip848 bool }
+
+// service is one replica's.
+type service struct{ with dependencies }
+
+type dependencies struct {
+	fx.In
+
+	History *history
+	Calls   *calls
+	Results listener.Output[result]
+	Echoes  listener.Output[int]
+	Count   state.Value[int]  `optional:"true"`
+	Timers  state.Timers[int] `optional:"true"`
+}
+
+// calls are those of one replica.
+type calls struct {
+	mu       sync.Mutex
+	running  map[string]bool
+	attempts map[int]int
+}
+
+// declare compiles the listener for a new replica.
+func (h *history) declare() (l *plan.Listener, _ error) {
+	options := []listener.Option{
+		listener.Group("g"), listener.Topics("in"), listener.Emits[result]("out"), listener.Emits[int]("echoes"),
+		listener.Retry(listener.Backoff{Attempts: listener.Forever, First: 100 * time.Millisecond, Max: time.Second}),
+	}
+	when := func(wanted bool, more ...listener.Option) {
+		if wanted {
+			options = append(options, more...)
+		}
+	}
+	when(h.mode.exactlyOnce, listener.ExactlyOnce())
+	when(h.mode.state, state.Keep[int]("count"))
+	when(h.mode.timers, state.KeepTimers[int]("echo", state.WallClock), state.OnTimer((*service).echo))
+	when(h.mode.batches, listener.OnBatch((*service).handleAll, listener.Batch{Records: 4}))
+	when(!h.mode.batches, listener.OnEvery((*service).handle))
+	type listeners struct {
+		fx.In
+
+		All []*plan.Listener `group:"headwater.listeners"`
+	}
+	err := fx.New(fx.NopLogger, fx.Supply(h, &topology.Environment{}, &calls{running: map[string]bool{}, attempts: map[int]int{}}),
+		listener.For(func(d dependencies) *service { return &service{d} }, options...),
+		fx.Invoke(func(made listeners) { l = made.All[0] }),
+	).Err()
+	return l, err
+}
+
+func (s *service) handle(ctx context.Context, in input) error {
+	if in.Command.Rejected {
+		return listener.Permanent(errors.New("rejected"))
+	}
+	// The effects come first, so that a failure has something to take back.
+	return errors.Join(s.emit(ctx, in), s.work(in))
+}
+
+// handleAll fails a batch as a whole, except for its rejected records.
+func (s *service) handleAll(ctx context.Context, batch []input) (rejected error) {
+	for i, in := range batch {
+		if err := s.handle(ctx, in); in.Command.Rejected {
+			rejected = errors.Join(rejected, listener.Failed(i, err))
+		} else if err != nil {
+			return err
+		}
+	}
+	return rejected
+}
+
+func (s *service) emit(ctx context.Context, in input) (err error) {
+	r := result{Seq: in.Command.Seq, Padding: noise[:in.Command.Padding]}
+	if s.with.History.mode.state {
+		r.Count, _ = s.with.Count.Get(ctx)
+		r.Count++
+		err = s.with.Count.Set(ctx, r.Count)
+	}
+	if s.with.History.mode.timers {
+		err = errors.Join(err, s.with.Timers.Set(ctx, strconv.Itoa(r.Seq), listener.Now(ctx).Add(time.Second), r.Seq))
+	}
+	return errors.Join(err, s.with.Results.Emit(ctx, in.Key, r))
+}
+
+// work ignores its context, as the worst of handlers does.
+func (s *service) work(in input) error {
+	c := s.with.Calls
+	c.mu.Lock()
+	if c.running[in.Key] {
+		s.with.History.fail("key %s runs twice at once on one replica", in.Key)
+	}
+	c.running[in.Key] = true
+	c.mu.Unlock()
+	time.Sleep(in.Command.Work)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.running[in.Key] = false
+	if c.attempts[in.Command.Seq]++; c.attempts[in.Command.Seq] <= in.Command.Failures {
+		return errors.New("it is down")
+	}
+	return nil
+}
+
+func (s *service) echo(ctx context.Context, t state.Timer[int]) error {
+	return s.with.Echoes.Emit(ctx, t.Key, t.Value)
+}
+
+// noise does not compress, so it weighs on a link.
+var noise = func() []byte {
+	data := make([]byte, 64<<10)
+	_, _ = rand.Read(data)
+	return data
+}()
