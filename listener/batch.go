@@ -40,7 +40,7 @@ type Batch struct {
 func OnBatch[S, P any](method func(S, context.Context, []P) error, limits Batch, options ...HandlerOption) Option {
 	r := topology.Route{Role: topology.Every, Param: reflect.TypeFor[P](), Batched: true}
 	r.Compile = func(env *topology.Environment, policy topology.Policy) (func(reflect.Value) *plan.Handler, error) {
-		binder, err := binding.Compile[P](env, policy.Formats)
+		binder, err := binderOf[P](env, policy.Formats)
 		if limits.Records < 0 || limits.Records > 1000 || limits.Bytes < 0 || limits.Wait < 0 {
 			err = fmt.Errorf("listener.Batch%+v: no field may be negative, nor Records above 1,000", limits)
 		}

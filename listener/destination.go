@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"sync"
 
 	"go.uber.org/fx"
 
 	"github.com/headwater/headwater/codec"
+	"github.com/headwater/headwater/internal/format/cloudevent"
 	"github.com/headwater/headwater/internal/handle/call"
 	"github.com/headwater/headwater/internal/handle/deadletter"
 	"github.com/headwater/headwater/internal/observe/tracing"
@@ -19,11 +21,15 @@ import (
 )
 
 // OutputOption describes all the records for a topic. It is a [Header], such as
-// [Type], or a [Format] or [KeyFormat].
+// [Type]; a [Format] or [KeyFormat]; a [TypeAs]; or a [CloudEvent], perhaps [Structured].
 type OutputOption interface {
 	// IsOutputOption does nothing.
 	IsOutputOption()
 }
+
+type outletOption func(*topology.Outlet)
+
+func (outletOption) IsOutputOption() {}
 
 func outlet(topic string, options []OutputOption) topology.Outlet {
 	o := topology.Outlet{Topic: topic}
@@ -33,8 +39,13 @@ func outlet(topic string, options []OutputOption) topology.Outlet {
 			o.Headers = append(o.Headers, option)
 		case FormatOption:
 			o.Formats = option.formats.Or(o.Formats)
+		case CloudEvent:
+			option.applyTo(&o)
+		case outletOption:
+			option(&o)
 		}
 	}
+	o.Headers = retyped(o.Headers, o.TypeHeader)
 	return o
 }
 
@@ -48,30 +59,55 @@ func sketch(s topology.Sketch) fx.Option {
 }
 
 // destination makes the records for a declared topic.
-type destination[T any] struct{ topology.Outlet }
+type destination[T any] struct {
+	topology.Outlet
+	// otherTypeHeaders are those, besides its own, on which the app's listeners route the topic.
+	otherTypeHeaders func() []string
+}
 
 func openDestination[T any](env *topology.Environment, o topology.Outlet) (*destination[T], error) {
 	o, err := env.OpenOutlet(typed[T](o))
-	return &destination[T]{o}, err
+	// Not at once, because those listeners may be built later.
+	return &destination[T]{o, sync.OnceValue(func() []string {
+		return slices.DeleteFunc(env.TypeHeaders(o.Topic), func(name string) bool { return name == cmp.Or(o.TypeHeader, DefaultTypeHeader) })
+	})}, err
 }
 
 // record takes a key that is nil, an empty string or bytes as it is, and a nil
 // value for a tombstone.
 func (d *destination[T]) record(ctx context.Context, key any, value *T, headers []Header) (_ *record.Out, err error) {
-	out := &record.Out{Partition: record.AnyPartition, Headers: tracing.Inject(ctx, d.merge(ctx, headers))}
+	headers = withTypeIn(d.merge(ctx, retyped(headers, d.TypeHeader)), d.TypeHeader, d.otherTypeHeaders())
+	out := &record.Out{Partition: record.AnyPartition, Headers: tracing.Inject(ctx, headers)}
 	if out.Key, err = d.key(key); err != nil {
 		return nil, fmt.Errorf("encoding a key for topic %s: %w", d.Topic, err)
 	}
-	if value == nil {
-		return out, nil
+	if out.Value, err = d.value(value); err == nil && d.Formats.CloudEvents {
+		err = d.event(ctx, out)
 	}
-	if out.Value, err = cmp.Or(d.Formats.Value, codec.Default).Encode(codec.Place{Topic: d.FullName}, *value); err != nil {
+	if err != nil {
 		return nil, fmt.Errorf("encoding a record for topic %s: %w", d.Topic, err)
-	} else if out.Value == nil {
-		// A message of only default values must not pass for a tombstone.
-		out.Value = []byte{}
 	}
 	return out, nil
+}
+
+func (d *destination[T]) value(value *T) ([]byte, error) {
+	if value == nil {
+		return nil, nil
+	}
+	data, err := cmp.Or(d.Formats.Value, codec.Default).Encode(codec.Place{Topic: d.FullName}, *value)
+	if data == nil {
+		// A message of only default values must not pass for a tombstone.
+		data = []byte{}
+	}
+	return data, err
+}
+
+// event makes a record a CloudEvent.
+func (d *destination[T]) event(ctx context.Context, out *record.Out) error {
+	if err := cloudevent.Complete(out, Now(ctx), contentType(d.Outlet)); err != nil || !d.Structured {
+		return err
+	}
+	return cloudevent.Structure(out)
 }
 
 func (d *destination[T]) key(key any) ([]byte, error) {

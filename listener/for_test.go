@@ -48,6 +48,12 @@ func TestMistakesInADeclarationStopStartUpByName(t *testing.T) {
 
 	for want, options := range map[string]options{
 		`listener listener_test: two handlers for event-type "order.placed": Placed and Refund`: {topic, placed, listener.On("order.placed", (*till).Refund)},
+		`two handlers for field meta.type "order.placed"`:                                       {topic, placed, placed, listener.TypeField("meta.type")},
+		"not both in kind and in field type":                                                    {topic, placed, listener.TypeHeader("kind"), listener.TypeField("type")},
+		"not both in CloudEvents type and in schema name":                                       {topic, placed, listener.CloudEvents(), listener.TypeSchema()},
+		"handler Placed: listener.TypeSchema needs a format":                                    {topic, placed, listener.TypeSchema()},
+		"listener.TypeField needs a field's name":                                               {topic, placed, listener.TypeField("")},
+		"listener.TypeFunc needs a function":                                                    {topic, placed, listener.TypeFunc(nil)},
 		"NO_SUCH_TOPIC: required, because of the name ${NO_SUCH_TOPIC}":                         {listener.Topics("${NO_SUCH_TOPIC}"), placed},
 		"handler Placed: listener.Timeout(0s)":                                                  {topic, listener.On("x", (*till).Placed, listener.Timeout(0))},
 		"in place of listener.RetryTopics":                                                      {topic, placed, state.Keep[int]("n"), listener.RetryTopics(time.Second)},

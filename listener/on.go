@@ -12,31 +12,21 @@ import (
 	"github.com/headwater/headwater/internal/topology"
 )
 
-// DefaultTypeHeader is the header that [On] looks at unless [TypeHeader] names
-// another.
-const DefaultTypeHeader = "event-type"
-
-// Type headers of other producers, for [TypeHeader].
-const (
-	// SpringTypeHeader holds a Java class's name, or its token in a type mapping.
-	SpringTypeHeader = "__TypeId__"
-	// CloudEventsTypeHeader holds the type of an event in binary content mode.
-	CloudEventsTypeHeader = "ce_type"
-)
-
-// On sends the records whose type header is exactly value to a method, given as
-// a method expression such as (*Billing).Placed. The package's documentation
-// says what P can be.
+// On sends the records whose type is exactly value to a method, given as a method
+// expression such as (*Billing).Placed. The package's documentation says what P can be.
+//
+// The type is the header event-type, unless the listener has a [TypeHeader], a [TypeField],
+// a [TypeSchema], a [TypeFunc] or [CloudEvents].
 func On[S, P any](value string, method func(S, context.Context, P) error, options ...HandlerOption) Option {
 	return route(topology.ByValue, value, method, options)
 }
 
-// OnEvery sends all records to one method, for topics that have no type header.
+// OnEvery sends all records to one method, for topics whose records have no type.
 func OnEvery[S, P any](method func(S, context.Context, P) error, options ...HandlerOption) Option {
 	return route(topology.Every, "", method, options)
 }
 
-// Fallback takes the records whose type header is missing or has no [On].
+// Fallback takes the records whose type is missing or has no [On].
 // Its parameter is usually a [Record]. A record of a known type that cannot be
 // decoded is still dead-lettered.
 func Fallback[S, P any](method func(S, context.Context, P) error, options ...HandlerOption) Option {
@@ -56,32 +46,29 @@ func OnDeadLetter[S, P any](method func(S, context.Context, P) error, options ..
 	return route(topology.DeadLetter, "", method, options)
 }
 
-// IgnoreOthers skips, and counts, the records whose type header is missing or
-// has no [On]. Without it or a [Fallback] they are dead-lettered.
+// IgnoreOthers skips, and counts, the records whose type is missing or
+// has no [On]. Without it or a [Fallback] they are dead-lettered. So is, even with
+// it, a record whose type cannot be read, such as broken JSON under [TypeField].
 func IgnoreOthers() Option {
 	return topology.Option(func(d *topology.Declaration) { d.IgnoreOthers = true })
-}
-
-// TypeHeader names the header that [On] looks at.
-func TypeHeader(name string) Option {
-	return topology.Option(func(d *topology.Declaration) {
-		if name == "" {
-			d.Mistake("listener.TypeHeader needs a name; for records without a type, use listener.OnEvery")
-		}
-		d.TypeHeader = name
-	})
 }
 
 func route[S, P any](role topology.Role, value string, method func(S, context.Context, P) error, options []HandlerOption) Option {
 	r := topology.Route{Role: role, Value: value, Param: reflect.TypeFor[P]()}
 	r.Compile = func(env *topology.Environment, policy topology.Policy) (func(reflect.Value) *plan.Handler, error) {
-		binder, err := binding.Compile[P](env, policy.Formats)
+		binder, err := binderOf[P](env, policy.Formats)
 		if err == nil && role == topology.Tombstone && !binder.TakesTombstones {
 			err = errors.New("a tombstone has no payload; take a listener.Record")
 		}
 		return handlerOf(binder, policy, method), err
 	}
 	return declareRoute[S](r, reflect.ValueOf(method), options)
+}
+
+// binderOf keeps a [Record] as it is in Kafka, where a CloudEvent's data would be unwrapped.
+func binderOf[P any](env *topology.Environment, formats plan.Formats) (binding.Binder[P], error) {
+	formats.CloudEvents = formats.CloudEvents && reflect.TypeFor[P]() != reflect.TypeFor[Record]()
+	return binding.Compile[P](env, formats)
 }
 
 func handlerOf[S, P any](binder binding.Binder[P], policy topology.Policy, method func(S, context.Context, P) error) func(reflect.Value) *plan.Handler {
@@ -104,7 +91,7 @@ func declareRoute[S any](r topology.Route, method reflect.Value, options []Handl
 	return topology.Option(func(d *topology.Declaration) {
 		r := r
 		if r.Method = topology.MethodOf[S](d, method); r.Role == topology.ByValue && r.Value == "" {
-			d.Mistake("handler %s: the header value is empty; for records without a type, use listener.Fallback", r.Name)
+			d.Mistake("handler %s: the type is empty; for records without a type, use listener.Fallback", r.Name)
 		}
 		d.Routes = append(d.Routes, r)
 	})

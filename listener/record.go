@@ -57,6 +57,9 @@ type Header = record.Header
 
 // Type returns the event-type header with that value, which routes an outgoing
 // record to the receiver's [On].
+//
+// An output writes it as the header that its readers use: the one that [TypeAs] names, or
+// that of a [CloudEvent]. It adds any other on which a listener of the same app routes the topic.
 func Type(value string) Header {
 	return Header{Name: DefaultTypeHeader, Value: []byte(value)}
 }

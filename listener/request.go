@@ -37,7 +37,7 @@ func Requests[Q, R any](topic, replyTopic string, options ...OutputOption) fx.Op
 			func(env *topology.Environment, sender topology.Sender) (Requester[Q, R], error) {
 				requests := outlet(topic, options)
 				to, toErr := openDestination[Q](env, requests)
-				binder, bindErr := binding.Compile[R](env, requests.Formats)
+				binder, bindErr := binderOf[R](env, requests.Formats)
 				name, err := env.Topic(replyTopic)
 				if err := errors.Join(toErr, bindErr, err); err != nil {
 					return Requester[Q, R]{}, topology.Mistake{Err: fmt.Errorf("listener.Requests: %w", err)}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/headwater/headwater/internal/handle/binding"
 	"github.com/headwater/headwater/internal/handle/call"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
@@ -54,7 +53,7 @@ func ReplyTo(topic string, options ...OutputOption) HandlerOption {
 func respond[S, P, R any](role topology.Role, value string, method func(S, context.Context, P) (R, error), options []HandlerOption) Option {
 	r := topology.Route{Role: role, Value: value, Param: reflect.TypeFor[P](), Result: reflect.TypeFor[R]()}
 	r.Compile = func(env *topology.Environment, policy topology.Policy) (func(reflect.Value) *plan.Handler, error) {
-		binder, bindErr := binding.Compile[P](env, policy.Formats)
+		binder, bindErr := binderOf[P](env, policy.Formats)
 		results, err := openResults[R](env, policy)
 		return handlerOf(binder, policy, func(service S, ctx context.Context, param P) error {
 			return results.emit(ctx, func() (R, error) { return method(service, ctx, param) })

@@ -12,6 +12,7 @@ import (
 	"github.com/headwater/headwater/cmd/headwater/internal/display"
 	"github.com/headwater/headwater/cmd/headwater/internal/remote"
 	"github.com/headwater/headwater/cmd/headwater/internal/wire"
+	"github.com/headwater/headwater/internal/record"
 )
 
 type tailCommand struct {
@@ -84,14 +85,11 @@ func (c tailCommand) Run(ctx context.Context, screen *display.Screen) error {
 	})
 }
 
-// has goes by the last header of a name, as routing does.
+// has goes by the last header of a name, with or without Spring's quotes, as routing does.
 func has(r *kgo.Record, wanted kgo.RecordHeader) bool {
-	for _, h := range slices.Backward(r.Headers) {
-		if h.Key == wanted.Key {
-			return h.Value != nil && bytes.Equal(h.Value, wanted.Value)
-		}
-	}
-	return false
+	headers := record.Record{Headers: wire.Headers(r)}
+	value := headers.Header(wanted.Key)
+	return value != nil && (bytes.Equal(value, wanted.Value) || bytes.Equal(headers.HeaderText(wanted.Key), wanted.Value))
 }
 
 const timeLayout = "2006-01-02T15:04:05.000Z07:00"

@@ -86,8 +86,9 @@ func (f *registered) unframe(at codec.Place, data []byte) (framed registry.Frame
 	return framed, from, err
 }
 
-// NameSource tells formats that would give the same names.
-func (f *registered) NameSource() string { return "Avro " + f.registry.Context() }
+var _ topology.Namer = (*registered)(nil)
+
+func (f *registered) NameSource() (string, error) { return "Avro " + f.registry.Context(), nil }
 
 // TypeName returns the full name of the type that a record holds, also where its schema
 // is a union of several.

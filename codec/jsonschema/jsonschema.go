@@ -54,7 +54,11 @@ type registered struct {
 	titles   *registry.Writers[string]
 }
 
-// CheckWriting finds at start-up that an output has no registry.
+var (
+	_ topology.Namer  = (*registered)(nil)
+	_ topology.Writer = (*registered)(nil)
+)
+
 func (f *registered) CheckWriting() error { return f.registry.Required() }
 
 func (f *registered) Encode(at codec.Place, value any) ([]byte, error) {
@@ -74,11 +78,9 @@ func (f *registered) Decode(at codec.Place, data []byte, target any) error {
 	return codec.JSON.Decode(at, framed.Payload, target)
 }
 
-// NameSource tells formats that would give the same names.
-func (f *registered) NameSource() string { return "JSON Schema " + f.registry.Context() }
-
-// CheckNaming finds at start-up that there is no registry to ask for titles.
-func (f *registered) CheckNaming() error { return f.registry.Required() }
+func (f *registered) NameSource() (string, error) {
+	return "JSON Schema " + f.registry.Context(), f.registry.Required()
+}
 
 // TypeName returns the title of a record's schema.
 func (f *registered) TypeName(at codec.Place, data []byte) (string, error) {

@@ -99,3 +99,12 @@ func TestOtherTypesStopStartUp(t *testing.T) {
 		t.Errorf("the app ended with: %v", err)
 	}
 }
+
+func TestWritingWithoutARegistryStopsStartUp(t *testing.T) {
+	env := app.Env(map[string]string{"KAFKA_BROKERS": harness.FreeAddr(t), "HTTP_ADDR": "off", "LOG_LEVEL": "error"})
+	err := app.RunContext(t.Context(), env, listener.Produces[*durationpb.Duration]("out", listener.Format(protobuf.Registered())),
+		fx.Invoke(func(listener.Producer[*durationpb.Duration]) {}))
+	if err == nil || !strings.Contains(err.Error(), "SCHEMA_REGISTRY_URL: required") {
+		t.Errorf("the app ended with: %v", err)
+	}
+}

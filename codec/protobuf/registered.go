@@ -90,7 +90,11 @@ func descriptorOf(message proto.Message) protoreflect.MessageDescriptor {
 	return message.ProtoReflect().Descriptor()
 }
 
-// CheckWriting finds at start-up that an output has no registry.
+var (
+	_ topology.Namer  = (*registered)(nil)
+	_ topology.Writer = (*registered)(nil)
+)
+
 func (f *registered) CheckWriting() error { return f.registry.Required() }
 
 func (f *registered) Encode(at codec.Place, value any) ([]byte, error) {
@@ -169,12 +173,12 @@ func mismatch(name string, framed registry.Framed, k *kind) error {
 	return fmt.Errorf("the record holds %s, not %s", cmp.Or(name, fmt.Sprintf("message %v of schema %v", framed.Indexes, framed.Ref)), k.name)
 }
 
-// NameSource tells formats that would give the same names.
-func (f *registered) NameSource() string {
+// NameSource is the handler's own file if there is no registry.
+func (f *registered) NameSource() (string, error) {
 	if f.registry.Required() != nil && f.own != nil {
-		return "Protobuf file " + f.own.path
+		return "Protobuf file " + f.own.path, nil
 	}
-	return "Protobuf " + f.registry.Context()
+	return "Protobuf " + f.registry.Context(), f.registry.Required()
 }
 
 // TypeName returns the full name of the message that a record holds.

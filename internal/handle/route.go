@@ -3,6 +3,8 @@ package handle
 import (
 	"context"
 
+	"go.uber.org/zap"
+
 	"github.com/headwater/headwater/internal/handle/deadletter"
 	"github.com/headwater/headwater/internal/handle/failure"
 	"github.com/headwater/headwater/internal/plan"
@@ -15,15 +17,17 @@ func (d *Dispatcher) route(ctx context.Context, t *Task) (*plan.Handler, Result)
 		return nil, d.deadLetter(ctx, t)
 	} else if t.handler != nil {
 		return t.handler, Result{}
-	}
-	h, err := d.Listener.Router.Route(t.Record)
-	if replayed := d.replayed(t.Record); replayed != nil {
-		h, err = replayed, nil
-	}
-	if d.foreign(t.Record) || h == nil && err == nil {
+	} else if d.foreign(t.Record) {
 		return nil, d.skip(t)
-	} else if err != nil {
-		return nil, d.giveUp(ctx, t, failure.New(failure.Unroutable, err))
+	}
+	h := d.replayed(t.Record)
+	if h == nil {
+		var err error
+		if h, err = d.Listener.Router.Route(t.Record); err != nil {
+			return nil, d.unrouted(ctx, t, failure.Of(err))
+		} else if h == nil {
+			return nil, d.skip(t)
+		}
 	}
 	for _, filter := range h.Filters {
 		var wanted bool
@@ -35,6 +39,18 @@ func (d *Dispatcher) route(ctx context.Context, t *Task) (*plan.Handler, Result)
 	}
 	t.handler = h
 	return h, Result{}
+}
+
+// unrouted gives up on a record that has found no handler, unless its type may be found later.
+func (d *Dispatcher) unrouted(ctx context.Context, t *Task, failed *failure.Error) Result {
+	if failed.Kind != failure.Unavailable {
+		return d.giveUp(ctx, t, failed)
+	}
+	t.last = failed
+	t.outages++
+	delay := outageRetry.Delay(t.outages)
+	d.Log.Warn("cannot find a record's type; retrying", fields(t, failed, zap.Duration("retry_in", delay))...)
+	return d.after(delay)
 }
 
 func (d *Dispatcher) skip(t *Task) Result {

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"reflect"
+	"runtime/debug"
 	"time"
 
 	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/internal/handle/breaker"
+	"github.com/headwater/headwater/internal/handle/failure"
 	"github.com/headwater/headwater/internal/handle/ratelimit"
 	"github.com/headwater/headwater/internal/record"
 )
@@ -23,6 +26,8 @@ type Handler struct {
 	// not valid. An error is a time that must not be used, or an outage of the format.
 	EventTime func(r *record.Record, now time.Time) (*time.Time, error)
 
+	// Payload is the Go type that its records' values are decoded into, or nil.
+	Payload reflect.Type
 	Formats Formats
 	Filters []func(*record.Record) bool
 	Retry   Retry
@@ -44,7 +49,10 @@ type Batch struct {
 
 // Router picks the handler for a record.
 type Router struct {
-	Header       string
+	// Header holds a record's type, unless Find is set. TypeName is what messages call the type.
+	Header, TypeName string
+	Find             TypeFinder
+
 	ByValue      map[string]*Handler
 	Tombstone    *Handler
 	Fallback     *Handler
@@ -55,23 +63,73 @@ type Router struct {
 	Handlers []*Handler
 }
 
-// Route returns neither a handler nor an error for a record to ignore.
+// TypeFinder returns a record's type, which is empty if it has none.
+type TypeFinder func(*record.Record) ([]byte, error)
+
+// Route returns neither a handler nor an error for a record to ignore. An error is a
+// *failure.Error: Unroutable, a Panic, or Unavailable if the type may be found later.
 func (r *Router) Route(rec *record.Record) (*Handler, error) {
 	if rec.Value == nil && r.Tombstone != nil {
 		return r.Tombstone, nil
+	} else if r.Find != nil {
+		return r.routeByFinder(rec)
 	}
 	value := rec.Header(r.Header)
 	if h, ok := r.ByValue[string(value)]; ok {
 		return h, nil
+	} else if len(value) > 0 && value[0] == '"' {
+		return r.routeType(rec.HeaderText(r.Header))
 	}
+	return r.routeOther(value)
+}
+
+// routeByFinder never ignores a record whose type cannot be read: it may be one of the listener's own.
+func (r *Router) routeByFinder(rec *record.Record) (*Handler, error) {
+	if len(r.ByValue) == 0 && r.Fallback != nil {
+		return r.Fallback, nil
+	}
+	value, err := r.find(rec)
+	if err == nil {
+		return r.routeType(value)
+	}
+	err = fmt.Errorf("finding the %s: %w", r.TypeName, err)
+	if failed := failure.Of(err); failed.Kind == failure.Unavailable || failed.Kind == failure.Panic {
+		return nil, failed
+	} else if r.Fallback != nil {
+		return r.Fallback, nil
+	}
+	return nil, failure.New(failure.Unroutable, err)
+}
+
+func (r *Router) find(rec *record.Record) (_ []byte, err error) {
+	defer func() {
+		if v := recover(); v != nil {
+			err = &failure.Error{Kind: failure.Panic, Err: fmt.Errorf("it panicked: %v", v), Stack: debug.Stack()}
+		}
+	}()
+	return r.Find(rec)
+}
+
+func (r *Router) routeType(value []byte) (*Handler, error) {
+	if h, ok := r.ByValue[string(value)]; ok {
+		return h, nil
+	}
+	return r.routeOther(value)
+}
+
+func (r *Router) routeOther(value []byte) (*Handler, error) {
+	var err error
 	switch {
 	case r.Fallback != nil || r.IgnoreOthers:
 		return r.Fallback, nil
-	case value == nil:
-		return nil, fmt.Errorf("the record has no %s header", r.Header)
+	case r.Find == nil && value == nil:
+		err = fmt.Errorf("the record has no %s header", r.Header)
+	case r.Find != nil && len(value) == 0:
+		err = fmt.Errorf("the record has no %s", r.TypeName)
 	default:
-		return nil, fmt.Errorf("no handler for %s %.100q", r.Header, value)
+		err = fmt.Errorf("no handler for %s %.100q", r.TypeName, value)
 	}
+	return nil, failure.New(failure.Unroutable, err)
 }
 
 // Batch returns the limits of the listener's batch handler, or nil. That handler takes the
@@ -84,9 +142,13 @@ func (r *Router) Batch() *Batch {
 }
 
 // Formats are those of a record's key and value. Nil is the default.
-type Formats struct{ Key, Value codec.Format }
+type Formats struct {
+	Key, Value codec.Format
+	// CloudEvents is set if Value is the format of an event's data.
+	CloudEvents bool
+}
 
 // Or fills in from other the formats that are not set.
 func (f Formats) Or(other Formats) Formats {
-	return Formats{cmp.Or(f.Key, other.Key), cmp.Or(f.Value, other.Value)}
+	return Formats{cmp.Or(f.Key, other.Key), cmp.Or(f.Value, other.Value), f.CloudEvents || other.CloudEvents}
 }

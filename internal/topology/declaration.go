@@ -26,7 +26,9 @@ type Declaration struct {
 	Start                  time.Time
 	RetryDelays            []time.Duration
 
-	TypeHeader   string
+	TypeHeader string
+	// TypeSource is nil if a record's type is just that header.
+	TypeSource   *TypeSource
 	IgnoreOthers bool
 	// Policy is what the handlers have unless they say otherwise.
 	Policy Policy
@@ -45,7 +47,7 @@ func (d *Declaration) Outline() *plan.Listener {
 	return &plan.Listener{
 		Group: d.Group, Topics: d.Topics, Pattern: d.Pattern, Outputs: d.Outputs, Stores: d.Stores, Disk: d.Disk, Order: d.Order,
 		ExactlyOnce: d.ExactlyOnce, Workers: d.Workers, Start: d.Start, Broadcast: d.Broadcast, RetryDelays: d.RetryDelays,
-		Router: plan.Router{Header: d.TypeHeader, IgnoreOthers: d.IgnoreOthers},
+		Router: plan.Router{Header: d.TypeHeader, TypeName: d.TypeName(), IgnoreOthers: d.IgnoreOthers},
 	}
 }
 

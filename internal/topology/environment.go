@@ -21,7 +21,8 @@ type Environment struct {
 	// Outlets lists the outputs and producers opened so far.
 	Outlets []Outlet
 
-	shared map[reflect.Type]any
+	shared  map[reflect.Type]any
+	readers []reader
 }
 
 // Expand replaces ${NAME} and ${NAME:default} by the variable's value.

@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/headwater/headwater/codec"
+	"github.com/headwater/headwater/internal/format/cloudevent"
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/topology"
 	"github.com/headwater/headwater/listener"
 )
@@ -46,16 +48,23 @@ func (a *App) DeadLetters(topic string) []listener.Record {
 }
 
 // Emitted returns all records of a topic, decoded in the format that the app writes
-// a T there. Keys stay as they are, and a tombstone has the zero value.
+// a T there. Keys stay as they are, and a tombstone has the zero value. A CloudEvent is
+// given as in binary mode, with its attributes as headers.
 func Emitted[T any](a *App, topic string) (messages []listener.Message[T]) {
 	a.t.Helper()
 	var format codec.Format
+	var events bool
 	for _, o := range a.env.Outlets {
 		if o.Topic == topic && (format == nil || o.Type == reflect.TypeFor[T]()) {
-			format = cmp.Or(o.Formats.Value, codec.Default)
+			format, events = cmp.Or(o.Formats.Value, codec.Default), o.Formats.CloudEvents
 		}
 	}
 	for _, r := range a.Records(topic) {
+		if events {
+			event, err := cloudevent.Binary(&record.Record{Value: r.Value, Headers: r.Headers})
+			a.must(err)
+			r.Value, r.Headers = event.Value, event.Headers
+		}
 		m := listener.Message[T]{Key: string(r.Key), Headers: r.Headers}
 		if target := reflect.ValueOf(&m.Value); r.Value != nil {
 			if t := reflect.TypeFor[T](); t.Kind() == reflect.Pointer {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -15,11 +16,12 @@ import (
 
 // Send writes a record in the formats of the handler that it is for. A []byte is
 // sent as it is, and so is a string where the handler has no format. A nil value is
-// a tombstone, and a nil or empty key is none.
+// a tombstone, and a nil or empty key is none. Where a record's type is in its value, the
+// handler is the one whose payload has the value's Go type.
 func (a *App) Send(topic string, key, value any, headers ...listener.Header) {
 	a.t.Helper()
 	r := listener.Record{Topic: topic, Headers: headers}
-	formats := a.formatsFor(topic, headers)
+	formats := a.formatsFor(topic, value, headers)
 	if key != "" {
 		r.Key = a.encode(cmp.Or(formats.Key, codec.Text), codec.Place{Topic: a.env.FullName(topic), Key: true}, key)
 	}
@@ -52,13 +54,27 @@ func (a *App) encode(format codec.Format, at codec.Place, value any) []byte {
 	return append([]byte{}, data...)
 }
 
-func (a *App) formatsFor(topic string, headers []listener.Header) plan.Formats {
+func (a *App) formatsFor(topic string, value any, headers []listener.Header) plan.Formats {
 	for _, l := range a.listeners {
-		if h, _ := l.Router.Route(&record.Record{Value: []byte{}, Headers: headers}); h != nil && reads(l, topic) {
+		if h := handlerFor(l.Router, value, headers); h != nil && reads(l, topic) {
 			return h.Formats
 		}
 	}
 	return plan.Formats{}
+}
+
+// handlerFor goes by the value's Go type where routing needs the bytes, which need the handler's format.
+func handlerFor(router plan.Router, value any, headers []listener.Header) *plan.Handler {
+	r := &record.Record{Value: []byte{}, Headers: headers}
+	if byHeader := r.Header(router.Header); router.Find == nil || byHeader != nil && router.Header != listener.DefaultTypeHeader {
+		h, _ := router.Route(r)
+		return h
+	}
+	t := reflect.TypeOf(value)
+	i := slices.IndexFunc(router.Handlers, func(h *plan.Handler) bool {
+		return t != nil && h.Payload != nil && (h.Payload == t || h.Payload == reflect.PointerTo(t) || t == reflect.PointerTo(h.Payload))
+	})
+	return router.Handlers[max(i, 0)]
 }
 
 func reads(l *plan.Listener, topic string) bool {

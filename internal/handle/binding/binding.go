@@ -7,6 +7,7 @@ import (
 	"reflect"
 
 	"github.com/headwater/headwater/codec"
+	"github.com/headwater/headwater/internal/format/cloudevent"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/topology"
@@ -45,10 +46,24 @@ func Compile[P any](env *topology.Environment, formats plan.Formats) (Binder[P],
 	}
 	if !isTagged(t) {
 		set, err := c.payloadSetter(t)
-		return Binder[P]{set, nullable(t), c.opened}, err
+		return Binder[P]{c.unwrapped(set), nullable(t), c.opened}, err
 	}
 	set, payload, err := c.structSetter(t)
-	return Binder[P]{validated(t, set), payload == nil || nullable(payload), c.opened}, err
+	return Binder[P]{c.unwrapped(validated(t, set)), payload == nil || nullable(payload), c.opened}, err
+}
+
+// unwrapped lets set see a CloudEvent in binary mode, whichever it came in.
+func (c *compiler) unwrapped(set setter) setter {
+	if !c.formats.CloudEvents {
+		return set
+	}
+	return func(v reflect.Value, r *record.Record) error {
+		event, err := cloudevent.Binary(r)
+		if err != nil {
+			return err
+		}
+		return set(v, event)
+	}
 }
 
 // Bind decodes and validates.

@@ -133,6 +133,8 @@ func headerMap(r *record.Record) map[string]string {
 	for _, h := range r.Headers {
 		if h.Value == nil {
 			delete(headers, h.Name)
+		} else if bytes.HasPrefix(h.Value, []byte(`"`)) {
+			headers[h.Name] = string(r.HeaderText(h.Name))
 		} else {
 			headers[h.Name] = string(h.Value)
 		}

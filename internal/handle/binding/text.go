@@ -2,7 +2,6 @@ package binding
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"reflect"
 
@@ -30,26 +29,8 @@ func headerSetter(t reflect.Type, name string, required bool) (setter, error) {
 		if t == bytesType {
 			return r.Header(name)
 		}
-		return unmapped(r, name)
+		return r.HeaderText(name)
 	})
-}
-
-// springTypes lists the headers that Spring's mapper wrote, with their classes.
-const springTypes = "spring_json_header_types"
-
-// unmapped returns a header's text. Spring writes a UUID, an Instant and the
-// like as a JSON string, and reads any listed header in quotes as one.
-func unmapped(r *record.Record, name string) []byte {
-	value := r.Header(name)
-	if len(value) == 0 || value[0] != '"' {
-		return value
-	}
-	var classes map[string]string
-	var unquoted string
-	if json.Unmarshal(r.Header(springTypes), &classes) != nil || classes[name] == "" || json.Unmarshal(value, &unquoted) != nil {
-		return value
-	}
-	return append([]byte{}, unquoted...)
 }
 
 func textSetter(t reflect.Type, what string, required bool, get func(*record.Record) []byte) (setter, error) {

@@ -1,6 +1,7 @@
 package describe
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/headwater/headwater/codec"
+	"github.com/headwater/headwater/internal/format/cloudevent"
 	"github.com/headwater/headwater/internal/handle/binding"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/topology"
@@ -41,6 +43,7 @@ type channel struct {
 
 type message struct {
 	Name        string  `json:"name,omitempty"`
+	Summary     string  `json:"summary,omitempty"`
 	ContentType string  `json:"contentType"`
 	Headers     *schema `json:"headers,omitempty"`
 	Payload     *schema `json:"payload,omitempty"`
@@ -86,8 +89,11 @@ func (doc *document) addRoute(d *topology.Declaration, route topology.Route) {
 	s := doc.service
 	m := doc.message(route.Param, route.Policy.Under(d.Policy).Formats)
 	if route.Role == topology.ByValue {
-		m.Name = route.Value
-		m.header(d.TypeHeader, route.Value, true)
+		if m.Name = route.Value; d.TypeSource == nil {
+			m.header(d.TypeHeader, route.Value, true)
+		} else {
+			m.Summary = fmt.Sprintf("A record whose %s is %q.", d.TypeName(), route.Value)
+		}
 	}
 	for _, topic := range s.topics(d) {
 		if route.Role == topology.DeadLetter {
@@ -102,6 +108,10 @@ func (doc *document) addOutlet(action, by string, o topology.Outlet) {
 	for _, h := range o.Headers {
 		// Not as a constant: an emit can replace it.
 		m.header(h.Name, "", true)
+	}
+	if o.Structured {
+		m = &message{Summary: "A CloudEvent in structured mode.", ContentType: cloudevent.StructuredJSON,
+			Payload: &schema{Type: []string{"object"}, Properties: map[string]*schema{"data": cmp.Or(m.Payload, &schema{})}}}
 	}
 	doc.add(action, by+"."+action+"."+o.Type.String(), doc.channel(doc.service.name(o.Topic), false), m)
 }

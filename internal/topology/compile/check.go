@@ -88,7 +88,7 @@ func checkRoutes(d *topology.Declaration) {
 			s.value = route.Param.String()
 		}
 		if other, ok := taken[s]; ok {
-			d.Mistake("two handlers for %s: %s and %s", describe(route, d.TypeHeader), other, route.Name)
+			d.Mistake("two handlers for %s: %s and %s", describe(route, d.TypeName()), other, route.Name)
 		}
 		taken[s] = route.Name
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/headwater/headwater/internal/handle/binding"
 	"github.com/headwater/headwater/internal/handle/breaker"
 	"github.com/headwater/headwater/internal/handle/ratelimit"
 	"github.com/headwater/headwater/internal/plan"
@@ -19,6 +20,8 @@ type Checked struct {
 	declared topology.Declaration
 	// makers go with the routes.
 	makers []func(service reflect.Value) *plan.Handler
+	// find is nil to route on a header.
+	find plan.TypeFinder
 }
 
 // Check leaves the declaration as it is, for other apps in the process.
@@ -52,7 +55,25 @@ func Check(declared topology.Declaration, env *topology.Environment) (*Checked, 
 	checkCombinations(d)
 	checkRoutes(d)
 	checkDue(d)
+	if len(d.Mistakes) == 0 {
+		c.openTypes(env)
+	}
 	return c, Mistakes(d)
+}
+
+// openTypes readies the source of the records' types, and tells the app's outlets of it.
+func (c *Checked) openTypes(env *topology.Environment) {
+	d := &c.declared
+	byHeader := d.TypeSource == nil || d.Policy.Formats.CloudEvents
+	if byHeader && slices.ContainsFunc(d.Routes, func(r topology.Route) bool { return r.Role == topology.ByValue }) {
+		env.NoteReader(d.Outline())
+	}
+	if d.TypeSource != nil {
+		var err error
+		if c.find, err = d.TypeSource.Open(env, d.Routes); err != nil {
+			d.Mistake("%w", err)
+		}
+	}
 }
 
 func expandNames(d *topology.Declaration, env *topology.Environment) (ok bool) {
@@ -94,6 +115,7 @@ func (c *Checked) Bind(service reflect.Value, wrap func(*plan.Handler, topology.
 	d, limiters := &c.declared, map[*float64]*ratelimit.Limiter{}
 	l := d.Outline()
 	l.Switch, l.Router.ByValue, l.Router.Due = &plan.Switch{}, map[string]*plan.Handler{}, map[string]*plan.Handler{}
+	l.Router.Find = c.find
 	var onDeadLetter *plan.Handler
 	for i, route := range d.Routes {
 		h := c.makers[i](service)
@@ -133,7 +155,7 @@ func (c *Checked) applyPolicy(h *plan.Handler, route topology.Route, limiters ma
 	if len(c.declared.RetryDelays) > 0 && route.Role != topology.DeadLetter {
 		attempts = 1
 	}
-	h.Name, h.Timeout, h.Filters = route.Name, policy.Timeout, policy.Filters
+	h.Name, h.Timeout, h.Filters, h.Payload = route.Name, policy.Timeout, policy.Filters, binding.PartsOf(route.Param).Payload
 	h.Retry = cmp.Or(policy.Retry, plan.Retry{Attempts: attempts}.Filled())
 	if policy.Breaker.Failures > 0 {
 		h.Breaker = breaker.New(policy.Breaker.Failures, policy.Breaker.Pause)
