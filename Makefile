@@ -36,6 +36,7 @@ fuzz: ## Fuzz the parsers briefly
 	go test ./internal/engine/ledger -run '^$$' -fuzz FuzzRestore -fuzztime 200000x
 	go test ./internal/store/changelog -run '^$$' -fuzz FuzzParseKey -fuzztime 100000x
 	go test ./internal/format/registry -run '^$$' -fuzz FuzzUnframe -fuzztime 50000x
+	go test ./internal/format/jsonobject -run '^$$' -fuzz Fuzz -fuzztime 10000x -fuzzminimizetime 1x
 	go test ./codec/javatime -run '^$$' -fuzz Fuzz -fuzztime 50000x
 	go test ./internal/format/avrowire -run '^$$' -fuzz Fuzz -fuzztime 5000x -fuzzminimizetime 1x
 	go test ./handlers/boat/nmea -run '^$$' -fuzz FuzzParse -fuzztime 30000x -fuzzminimizetime 1x

@@ -25,6 +25,8 @@
 //	kafka:"offset"                int64
 //	kafka:"timestamp"             time.Time
 //
+// With [CloudEvents], the struct can also embed a [CloudEvent].
+//
 // If the payload or the struct has a method Validate() error, it runs first.
 //
 // # Failure

@@ -10,6 +10,7 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/headwater/headwater/codec/javatime"
+	"github.com/headwater/headwater/internal/testkit/harness"
 	"github.com/headwater/headwater/listener"
 )
 
@@ -92,4 +93,20 @@ func TestJSONReachesTheRightHandlersBothWays(t *testing.T) {
 		listener.Header{Name: "spring_json_header_types", Value: []byte(`{"priority":"java.lang.Integer","trace":"java.lang.String"}`)}))
 	must(t, cancellations.Send(t.Context(), "k", cancelled{"o2"}))
 	expect(t, spring, "placed 注文"+instants+" 2026-03-01T13:30:45.123 2026-03-01 PT1H30M0.5S Zürich "+trace+" 7", "cancelled o2")
+}
+
+func TestTypeHeaderThatTheMapperQuotesIsRouted(t *testing.T) {
+	k := newKafka(t, 1, "to-go", "to-spring")
+	spring := startSpring(t, k, "Typed", springJSON("placed:interop.Typed$Placed")...)
+	type typed struct {
+		Type string `kafka:"header=event-type"`
+	}
+	var ours notebook
+	startHeadwater(t, k, listener.For(ours.self, listener.Group("go"), listener.Topics("to-go"),
+		listener.On("order.cancelled", func(n *notebook, _ context.Context, r typed) error { n.note(r.Type); return nil })))
+	spring.act("quoted")
+	expect(t, &ours, "order.cancelled")
+	if written := harness.Header(k.Read("to-go")[0], "event-type"); written != `"order.cancelled"` {
+		t.Errorf("Spring wrote %s, without quotes", written)
+	}
 }

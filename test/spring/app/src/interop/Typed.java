@@ -10,6 +10,7 @@ import java.time.ZonedDateTime;
 import java.util.Date;
 import java.util.Map;
 import java.util.UUID;
+import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.serialization.StringSerializer;
 import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.boot.kafka.autoconfigure.KafkaProperties;
@@ -17,8 +18,10 @@ import org.springframework.kafka.annotation.KafkaHandler;
 import org.springframework.kafka.annotation.KafkaListener;
 import org.springframework.kafka.core.DefaultKafkaProducerFactory;
 import org.springframework.kafka.core.KafkaTemplate;
+import org.springframework.kafka.support.JsonKafkaHeaderMapper;
 import org.springframework.kafka.support.KafkaHeaders;
 import org.springframework.kafka.support.serializer.JacksonJsonSerializer;
+import org.springframework.messaging.MessageHeaders;
 import org.springframework.messaging.handler.annotation.Header;
 import org.springframework.messaging.support.MessageBuilder;
 import tools.jackson.databind.cfg.DateTimeFeature;
@@ -33,6 +36,7 @@ public class Typed extends Scenario {
   public record Cancelled(String id) {}
 
   @Autowired KafkaProperties properties;
+  @Autowired KafkaTemplate<String, Object> template;
 
   @KafkaHandler
   void placed(Placed p, @Header("tenant") String tenant, @Header("trace") UUID trace, @Header("priority") int priority) {
@@ -45,10 +49,23 @@ public class Typed extends Scenario {
     note("cancelled", c.id());
   }
 
-  /** Sends one record of each type, with times as "text", "nanos" or "millis". */
+  /** Sends a record whose type header the mapper writes as JSON. */
+  private void sendQuoted() throws Exception {
+    var mapper = new JsonKafkaHeaderMapper();
+    mapper.setEncodeStrings(true);
+    var record = new ProducerRecord<String, Object>(prefix + "to-go", "k", new Cancelled("o1"));
+    mapper.fromHeaders(new MessageHeaders(Map.of("event-type", "order.cancelled")), record.headers());
+    template.send(record).get();
+  }
+
+  /** Sends one record of each type, with times as "text", "nanos" or "millis"; or one that is "quoted". */
   @Override
   void act(String... args) throws Exception {
     var form = args[0];
+    if (form.equals("quoted")) {
+      sendQuoted();
+      return;
+    }
     var serializer = form.equals("text") ? new JacksonJsonSerializer<Object>() : new JacksonJsonSerializer<Object>(
         JsonMapper.builder()
             .enable(DateTimeFeature.WRITE_DATES_AS_TIMESTAMPS)
