@@ -68,7 +68,7 @@ func (s *service) serve(lifecycle fx.Lifecycle, mux *http.ServeMux) {
 	if s.settings.HTTPAddr == "" {
 		return
 	}
-	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, ErrorLog: zap.NewStdLog(s.log)}
+	server := &http.Server{Handler: boundBodies(mux, bodyPatience), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, ErrorLog: zap.NewStdLog(s.log)}
 	served := make(chan struct{})
 	lifecycle.Append(fx.StartStopHook(
 		func(ctx context.Context) error {
