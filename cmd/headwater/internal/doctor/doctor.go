@@ -67,7 +67,7 @@ func Examine(ctx context.Context, c *remote.Cluster, name string, scope Scope) (
 			fmt.Sprintf("%d replicas share %s, which leaves %d with nothing to do", e.Members, display.Count(e.Partitions, "partition"), idle),
 			fmt.Sprintf("Run at most %d, and raise WORKERS if handlers mostly wait. More replicas need a topic with more partitions.", e.Partitions))
 	}
-	err = e.checkChangelog(ctx)
+	err = e.checkChangelog(ctx, group.Topics())
 	return e.Report, err
 }
 
@@ -91,10 +91,13 @@ func (e *examination) checkTopic(ctx context.Context, topic string, commits map[
 	return e.checkRetention(ctx, topic, spans, commits)
 }
 
-func (e *examination) checkChangelog(ctx context.Context) error {
+func (e *examination) checkChangelog(ctx context.Context, sources []string) error {
 	topic, err := e.cluster.Changelog(ctx, e.Group)
 	if err != nil && !remote.Denied(err) || topic == "" {
 		return err
+	}
+	if len(sources) == 1 {
+		e.checkPartitionCounts(ctx, sources[0], topic)
 	}
 	config, err := e.cluster.TopicConfig(ctx, topic)
 	if policy := config["cleanup.policy"]; policy == "" {
@@ -105,4 +108,16 @@ func (e *examination) checkChangelog(ctx context.Context) error {
 			"Set cleanup.policy=compact on the topic. If state is lost already, rebuild it with `headwater seek --to earliest --reset-state`.")
 	}
 	return err
+}
+
+func (e *examination) checkPartitionCounts(ctx context.Context, source, changelog string) {
+	read, readErr := e.cluster.Spans(ctx, source)
+	kept, keptErr := e.cluster.Spans(ctx, changelog)
+	if err := errors.Join(readErr, keptErr); err != nil {
+		e.skip("partition-count-changed: %v", err)
+	} else if len(read) != len(kept) {
+		e.find("partition-count-changed", source,
+			fmt.Sprintf("it has %d partitions, but its state in %s was built on %d, so keys now go to other partitions than their state", len(read), changelog, len(kept)),
+			"The service refuses to run. Copy the records to a topic with the new count, and read that under a new group.")
+	}
 }

@@ -3,6 +3,7 @@ package seek
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headwater/headwater/cmd/headwater/internal/remote"
+	"github.com/headwater/headwater/internal/store/changelog"
 )
 
 const (
@@ -70,8 +72,10 @@ func (p *Plan) reset(ctx context.Context, c *remote.Cluster) error {
 	entries, err := p.entries(ctx, c)
 	if err != nil {
 		return err
-	} else if len(entries) == 0 {
-		return p.commit(ctx, c)
+	}
+	notes, err := p.rebuildNotes(ctx, c)
+	if err != nil {
+		return err
 	}
 	return t.Transact(ctx, func(uninterrupted context.Context) error {
 		var done int64
@@ -86,6 +90,9 @@ func (p *Plan) reset(ctx context.Context, c *remote.Cluster) error {
 			done += int64(len(some))
 			c.Progress("emptying the state", done, int64(len(entries)))
 		}
+		if _, err := c.Write(uninterrupted, t.Client, notes); err != nil {
+			return err
+		}
 		if err := p.commitInTransaction(uninterrupted, c, t); err != nil {
 			return err
 		}
@@ -99,6 +106,32 @@ func (p *Plan) reset(ctx context.Context, c *remote.Cluster) error {
 		}
 		return err
 	})
+}
+
+// rebuildNotes tell the service what it is about to read again, so that it takes a replayed dead
+// letter and its original as one.
+func (p *Plan) rebuildNotes(ctx context.Context, c *remote.Cluster) (notes []*kgo.Record, _ error) {
+	all, err := c.Spans(ctx, p.Moves[0].Topic)
+	if err != nil {
+		return nil, err
+	}
+	later, since := remote.Spans{}, map[int32]time.Time{}
+	for _, m := range p.Moves {
+		if span := all[m.Partition]; m.To > 0 {
+			span.Start = m.To
+			later[m.Partition] = span
+		}
+	}
+	err = c.Read(ctx, p.Moves[0].Topic, later, func(r *kgo.Record) error {
+		since[r.Partition] = r.Timestamp
+		return remote.ErrNextPartition
+	})
+	for _, m := range p.Moves {
+		// Numbers and a time always encode.
+		value, _ := json.Marshal(changelog.Rebuild{From: m.To, Until: all[m.Partition].End, Since: since[m.Partition].UTC()})
+		notes = append(notes, &kgo.Record{Topic: c.Full(p.changelog), Partition: m.Partition, Key: changelog.RebuildKey.Bytes(), Value: value})
+	}
+	return notes, err
 }
 
 type entry struct {
