@@ -22,7 +22,7 @@ type kafkaSettings struct {
 	Prefix             string
 	ClientID           string        `envconfig:"CLIENT_ID"`
 	GroupProtocol      string        `split_words:"true" default:"classic"`
-	SessionTimeout     time.Duration `split_words:"true" default:"15s"`
+	SessionTimeout     time.Duration `split_words:"true" default:"6s"`
 	TransactionTimeout time.Duration `split_words:"true" default:"10s"`
 	CreateTopics       bool          `split_words:"true" default:"true"`
 	Partitions         int           `default:"12"`

@@ -58,7 +58,7 @@ func (a *assignment) run(ctx context.Context, load func([]loading)) {
 		for _, o := range a.set.assigned() {
 			o.update(func() {
 				if o.Phase() == partition.Dropped && !o.leaving && a.stopping.Load() == nil {
-					dropped = append(dropped, loading{o, o.load(ctx)})
+					dropped = append(dropped, loading{o, o.load(ctx), o.Epoch() > 0})
 				}
 			})
 		}
@@ -112,9 +112,13 @@ func haltAll(all []*owned) {
 	}
 }
 
-// release drops the partitions. At least once, it waits until their queued emits are dropped too.
+// release drops the partitions, and waits for a commit in progress that their next owner must not
+// meet: one with their emits, at least once, or in a transaction that may be named after them.
 func (a *assignment) release(leaving []*owned) {
-	queued := !a.set.listener.ExactlyOnce && some(leaving, func(o *owned) bool { return o.Totals().Effects > 0 })
+	queued := some(leaving, func(o *owned) bool { return o.Totals().Effects > 0 })
+	if a.set.listener.ExactlyOnce {
+		queued = slices.Contains(leaving, a.set.lowest()) && len(leaving) < len(a.set.assigned())
+	}
 	a.set.unassign(leaving)
 	if a.forget(); queued {
 		ctx, cancel := context.WithTimeout(a.life, share(a.revokeTimeout, closeShare-commitShare)/2)

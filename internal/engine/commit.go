@@ -42,22 +42,19 @@ func (c *committer) run(ctx context.Context) {
 	ticker := time.NewTicker(c.interval)
 	defer ticker.Stop()
 	for delay, more := time.Duration(0), false; pause(ctx, delay); {
-		c.watchdog.excuse()
-		err := c.guarantee.prepare(ctx)
-		if err == nil {
-			c.watchdog.expect(time.Minute + c.interval)
-			positions := true
-			if delay == 0 && !more {
-				select {
-				case <-ticker.C:
-				case <-c.set.commitNow:
-					positions = c.set.listener.ExactlyOnce
-				case <-ctx.Done():
-					return
-				}
+		c.watchdog.expect(time.Minute + c.interval)
+		positions := true
+		if delay == 0 && !more {
+			select {
+			case <-ticker.C:
+			case <-c.set.commitNow:
+				positions = c.set.listener.ExactlyOnce
+			case <-ctx.Done():
+				return
 			}
-			more, err = c.commit(ctx, c.set.flush.Swap(false) || positions)
 		}
+		var err error
+		more, err = c.commit(ctx, c.set.flush.Swap(false) || positions)
 		if ctx.Err() == nil {
 			delay = c.backOff(err, delay)
 		}
@@ -85,12 +82,16 @@ func (c *committer) commit(ctx context.Context, positions bool) (more bool, _ er
 		return false, ctx.Err()
 	}
 	defer c.committing.release()
+	c.watchdog.excuse()
+	if err := c.guarantee.prepare(ctx); err != nil {
+		return false, err
+	}
 	limit, timeout := c.guarantee.limits()
 	cuts, more := c.cut(limit, positions)
 	if len(cuts) == 0 {
 		return false, nil
 	}
-	if c.watchdog.excuse(); timeout > 0 {
+	if timeout > 0 {
 		c.watchdog.expect(time.Minute + timeout)
 	}
 	b := batch{cuts: cuts}

@@ -11,6 +11,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/headwater/headwater/internal/handle"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/store/changelog"
@@ -36,22 +37,43 @@ func (e *Engine) consume(drained chan<- error) error {
 	}
 	commits := e.newCommitter(member)
 	fetches := &fetcher{reporter: e.reporter, member: member, set: e.set, timeout: time.Minute + 2*e.settings.ShutdownTimeout, watchdog: &e.polling}
+	rereads := &rereader{reporter: e.reporter, set: e.set, connect: func(topic string) (kafka.Reader, error) { return e.cluster.Client.NewReader(config, e.group, topic) }}
 	loads := &loader{reporter: e.reporter, set: e.set, member: member, admin: e.cluster.Admin, state: state, awaitCommit: commits.awaitIdle, spawn: parts.Go}
 	e.assignment.life, e.assignment.awaitCommit = life, commits.awaitIdle
+
+	if state != nil {
+		fetches.keys = &keyCheck{admin: e.cluster.Admin, source: state.source, changelog: state.topic, vouched: map[int32]int64{}}
+	}
+	if x, ok := commits.guarantee.(*exactlyOnce); ok {
+		loads.fence = x.fence
+	}
 
 	polling, stopPolling := context.WithCancel(life)
 	defer stopPolling()
 	e.set.pool.start(e.settings.Workers, e.dispatcher.Attempt)
 	parts.Go(func() {
-		defer stopPolling()
-		e.halt(fetches.run(life))
+		if err := fetches.run(life); err != nil {
+			e.halt(err)
+			stopPolling()
+		}
+	})
+	parts.Go(func() {
+		if err := rereads.run(life); err != nil {
+			e.halt(fmt.Errorf("reading a parked key's records: %w", err))
+		}
 	})
 	parts.Go(func() { commits.run(life) })
 	parts.Go(func() { e.assignment.run(life, func(all []loading) { parts.Go(func() { loads.load(life, all) }) }) })
 	parts.Go(func() { e.topics.follow(e.running, func(names []string) { e.subscribe(fetches, names) }) })
 	parts.Go(func() { e.watchEnds(life) })
+	parts.Go(func() {
+		for pause(life, handle.LogInterval) {
+			e.dispatcher.LogCounts()
+		}
+	})
 	parts.Go(func() { e.watchPositions(e.running) })
 	if state != nil {
+		parts.Go(func() { state.watch(life, e.set) })
 		parts.Go(func() {
 			if err := state.reader.Run(life); err != nil {
 				e.halt(fmt.Errorf("reading %s: %w", state.topic.Name, err))
@@ -69,6 +91,7 @@ func (e *Engine) consume(drained chan<- error) error {
 	parts.Wait()
 	e.close("leaving the group", member)
 	e.forgetGroup()
+	e.dispatcher.LogCounts()
 	e.log.Info("stopped")
 	e.set.pool.dismiss()
 	e.oversized.Close()
@@ -108,7 +131,7 @@ func (e *Engine) newRestorer(config kafka.Config, spawn func(func())) (*restorer
 	}
 	return &restorer{
 		reporter: e.reporter, listener: e.listener, group: e.group, cluster: e.cluster, source: e.clusters.Topic(e.listener.Topics[0]),
-		topic: topic, reader: changelog.NewRestorer(reader), stores: stores, spawn: spawn,
+		topic: topic, reader: changelog.NewRestorer(reader), stores: stores, full: &e.set.diskFull, spawn: spawn,
 	}, reader, nil
 }
 
@@ -119,7 +142,7 @@ func (e *Engine) newCommitter(member kafka.Member) *committer {
 		relearn: func(ctx context.Context, t *record.Topic) error { return e.clusters.Named(t.Cluster).Relearn(ctx, t) },
 	}
 	if e.listener.ExactlyOnce {
-		c.guarantee = newExactlyOnce(member, e.group, written, e.settings.TransactionTimeout)
+		c.guarantee = newExactlyOnce(member, e.set, e.group, written, e.settings.TransactionTimeout)
 		return c
 	}
 	c.guarantee = &atLeastOnce{member: member, producers: map[string]kafka.Producer{}, newProducer: func(name string) (kafka.Producer, error) {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/headwater/headwater/internal/engine/partition"
 	"github.com/headwater/headwater/internal/kafka"
+	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/record"
 )
 
@@ -40,6 +42,12 @@ type fetcher struct {
 	// started has what the member is fetching, and full the partitions that have no room.
 	started map[record.TopicPartition]started
 	full    []*owned
+	// starved has, oldest first, those that were paused because the listener as a whole had no room.
+	starved []*owned
+	// stuckBytes is what was still held when a wait for room last ran out.
+	stuckBytes int64
+	// keys is nil for a listener without state.
+	keys *keyCheck
 }
 
 type started struct {
@@ -59,8 +67,10 @@ func (f *fetcher) run(ctx context.Context) error {
 	defer f.watchdog.excuse()
 	defer f.set.steer.send()
 	for ctx.Err() == nil {
-		const longest = 10 * time.Second
-		f.watchdog.expect(longest + f.timeout)
+		longest := 10 * time.Second
+		if f.watchdog.expect(longest + f.timeout); len(f.starved) > 0 {
+			longest = patience
+		}
 		steady := f.set.steer.next(ctx, longest)
 		if topics := f.topics.Swap(nil); topics != nil {
 			if err := f.member.Subscribe(*topics); err != nil {
@@ -72,7 +82,7 @@ func (f *fetcher) run(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			f.deliver(batches)
+			f.deliver(ctx, batches)
 		}
 	}
 	return nil
@@ -81,30 +91,49 @@ func (f *fetcher) run(ctx context.Context) error {
 func (f *fetcher) steer() {
 	for id, s := range f.started {
 		if some([]*owned{s.owned}, func(o *owned) bool { return o.Epoch() != s.epoch || !o.wantsRecords() }) {
-			delete(f.started, id)
-			f.member.Pause(id)
+			f.pause(id)
 		}
+	}
+	// A poll's worth of room is for one partition, since it may well have records that large.
+	if room := f.set.maxBytes - int(f.set.heldBytes.Load()); room > f.set.maxBytes/2 {
+		f.starved = nil
+	} else if room > 0 {
+		f.starved = f.starved[min(len(f.starved), 1+room/kafka.MaxPollBytes):]
 	}
 	for _, o := range f.set.assigned() {
 		o.mu.Lock()
 		wanted, epoch, position := o.wantsRecords(), o.Epoch(), o.Position()
 		o.mu.Unlock()
 		// Only this goroutine changes the position of a running partition.
-		if _, fetching := f.started[o.id]; wanted && !fetching {
+		if _, fetching := f.started[o.id]; wanted && !fetching && !slices.Contains(f.starved, o) {
 			f.started[o.id] = started{o, epoch}
 			f.member.Start(o.id, position)
 		}
 	}
 }
 
-func (f *fetcher) deliver(batches []kafka.Batch) {
+func (f *fetcher) pause(id record.TopicPartition) {
+	delete(f.started, id)
+	f.member.Pause(id)
+}
+
+func (f *fetcher) deliver(ctx context.Context, batches []kafka.Batch) {
 	if len(batches) == 0 {
 		return
 	}
-	now, allowance := f.set.clock.Now(), f.allowance()
+	now, allowance, room := f.set.clock.Now(), f.allowance(), f.set.heldBytes.Load() < int64(f.set.maxBytes)
 	for _, b := range batches {
 		s, fetching := f.started[b.TopicPartition]
 		if !fetching {
+			continue
+		}
+		if err := f.keys.check(ctx, b); err != nil || !room && len(b.Records) > 0 {
+			if errors.Is(err, cluster.ErrPartitionCount) {
+				f.halt(err)
+			}
+			f.pause(s.id)
+			f.starved = append(f.starved, s.owned)
+			f.set.steer.send()
 			continue
 		}
 		s.update(func() {
@@ -147,7 +176,7 @@ func (f *fetcher) waitForRoom(ctx context.Context) (limit int) {
 	if s.inFlight.Load() > highWater && s.pool.backedUp() {
 		s.changed.await(ctx, catchUpTime, func() bool { return s.inFlight.Load() <= lowWater || !s.pool.backedUp() })
 	}
-	if len(f.full) == 0 {
+	if f.waitForBytes(ctx); len(f.full) == 0 {
 		return kafka.MaxPollRecords
 	}
 	s.changed.await(ctx, patience, func() bool { return !some(f.full, func(o *owned) bool { return o.Totals().Backlog > 0 }) })
@@ -158,7 +187,7 @@ func (f *fetcher) waitForRoom(ctx context.Context) (limit int) {
 	}
 	f.full = slices.DeleteFunc(f.full, func(o *owned) (settled bool) {
 		o.update(func() {
-			o.stalled = isFull(o, times, allowance)
+			o.stalled = o.stalled || isFull(o, times, allowance)
 			settled = o.stalled || !isFull(o, 1, allowance)
 		})
 		return settled
@@ -168,4 +197,31 @@ func (f *fetcher) waitForRoom(ctx context.Context) (limit int) {
 		return 1
 	}
 	return kafka.MaxPollRecords
+}
+
+// waitForBytes waits while the listener as a whole is full. If it stays so, the records that are
+// not in flight go, to be fetched again: stuck partitions must not keep the others' room.
+func (f *fetcher) waitForBytes(ctx context.Context) {
+	s := f.set
+	if held := s.heldBytes.Load(); held < int64(s.maxBytes) {
+		f.stuckBytes = min(f.stuckBytes, held)
+		return
+	}
+	if s.changed.await(ctx, patience, func() bool { return s.heldBytes.Load() <= max(int64(s.maxBytes)-1, f.stuckBytes) }) || ctx.Err() != nil {
+		return
+	}
+	for _, o := range s.assigned() {
+		var shed bool
+		o.update(func() {
+			if shed = o.Totals().Backlog > 0; shed {
+				o.Shed()
+				o.stalled = true
+			}
+		})
+		if shed {
+			f.pause(o.id)
+			s.steer.send()
+		}
+	}
+	f.stuckBytes = s.heldBytes.Load()
 }

@@ -2,6 +2,10 @@ package engine
 
 import (
 	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -23,7 +27,7 @@ func (r *rig) wantStarted(a, b bool) {
 func TestAFullPartitionIsPausedAloneAndGoesOnWhereItWas(t *testing.T) {
 	inBubble(t, func(r *rig) {
 		gate := make(chan struct{})
-		r.start(plan.Listener{}, func(_ context.Context, rec *record.Record) error {
+		r.start(plan.Listener{Order: plan.ByPartition}, func(_ context.Context, rec *record.Record) error {
 			if rec.Topic == "a" {
 				<-gate
 			}
@@ -57,5 +61,48 @@ func TestABatchThatGoesBackHasItsRecordsHandledAgain(t *testing.T) {
 		r.send("a", "k", "2")
 		r.wait(time.Second)
 		r.wantCalls("0", "1", "1", "2")
+	})
+}
+
+func TestTheBytesInFlightAreBoundedWhateverThePartitions(t *testing.T) {
+	for _, bytes := range []int{10 << 10, 900 << 10} {
+		inBubble(t, func(r *rig) {
+			r.settings.MaxInFlightBytes = 4 << 20
+			l := plan.Listener{Order: plan.ByPartition}
+			for i := range 40 {
+				l.Topics = append(l.Topics, fmt.Sprint("t", i))
+			}
+			var down atomic.Bool
+			down.Store(true)
+			r.start(l, func(context.Context, *record.Record) error { return map[bool]error{true: errDown}[down.Load()] })
+			values := slices.Repeat([]string{strings.Repeat("x", bytes)}, 2<<20/bytes)
+			for _, topic := range l.Topics {
+				r.send(topic, "k", values...)
+			}
+			for range 20 {
+				if r.wait(time.Second); r.snapshot().InFlightBytes > r.settings.MaxInFlightBytes+2*kafka.MaxPollBytes {
+					r.t.Fatalf("it holds %d bytes", r.snapshot().InFlightBytes)
+				}
+			}
+			down.Store(false)
+			r.wait(time.Minute)
+			for _, topic := range l.Topics {
+				r.wantCommit(topic, int64(len(values)))
+			}
+		})
+	}
+}
+
+func TestStuckPartitionsLeaveRoomForAHealthyOne(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		r.settings.MaxInFlightBytes = 1 << 20
+		r.start(plan.Listener{Order: plan.ByPartition, Topics: []string{"a", "b", "c", "d"}}, func(_ context.Context, rec *record.Record) error {
+			return map[bool]error{true: errDown}[rec.Topic != "d"]
+		})
+		for _, topic := range []string{"a", "b", "c", "d"} {
+			r.send(topic, "k", slices.Repeat([]string{strings.Repeat("x", 10<<10)}, 500)...)
+		}
+		r.wait(5 * time.Second)
+		r.wantCommit("d", 500)
 	})
 }

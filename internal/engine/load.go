@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/headwater/headwater/internal/engine/ledger"
 	"github.com/headwater/headwater/internal/engine/partition"
@@ -16,12 +17,15 @@ import (
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/store"
+	"github.com/headwater/headwater/internal/store/changelog"
 )
 
 // loading is a partition, with the ownership that it is being loaded for.
 type loading struct {
 	*owned
 	ownership *ownership
+	// again is set if this replica has had the partition before.
+	again bool
 }
 
 // loader finds where partitions go on from, and opens them.
@@ -34,15 +38,21 @@ type loader struct {
 	state *restorer
 	// awaitCommit returns once the commit in progress has ended.
 	awaitCommit func(context.Context) bool
+	// fence ends a transaction that a partition's last owner may have left open. It is nil at least once.
+	fence func(context.Context, *owned)
 	// spawn runs a function that ends with ctx.
 	spawn func(func())
 }
 
 // load starts each partition as soon as its own commit is stable.
 func (l *loader) load(ctx context.Context, all []loading) {
-	// A transaction of ours from an earlier ownership could still change the commit.
-	if l.set.listener.ExactlyOnce && !l.awaitCommit(ctx) {
-		return
+	if l.fence != nil {
+		all := slices.Clone(all)
+		l.spawn(func() { l.fenceAll(ctx, all) })
+		// A transaction of ours from an earlier ownership could still change the commit.
+		if slices.ContainsFunc(all, func(p loading) bool { return p.again }) && !l.awaitCommit(ctx) {
+			return
+		}
 	}
 	for delay := time.Duration(0); pause(ctx, delay); delay = min(max(2*delay, 10*time.Millisecond), 500*time.Millisecond) {
 		all = slices.DeleteFunc(all, func(p loading) bool { return p.ownership.working.Err() != nil })
@@ -59,6 +69,22 @@ func (l *loader) load(ctx context.Context, all []loading) {
 	}
 }
 
+// fenceAll goes from the lowest partition up, since a transaction is named after its replica's
+// lowest. It gives up when the broker will have ended it anyway.
+func (l *loader) fenceAll(ctx context.Context, all []loading) {
+	const patience, atOnce = 30 * time.Second, 4
+	// By then it is known which partitions have had no owner to speak of.
+	pause(ctx, 100*time.Millisecond)
+	var fencing errgroup.Group
+	fencing.SetLimit(atOnce)
+	for began := time.Now(); len(all) > 0 && time.Since(began) < patience; all = all[1:] {
+		if p := all[0]; !p.ownership.uncommitted.Load() && p.ownership.working.Err() == nil {
+			fencing.Go(func() error { l.fence(p.ownership.working, p.owned); return nil })
+		}
+	}
+	_ = fencing.Wait()
+}
+
 // loadStable returns the partitions that have to be tried again.
 func (l *loader) loadStable(ctx context.Context, all []loading) ([]loading, error) {
 	var ids []record.TopicPartition
@@ -72,6 +98,9 @@ func (l *loader) loadStable(ctx context.Context, all []loading) ([]loading, erro
 	commits := map[record.TopicPartition]record.Commit{}
 	for _, c := range stable {
 		commits[c.TopicPartition] = c
+	}
+	for _, p := range all {
+		p.ownership.uncommitted.Store(commits[p.id].Offset == record.NoOffset)
 	}
 	ids = slices.Collect(maps.Keys(commits))
 	// Taken after the commits, these ends cover all the state that goes with them.
@@ -90,7 +119,7 @@ func (l *loader) loadStable(ctx context.Context, all []loading) ([]loading, erro
 		if logKnown && changesKnown {
 			l.spawn(func() {
 				if state, alarms, err := l.state.restore(p, commits[p.id], changes); err == nil {
-					p.update(func() { l.open(p, commits[p.id], log, starts[p.id], state, alarms) })
+					p.update(func() { l.open(p, commits[p.id], log, starts[p.id], state, alarms, changes.High > 0) })
 				} else if p.ownership.working.Err() == nil {
 					l.halt(err)
 				}
@@ -121,7 +150,7 @@ func (l *loader) starts(ctx context.Context, commits []record.Commit, bounds map
 }
 
 // open reconciles the commit with the log as it is now, and starts the partition. It needs the lock.
-func (l *loader) open(p loading, commit record.Commit, log kafka.Bounds, start int64, state store.Store, alarms *partition.Alarms) {
+func (l *loader) open(p loading, commit record.Commit, log kafka.Bounds, start int64, state store.Store, alarms *partition.Alarms, changed bool) {
 	if p.own != p.ownership || p.Phase() != partition.Loading {
 		return
 	}
@@ -133,21 +162,27 @@ func (l *loader) open(p loading, commit record.Commit, log kafka.Bounds, start i
 		l.log.Warn("the commit is past the end of the log, which must be new; reading it from the start",
 			p.fields(zap.Int64("commit", commit.Offset), zap.Int64("end", log.High))...)
 		book, ours = ledger.New(log.Low), false
-	case !ours && state != nil:
+	case !ours && state != nil && rebuildOf(state).From != commit.Offset:
 		l.log.Warn("the commit was set by another program; the state is not moved with it", p.fields(zap.Int64("commit", commit.Offset))...)
 	}
 	book.Truncate(log.High)
 	if p.rewound != record.NoOffset {
 		book.Truncate(p.rewound)
 	}
-	l.expired(p.owned, book.Offset(), log.Low)
+	l.expired(p.owned, book.Start(), log.Low)
+	book.Changelog = changed
 	book.Advance(log.Low)
 
 	// This also commits a start for a new partition, so that tools can see its lag.
 	unsaved := !ours || book.Offset() != commit.Offset || book.Metadata() != commit.Metadata
-	p.own.store, p.high = state, log.High
+	p.own.store, p.low, p.high = state, log.Low, log.High
 	p.Open(partition.Start{Ledger: book, Unsaved: unsaved, Alarms: alarms, Now: l.set.clock.Now()})
 	if p.startUnsaved = commit.Offset == record.NoOffset && !l.set.listener.Start.IsZero(); p.startUnsaved {
 		l.set.commitSoon()
 	}
+}
+
+func rebuildOf(state store.Store) changelog.Rebuild {
+	stored, _ := state.Get(changelog.RebuildKey)
+	return changelog.ParseRebuild(stored.Data)
 }

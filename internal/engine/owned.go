@@ -27,8 +27,10 @@ type owned struct {
 
 	// queued is set while the partition waits for a worker.
 	queued bool
-	// stalled keeps the partition paused until its backlog is taken in.
+	// stalled keeps the partition paused until it is no longer full.
 	stalled bool
+	// behind is set while a parked key is waiting for the rereader.
+	behind bool
 	// startUnsaved keeps it paused until its start is committed, where the next owner would
 	// choose a later one.
 	startUnsaved bool
@@ -37,8 +39,10 @@ type owned struct {
 	leaving, gaveUp bool
 	// rewound, unless NoOffset, is where the log turned out to hold new records.
 	rewound int64
-	// high is the last known end of the log, for the lag.
-	high int64
+	// low and high are the last known ends of the log.
+	low, high int64
+	// blocked is set once it has been logged that no more keys can be parked.
+	blocked bool
 
 	// stopTimer, unless nil, stops the timer that is set for wakeAt.
 	stopTimer func() bool
@@ -54,6 +58,8 @@ type ownership struct {
 	release, stopWorking context.CancelFunc
 	// store is nil without state, and until the partition is opened.
 	store store.Store
+	// uncommitted is set if the group has no commit for the partition.
+	uncommitted atomic.Bool
 	// restored is the share of the changelog that has been read, in thousandths.
 	restored atomic.Int64
 }
@@ -122,18 +128,28 @@ func (o *owned) publish() {
 	}
 	const step = 32
 	s, now, was := o.set, o.Totals(), &o.published
-	if n := now.InFlight - was.InFlight; n >= step || n <= -step || (now.InFlight == 0) != (was.InFlight == 0) {
-		if was.InFlight = now.InFlight; s.inFlight.Add(int64(n)) <= lowWater {
+	n, bytes := now.InFlight-was.InFlight, now.InFlightBytes+now.BacklogBytes-was.InFlightBytes
+	if large := max(bytes, -bytes) >= s.maxBytes/256; large || max(n, -n) >= step || (now.InFlight == 0) != (was.InFlight == 0) {
+		was.InFlight, was.InFlightBytes = now.InFlight, was.InFlightBytes+bytes
+		if s.heldBytes.Add(int64(bytes)); s.inFlight.Add(int64(n)) <= lowWater || large {
 			s.changed.send()
 		}
 	}
 	if now.Backlog == 0 && was.Backlog > 0 {
-		if s.changed.send(); o.stalled {
-			o.stalled = false
-			s.steer.send()
-		}
+		s.changed.send()
 	}
-	was.Backlog = now.Backlog
+	if was.Backlog = now.Backlog; o.stalled && !o.Full() {
+		o.stalled = false
+		s.steer.send()
+	}
+	if parked, _ := o.Parked(); parked > 0 || o.behind {
+		_, behind, room := o.Behind()
+		if behind && room && !o.behind {
+			s.reread.send()
+			s.rereading.send()
+		}
+		o.behind = behind && room
+	}
 	if n := now.Effects - was.Effects; n != 0 {
 		s.effects.Add(int64(n))
 		s.effectBytes.Add(int64(now.EffectBytes - was.EffectBytes))

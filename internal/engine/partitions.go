@@ -26,6 +26,12 @@ type partitions struct {
 
 	// steer tells the fetcher that a partition wants starting or pausing.
 	steer interrupt
+	// reread tells the rereader that a parked key may want records.
+	reread signal
+	// rereading ends the rereader's poll for the same reason.
+	rereading interrupt
+	// diskFull keeps handlers from starting.
+	diskFull atomic.Bool
 	// commitNow wakes the committer, and flush has it store positions ahead of its interval.
 	commitNow signal
 	flush     atomic.Bool
@@ -35,19 +41,19 @@ type partitions struct {
 	changed broadcast
 
 	// These total those of all partitions. The records lag behind a little, except at zero.
-	inFlight, effects, effectBytes atomic.Int64
+	inFlight, heldBytes, effects, effectBytes atomic.Int64
 
 	mu sync.Mutex
 	// known has all that were ever assigned, since a handler can outlast an assignment.
 	known map[record.TopicPartition]*owned
-	// current is replaced, never changed.
+	// current is in order. It is replaced, never changed.
 	current []*owned
 }
 
 func newPartitions(l *plan.Listener, s Settings) *partitions {
 	set := &partitions{
 		listener: l, clock: s.Clock, maxBytes: s.MaxInFlightBytes,
-		commitNow: make(signal, 1), dropped: make(signal, 1), known: map[record.TopicPartition]*owned{},
+		reread: make(signal, 1), commitNow: make(signal, 1), dropped: make(signal, 1), known: map[record.TopicPartition]*owned{},
 	}
 	set.pool = newPool(set)
 	return set
@@ -58,6 +64,14 @@ func (s *partitions) assigned() []*owned {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.current
+}
+
+// lowest is nil if there is no partition.
+func (s *partitions) lowest() *owned {
+	if all := s.assigned(); len(all) > 0 {
+		return all[0]
+	}
+	return nil
 }
 
 func (s *partitions) all() []*owned {
@@ -77,10 +91,11 @@ func (s *partitions) assign(ids []record.TopicPartition) {
 			added = append(added, o)
 		}
 	}
-	s.current = slices.Concat(s.current, added)
+	s.current = slices.SortedFunc(slices.Values(slices.Concat(s.current, added)), func(a, b *owned) int { return compare(a.id, b.id) })
 	s.mu.Unlock()
 	each(added, func(o *owned) { o.leaving, o.gaveUp, o.rewound, o.high = false, false, record.NoOffset, -1 })
 	s.dropped.send()
+	s.commitNow.send()
 }
 
 // find leaves out those that are not assigned.
@@ -114,7 +129,9 @@ func (s *partitions) effectsReach(part float64) bool {
 }
 
 // mayRun reports whether handlers may start.
-func (s *partitions) mayRun() bool { return !s.listener.Switch.Paused() && !s.effectsReach(1) }
+func (s *partitions) mayRun() bool {
+	return !s.listener.Switch.Paused() && !s.diskFull.Load() && !s.effectsReach(1)
+}
 
 func (s *partitions) commitSoon() {
 	s.flush.Store(true)

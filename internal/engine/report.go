@@ -7,6 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"go.uber.org/zap"
+
+	"github.com/headwater/headwater/internal/engine/ledger"
 	"github.com/headwater/headwater/internal/engine/partition"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
@@ -41,10 +44,12 @@ type Stuck struct {
 	Cause    string
 	Err      error
 	Running  time.Duration
+	// Parked is set if the key's other records are left in Kafka meanwhile.
+	Parked bool
 }
 
 // maxStuck bounds the list: in an outage every record is stuck.
-const maxStuck = 20
+const maxStuck = ledger.MaxParked
 
 // Report asks the cluster about the group, for as long as ctx lasts.
 func (e *Engine) Report(ctx context.Context) Report {
@@ -100,21 +105,36 @@ func (e *Engine) groupPartitions(ctx context.Context) (all []PartitionReport, er
 	return all, errors.Join(ownersErr, commitsErr, boundsErr)
 }
 
-// stuck puts the longest running and most failed first.
+// DeadLetter gives up on a record that is waiting after a failure, and reports whether there is one.
+func (e *Engine) DeadLetter(id record.TopicPartition, offset int64) (found bool) {
+	for _, o := range e.set.find([]record.TopicPartition{id}) {
+		o.update(func() {
+			if found = o.GiveUp(offset); found {
+				e.log.Warn("dead-lettering a record at an operator's word", o.fields(zap.Int64("offset", offset))...)
+			}
+		})
+	}
+	return found
+}
+
+// stuck puts parked keys first, and then the longest running and most failed.
 func (e *Engine) stuck() (all []Stuck) {
 	each(e.set.all(), func(o *owned) {
 		for _, turn := range o.Running() {
 			if running := time.Since(turn.Noticed); !turn.Noticed.IsZero() && running > time.Second {
-				all = append(all, Stuck{Record: turn.First, Running: running})
+				all = append(all, Stuck{Record: turn.First, Running: running, Parked: o.IsParked(turn.First.Key)})
 			}
 		}
 		for t := range o.Waiting() {
 			if last, count := t.Trouble(); last != nil {
-				all = append(all, Stuck{Record: t.Record, Failures: count, Cause: string(last.Kind), Err: last})
+				all = append(all, Stuck{Record: t.Record, Failures: count, Cause: string(last.Kind), Err: last, Parked: o.IsParked(t.Record.Key)})
 			}
 		}
 	})
 	slices.SortFunc(all, func(a, b Stuck) int {
+		if a.Parked != b.Parked {
+			return map[bool]int{true: -1, false: 1}[a.Parked]
+		}
 		return cmp.Or(cmp.Compare(b.Running, a.Running), b.Failures-a.Failures,
 			compare(a.Record.TopicPartition, b.Record.TopicPartition), cmp.Compare(a.Record.Offset, b.Record.Offset))
 	})

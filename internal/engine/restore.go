@@ -1,16 +1,19 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/headwater/headwater/internal/engine/ledger"
 	"github.com/headwater/headwater/internal/engine/partition"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/kafka/cluster"
@@ -31,6 +34,8 @@ type restorer struct {
 	source, topic *record.Topic
 	reader        *changelog.Restorer
 	stores        store.Provider
+	// full is set while the stores have too little room.
+	full *atomic.Bool
 	// spawn runs a function that ends with a partition's ownership.
 	spawn func(func())
 }
@@ -99,6 +104,9 @@ func (r *restorer) restore(p loading, commit record.Commit, log store.Changelog)
 		return nil, nil, nil
 	}
 	start, from := time.Now(), r.changelogOf(p.id)
+	if book, _ := ledger.Restore(commit.Offset, commit.Metadata); book.Changelog && log.High == 0 {
+		return nil, nil, r.lost(fmt.Sprintf("%s is empty, although the commit of %s says that it had state", from, p.id))
+	}
 	state, empty, err := r.read(p, log)
 	if err == nil && r.listener.Timed() {
 		alarms = partition.NewAlarms()
@@ -120,6 +128,9 @@ func (r *restorer) restore(p loading, commit record.Commit, log store.Changelog)
 // read opens the partition's store for as long as it is owned, and adds what it lacks of the changelog.
 func (r *restorer) read(p loading, log store.Changelog) (_ store.Store, empty bool, _ error) {
 	var building atomic.Bool
+	if !r.awaitRoom(p.ownership.working) {
+		return nil, false, context.Canceled
+	}
 	state, from, err := r.stores.Open(p.ownership.working, p.id.Partition, log, func(damage error) { r.rebuild(p, damage, building.Load()) })
 	if err != nil {
 		return nil, false, err
@@ -135,12 +146,47 @@ func (r *restorer) read(p loading, log store.Changelog) (_ store.Store, empty bo
 	err = r.reader.Restore(p.ownership.working, r.changelogOf(p.id), from, log.High, func(b kafka.Batch) error {
 		p.ownership.restored.Store(min(1000, 1000*(b.Next-from)/(log.High-from)))
 		r.metrics.Restored.Add(float64(len(b.Records)))
+		if r.full.Load() && !r.awaitRoom(p.ownership.working) {
+			return context.Canceled
+		}
 		return state.Restore(b.Records)
 	})
 	if err == nil {
 		empty, err = state.Restored()
 	}
 	return state, empty, err
+}
+
+func (r *restorer) lost(evidence string) error {
+	group := strings.TrimPrefix(r.group, r.cluster.Prefix)
+	return fmt.Errorf("%s: the changelog was deleted or recreated, and the state with it; to build it again, run "+
+		"`headwater seek %s --to earliest --reset-state`; to go on without it, seek with --keep-state", evidence, group)
+}
+
+// watch ends the listener if its changelog is replaced under it, and holds its handlers back while
+// its disk is full.
+func (r *restorer) watch(ctx context.Context, set *partitions) {
+	var known string
+	for wait := time.Duration(0); pause(ctx, wait); wait = 2 * time.Second {
+		if full := r.stores.Full(); set.diskFull.Swap(full != nil) != (full != nil) {
+			if set.pool.wake(); full != nil {
+				r.log.Error("the disk of STATE_DIR is full; records wait until it has room", zap.Error(full))
+			} else {
+				r.log.Info("the disk of STATE_DIR has room again")
+			}
+		}
+		if id, err := r.cluster.Admin.TopicID(ctx, r.topic.Name); err == nil && cmp.Or(known, id) != id {
+			r.halt(r.lost("topic " + r.topic.Name + " has a new id"))
+		} else if err == nil {
+			known = id
+		}
+	}
+}
+
+func (r *restorer) awaitRoom(ctx context.Context) bool {
+	for r.stores.Full() != nil && pause(ctx, time.Second) {
+	}
+	return ctx.Err() == nil
 }
 
 // rebuild follows damage to the state on disk. Kafka has all that was on it.

@@ -11,6 +11,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/handle/call"
@@ -30,6 +32,7 @@ type rig struct {
 	group    kafka.RebalanceListener
 	stop     func() error
 	settings Settings
+	logs     *observer.ObservedLogs
 
 	// before, unless nil, comes before each write, and an error replaces it. after follows it.
 	before, after func(ctx context.Context, outs []*record.Out, timeout time.Duration) error
@@ -48,7 +51,7 @@ func newRig(t *testing.T) *rig {
 	}}
 }
 
-// start runs a listener on the topics a and b, which emits to out.
+// start runs a listener, by default on the topics a and b, which emits to out.
 func (r *rig) start(l plan.Listener, handler func(context.Context, *record.Record) error) {
 	h := &plan.Handler{Name: "h", Retry: plan.Retry{Attempts: -1}.Filled(), Handle: func(ctx context.Context, rec *record.Record) error {
 		r.mu.Lock()
@@ -56,21 +59,31 @@ func (r *rig) start(l plan.Listener, handler func(context.Context, *record.Recor
 		r.mu.Unlock()
 		return handler(ctx, rec)
 	}}
-	l.Group, l.Topics, l.Outputs, l.Switch = "g", []string{"a", "b"}, []string{"out"}, &plan.Switch{}
+	if l.Group, l.Outputs, l.Switch = "g", []string{"out"}, new(plan.Switch); l.Topics == nil {
+		l.Topics = []string{"a", "b"}
+	}
 	l.Router = plan.Router{Fallback: h, Handlers: []*plan.Handler{h}}
+	clusters, err := r.prepare(&l)
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	var core zapcore.Core
+	core, r.logs = observer.New(zap.InfoLevel)
+	r.Engine = New(&l, clusters, r.settings, Telemetry{Log: zap.New(core), Registry: prometheus.NewRegistry()})
+	ctx, cancel := context.WithCancel(r.t.Context())
+	ended := make(chan error, 1)
+	go func(e *Engine) { ended <- e.Run(ctx) }(r.Engine)
+	stop := sync.OnceValue(func() error { cancel(); return <-ended })
+	r.stop = stop
+	r.t.Cleanup(func() { _ = stop() })
+	synctest.Wait()
+}
+
+func (r *rig) prepare(l *plan.Listener) (*cluster.Set, error) {
 	clusters := &cluster.Set{Settings: func(string) (cluster.Settings, error) {
 		return cluster.Settings{Client: r, Config: kafka.Config{Log: zap.NewNop()}, CreateTopics: true}, nil
 	}}
-	if err := errors.Join(clusters.DeclareListener(&l), clusters.Prepare(r.t.Context())); err != nil {
-		r.t.Fatal(err)
-	}
-	r.Engine = New(&l, clusters, r.settings, Telemetry{Log: zap.NewNop(), Registry: prometheus.NewRegistry()})
-	ctx, cancel := context.WithCancel(r.t.Context())
-	ended := make(chan error, 1)
-	go func() { ended <- r.Run(ctx) }()
-	r.stop = sync.OnceValue(func() error { cancel(); return <-ended })
-	r.t.Cleanup(func() { _ = r.stop() })
-	synctest.Wait()
+	return clusters, errors.Join(clusters.DeclareListener(l), clusters.Prepare(r.t.Context()))
 }
 
 func (r *rig) send(topic, key string, values ...string) {

@@ -42,6 +42,9 @@ func (e *Engine) settled(ctx context.Context) (settled bool, progress uint64) {
 		if o.Phase() != partition.Running || o.Busy() || o.Ready() && !e.listener.Switch.Paused() {
 			return true
 		}
+		if _, behind, room := o.Behind(); behind && room {
+			return true
+		}
 		if o.Unsaved() {
 			e.set.commitSoon()
 		}

@@ -1,11 +1,12 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
 	"time"
+
+	"go.uber.org/zap"
 
 	"github.com/headwater/headwater/internal/engine/partition"
 	"github.com/headwater/headwater/internal/observe/metrics"
@@ -61,6 +62,9 @@ func (e *Engine) snapshot() metrics.Snapshot {
 		if held := o.Totals(); !status.Loading {
 			saved, _ := o.Saved()
 			status.Lag = max(o.high, o.Position(), saved) - saved
+			if status.Parked, status.Blocked = o.Parked(); status.Parked > 0 {
+				status.Retained = max(0, saved-o.low)
+			}
 			s.InFlight += held.InFlight + held.Backlog
 			s.InFlightBytes += held.InFlightBytes + held.BacklogBytes
 			for range o.Waiting() {
@@ -72,23 +76,34 @@ func (e *Engine) snapshot() metrics.Snapshot {
 	return s
 }
 
+// notice needs the lock.
+func (e *Engine) notice(o *owned) {
+	o.Notice(time.Now())
+	parked, blocked := o.Parked()
+	if blocked && !o.blocked {
+		e.log.Error("the partition waits: no more of its stuck keys can be parked", o.fields(zap.Int("parked_keys", parked))...)
+	}
+	o.blocked = blocked
+}
+
 // watchEnds keeps the lag true. Fetches would not do: a paused partition, whose lag matters
 // most, has none. It also notes since when handlers run, which saves a clock for each record.
 func (e *Engine) watchEnds(ctx context.Context) {
 	for pause(ctx, 2*time.Second) {
-		each(e.set.all(), func(o *owned) {
-			for _, turn := range o.Running() {
-				turn.Noticed = cmp.Or(turn.Noticed, time.Now())
-			}
-		})
+		for _, o := range e.set.all() {
+			o.update(func() { e.notice(o) })
+		}
 		if all := e.set.assigned(); len(all) > 0 {
 			// On an error the last known ends stay, and the clients log the outage.
 			bounds, _ := e.cluster.Admin.Bounds(ctx, idsOf(all))
 			each(all, func(o *owned) {
 				if b, known := bounds[o.id]; known && o.Phase() == partition.Running {
-					o.high = b.High
+					o.low, o.high = b.Low, b.High
 				}
 			})
 		}
 	}
 }
+
+// Group is the listener's, as declared.
+func (e *Engine) Group() string { return e.listener.Group }

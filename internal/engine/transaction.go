@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"time"
@@ -23,13 +22,17 @@ const (
 )
 
 // exactlyOnce stores each batch in one transaction. Former owners are fenced by the group's
-// generation, so the transactional id need only be unique.
+// generation, so safety does not rest on the transactional id. That is named after one of the
+// replica's partitions, so that its next owner can end a transaction which a crash has left open.
 //
 // A transaction is bounded by bytes, and the bound follows the time that transactions take. So
 // one always gets through, however slow the link.
 type exactlyOnce struct {
 	member kafka.Member
-	id     string
+	set    *partitions
+	group  string
+	// home is the partition that the transactor is named after.
+	home   *owned
 	topics []*record.Topic
 	// timeout is the setting, and stretched what is in force.
 	timeout, stretched time.Duration
@@ -37,20 +40,25 @@ type exactlyOnce struct {
 	transactor         kafka.Transactor
 }
 
-func newExactlyOnce(member kafka.Member, group string, topics []*record.Topic, timeout time.Duration) *exactlyOnce {
-	return &exactlyOnce{member: member, id: group + "-" + rand.Text(), topics: topics, timeout: timeout, stretched: timeout, maxBytes: firstTransactionBytes}
+func newExactlyOnce(member kafka.Member, set *partitions, group string, topics []*record.Topic, timeout time.Duration) *exactlyOnce {
+	return &exactlyOnce{member: member, set: set, group: group, topics: topics, timeout: timeout, stretched: timeout, maxBytes: firstTransactionBytes}
 }
 
 // prepare starts a new epoch if the last transactor was given up. That also keeps a delayed
 // request of the old one from ending a later transaction.
 func (x *exactlyOnce) prepare(ctx context.Context) error {
-	if x.transactor != nil {
+	home := x.set.lowest()
+	if x.transactor != nil && x.home == home {
 		return nil
 	}
+	if x.close(); home == nil {
+		return nil
+	}
+	x.home = home
 	// A new one after each timeout, in case it is the client that is stuck.
 	ctx, cancel := context.WithTimeout(ctx, x.timeout)
 	defer cancel()
-	transactor, err := x.member.NewTransactor(ctx, x.id, kafka.ProducerOptions{Topics: x.topics, Timeout: x.stretched})
+	transactor, err := x.member.NewTransactor(ctx, x.idOf(x.home), kafka.ProducerOptions{Topics: x.topics, Timeout: x.stretched})
 	switch {
 	case err == nil:
 		x.transactor = transactor
@@ -59,12 +67,32 @@ func (x *exactlyOnce) prepare(ctx context.Context) error {
 		x.stretched = x.timeout
 		return errors.New("one record's effects need a longer transaction than the brokers allow: " + err.Error())
 	}
-	return fmt.Errorf("starting transactions as %s: %w", x.id, err)
+	return fmt.Errorf("starting transactions as %s: %w", x.idOf(x.home), err)
+}
+
+func (x *exactlyOnce) idOf(o *owned) string {
+	return fmt.Sprintf("%s-%s-%d", x.group, o.id.Topic, o.id.Partition)
+}
+
+// fence ends the transaction of a partition's last owner, if it was named after that partition.
+// Otherwise the broker would, but only after its timeout. Any goroutine may call it.
+func (x *exactlyOnce) fence(ctx context.Context, o *owned) {
+	if o == x.set.lowest() {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, x.timeout)
+	defer cancel()
+	if t, err := x.member.NewTransactor(ctx, x.idOf(o), kafka.ProducerOptions{Timeout: x.timeout}); err == nil {
+		t.Close()
+	}
 }
 
 func (x *exactlyOnce) limits() (int, time.Duration) { return x.maxBytes, 3 * x.stretched }
 
 func (x *exactlyOnce) store(ctx context.Context, b batch) (written bool, err error) {
+	if x.transactor == nil {
+		return false, kafka.ErrRebalancing
+	}
 	began, timeout := time.Now(), x.stretched
 	err = x.transactor.Commit(ctx, changelog.Coalesce(b.outs), b.Positions)
 	if x.adapt(b.bytes, time.Since(began), err == nil); x.transactor.Broken() || x.stretched != timeout {

@@ -94,6 +94,6 @@ func (d *Dispatcher) maintain(ctx context.Context, t *Task, turn call.Turn, work
 	}
 	t.last = failed
 	t.outages++
-	d.Log.Error("cannot keep a key's windows and timers; its records wait", fields(t, failed)...)
-	return d.after(outageRetry.Delay(t.outages)), false
+	d.failures.write(zap.ErrorLevel, "cannot keep a key's windows and timers; its records wait", t, failed)
+	return d.afterFailure(outageRetry.Delay(t.outages)), false
 }

@@ -7,7 +7,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/headwater/headwater/internal/handle/call"
 	"github.com/headwater/headwater/internal/handle/deadletter"
 	"github.com/headwater/headwater/internal/handle/failure"
 	"github.com/headwater/headwater/internal/plan"
@@ -23,12 +22,8 @@ func (d *Dispatcher) trip(ctx context.Context, t *Task, h *plan.Handler, failed 
 	if h.Breaker == nil || !failed.Kind.Retriable() || ctx.Err() != nil {
 		return 0
 	}
-	mark := &t.mark
-	if d.Listener.ReadsRetries() {
-		// It was counted on the main topic, and is still one record.
-		mark = nil
-	}
-	wait, opened := h.Breaker.Fail(d.Clock.Now(), mark)
+	// A record in a retry topic was counted on the main topic, and is still one record.
+	wait, opened := h.Breaker.Fail(d.Clock.Now(), &t.mark, !d.Listener.ReadsRetries())
 	if opened {
 		d.series[h].BreakerOpened.Inc()
 		d.Log.Error("circuit breaker opened; records wait until a call succeeds", fields(t, failed, zap.String("handler", h.Name))...)
@@ -66,11 +61,11 @@ func (d *Dispatcher) fail(ctx context.Context, t *Task, h *plan.Handler, failed 
 	if h.Batch == nil {
 		d.logRetry(t, h, delay)
 	}
-	return d.after(delay)
+	return d.afterFailure(delay)
 }
 
 func (d *Dispatcher) logRetry(t *Task, h *plan.Handler, delay time.Duration, more ...zap.Field) {
-	d.Log.Warn("handler failed; retrying", fields(t, t.last, append(more, zap.String("handler", h.Name), zap.Duration("retry_in", delay))...)...)
+	d.failures.write(zap.WarnLevel, "handler failed; retrying", t, t.last, append(more, zap.String("handler", h.Name), zap.Duration("retry_in", delay))...)
 }
 
 // forward finishes the record by writing it to the next retry topic, if any.
@@ -89,19 +84,19 @@ func (d *Dispatcher) forward(ctx context.Context, t *Task, h *plan.Handler, fail
 	}
 	t.Finished = true
 	d.series[h].Retries.Inc()
-	d.Log.Warn("handler failed; retrying", fields(t, failed, zap.String("handler", h.Name), zap.String("retry_topic", topic.Name))...)
+	d.failures.write(zap.WarnLevel, "handler failed; retrying", t, failed, zap.String("handler", h.Name), zap.String("retry_topic", topic.Name))
 	return Result{Effects: []*record.Out{out}}
 }
 
 // giveUp sends the record on its way to the dead-letter topic.
 func (d *Dispatcher) giveUp(ctx context.Context, t *Task, cause *failure.Error) Result {
 	if d.Listener.Broadcast {
-		d.Log.Error("skipping a record that failed; a broadcast listener writes no dead letters", fields(t, cause)...)
+		d.failures.write(zap.ErrorLevel, "skipping a record that failed; a broadcast listener writes no dead letters", t, cause)
 		d.Metrics.Skipped.WithLabelValues(string(cause.Kind)).Inc()
 		t.Finished = true
 		return Result{}
 	}
-	d.Log.Error("dead-lettering a record", fields(t, cause)...)
+	d.failures.write(zap.ErrorLevel, "dead-lettering a record", t, cause)
 	t.cause, t.outages = cause, 0
 	return d.deadLetter(ctx, t)
 }
@@ -116,19 +111,10 @@ func (d *Dispatcher) deadLetter(ctx context.Context, t *Task) (result Result) {
 	} else if err := d.WriteOversized(ctx, forms[:]); err != nil {
 		t.outages++
 		delay := outageRetry.Delay(t.outages)
-		d.Log.Error("cannot write a dead letter; its record stays unfinished",
-			append(call.Fields(t.Record), zap.Error(err), zap.Duration("retry_in", delay))...)
-		return d.after(delay)
+		d.failures.write(zap.ErrorLevel, "cannot write a dead letter; its record stays unfinished", t, failure.New(t.cause.Kind, err), zap.Duration("retry_in", delay))
+		return d.afterFailure(delay)
 	}
 	t.Finished = true
 	d.Metrics.DeadLetters.WithLabelValues(string(t.cause.Kind)).Inc()
 	return result
-}
-
-func fields(t *Task, failed *failure.Error, more ...zap.Field) []zap.Field {
-	fields := append(call.Fields(t.Record), zap.String("cause", string(failed.Kind)), zap.Int("attempts", t.failures), zap.String("error", failed.Error()))
-	if failed.Stack != nil {
-		fields = append(fields, zap.ByteString("stack", failed.Stack))
-	}
-	return append(fields, more...)
 }

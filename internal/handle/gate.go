@@ -20,7 +20,7 @@ func (d *Dispatcher) gate(t *Task, h *plan.Handler) time.Duration {
 		}
 	}
 	if h.Breaker != nil {
-		return h.Breaker.Wait(d.Clock.Now())
+		return h.Breaker.Wait(d.Clock.Now(), t.mark)
 	}
 	return 0
 }

@@ -40,6 +40,7 @@ type Dispatcher struct {
 	tracer                tracing.Tracer
 	series                map[*plan.Handler]metrics.Handler
 	timed                 bool
+	failures              failureLog
 	epoch                 time.Time
 	wallEpoch, wallReadIn atomic.Int64
 }
@@ -48,12 +49,13 @@ type Dispatcher struct {
 func New(c Config) *Dispatcher {
 	l := c.Listener
 	d := &Dispatcher{
-		Config: c,
-		timed:  l.Timed(),
-		epoch:  time.Now(),
-		group:  c.Prefix + cmp.Or(l.Parent, l.Group),
-		tracer: tracing.New(c.Traces, c.Prefix+l.Group),
-		series: map[*plan.Handler]metrics.Handler{},
+		Config:   c,
+		timed:    l.Timed(),
+		epoch:    time.Now(),
+		failures: failureLog{log: c.Log, kinds: map[logKind]int{}},
+		group:    c.Prefix + cmp.Or(l.Parent, l.Group),
+		tracer:   tracing.New(c.Traces, c.Prefix+l.Group),
+		series:   map[*plan.Handler]metrics.Handler{},
 	}
 	for _, h := range l.Router.Handlers {
 		d.series[h] = c.Metrics.Handler(h.Name)
@@ -65,6 +67,9 @@ func New(c Config) *Dispatcher {
 // is their partition's, and ctx ends when that is given up.
 func (d *Dispatcher) Attempt(ctx context.Context, tasks []*Task, state store.Store) Result {
 	t := tasks[0]
+	if t.handler == nil && state != nil && repeatsRebuilt(t.Record, state) {
+		return d.skip(t)
+	}
 	if t.timing != nil && t.timing.tick {
 		result, busy := d.catchUp(ctx, t, state)
 		t.Finished = !busy
@@ -109,6 +114,10 @@ func (d *Dispatcher) attempt(ctx context.Context, t *Task, h, called *plan.Handl
 
 func (d *Dispatcher) after(wait time.Duration) Result {
 	return Result{Next: Again, At: d.Clock.Now().Add(wait)}
+}
+
+func (d *Dispatcher) afterFailure(wait time.Duration) Result {
+	return Result{Next: Again, At: d.Clock.Now().Add(wait), Failed: true}
 }
 
 // interval is a call's, in time since the dispatcher's epoch.

@@ -9,6 +9,8 @@ import (
 	"github.com/headwater/headwater/internal/handle/failure"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/store"
+	"github.com/headwater/headwater/internal/store/changelog"
 )
 
 // route returns the record's handler, or else what became of it without one.
@@ -77,4 +79,16 @@ func (d *Dispatcher) replayed(r *record.Record) *plan.Handler {
 		return nil
 	}
 	return d.Listener.Router.Due[string(r.Header(deadletter.StateHeader))]
+}
+
+// repeatsRebuilt reports whether a record is the replay of a dead letter whose original has just
+// been read again, to rebuild the state.
+func repeatsRebuilt(r *record.Record, state store.Store) bool {
+	if r.Header(deadletter.ForGroupHeader) == nil {
+		return false
+	}
+	// If the disk fails, the partition is dropped with all that it has done.
+	stored, _ := state.Get(changelog.RebuildKey)
+	rebuild := changelog.ParseRebuild(stored.Data)
+	return r.Offset < rebuild.Until && (r.Header(deadletter.StateHeader) != nil || !deadletter.FirstTimestamp(r).Before(rebuild.Since))
 }

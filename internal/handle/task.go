@@ -44,6 +44,17 @@ func (t *Task) Trouble() (last *failure.Error, count int) {
 	return cmp.Or(t.cause, t.last), t.failures + t.outages
 }
 
+// GiveUp has the task's next turn dead-letter it with its latest failure, and reports whether there is one.
+func (t *Task) GiveUp() bool {
+	if t.timing != nil && t.timing.firing != nil {
+		t = t.timing.firing
+	} else if t.Record.Offset == record.NoOffset {
+		return false
+	}
+	t.cause = cmp.Or(t.cause, t.last)
+	return t.cause != nil
+}
+
 func (t *Task) tried() bool { return t.failures > 0 || t.outages > 0 || t.cause != nil }
 
 // Result is what came of a turn. Its effects count together with the tasks that it has finished.
@@ -52,6 +63,8 @@ type Result struct {
 	// Next says when the tasks that are left in the lane get a turn.
 	Next Next
 	At   time.Time
+	// Failed is set if the lane waits after a failure, rather than for its turn under a limit.
+	Failed bool
 	// Wake, unless nil, replaces the time at which the key needs a [Tick].
 	Wake *time.Time
 	// Took is how long the handler ran.
@@ -75,7 +88,7 @@ const (
 // join adds what came of another record of the same batch.
 func (r *Result) join(other Result) {
 	r.Effects, r.Next = append(r.Effects, other.Effects...), max(r.Next, other.Next)
-	if other.At.After(r.At) {
+	if r.Failed = r.Failed || other.Failed; other.At.After(r.At) {
 		r.At = other.At
 	}
 }

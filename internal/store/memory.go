@@ -24,6 +24,9 @@ func (decoders InMemory) Open(_ context.Context, _ int32, log Changelog, _ func(
 	return &memory{decoders: decoders, stores: map[string]map[string]fields{}}, log.Low, nil
 }
 
+// Full implements Provider.
+func (InMemory) Full() error { return nil }
+
 // Close implements Provider.
 func (InMemory) Close() error { return nil }
 

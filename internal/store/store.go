@@ -60,6 +60,8 @@ type Provider interface {
 	// which it lacks the changelog. Damage that is found later goes to damaged, from any
 	// goroutine, and the next Open starts afresh.
 	Open(ctx context.Context, partition int32, log Changelog, damaged func(error)) (_ Store, from int64, _ error)
+	// Full returns how little room is left, if changes should wait for more.
+	Full() error
 	// Close follows that of all stores.
 	Close() error
 }

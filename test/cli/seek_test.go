@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 	"time"
 
@@ -84,4 +85,29 @@ func (s scene) awaitCommit(group, topic string, offset int64) {
 		commit := s.Commits(group, topic)[0]
 		return commit.At == offset && commit.Metadata == ""
 	})
+}
+
+func TestARebuildCountsAReplayedDeadLetterAndItsOriginalOnce(t *testing.T) {
+	s := newScene(t)
+	s.CreateTopic(probe.In, 1)
+	replay := func() {
+		s.Produce(probe.In, harness.Record("k0", `{"seq":0}`, "headwater-for-group", s.Name(probe.Group)))
+	}
+	s.Produce(probe.In, keyed(3, 1)...)
+	replay()
+	s.CreateTopic(probe.Group+"-changelog", 1, "cleanup.policy=compact")
+	s.SetCommit(probe.Group, probe.In, 0, 4, "")
+
+	s.ok("seek", probe.Group, "--to", "earliest", "--reset-state")
+	s.awaitCommit(probe.Group, probe.In, 0)
+	replay()
+	replica := s.startProbe(probe.Stateful)
+	s.WaitCaughtUp(probe.Group, probe.In)
+	equal(t, "results: the originals, and the replay since", len(s.Read(probe.Out)), 4)
+	equal(t, "a warning about the state", strings.Contains(replica.Output(), "not moved with it"), false)
+
+	_, err := s.Admin.CreatePartitions(t.Context(), 1, s.Name(probe.In))
+	check(t, err)
+	harness.Eventually(t, "the new partition", func() bool { return len(s.Spans(probe.In)) == 2 })
+	contains(t, s.exec(tool(t), "doctor", probe.Group).stdout, "partition-count-changed", "built on 1")
 }

@@ -138,6 +138,9 @@ func TestDirectoryOfARecreatedChangelogIsRebuilt(t *testing.T) {
 	if _, err := a.Admin.DeleteTopic(t.Context(), a.Name(changelog)); err != nil {
 		t.Fatal(err)
 	}
+	wantRefusal(t, a.launch(env{"STATE_DIR": a.stateDir(1)}), "the changelog was deleted or recreated")
+	// This is what `headwater seek --keep-state` does.
+	a.SetCommit(probe.Group, probe.In, 0, 5, "")
 	// The new log grows past the old checkpoint, with other entries.
 	for key := range a.texts {
 		a.texts[key] = ""

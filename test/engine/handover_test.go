@@ -81,6 +81,8 @@ func TestStuckKeyDelaysNoOtherAndAHandOverRepeatsNothing(t *testing.T) {
 func TestFullPartitionIsPausedAloneAndResumesAfterComingBack(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, probe.AtLeastOnce, 2)
+	// Otherwise the stuck keys would be parked.
+	s.env["PROBE_PARTITION_ORDER"] = "1"
 	for partition, key := range []string{"left", "right"} {
 		s.ProduceTo(probe.In, int32(partition), s.stuck(key, key, 3000)...)
 	}

@@ -76,7 +76,7 @@ func TestRecordsLostToRetentionAreLoggedAndCounted(t *testing.T) {
 	s.send(s.records(10, 1)...)
 	s.SetCommit(probe.Group, probe.In, 0, 2, "")
 	s.deleteRecordsBefore(7)
-	r := s.start()
+	r := s.start(env{"PROBE_PARTITION_ORDER": "1"})
 	s.waitCaughtUp()
 	if expired, handled := r.Metric("headwater_offsets_expired_total"), len(s.journal(probe.Ended)); expired != 5 || handled != 3 {
 		t.Errorf("%v expired and %d handled, want 5 and 3", expired, handled)

@@ -127,7 +127,7 @@ func TestWorkInFlightIsBoundedInBytes(t *testing.T) {
 	for range 40 {
 		s.send(s.record("k", probe.Command{Padding: strings.Repeat("x", 200_000)}))
 	}
-	r := s.start(env{"MAX_IN_FLIGHT_BYTES": "1000000"})
+	r := s.start(env{"MAX_IN_FLIGHT_BYTES": "1000000", "PROBE_PARTITION_ORDER": "1"})
 	s.waitMetric(r, 1, "headwater_partitions", "state=paused")
 	if n := r.Metric("headwater_in_flight_bytes"); n > 4e6 {
 		t.Errorf("%v bytes of an 8 MB backlog are in flight", n)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
+	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/testkit/harness"
 	"github.com/headwater/headwater/test/probe"
 )
@@ -84,5 +85,28 @@ func TestUnreadableStateIsRefused(t *testing.T) {
 			s.SetCommit(probe.Group, probe.In, 0, 0, "")
 			wantRefusal(t, s.launch(), cause)
 		})
+	}
+}
+
+func TestNoRecordIsHandledAgainstTheWrongStateWhenItsTopicGrows(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, probe.Stateful, 2)
+	s.send(s.records(50, 50)...)
+	r := s.start()
+	s.waitCaughtUp()
+	s.addPartition()
+	harness.Eventually(t, "the new partition", func() bool { return len(s.Spans(probe.In)) == 3 })
+	moved := map[string]bool{}
+	for _, rec := range s.records(50, 50) {
+		partition := kafka.PartitionOf(rec.Key, 3)
+		if moved[string(rec.Key)] = partition != kafka.PartitionOf(rec.Key, 2); partition < 2 {
+			s.ProduceTo(probe.In, partition, rec)
+		}
+	}
+	wantRefusal(t, r, "has 3 partitions, but its state")
+	for _, call := range s.journal(probe.Began) {
+		if call.Seq > 50 && moved[call.Key] {
+			t.Errorf("%s was handled away from its state", call.Key)
+		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/listener"
+	"github.com/headwater/headwater/listener/listenertest"
 )
 
 func TestAHandlersPolicyReplacesItsListeners(t *testing.T) {
@@ -113,7 +114,7 @@ func TestAnOutageBehindABreakerDeadLettersNothingAndIsProbedSlowly(t *testing.T)
 			a.Send("in", v, v)
 		}
 		s.want("0", "1", "2")
-		a.Advance(10 * time.Second)
+		a.Advance(10500 * time.Millisecond)
 		equal(t, 10, len(s.take()))
 		equal(t, nil, values(a.DeadLetters("in")))
 
@@ -151,4 +152,20 @@ func TestOneBadRecordDoesNotOpenABreakerOnItsWayThroughRetryTopics(t *testing.T)
 		a.Advance(time.Minute)
 		equal(t, []string{"bad"}, values(a.DeadLetters("in")))
 	})
+}
+
+func TestPoisonRecordsDoNotKeepABreakerOpen(t *testing.T) {
+	for _, poisons := range []int{1, 5} {
+		s := &service{t: t, failing: func(v string) bool { return v == "bad" }}
+		a := listenertest.New(t, s.on(listener.Breaker(poisons, 10*time.Second), listener.OnEvery((*service).Handle)))
+		for i := range poisons {
+			a.Send("in", fmt.Sprint("poison", i), "bad")
+		}
+		for i := range 60 {
+			a.Advance(time.Minute)
+			a.Send("in", fmt.Sprint("key", i), "good")
+		}
+		equal(t, 60, len(slices.DeleteFunc(s.take(), s.failing)))
+		equal(t, poisons, len(a.DeadLetters("in")))
+	}
 }

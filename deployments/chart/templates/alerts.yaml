@@ -87,6 +87,22 @@ spec:
           annotations:
             summary: Listener {{ "{{ $labels.listener }}" }} on {{ "{{ $labels.instance }}" }} keeps giving up partitions.
             description: Look for a pod that restarts, an autoscaler that swings, or sessions that time out.
+        - alert: HeadwaterKeysParked
+          expr: |
+            sum by (namespace, job, listener) (headwater_parked_keys{ {{- $own }}}) > 0
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: Listener {{ "{{ $labels.listener }}" }} has {{ "{{ $value }}" }} stuck keys, whose records wait in Kafka.
+            description: The console shows each key and its error, and can send the blocking record to the dead letters.
+        - alert: HeadwaterParkedKeyNearsRetention
+          expr: |
+            predict_linear(headwater_parked_retention_margin{ {{- $own }}}[1h], 6 * 3600) < 0
+          for: 15m
+          labels: {severity: critical}
+          annotations:
+            summary: Within six hours, retention will reach a parked key's records in {{ "{{ $labels.topic }}" }}.
+            description: Raise the topic's retention now, and then free the key.
         - alert: HeadwaterRecordsExpired
           expr: |
             sum by (namespace, job, listener) (

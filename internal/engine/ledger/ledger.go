@@ -1,5 +1,7 @@
 package ledger
 
+import "maps"
+
 // Entry is an unfinished record's place in the ledger.
 type Entry struct {
 	offset     int64
@@ -17,6 +19,11 @@ type Ledger struct {
 	// listBytes is the encoded length of the list. Finishing an entry merges two
 	// deltas and never lengthens it, so checking on delivery is enough.
 	listBytes int
+	// parked has, by a key's hash, the offset from which all of its records are unfinished,
+	// whatever the list says.
+	parked map[uint64]int64
+	// Changelog is set once the partition is known to have written to its changelog.
+	Changelog bool
 	// spare links finished entries, for use again.
 	spare *Entry
 }
@@ -27,12 +34,12 @@ func New(offset int64) *Ledger { return &Ledger{end: offset} }
 // Restore resumes from a commit. Metadata that this package did not write for
 // this very offset means that nothing is finished, and ours is false.
 func Restore(offset int64, metadata string) (l *Ledger, ours bool) {
-	unfinished, end, ok := decode(offset, metadata)
+	c, ok := decode(offset, metadata)
 	if !ok {
 		return New(offset), false
 	}
-	l = New(end)
-	for _, o := range unfinished {
+	l = &Ledger{end: c.end, parked: c.parked, Changelog: c.changelog}
+	for _, o := range c.unfinished {
 		l.push(o)
 	}
 	l.awaited = l.head
@@ -40,9 +47,9 @@ func Restore(offset int64, metadata string) (l *Ledger, ours bool) {
 }
 
 // Fits reports whether the record at offset can be delivered without the risk
-// of a commit whose metadata the broker would refuse.
+// of a commit whose metadata the broker would refuse. That leaves room to park a key.
 func (l *Ledger) Fits(offset int64) bool {
-	return offset < l.end || l.tail == nil || l.listBytes+uvarintLen(offset-l.tail.offset) <= maxListBytes
+	return offset < l.end || l.tail == nil || l.usedBytes()+parkedBytes+uvarintLen(offset-l.tail.offset) <= maxListBytes
 }
 
 // Deliver enters a record. Offsets must ascend and fit. The result is nil when
@@ -84,6 +91,7 @@ func (l *Ledger) Truncate(position int64) {
 	}
 	l.awaited = l.head
 	l.end = min(l.end, position)
+	maps.DeleteFunc(l.parked, func(_ uint64, from int64) bool { return from >= position })
 }
 
 // Finish marks a delivered record as finished. The entry must not be used again.
@@ -103,8 +111,20 @@ func (l *Ledger) Finish(e *Entry) {
 	e.prev, e.next, l.spare = nil, l.spare, e
 }
 
-// Offset is the lowest unfinished offset: where the next owner starts to read.
+// Offset is the lowest unfinished offset, which is the one to commit.
 func (l *Ledger) Offset() int64 {
+	offset := l.Start()
+	for _, from := range l.parked {
+		offset = min(offset, from)
+	}
+	return offset
+}
+
+// End is the offset after the last one that the ledger knows of.
+func (l *Ledger) End() int64 { return l.end }
+
+// Start is where the next owner starts to read, except for the parked keys.
+func (l *Ledger) Start() int64 {
 	if l.head != nil {
 		return l.head.offset
 	}
@@ -123,7 +143,7 @@ func (l *Ledger) Metadata() string {
 	for e := l.head; e != nil && e.offset < end; e = e.next {
 		unfinished = append(unfinished, e.offset)
 	}
-	return encode(l.Offset(), end, unfinished)
+	return contents{l.Start(), end, unfinished, l.parked, l.Changelog}.encode()
 }
 
 func (l *Ledger) push(offset int64) *Entry {

@@ -4,8 +4,10 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"hash/crc32"
+	"maps"
 	"math"
 	"math/bits"
+	"slices"
 	"strings"
 )
 
@@ -18,69 +20,104 @@ const MaxMetadataBytes = 4096
 //	uvarint   end minus that offset
 //	uvarint*  the distance from each unfinished offset to the next, below end
 //	4 bytes   CRC-32 (IEEE, big-endian) of the above
+//
+// Version 2, "hw2:", is written only while a key is parked. Its first field is the lowest offset
+// that is unfinished apart from those keys, and before that come:
+//
+//	uvarint   the number of keys, and for each:
+//	8 bytes   its hash, big-endian
+//	uvarint   the offset from which it is unfinished
+//
+// Either can end in a line feed, which says that the partition's changelog is not empty. Base64
+// decoders pass over it, so it harms no reader that does not know of it.
 const (
-	version1 = "hw1:"
+	version1, version2 = "hw1:", "hw2:"
+	changelogMark      = "\n"
 	// maxListBytes leaves room for the prefix, the other fields and base64.
 	maxListBytes = 3000
 )
 
-// encode expects unfinished to be empty or to start with offset.
-func encode(offset, end int64, unfinished []int64) string {
-	b := binary.AppendUvarint(make([]byte, 0, 24+2*len(unfinished)), uint64(offset))
-	b = binary.AppendUvarint(b, uint64(end-offset))
-	for i := 1; i < len(unfinished); i++ {
-		b = binary.AppendUvarint(b, uint64(unfinished[i]-unfinished[i-1]))
-	}
-	b = binary.BigEndian.AppendUint32(b, crc32.ChecksumIEEE(b))
-	return version1 + base64.RawStdEncoding.EncodeToString(b)
+// contents are those of one commit's metadata. Unless it is empty, unfinished begins with start.
+type contents struct {
+	start, end int64
+	unfinished []int64
+	parked     map[uint64]int64
+	changelog  bool
 }
 
-func decode(offset int64, metadata string) (unfinished []int64, end int64, ok bool) {
-	text, ok := strings.CutPrefix(metadata, version1)
-	if !ok || offset < 0 || len(metadata) > MaxMetadataBytes {
-		return nil, 0, false
+func (c contents) encode() string {
+	version, b := version1, make([]byte, 0, 24+2*len(c.unfinished))
+	if len(c.parked) > 0 {
+		version, b = version2, binary.AppendUvarint(b, uint64(len(c.parked)))
+		for _, key := range slices.Sorted(maps.Keys(c.parked)) {
+			b = binary.AppendUvarint(binary.BigEndian.AppendUint64(b, key), uint64(c.parked[key]))
+		}
 	}
-	b, err := base64.RawStdEncoding.DecodeString(text)
+	b = binary.AppendUvarint(binary.AppendUvarint(b, uint64(c.start)), uint64(c.end-c.start))
+	for i := 1; i < len(c.unfinished); i++ {
+		b = binary.AppendUvarint(b, uint64(c.unfinished[i]-c.unfinished[i-1]))
+	}
+	text := version + base64.RawStdEncoding.EncodeToString(binary.BigEndian.AppendUint32(b, crc32.ChecksumIEEE(b)))
+	if c.changelog {
+		text += changelogMark
+	}
+	return text
+}
+
+// decode refuses metadata that was not written for that offset.
+func decode(offset int64, metadata string) (c contents, ok bool) {
+	version := metadata[:min(len(metadata), len(version1))]
+	if version != version1 && version != version2 || len(metadata) > MaxMetadataBytes {
+		return c, false
+	}
+	b, err := base64.RawStdEncoding.DecodeString(metadata[len(version):])
 	if err != nil || len(b) < crc32.Size {
-		return nil, 0, false
+		return c, false
 	}
 	b, sum := b[:len(b)-crc32.Size], b[len(b)-crc32.Size:]
-	if crc32.ChecksumIEEE(b) != binary.BigEndian.Uint32(sum) {
-		return nil, 0, false
+	f := fields{b, crc32.ChecksumIEEE(b) == binary.BigEndian.Uint32(sum)}
+	if c.changelog = strings.HasSuffix(metadata, changelogMark); version == version2 {
+		c.parked = f.parked()
 	}
-	return decodeFields(offset, b)
+	c.start = f.number(math.MaxInt64)
+	c.end = c.start + f.number(math.MaxInt64-c.start)
+	if c.end > c.start {
+		c.unfinished = []int64{c.start}
+	}
+	f.ok = f.ok && len(f.rest)+len(c.parked)*parkedBytes <= maxListBytes
+	for at := c.start; f.ok && len(f.rest) > 0; {
+		delta := f.number(c.end - 1 - at)
+		at, f.ok = at+delta, f.ok && delta > 0
+		c.unfinished = append(c.unfinished, at)
+	}
+	return c, f.ok && offset == slices.Min(append(slices.Collect(maps.Values(c.parked)), c.start))
 }
 
-func decodeFields(offset int64, b []byte) (unfinished []int64, end int64, ok bool) {
-	next := func(limit int64) (int64, bool) {
-		v, n := binary.Uvarint(b)
-		if n <= 0 || v > uint64(limit) {
-			return 0, false
+// fields reads metadata. ok stays set while all of it is well formed.
+type fields struct {
+	rest []byte
+	ok   bool
+}
+
+func (f *fields) number(limit int64) int64 {
+	v, n := binary.Uvarint(f.rest)
+	if f.ok = f.ok && n > 0 && limit >= 0 && v <= uint64(limit); !f.ok {
+		return 0
+	}
+	f.rest = f.rest[n:]
+	return int64(v)
+}
+
+func (f *fields) parked() map[uint64]int64 {
+	parked := map[uint64]int64{}
+	for range f.number(MaxParked) {
+		if f.ok = f.ok && len(f.rest) >= 8; f.ok {
+			key := binary.BigEndian.Uint64(f.rest)
+			f.rest = f.rest[8:]
+			parked[key] = f.number(math.MaxInt64)
 		}
-		b = b[n:]
-		return int64(v), true
 	}
-	if written, ok := next(math.MaxInt64); !ok || written != offset {
-		return nil, 0, false
-	}
-	span, ok := next(math.MaxInt64 - offset)
-	if !ok || len(b) > maxListBytes {
-		return nil, 0, false
-	}
-	end = offset + span
-	if span == 0 {
-		return nil, end, len(b) == 0
-	}
-	unfinished = []int64{offset}
-	for at := offset; len(b) > 0; {
-		delta, ok := next(end - 1 - at)
-		if !ok || delta == 0 {
-			return nil, 0, false
-		}
-		at += delta
-		unfinished = append(unfinished, at)
-	}
-	return unfinished, end, true
+	return parked
 }
 
 func uvarintLen(v int64) int { return (bits.Len64(uint64(v)|1) + 6) / 7 }

@@ -52,6 +52,7 @@ func (p *Partition) keep(effects []*record.Out) {
 	p.outs = append(p.outs, effects...)
 	for _, out := range effects {
 		p.totals.EffectBytes += out.Size()
+		p.ledger.Changelog = p.ledger.Changelog || out.Change
 	}
 	p.totals.Effects = len(p.outs)
 	last := p.writtenBytes

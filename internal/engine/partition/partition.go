@@ -6,9 +6,10 @@
 package partition
 
 import (
-	"hash/maphash"
 	"sync"
 	"time"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/headwater/headwater/internal/engine/ledger"
 	"github.com/headwater/headwater/internal/engine/scheduler"
@@ -59,12 +60,15 @@ type open struct {
 	now      time.Time
 	// backlog holds the fetched records for which there is no room in flight yet.
 	backlog []*record.Record
+	// shed, unless 0, is the size of the record at the position, for which there was no room.
+	shed int
 	// allowance is the room in bytes.
 	allowance int
 	totals    Totals
 	// ticks counts the tasks without a record.
 	ticks int
 	waits
+	parking
 	outbox
 }
 
@@ -75,9 +79,10 @@ type Totals struct {
 	Effects, EffectBytes    int
 }
 
-// task is a record in flight or, with no entry, a tick.
+// task is a record in flight or, with no size, a tick.
 type task struct {
 	handle.Task
+	// entry is nil for a tick, and for a record that counts as unfinished because its key is parked.
 	entry *ledger.Entry
 	size  int
 	// alarm is set for a tick that its key's wake time has started.
@@ -121,8 +126,8 @@ type Start struct {
 // Open ends the loading.
 func (p *Partition) Open(s Start) {
 	p.phase = Running
-	p.open = open{ledger: s.Ledger, position: s.Ledger.Offset(), waits: newWaits(s.Alarms)}
-	if p.savedOffset = p.position; s.Unsaved {
+	p.open = open{ledger: s.Ledger, position: s.Ledger.Start(), waits: newWaits(s.Alarms), parking: newParking(s.Ledger)}
+	if p.savedOffset = s.Ledger.Offset(); s.Unsaved {
 		p.version++
 	}
 	for _, t := range p.running {
@@ -137,13 +142,27 @@ func (p *Partition) Open(s Start) {
 
 // Halt starts nothing more, and forgets the records that are not in flight.
 func (p *Partition) Halt() {
-	if p.phase == Running && len(p.backlog) > 0 {
-		p.position = p.backlog[0].Offset
-		p.backlog, p.totals.Backlog, p.totals.BacklogBytes = nil, 0, 0
-	}
-	if p.phase != Dropped {
+	if p.Shed(); p.phase != Dropped {
 		p.phase = Halted
 	}
+}
+
+// Shed forgets the backlog, which is to be fetched again once the partition is no longer full.
+func (p *Partition) Shed() {
+	if len(p.backlog) > 0 {
+		p.position, p.shed = p.backlog[0].Offset, p.backlog[0].Size()
+		p.backlog, p.totals.Backlog, p.totals.BacklogBytes = nil, 0, 0
+	}
+}
+
+// Full reports whether a record is waiting for room.
+func (p *Partition) Full() bool {
+	return len(p.backlog) > 0 || p.shed > 0 && !p.hasRoom(p.position, p.shed)
+}
+
+func (p *Partition) hasRoom(offset int64, size int) bool {
+	held := &p.totals
+	return held.InFlight-p.parkedTasks+p.ticks < MaxInFlight && (held.InFlight == 0 || held.InFlightBytes+size <= p.allowance) && p.ledger.Fits(offset)
 }
 
 // Drop gives up what is not committed.
@@ -158,7 +177,7 @@ func (p *Partition) Drop() {
 // Fetched adds the records from the position up to next. The partition must be running, and may
 // have allowance bytes in flight from now on.
 func (p *Partition) Fetched(records []*record.Record, next int64, allowance int, now time.Time) {
-	p.position, p.allowance, p.now = next, allowance, now
+	p.position, p.allowance, p.now, p.shed = next, allowance, now, 0
 	for _, r := range records {
 		if len(p.backlog) > 0 || !p.enter(r) {
 			p.backlog = append(p.backlog, r)
@@ -171,49 +190,75 @@ func (p *Partition) Fetched(records []*record.Record, next int64, allowance int,
 
 // admit moves records from the backlog into flight while there is room.
 func (p *Partition) admit() {
-	for len(p.backlog) > 0 && p.enter(p.backlog[0]) {
-		p.totals.Backlog--
-		p.totals.BacklogBytes -= p.backlog[0].Size()
-		p.backlog[0], p.backlog = nil, p.backlog[1:]
+	for {
+		for len(p.backlog) > 0 && p.enter(p.backlog[0]) {
+			p.totals.Backlog--
+			p.totals.BacklogBytes -= p.backlog[0].Size()
+			p.backlog[0], p.backlog = nil, p.backlog[1:]
+		}
+		if !p.Full() || !p.parkStuck() {
+			break
+		}
 	}
-	if len(p.backlog) > 0 {
+	if p.Full() {
 		p.endGathering()
-	} else if p.ledger.Advance(p.position) {
-		// Without this an idle group would stay one marker short of the end.
+	}
+	// Without this an idle group would stay one marker short of the end.
+	if len(p.backlog) == 0 && p.ledger.Advance(p.position) {
 		p.version++
+	}
+	if len(p.parked) > 0 {
+		p.catchUp()
 	}
 }
 
-// enter puts a record in flight, unless it is finished already, and reports whether there was room.
+// enter puts a record in flight, unless it is finished already or its key is parked, and reports
+// whether there was room.
 func (p *Partition) enter(r *record.Record) bool {
-	size, held := r.Size(), &p.totals
-	if held.InFlight+p.ticks >= MaxInFlight || held.InFlight > 0 && held.InFlightBytes+size > p.allowance || !p.ledger.Fits(r.Offset) {
-		return false
-	}
-	entry := p.ledger.Deliver(r.Offset)
-	if entry == nil {
-		// The commit may move all the same: its unfinished record may be gone.
-		p.version++
+	if len(p.parked) > 0 && p.passOver(r) {
 		return true
 	}
-	t := spareTasks.Get().(*task)
-	t.Record, t.Since, t.entry, t.size = r, p.now, entry, size
-	held.InFlight++
-	held.InFlightBytes += size
-	p.add(t)
+	size := r.Size()
+	if !p.hasRoom(r.Offset, size) {
+		return false
+	}
+	if entry := p.ledger.Deliver(r.Offset); entry != nil {
+		p.add(p.laneOf(r), p.newTask(r, entry, size))
+	} else {
+		// The commit may move all the same: its unfinished record may be gone.
+		p.version++
+	}
 	return true
 }
 
-var seed = maphash.MakeSeed()
+func (p *Partition) newTask(r *record.Record, entry *ledger.Entry, size int) *task {
+	t := spareTasks.Get().(*task)
+	t.Record, t.Since, t.entry, t.size = r, p.now, entry, size
+	p.totals.InFlight++
+	p.totals.InFlightBytes += size
+	return t
+}
 
-// add queues a task. Keys that share a hash only wait for each other.
-func (p *Partition) add(t *task) {
-	var id uint64
-	if p.order == plan.Unordered {
-		id = uint64(t.Record.Offset)
-	} else if p.order == plan.ByKey && t.Record.Key != nil {
-		id = maphash.Bytes(seed, t.Record.Key)
+// hashOf is stored in commits. Keys that share one only wait for each other.
+func hashOf(key []byte) uint64 {
+	if key == nil {
+		return 0
 	}
+	return xxhash.Sum64(key)
+}
+
+func (p *Partition) laneOf(r *record.Record) uint64 {
+	switch {
+	// A key can be parked under any order, by an earlier release of the service.
+	case p.order == plan.ByKey || len(p.parked) > 0 && p.parked[hashOf(r.Key)] != nil:
+		return hashOf(r.Key)
+	case p.order == plan.Unordered:
+		return uint64(r.Offset)
+	}
+	return 0
+}
+
+func (p *Partition) add(id uint64, t *task) {
 	if lane := p.lanes.Add(id, t); len(p.gathering) > 0 && p.gathering[lane] > 0 {
 		p.release(lane)
 	}

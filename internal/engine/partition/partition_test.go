@@ -2,10 +2,14 @@ package partition_test
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/headwater/headwater/internal/engine/ledger"
 	"github.com/headwater/headwater/internal/engine/partition"
@@ -55,11 +59,14 @@ func TestEveryRecordTakesEffectOnceAndInOrderThroughAnyInterleaving(t *testing.T
 			w.runToTheEnd()
 		})
 	}
+	if parkedRuns.Load() < 100 {
+		t.Error("hardly a key was parked")
+	}
 }
 
 func newWorld(t *testing.T, seed uint64) *world {
 	w := &world{t: t, random: rand.New(rand.NewPCG(seed, 1)), listener: &plan.Listener{Order: plan.Order(seed % 3)}, now: time.Unix(1, 0)}
-	if seed%2 == 0 {
+	if seed%4 == 0 {
 		w.listener.Router.Fallback = &plan.Handler{Batch: &plan.Batch{Records: 4, Bytes: 100}}
 	}
 	keys := [][]byte{nil, {}, {'a'}, {'b'}, {'c'}, {'d'}}
@@ -80,6 +87,8 @@ func (w *world) step() {
 	switch n := w.random.IntN(200); {
 	case n < 20:
 		w.fetch(w.random.IntN(8))
+	case n < 30:
+		w.reread(w.random.IntN(20))
 	case n < 90:
 		w.start()
 	case n < 160 && len(w.running) > 0:
@@ -87,6 +96,10 @@ func (w *world) step() {
 	case n < 175:
 		w.now = w.now.Add(time.Second)
 		w.p.Tick(w.now)
+	case n < 177:
+		w.p.Notice(w.now)
+	case n < 178:
+		w.p.Shed()
 	case n < 197:
 		w.commitSome(w.random.IntN(4*partition.MinCut), w.random.IntN(3) > 0)
 	case n < 198:
@@ -113,10 +126,27 @@ func (w *world) fetch(n int) {
 	if w.p.Phase() != partition.Running {
 		return
 	}
-	var records []*record.Record
-	next := w.end
+	records, next := w.read(w.p.Position(), n)
+	w.p.Fetched(records, next, 2000, w.now)
+	if parked, _ := w.p.Parked(); parked > 0 {
+		parkedRuns.Add(1)
+	}
+}
+
+// parkedRuns shows that the events do park keys.
+var parkedRuns atomic.Int64
+
+func (w *world) reread(n int) {
+	if from, behind, room := w.p.Behind(); behind && room {
+		records, next := w.read(from, n)
+		w.p.Reread(records, from, next)
+	}
+}
+
+func (w *world) read(from int64, n int) (records []*record.Record, next int64) {
+	next = w.end
 	for _, e := range w.events {
-		if e.Offset < w.p.Position() || e.deleted {
+		if e.Offset < from || e.deleted {
 			continue
 		} else if len(records) == n {
 			next = e.Offset
@@ -124,7 +154,7 @@ func (w *world) fetch(n int) {
 		}
 		records = append(records, &e.Record)
 	}
-	w.p.Fetched(records, next, 2000, w.now)
+	return records, next
 }
 
 func (w *world) ordered(a, b []byte) bool {
@@ -161,7 +191,7 @@ func (w *world) done(i int, next handle.Next) {
 	if next == handle.Gather && w.listener.Router.Batch() == nil {
 		next = handle.Again
 	}
-	result := handle.Result{Next: next, At: w.now.Add(time.Second)}
+	result := handle.Result{Next: next, At: w.now.Add(time.Second), Failed: true}
 	for _, task := range t.Tasks {
 		if task.Finished = next == handle.Done; task.Finished {
 			result.Effects = append(result.Effects, &record.Out{Next: task.Record.Offset, Value: padding[:w.random.IntN(len(padding))]})
@@ -195,8 +225,11 @@ func (w *world) commitSome(limit int, succeeds bool) {
 	w.p.Written(*c)
 	w.p.Committed(*c)
 	book, _ := ledger.Restore(w.commit.Offset, w.commit.Metadata)
+	parked, start := maps.Collect(book.Parked()), book.Start()
 	for _, e := range w.events {
-		if !e.deleted && (e.Offset < w.commit.Offset || book.Deliver(e.Offset) == nil) != e.durable {
+		from, isParked := parked[map[bool]uint64{true: xxhash.Sum64(e.Key)}[e.Key != nil]]
+		finished := (e.Offset < start || book.Deliver(e.Offset) == nil) && (!isParked || e.Offset < from)
+		if !e.deleted && (finished != e.durable || !finished && e.Offset < w.commit.Offset) {
 			w.t.Fatalf("the commit is wrong about offset %d, whose effect is stored: %v", e.Offset, e.durable)
 		}
 	}
@@ -206,6 +239,7 @@ func (w *world) runToTheEnd() {
 	w.load()
 	for range 3 * len(w.events) {
 		w.fetch(5)
+		w.reread(10)
 		for w.start(); len(w.running) > 0; w.start() {
 			w.done(0, handle.Done)
 		}

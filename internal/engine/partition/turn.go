@@ -12,7 +12,7 @@ import (
 type Turn struct {
 	// Tasks are the worker's own, from Next until Done.
 	Tasks []*handle.Task
-	// First is their first record. Noticed is for the partition's user, and zero at first.
+	// First is their first record. Noticed is when [Partition.Notice] first saw the turn, or zero.
 	First   *record.Record
 	Noticed time.Time
 
@@ -33,7 +33,7 @@ func (p *Partition) Next(turn *Turn) {
 	turn.lane, turn.laneID, turn.epoch, turn.index = lane, lane.ID, p.epoch, len(p.running)
 	turn.First, turn.Noticed = lane.First().Record, time.Time{}
 	p.running = append(p.running, turn)
-	if p.batch == nil {
+	if p.batch == nil || p.parked[lane.ID] != nil {
 		turn.Tasks = append(turn.Tasks[:0], &lane.First().Task)
 		return
 	}
@@ -53,6 +53,20 @@ func (p *Partition) Busy() bool {
 	return slices.ContainsFunc(p.running, func(t *Turn) bool { return t.epoch == p.epoch })
 }
 
+// Notice is for every few seconds. A turn that it sees twice is stuck.
+func (p *Partition) Notice(now time.Time) {
+	for _, t := range p.running {
+		if t.Noticed.IsZero() {
+			t.Noticed = now
+		} else if t.epoch == p.epoch && p.phase == Running {
+			p.stuck[t.lane] = true
+		}
+	}
+	if p.phase == Running {
+		p.admit()
+	}
+}
+
 // Done ends a turn. The finished records and their effects are entered in one step, so any
 // moment between two calls is a consistent cut.
 func (p *Partition) Done(turn *Turn, result handle.Result) {
@@ -69,10 +83,15 @@ func (p *Partition) Done(turn *Turn, result handle.Result) {
 	}
 
 	more := lane.Len() > len(turn.Tasks)
-	p.removeFinished(turn, lane)
+	if p.removeFinished(turn, lane); len(p.parked) > 0 {
+		p.noteParked(lane.ID)
+	}
 	p.keep(result.Effects)
 	if p.phase != Running {
 		return
+	}
+	if len(p.stuck) > 0 && result.Next != handle.Again {
+		delete(p.stuck, lane)
 	}
 	if result.Wake != nil {
 		p.wake(lane, key, *result.Wake)
@@ -84,6 +103,9 @@ func (p *Partition) Done(turn *Turn, result handle.Result) {
 		p.gather(lane, result.At)
 	case result.Next == handle.Again:
 		p.held.set(lane, result.At)
+		if result.Failed {
+			p.stuck[lane] = true
+		}
 	}
 	p.admit()
 }
@@ -104,9 +126,10 @@ func (p *Partition) removeFinished(turn *Turn, lane *lane) {
 }
 
 func (p *Partition) finish(t *task) {
-	if t.entry != nil {
-		p.ledger.Finish(t.entry)
+	if t.size > 0 {
+		p.leaveLedger(t)
 		p.version++
+		p.parkedTasks--
 		p.totals.InFlight--
 		p.totals.InFlightBytes -= t.size
 	} else if p.ticks--; t.alarm {

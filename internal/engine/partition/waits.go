@@ -81,7 +81,8 @@ func (p *Partition) Tick(now time.Time) {
 		p.alarms.set(first.key, time.Time{})
 		p.alarms.ringing[first.key] = true
 		p.ticks++
-		p.add(&task{Task: handle.Tick(p.id, []byte(first.key), now), alarm: true})
+		tick := &task{Task: handle.Tick(p.id, []byte(first.key), now), alarm: true}
+		p.add(p.laneOf(tick.Record), tick)
 	}
 }
 
@@ -136,6 +137,17 @@ func (p *Partition) endGathering() {
 		lane.First().Since = time.Time{}
 		p.release(lane)
 	}
+}
+
+// GiveUp has the record at that offset dead-lettered, and reports whether it was waiting after a failure.
+func (p *Partition) GiveUp(offset int64) bool {
+	for lane := range p.held.byKey {
+		if first := lane.First(); p.phase == Running && first.Record.Offset == offset && first.GiveUp() {
+			p.release(lane)
+			return true
+		}
+	}
+	return false
 }
 
 // Waiting yields the first task of each lane that waits for another attempt.

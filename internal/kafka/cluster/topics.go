@@ -118,7 +118,7 @@ func (c *Cluster) ensure(ctx context.Context, specs []*spec) error {
 	if pending != nil {
 		return pending
 	}
-	return c.checkChangelogs(specs)
+	return c.checkChangelogs(ctx, specs)
 }
 
 func (c *Cluster) create(ctx context.Context, p *spec) error {
@@ -172,7 +172,7 @@ func (c *Cluster) TombstonesLast(ctx context.Context, topic string) (time.Durati
 	return time.Duration(min(millis, math.MaxInt64/int64(time.Millisecond))) * time.Millisecond, err
 }
 
-func (c *Cluster) checkChangelogs(specs []*spec) error {
+func (c *Cluster) checkChangelogs(ctx context.Context, specs []*spec) error {
 	for _, p := range specs {
 		if !p.changelog {
 			continue
@@ -181,7 +181,12 @@ func (c *Cluster) checkChangelogs(specs []*spec) error {
 		if n := p.source.topic.Facts().Partitions; n != facts.Partitions {
 			return refusal{PartitionCountChanged(&p.source.topic, &p.topic, n)}
 		}
-		if !facts.Compacted {
+		config, _ := c.Admin.TopicConfig(ctx, p.topic.Name)
+		limited := cmp.Or(config["retention.ms"], "604800000") != "-1" || cmp.Or(config["retention.bytes"], "-1") != "-1"
+		if policy := config["cleanup.policy"]; strings.Contains(policy, "delete") && limited {
+			return refusal{fmt.Errorf("changelog %s has cleanup.policy=%s, so retention would delete the state of keys that have not changed for a while; "+
+				"set cleanup.policy=compact, or both retention.ms and retention.bytes to -1", p.topic.Name, policy)}
+		} else if !facts.Compacted {
 			c.Config.Log.Warn("the changelog is not known to be compacted: retention would delete state; set cleanup.policy=compact",
 				zap.String("topic", p.topic.Name))
 		}

@@ -13,6 +13,7 @@ import (
 	"io/fs"
 	"net/http"
 	"runtime/pprof"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -21,6 +22,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/headwater/headwater/internal/engine"
+	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/topology"
 )
 
@@ -68,6 +70,7 @@ func (c *Console) Mount(mux *http.ServeMux) {
 	})
 	mux.Handle("POST /console/listeners/{group}/pause", Guard(c.Token, c.pause(true)))
 	mux.Handle("POST /console/listeners/{group}/resume", Guard(c.Token, c.pause(false)))
+	mux.Handle("POST /console/listeners/{group}/stuck/{topic}/{partition}/{offset}/dead-letter", Guard(c.Token, c.deadLetter))
 	mux.Handle("GET /console/pprof/{profile}", Guard(c.Token, profile))
 }
 
@@ -107,6 +110,19 @@ func (c *Console) pause(paused bool) http.HandlerFunc {
 			return
 		}
 		w.WriteHeader(http.StatusNoContent)
+	}
+}
+
+func (c *Console) deadLetter(w http.ResponseWriter, r *http.Request) {
+	partition, partitionErr := strconv.ParseInt(r.PathValue("partition"), 10, 32)
+	offset, offsetErr := strconv.ParseInt(r.PathValue("offset"), 10, 64)
+	id := record.TopicPartition{Topic: r.PathValue("topic"), Partition: int32(partition)}
+	if partitionErr != nil || offsetErr != nil {
+		http.Error(w, "the partition and the offset must be numbers", http.StatusBadRequest)
+	} else if slices.ContainsFunc(c.Engines, func(e *engine.Engine) bool { return e.Group() == r.PathValue("group") && e.DeadLetter(id, offset) }) {
+		w.WriteHeader(http.StatusNoContent)
+	} else {
+		http.Error(w, "on this replica, that record is not waiting after a failure; an attempt at it may be running", http.StatusConflict)
 	}
 }
 

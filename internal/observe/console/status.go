@@ -74,6 +74,7 @@ type stuck struct {
 	Failures  int     `json:"failures"`
 	Cause     string  `json:"cause"`
 	Running   float64 `json:"running"`
+	Parked    bool    `json:"parked"`
 	// The rest is for those who have the token. An error's text can quote the record.
 	Key     string `json:"key"`
 	Payload string `json:"payload"`
@@ -161,7 +162,7 @@ func handlersOf(router *plan.Router, metrics series) (all []handler) {
 
 func stuckOf(in engine.Stuck, unlocked bool) stuck {
 	r := in.Record
-	s := stuck{Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Failures: in.Failures, Cause: in.Cause, Running: in.Running.Seconds()}
+	s := stuck{Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Failures: in.Failures, Cause: in.Cause, Running: in.Running.Seconds(), Parked: in.Parked}
 	if unlocked {
 		s.Key, s.Payload = clip(r.Key), clip(r.Value)
 		if in.Err != nil {

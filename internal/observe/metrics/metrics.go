@@ -52,6 +52,11 @@ type Partition struct {
 	// Lag is negative while it is unknown.
 	Lag             int64
 	Loading, Paused bool
+	// Parked counts its parked keys, and Blocked is set if it waits because no more can be.
+	Parked  int
+	Blocked bool
+	// Retained is how many offsets lie between the log's start and the oldest of their records.
+	Retained int64
 }
 
 // ForListener registers a listener's series. Gauges are read from snapshot at
@@ -111,7 +116,9 @@ var (
 	bytes     = prometheus.NewDesc("in_flight_bytes", "Size of the records polled and not finished.", nil, nil)
 	retrying  = prometheus.NewDesc("retrying_records", "Records waiting for their next attempt.", nil, nil)
 	effects   = prometheus.NewDesc("uncommitted_effects", "Emits, state changes and dead letters not yet stored.", nil, nil)
-	allGauges = []*prometheus.Desc{lag, assigned, busy, workers, records, bytes, retrying, effects}
+	parked    = prometheus.NewDesc("parked_keys", "Stuck keys whose records are left in Kafka.", []string{"topic", "partition"}, nil)
+	margin    = prometheus.NewDesc("parked_retention_margin", "Offsets that retention can delete before it reaches a parked key's records.", []string{"topic", "partition"}, nil)
+	allGauges = []*prometheus.Desc{parked, margin, lag, assigned, busy, workers, records, bytes, retrying, effects}
 )
 
 type gauges func() Snapshot
@@ -127,15 +134,21 @@ func (g gauges) Collect(metrics chan<- prometheus.Metric) {
 		metrics <- prometheus.MustNewConstMetric(d, prometheus.GaugeValue, float64(value), labels...)
 	}
 	s := g()
-	states := map[string]int64{"loading": 0, "paused": 0, "running": 0}
+	states := map[string]int64{"loading": 0, "blocked": 0, "paused": 0, "running": 0}
 	for _, p := range s.Partitions {
 		switch {
 		case p.Loading:
 			states["loading"]++
+		case p.Blocked:
+			states["blocked"]++
 		case p.Paused:
 			states["paused"]++
 		default:
 			states["running"]++
+		}
+		if p.Parked > 0 {
+			gauge(parked, int64(p.Parked), p.Topic, strconv.Itoa(int(p.Partition)))
+			gauge(margin, p.Retained, p.Topic, strconv.Itoa(int(p.Partition)))
 		}
 		if p.Lag >= 0 {
 			gauge(lag, p.Lag, p.Topic, strconv.Itoa(int(p.Partition)))

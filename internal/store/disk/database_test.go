@@ -205,3 +205,23 @@ func TestDiskThatTakesNoMoreEndsTheProcessRatherThanHang(t *testing.T) {
 		t.Error("the process was not ended with the cause")
 	}
 }
+
+// smallDisk has 1 GiB, of which that much is free.
+type smallDisk struct {
+	vfs.FS
+	free uint64
+}
+
+func (d smallDisk) GetDiskUsage(string) (vfs.DiskUsage, error) {
+	return vfs.DiskUsage{AvailBytes: d.free, TotalBytes: 1 << 30}, nil
+}
+
+func TestADiskIsFullWhileItStillHasAReserve(t *testing.T) {
+	d := openDisk(t, t.TempDir())
+	defer closeAll(t, d)
+	for free, full := range map[uint64]bool{100 << 20: true, 110 << 20: false} {
+		if d.fs = (smallDisk{d.fs, free}); (d.Full() != nil) != full {
+			t.Errorf("with %d bytes free: %v", free, d.Full())
+		}
+	}
+}

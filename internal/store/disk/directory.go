@@ -137,6 +137,16 @@ func (d *directory) sweep(now time.Time) {
 	}
 }
 
+// Full implements store.Provider. Pebble cannot go on once a write has failed, so a reserve is
+// kept for what is under way and for compaction.
+func (d *directory) Full() error {
+	usage, err := d.fs.GetDiskUsage(d.Dir)
+	if reserve := min(256<<20, usage.TotalBytes/10); err == nil && usage.AvailBytes < reserve {
+		return fmt.Errorf("%s has %d MiB free, and needs %d", d.Dir, usage.AvailBytes>>20, reserve>>20)
+	}
+	return nil
+}
+
 // Close implements store.Provider.
 func (d *directory) Close() error {
 	d.stopSweeping()

@@ -48,8 +48,9 @@ func (c *consumer) Poll(ctx context.Context, limit int) (batches []kafka.Batch, 
 		c.listener.Assigned(added)
 	}
 	c.cluster.mu.Lock()
+	bytes := 0
 	for id, position := range c.positions {
-		b, bytes := kafka.Batch{TopicPartition: id, Next: position}, 0
+		b := kafka.Batch{TopicPartition: id, Next: position}
 		for log := c.cluster.topics[id.Topic].records; b.Next < int64(len(log)) && limit > 0 && bytes < kafka.MaxPollBytes; b.Next++ {
 			b.Records, bytes, limit = append(b.Records, new(log[b.Next])), bytes+log[b.Next].Size(), limit-1
 		}

@@ -127,6 +127,13 @@ func (c *Cluster) Create(_ context.Context, name string, _, _ int, config map[st
 	return nil
 }
 
+// Delete removes a topic that no one is reading.
+func (c *Cluster) Delete(name string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.topics, name)
+}
+
 // Bounds implements kafka.Admin.
 func (c *Cluster) Bounds(_ context.Context, ids []record.TopicPartition) (map[record.TopicPartition]kafka.Bounds, error) {
 	bounds := map[record.TopicPartition]kafka.Bounds{}

@@ -76,7 +76,7 @@ type history struct {
 func play(t *testing.T, seed uint64) {
 	h := &history{t: t, random: rand.New(rand.NewPCG(seed, 0)), began: time.Now(), sent: map[string][]command{}}
 	level := h.random.IntN(4)
-	h.mode = mode{exactlyOnce: level > 0, state: level > 1, timers: level > 2, batches: h.random.IntN(4) == 0, kip848: h.random.IntN(2) == 0}
+	h.mode = mode{exactlyOnce: level > 0, state: level > 1, timers: level > 2, batches: h.random.IntN(4) == 0, kip848: h.random.IntN(2) == 0, tight: h.random.IntN(3) == 0}
 	defer func() {
 		if t.Failed() {
 			t.Logf("seed %d, %+v:\n%s", seed, h.mode, strings.Join(h.lines, "\n"))
@@ -136,7 +136,12 @@ func (h *history) send(n int) {
 		case 4:
 			c.Work = h.duration(3 * sessionTimeout)
 		case 5:
-			c.Padding = len(noise)
+			c.Padding = map[bool]int{false: len(noise)}[h.mode.tight]
+		}
+		if h.mode.tight && h.seq%3 > 0 {
+			if key = "hot"; h.random.IntN(8) == 0 {
+				c.Until = time.Now().Add(time.Second + h.duration(2*sessionTimeout))
+			}
 		}
 		value, _ := json.Marshal(c)
 		h.sent[key], records = append(h.sent[key], c), append(records, &kgo.Record{Topic: "in", Key: []byte(key), Value: value})

@@ -51,7 +51,7 @@ func (h *history) join() {
 	h.must(clusters.DeclareListener(l))
 	e := engine.New(l, clusters, engine.Settings{
 		KIP848: h.mode.kip848, SessionTimeout: sessionTimeout, TransactionTimeout: transactionTimeout, CommitInterval: 200 * time.Millisecond,
-		ShutdownTimeout: 5 * time.Second, Workers: 4, MaxInFlightBytes: 1 << 20, Clock: clock.Real{},
+		ShutdownTimeout: 5 * time.Second, Workers: 4, MaxInFlightBytes: map[bool]int{false: 1 << 20, true: 3 << 10}[h.mode.tight], Clock: clock.Real{},
 	}, engine.Telemetry{Log: log, Registry: unregistered{}})
 	h.running.Go(func() {
 		defer r.crash()

@@ -25,8 +25,10 @@ type (
 		// Failures is how many attempts fail on each replica. A rejected record fails for good.
 		Failures int
 		Rejected bool
-		Work     time.Duration
-		Padding  int
+		// Until then, every attempt fails.
+		Until   time.Time
+		Work    time.Duration
+		Padding int
 	}
 	result struct {
 		Seq, Count int
@@ -38,8 +40,8 @@ type (
 	}
 )
 
-// mode is what the service declares.
-type mode struct{ exactlyOnce, state, timers, batches, kip848 bool }
+// mode is what the service declares. A tight one has room for few records, so that keys get parked.
+type mode struct{ exactlyOnce, state, timers, batches, kip848, tight bool }
 
 // service is one replica's.
 type service struct{ with dependencies }
@@ -136,7 +138,7 @@ func (s *service) work(in input) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.running[in.Key] = false
-	if c.attempts[in.Command.Seq]++; c.attempts[in.Command.Seq] <= in.Command.Failures {
+	if c.attempts[in.Command.Seq]++; c.attempts[in.Command.Seq] <= in.Command.Failures || time.Now().Before(in.Command.Until) {
 		return errors.New("it is down")
 	}
 	return nil

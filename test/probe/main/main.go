@@ -5,12 +5,15 @@ import (
 	"os"
 
 	"github.com/headwater/headwater/app"
+	"github.com/headwater/headwater/listener"
 	"github.com/headwater/headwater/test/probe"
 )
 
 func main() {
 	if mode := probe.Mode(os.Args[1]); mode == probe.Archive {
 		app.Run(probe.ArchiveModule())
+	} else if os.Getenv("PROBE_PARTITION_ORDER") != "" {
+		app.Run(probe.Module(mode, listener.PartitionOrder()))
 	} else {
 		app.Run(probe.Module(mode))
 	}

@@ -1,0 +1,79 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/headwater/headwater/internal/handle/call"
+	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/store"
+)
+
+var stateful = plan.Listener{Topics: []string{"a"}, ExactlyOnce: true, Stores: []*plan.Store{{Name: "n"}}}
+
+func counts(ctx context.Context, _ *record.Record) error {
+	n := call.Open[int](call.From(ctx), stateful.Stores[0])
+	old, _ := n.Get("")
+	return n.Put("", old+1)
+}
+
+// fullDisk is state in memory that says when it is full.
+type fullDisk struct {
+	store.InMemory
+	full *atomic.Bool
+}
+
+func (d fullDisk) Full() error { return map[bool]error{true: errors.New("no room")}[d.full.Load()] }
+
+func TestAFullDiskPausesTheListenerUntilThereIsRoom(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		l, disk := stateful, fullDisk{store.InMemory{"n": nil}, new(atomic.Bool)}
+		l.Disk, r.settings.StateDir = func(store.DiskSettings) (store.Provider, error) { return disk, nil }, "unused"
+		r.start(l, counts)
+		disk.full.Store(true)
+		r.wait(3 * time.Second)
+		r.send("a", "k", "1")
+		r.wait(time.Hour)
+		if r.wantCalls(); r.logs.FilterMessageSnippet("is full").Len() != 1 || r.Live() != nil {
+			r.t.Error("it has not said why, or has given up")
+		}
+		disk.full.Store(false)
+		r.wait(3 * time.Second)
+		r.wantCommit("a", 1)
+	})
+}
+
+func TestAChangelogThatWasRecreatedUnderItsCommitsIsRefused(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		r.start(stateful, counts)
+		r.send("a", "k", "1")
+		r.wait(time.Second)
+		r.Delete("g-changelog")
+		_ = r.Create(r.t.Context(), "g-changelog", 1, 1, nil)
+		for _, want := range []string{"has a new id", "is empty, although"} {
+			r.wait(3 * time.Second)
+			if err := r.stop(); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "headwater seek g --to earliest --reset-state") {
+				r.t.Errorf("got %v, want %q in it", err, want)
+			}
+			r.start(stateful, counts)
+		}
+	})
+}
+
+func TestAChangelogThatRetentionWouldEmptyIsRefused(t *testing.T) {
+	for retention, refused := range map[string]bool{"": true, "60000": true, "-1": false} {
+		inBubble(t, func(r *rig) {
+			_ = r.Create(r.t.Context(), "g-changelog", 1, 1, map[string]string{"cleanup.policy": "compact,delete", "retention.ms": retention})
+			l := stateful
+			l.Group = "g"
+			if _, err := r.prepare(&l); (err != nil) != refused {
+				r.t.Errorf("retention.ms=%s: got %v", retention, err)
+			}
+		})
+	}
+}
