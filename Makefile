@@ -5,8 +5,12 @@ LINT_VERSION := 2.12.2
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/headwater/golangci-lint-$(LINT_VERSION)
 LINT := $(TOOLS)/bin/golangci-lint
 MODULES := $(dir $(shell git ls-files go.mod '*/go.mod'))
+# With -trimpath, this shares its compiled packages with the static image.
+NO_CGO := CGO_ENABLED=0 GOFLAGS="$(shell go env GOFLAGS) -trimpath"
+ON_APACHE := HEADWATER_TEST_BROKER=apache go test -count=1 -p 1 -parallel 3 -timeout 20m
+GUARANTEES := ./test/engine ./test/kongo ./test/security
 
-.PHONY: help demo test test-kafka test-registry vulncheck simulate faults fuzz bench lint
+.PHONY: help demo test test-franz test-kafka api test-registry vulncheck simulate faults fuzz bench lint
 
 help: ## List these tasks
 	@awk -F':.*## ' '/^[a-z-]+:.*## /{printf "%-14s %s\n", $$1, $$2}' Makefile
@@ -17,8 +21,15 @@ demo: ## Run the Kongo demo
 test: ## Run the tests on the embedded broker
 	go test -race ./...
 
-test-kafka: ## Run the integration tests on Apache Kafka
-	HEADWATER_TEST_BROKER=apache go test -race -count=1 -p 1 -parallel 3 -timeout 20m ./test/...
+test-franz: ## Run the engine's process tests on franz-go and the embedded broker
+	go test -race -tags franz ./app ./test/api ./test/engine
+
+test-kafka: ## Run the tests that depend on the broker on Apache Kafka, with both clients
+	$(ON_APACHE) -race ./internal/kafka/confluent $(GUARANTEES) ./test/api ./test/cli ./test/spring
+	$(NO_CGO) $(ON_APACHE) ./internal/kafka/franz $(GUARANTEES)
+
+api: ## Check that the public API is compatible with the release
+	scripts/check-api.sh
 
 test-registry: ## Run the Schema Registry client's tests on Apicurio Registry
 	scripts/test-registry.sh
@@ -30,7 +41,7 @@ simulate: ## Play HISTORIES simulated histories from SEED
 	go test -count=1 -timeout 0 -tags synctests ./internal/testkit/simulation -histories $(HISTORIES) -seed $(SEED)
 
 faults: ## Run FAULTS faults from SEED on three brokers
-	HEADWATER_TEST_BROKER=apache go test -count=1 -v -timeout 0 ./test/engine -run FaultRun -faults $(FAULTS) -seed $(SEED)
+	HEADWATER_TEST_BROKER=apache go test -count=1 -v -timeout 0 ./test/engine -run FaultRun -full-load -faults $(FAULTS) -seed $(SEED)
 
 fuzz: ## Fuzz the parsers briefly
 	go test ./internal/engine/ledger -run '^$$' -fuzz FuzzRestore -fuzztime 200000x

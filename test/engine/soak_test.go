@@ -17,6 +17,7 @@ import (
 
 var (
 	faultCount = flag.Int("faults", 10, "how many faults the fault run injects")
+	fullLoad   = flag.Bool("full-load", false, "gives the fault run 500 records a second for each service, however far behind it is")
 	faultSeed  = flag.Uint64("seed", 1, "the seed of the fault run")
 )
 
@@ -118,10 +119,10 @@ func startSoak(t *testing.T) *soak {
 	return s
 }
 
-// bearableLoad is lighter under the race detector, which also turns on Pebble's own checks.
-// The full load would then outrun the service on disk, and a backlog look like a stall.
+// bearableLoad yields to a backlog, which on a busy machine or under the race detector would
+// look like a stall.
 func (s *service) bearableLoad() (stop func()) {
-	if !harness.Race {
+	if *fullLoad {
 		return s.load()
 	}
 	const maxBacklog = 1000

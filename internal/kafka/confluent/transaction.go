@@ -31,7 +31,7 @@ func (m *member) NewTransactor(ctx context.Context, id string, o kafka.ProducerO
 	}
 	if err := p.initTransactions(ctx); err != nil {
 		p.Close()
-		return nil, fmt.Errorf("starting transactions as %s: %w", id, classify(err))
+		return nil, classify(err)
 	}
 	return &transactor{producer: p, member: m, timeout: o.Timeout}, nil
 }

@@ -42,7 +42,7 @@ func (m *member) NewTransactor(ctx context.Context, id string, o kafka.ProducerO
 		refused, fromBroker := errors.AsType[*kerr.Error](err)
 		if kafka.Misconfigured(classify(err)) || fromBroker && !passes(refused) || !sleep(ctx, m.backoff(failures)) {
 			t.Close()
-			return nil, fmt.Errorf("starting transactions as %s: %w", id, classify(err))
+			return nil, classify(err)
 		}
 	}
 }
