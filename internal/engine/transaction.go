@@ -114,6 +114,11 @@ func (x *exactlyOnce) adapt(bytes int, took time.Duration, succeeded bool) {
 		if x.stretched = x.timeout; bytes > x.maxBytes/2 {
 			x.maxBytes = min(2*x.maxBytes, 1<<30)
 		}
+	case succeeded && took < x.timeout*2/5 && bytes > x.maxBytes/2:
+		// Round trips may be what takes the time, and then a small bound would stay for good.
+		// This much more still fits if it is the bytes.
+		grown := float64(bytes) * min(2, float64(x.timeout*2/5)/float64(took))
+		x.maxBytes = min(max(x.maxBytes, int(grown)), 1<<30)
 	}
 }
 
