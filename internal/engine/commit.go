@@ -65,7 +65,7 @@ func (c *committer) backOff(err error, last time.Duration) time.Duration {
 	switch {
 	case err == nil:
 		return 0
-	case kafka.Misconfigured(err):
+	case c.fatal(err):
 		c.halt(err)
 		return time.Second
 	case errors.Is(err, kafka.ErrRebalancing):

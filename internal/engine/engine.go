@@ -51,6 +51,8 @@ type Telemetry struct {
 type reporter struct {
 	log     *zap.Logger
 	metrics *metrics.Listener
+	// fatal reports whether waiting cannot cure an error of Kafka's.
+	fatal func(error) bool
 	// halt begins the shutdown, with the cause if it is a failure.
 	halt context.CancelCauseFunc
 }
@@ -97,6 +99,7 @@ func New(l *plan.Listener, clusters *cluster.Set, s Settings, t Telemetry) *Engi
 	if l.Broadcast {
 		e.group += "-" + strings.ToLower(rand.Text())
 	}
+	e.fatal = c.Config.Fatal
 	e.running, e.halt = context.WithCancelCause(context.Background())
 	e.log, e.metrics = t.Log.With(zap.String("listener", l.Group)), metrics.ForListener(t.Registry, l.Group, e.snapshot)
 	e.topics = &topics{reporter: e.reporter, listener: l, clusters: clusters, cluster: c, lookNow: make(signal, 1)}

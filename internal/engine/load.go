@@ -60,7 +60,7 @@ func (l *loader) load(ctx context.Context, all []loading) {
 			return
 		}
 		var err error
-		if all, err = l.loadStable(ctx, all); kafka.Denied(err) || errors.Is(err, cluster.ErrPartitionCount) {
+		if all, err = l.loadStable(ctx, all); l.fatal(err) || errors.Is(err, cluster.ErrPartitionCount) {
 			l.halt(err)
 			return
 		} else if err != nil && ctx.Err() == nil {

@@ -9,7 +9,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
@@ -78,7 +77,7 @@ func (t *topics) follow(ctx context.Context, subscribe func([]string)) {
 		case t.listener.Pattern == "":
 			subscribe(names)
 			return
-		case kafka.Denied(err):
+		case t.fatal(err):
 			t.halt(err)
 		case err != nil:
 			t.log.Warn("listing the topics", zap.Error(err))

@@ -17,6 +17,8 @@ type Config struct {
 	Properties map[string]string
 	// Tokens is nil unless the user supplies OAuth tokens.
 	Tokens func(context.Context) (Token, error)
+	// Logins is nil where any refusal of the credentials is fatal.
+	Logins *Logins
 	Log    *zap.Logger
 }
 

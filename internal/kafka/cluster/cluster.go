@@ -43,6 +43,7 @@ type Cluster struct {
 
 // open makes the clients. It does not wait for a broker.
 func open(s Settings) (*Cluster, error) {
+	s.Config.Logins = new(kafka.Logins)
 	admin, err := s.Client.NewAdmin(s.Config)
 	if err != nil {
 		return nil, err
@@ -75,9 +76,10 @@ func (c *Cluster) keepEnsuring(ctx context.Context, specs []*spec) error {
 	for round := 0; ; round++ {
 		pause := min(25*time.Millisecond*(1<<min(max(0, round-2), 7)-1), 2*time.Second)
 		err := c.ensure(ctx, specs)
-		if _, refused := errors.AsType[refusal](err); refused || kafka.Misconfigured(err) {
+		if _, refused := errors.AsType[refusal](err); refused || c.Config.Fatal(err) {
 			return fmt.Errorf("the Kafka cluster at %s: %w", strings.Join(c.Config.Brokers, ","), kafka.Explain(err))
 		} else if err == nil {
+			c.Config.Logins.Worked()
 			return nil
 		}
 		if ctx.Err() == nil && !errors.Is(err, errNotVisible) {

@@ -152,7 +152,7 @@ func (c *Cluster) Relearn(ctx context.Context, t *record.Topic) error {
 
 func (c *Cluster) learn(ctx context.Context, t *record.Topic, partitions int32) error {
 	config, err := c.Admin.TopicConfig(ctx, t.Name)
-	if kafka.Denied(err) {
+	if errors.Is(err, kafka.ErrUnauthorized) {
 		c.Config.Log.Warn("assuming Kafka's default record size limit", zap.String("topic", t.Name), zap.Error(err))
 	} else if err != nil {
 		return err
@@ -165,7 +165,7 @@ func (c *Cluster) learn(ctx context.Context, t *record.Topic, partitions int32) 
 // TombstonesLast is how long compaction keeps a topic's, or Kafka's default if the client may not ask.
 func (c *Cluster) TombstonesLast(ctx context.Context, topic string) (time.Duration, error) {
 	config, err := c.Admin.TopicConfig(ctx, topic)
-	if kafka.Denied(err) {
+	if errors.Is(err, kafka.ErrUnauthorized) {
 		err = nil
 	}
 	millis, _ := strconv.ParseInt(cmp.Or(config["delete.retention.ms"], "86400000"), 10, 64)

@@ -86,7 +86,7 @@ func (c *consumer) poll(ctx context.Context, timeout time.Duration, limit int) (
 	case rdkafka.PartitionEOF:
 		c.reachEnd(partitionOf(rdkafka.TopicPartition(event)), int64(event.Offset))
 	case rdkafka.Error:
-		if event.IsFatal() || kafka.Misconfigured(classify(event)) {
+		if event.IsFatal() || c.config.Fatal(classify(event)) {
 			err, c.fatal = event, c.fatal || event.IsFatal()
 		} else {
 			logNotice(c.config.Log, event)

@@ -192,7 +192,7 @@ func (r *reader) take(limit int) []kafka.Batch {
 
 // notice logs trouble that may pass, and ends the reader if it cannot.
 func (r *reader) notice(what string, err error) {
-	if err = classify(err); kafka.Misconfigured(err) {
+	if err = classify(err); r.Fatal(err) {
 		r.fail(err)
 	} else if r.open.Err() == nil {
 		r.Log.Log(r.log.levelOf(kgo.LogLevelWarn, what), "kafka client notice", zap.String("while", what), zap.Error(err))

@@ -40,7 +40,7 @@ func (m *member) NewTransactor(ctx context.Context, id string, o kafka.ProducerO
 			return t, nil
 		}
 		refused, fromBroker := errors.AsType[*kerr.Error](err)
-		if kafka.Misconfigured(classify(err)) || fromBroker && !passes(refused) || !sleep(ctx, m.backoff(failures)) {
+		if m.Fatal(classify(err)) || fromBroker && !passes(refused) || !sleep(ctx, m.backoff(failures)) {
 			t.Close()
 			return nil, classify(err)
 		}
