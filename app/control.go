@@ -15,13 +15,12 @@ import (
 // groups. Any constructor can take it, for use from its start hook on. It is safe
 // for concurrent use, also from a handler.
 type Control struct {
-	log *zap.Logger
-
 	mu       sync.Mutex
+	log      *zap.Logger
 	switches map[string]*plan.Switch
 }
 
-func newControl(log *zap.Logger) *Control { return &Control{log: log} }
+func newControl() *Control { return &Control{} }
 
 // Pause lets running handlers finish and starts no more, also for the listener's
 // retries and dead letters. The listener keeps its partitions, and stays ready.
@@ -57,10 +56,10 @@ func (c *Control) find(group string) (*plan.Switch, error) {
 	return c.switches[group], nil
 }
 
-func (c *Control) attach(listeners []*plan.Listener) error {
+func (c *Control) attach(listeners []*plan.Listener, log *zap.Logger) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.switches = map[string]*plan.Switch{}
+	c.switches, c.log = map[string]*plan.Switch{}, log
 	for _, l := range listeners {
 		if c.switches[l.Group] != nil {
 			return fmt.Errorf("two listeners are in group %s: name them apart with listener.Group", l.Group)

@@ -30,8 +30,7 @@ func newRegistry() (prometheus.Registerer, prometheus.Gatherer) {
 
 func newMux(s *service, gatherer prometheus.Gatherer) *http.ServeMux {
 	mux := http.NewServeMux()
-	mux.Handle("GET /livez", s.probe((*engine.Engine).Live))
-	mux.Handle("GET /readyz", s.probe((*engine.Engine).Ready))
+	mux.Handle("GET /livez", probe(func(context.Context) error { return s.allEngines((*engine.Engine).Live) }))
 	mux.Handle("GET /metrics", promhttp.HandlerFor(gatherer, promhttp.HandlerOpts{}))
 	return mux
 }
@@ -47,14 +46,17 @@ func (s *service) mountConsole(p parts) {
 	c.Mount(p.Mux)
 }
 
-// probe answers 200 if check passes for all listeners, or else 503 and why.
-func (s *service) probe(check func(*engine.Engine) error) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) {
-		var err error
-		for _, e := range s.engines {
-			err = errors.Join(err, check(e))
-		}
-		if err != nil {
+func (s *service) allEngines(check func(*engine.Engine) error) (err error) {
+	for _, e := range s.engines {
+		err = errors.Join(err, check(e))
+	}
+	return err
+}
+
+// probe answers 200 if check passes, or else 503 and why.
+func probe(check func(context.Context) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if err := check(r.Context()); err != nil {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 			return
 		}
@@ -68,7 +70,7 @@ func (s *service) serve(lifecycle fx.Lifecycle, mux *http.ServeMux) {
 	if s.settings.HTTPAddr == "" {
 		return
 	}
-	server := &http.Server{Handler: boundBodies(mux, bodyPatience), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, ErrorLog: zap.NewStdLog(s.log)}
+	server := &http.Server{Handler: boundBodies(mux, bodyPatience), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
 	served := make(chan struct{})
 	lifecycle.Append(fx.StartStopHook(
 		func(ctx context.Context) error {
@@ -76,6 +78,7 @@ func (s *service) serve(lifecycle fx.Lifecycle, mux *http.ServeMux) {
 			if err != nil {
 				return fmt.Errorf("HTTP_ADDR: %w; give each replica on a machine its own port, or :0 for any free one", err)
 			}
+			server.ErrorLog = zap.NewStdLog(s.log)
 			s.log.Info("serving HTTP", zap.Stringer("address", socket.Addr()))
 			go func() {
 				defer close(served)

@@ -10,18 +10,14 @@ import (
 	"syscall"
 	"time"
 
-	"go.uber.org/dig"
 	"go.uber.org/fx"
-	"go.uber.org/multierr"
-
-	"github.com/headwater/headwater/internal/topology"
 )
 
 // Run runs the modules until SIGTERM or SIGINT, drains, and exits the process:
 // with 0 after a complete drain, otherwise with 1 and the cause on standard
 // error. A second signal ends the process at once.
 //
-// With HEADWATER_DESCRIBE set to settings, topology or asyncapi it only prints that.
+// With HEADWATER_DESCRIBE set to the name of a description, such as settings, it only prints that.
 func Run(modules ...fx.Option) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, func() {
@@ -53,18 +49,11 @@ func RunContext(ctx context.Context, modules ...fx.Option) error {
 	defer stop()
 	s := &service{stop: stop}
 	defer s.closeClusters()
-	// fx runs a module's invokes in order and before the root's, and stop hooks in
-	// reverse. So the foundation outlives the modules, and they the listeners.
-	application := fx.New(
-		fx.NopLogger,
-		fx.Supply(s),
-		fx.Module("headwater",
-			fx.Provide(loadSettings, newEnvironment, newLogger, newRegistry, newMux, newSender, newControl),
-			fx.Invoke(describeIfAsked, s.found),
-		),
-		fx.Module("modules", fx.Decorate(func(l fx.Lifecycle) fx.Lifecycle { return interruptible{l, ctx} }), fx.Options(modules...)),
-		fx.Invoke(s.assemble),
-	)
+	application := s.build(ctx, modules, fx.Provide(newSlogLogger))
+	if providedTwice(application.Err()) == "*slog.Logger" {
+		// The modules bring their own. fx finds that out before it invokes anything.
+		application = s.build(ctx, modules, fx.Options())
+	}
 	if err := application.Err(); errors.Is(err, errDescribed) {
 		return nil
 	} else if err != nil {
@@ -114,6 +103,25 @@ func RunContext(ctx context.Context, modules ...fx.Option) error {
 	return errors.Join(s.failure(), err)
 }
 
+// build relies on fx running a module's invokes in order and before the root's, and stop hooks
+// in reverse. So the foundation outlives the modules, and they the listeners.
+func (s *service) build(running context.Context, modules []fx.Option, defaults fx.Option) *fx.App {
+	return fx.New(
+		fx.NopLogger,
+		fx.Supply(s),
+		fx.Module("headwater",
+			fx.Provide(loadSettings, newEnvironment, newLogger, newRegistry, newMux, newSender, newControl), defaults,
+			fx.Invoke(describeIfAsked, s.found),
+		),
+		fx.Module("modules",
+			fx.Decorate(func(l fx.Lifecycle) fx.Lifecycle { return interruptible{l, running} }),
+			fx.Module("logger", fx.Invoke(s.useLogger)),
+			fx.Options(modules...),
+		),
+		fx.Invoke(s.assemble),
+	)
+}
+
 func (s *service) overdue() error {
 	return fmt.Errorf("stopping took longer than SHUTDOWN_TIMEOUT (%v)", s.settings.ShutdownTimeout)
 }
@@ -138,11 +146,4 @@ func (l interruptible) Append(hook fx.Hook) {
 		}
 	}
 	l.Lifecycle.Append(hook)
-}
-
-func explain(err error) error {
-	if m, ok := errors.AsType[topology.Mistake](dig.RootCause(err)); ok {
-		return m.Err
-	}
-	return errors.Join(multierr.Errors(err)...)
 }

@@ -52,14 +52,10 @@ func (s *service) failure() error {
 }
 
 // found sets up what must be there before the modules start.
-func (s *service) found(lifecycle fx.Lifecycle, settings *settings, log *zap.Logger, mux *http.ServeMux) (err error) {
-	s.settings, s.log = settings, log
-	log.Info("starting", zap.String("version", buildVersion()))
+func (s *service) found(lifecycle fx.Lifecycle, settings *settings, mux *http.ServeMux) (err error) {
+	s.settings = settings
 	if s.traces, err = s.exportTraces(lifecycle); err != nil {
 		return topology.Mistake{Err: err}
-	}
-	if settings.Kafka.GroupProtocol == kip848 && settings.vars["KAFKA_SESSION_TIMEOUT"] != "" {
-		log.Warn("KAFKA_SESSION_TIMEOUT has no effect with KAFKA_GROUP_PROTOCOL=consumer: the broker sets the session timeout")
 	}
 	s.serve(lifecycle, mux)
 	lifecycle.Append(fx.StopHook(s.clusters.Close))
@@ -85,9 +81,11 @@ func newSender(s *service, settings *settings) topology.Sender {
 type parts struct {
 	fx.In
 
-	Listeners []*plan.Listener `group:"headwater.listeners"`
-	Topics    []topology.Topic `group:"headwater.topics"`
-	Jobs      []job            `group:"headwater.jobs"`
+	Listeners []*plan.Listener  `group:"headwater.listeners"`
+	Topics    []topology.Topic  `group:"headwater.topics"`
+	Jobs      []job             `group:"headwater.jobs"`
+	Checks    []*readinessCheck `group:"headwater.checks"`
+	Sketches  []topology.Sketch `group:"headwater.sketches"`
 
 	Environment *topology.Environment
 	Control     *Control
@@ -102,9 +100,10 @@ type parts struct {
 // assemble adds the listeners and jobs, after all that they depend on.
 func (s *service) assemble(lifecycle fx.Lifecycle, p parts) error {
 	s.clusters.Settings = func(name string) (cluster.Settings, error) { return s.settings.cluster(name, p.Tokens, s.log) }
-	if err := cmp.Or(p.Control.attach(p.Listeners), s.declareTopics(p)); err != nil {
+	if err := cmp.Or(p.Control.attach(p.Listeners, s.log), s.declareTopics(p), s.mountReadiness(lifecycle, p)); err != nil {
 		return topology.Mistake{Err: err}
 	}
+	s.warnOfDefaultGroups(p.Sketches)
 	telemetry := engine.Telemetry{Log: s.log, Registry: p.Registry, Traces: cmp.Or(p.Traces, s.traces)}
 	var runs []func(context.Context) error
 	for _, l := range p.Listeners {
@@ -126,6 +125,15 @@ func (s *service) assemble(lifecycle fx.Lifecycle, p parts) error {
 	s.mountConsole(p)
 	s.supervise(lifecycle, new(append(runs, s.untilAllEnd(p.Jobs)...)))
 	return nil
+}
+
+func (s *service) warnOfDefaultGroups(sketches []topology.Sketch) {
+	for _, sketch := range sketches {
+		if d := sketch.Listener; d != nil && d.DefaultGroup && !d.Broadcast {
+			s.log.Warn("THE CONSUMER GROUP IS NOT NAMED: another service with the same default would share it, and each would miss a part of the records; "+
+				"add listener.Group, with this name to keep the position and state", zap.String("listener", d.Group))
+		}
+	}
 }
 
 func (s *service) declareTopics(p parts) (err error) {

@@ -61,14 +61,17 @@ func sketch(s topology.Sketch) fx.Option {
 // destination makes the records for a declared topic.
 type destination[T any] struct {
 	topology.Outlet
+	// declared is the topic before its variables are expanded.
+	declared string
 	// otherTypeHeaders are those, besides its own, on which the app's listeners route the topic.
 	otherTypeHeaders func() []string
 }
 
 func openDestination[T any](env *topology.Environment, o topology.Outlet) (*destination[T], error) {
+	declared := o.Topic
 	o, err := env.OpenOutlet(typed[T](o))
 	// Not at once, because those listeners may be built later.
-	return &destination[T]{o, sync.OnceValue(func() []string {
+	return &destination[T]{o, declared, sync.OnceValue(func() []string {
 		return slices.DeleteFunc(env.TypeHeaders(o.Topic), func(name string) bool { return name == cmp.Or(o.TypeHeader, DefaultTypeHeader) })
 	})}, err
 }

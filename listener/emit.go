@@ -3,26 +3,36 @@ package listener
 import (
 	"context"
 	"errors"
+	"reflect"
+	"slices"
 
 	"github.com/headwater/headwater/internal/handle/call"
 	"github.com/headwater/headwater/internal/topology"
 )
 
 // Emits declares a topic that the listener's handlers write to, and lets its
-// constructor take an [Output] of T.
+// constructor take an [Output] of T. Of several topics for one T, that writes to
+// the first, and [Output.To] chooses another.
 func Emits[T any](topic string, options ...OutputOption) Option {
 	return topology.Option(func(d *topology.Declaration) {
+		if slices.ContainsFunc(outletsOf[T](d.Emits), func(o topology.Outlet) bool { return o.Topic == topic }) {
+			d.Mistakes = append(d.Mistakes, declaredTwice[T](topic))
+		}
 		d.Outputs, d.Emits = append(d.Outputs, topic), append(d.Emits, typed[T](outlet(topic, options)))
-		topology.InjectWith(d, func(env *topology.Environment) (Output[T], error) {
-			to, err := openDestination[T](env, outlet(topic, options))
-			return Output[T]{to}, err
-		})
+		d.Injected[reflect.TypeFor[Output[T]]()] = func(env *topology.Environment) (Output[T], error) {
+			topics, err := openTopicSet[T](env, outletsOf[T](d.Emits))
+			return Output[T]{topics}, err
+		}
 	})
 }
 
 // Output writes records from inside a handler. They are held until the handler
 // has succeeded and dropped if it fails, so a retry starts clean.
-type Output[T any] struct{ to *destination[T] }
+type Output[T any] struct{ topics *topicSet[T] }
+
+// To returns the output for one of the topics that the listener [Emits] a T to. Call it once in
+// the constructor, or for each record. An emit to any other topic dead-letters the record being handled.
+func (o Output[T]) To(topic string) Output[T] { return Output[T]{o.topics.choose(topic)} }
 
 var errNoHandler = errors.New("an Output needs the context of a running handler; elsewhere, use a listener.Producer")
 
@@ -51,12 +61,14 @@ func (o Output[T]) emit(ctx context.Context, key any, value *T, headers []Header
 	c := call.From(ctx)
 	if c == nil {
 		return errNoHandler
-	} else if o.to == nil {
+	} else if o.topics == nil {
 		return c.Refuse(errors.New("this Output was not injected; declare it with listener.Emits"))
+	} else if o.topics.unknown != nil {
+		return c.Refuse(o.topics.unknown)
 	}
-	out, err := o.to.record(ctx, key, value, headers)
+	out, err := o.topics.to.record(ctx, key, value, headers)
 	if err != nil {
 		return c.Refuse(err)
 	}
-	return c.Emit(o.to.Topic, out)
+	return c.Emit(o.topics.to.Topic, out)
 }

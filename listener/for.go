@@ -48,7 +48,7 @@ func For(constructor any, options ...Option) fx.Option {
 	}
 	service := serviceOf(constructor, d)
 	if d.Group == "" {
-		d.Group = defaultGroup(service)
+		d.Group, d.DefaultGroup = defaultGroup(service), true
 	}
 	if service == nil {
 		return fx.Error(compile.Mistakes(d))

@@ -81,7 +81,7 @@ func TestMistakesInADeclarationStopStartUpByName(t *testing.T) {
 		"OnEvery takes all records":                                                             {topic, placed, listener.OnEvery((*till).Refund)},
 		"but the constructor returns":                                                           {topic, listener.On("x", (*Billing).Placed)},
 		"nor Max less than First":                                                               {topic, placed, listener.Retry(listener.Backoff{First: time.Minute, Max: time.Second})},
-		"Output[int] is declared twice":                                                         {topic, placed, listener.Emits[int]("a"), listener.Emits[int]("b")},
+		"topic a is declared twice":                                                             {topic, placed, listener.Emits[int]("a"), listener.Emits[int]("a")},
 		"a listener with state reads one topic":                                                 {listener.Topics("a", "b"), placed, state.Keep[int]("n")},
 		"remove listener.Unordered":                                                             {topic, placed, state.Keep[int]("n"), listener.Unordered()},
 		`state "n" is declared twice`:                                                           {topic, placed, state.Keep[int]("n"), state.Keep[bool]("n")},

@@ -25,9 +25,9 @@ func TopicPattern(pattern string) Option {
 }
 
 // Group names the consumer group, under which Kafka keeps the listener's
-// position and state. The default is the name of the service's package or, in
-// package main, the name of its type in lower case. Name the group before you
-// rename either: a new group starts from the beginning.
+// position and state. Always name it. The default, which start-up warns of, is the
+// name of the service's package or, in package main, of its type in lower case:
+// two services with the same would share their records.
 func Group(name string) Option {
 	return topology.Option(func(d *topology.Declaration) { d.Group = name })
 }

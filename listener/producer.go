@@ -13,14 +13,28 @@ import (
 // Produces declares a topic that the app writes to, and lets any constructor
 // take a [Producer] of T. Pass the result to app.Run.
 func Produces[T any](topic string, options ...OutputOption) fx.Option {
+	first := typed[T](outlet(topic, options))
 	return fx.Options(
 		needTopic(topic),
-		sketch(topology.Sketch{Writes: new(typed[T](outlet(topic, options)))}),
-		fx.Provide(func(env *topology.Environment, sender topology.Sender) (Producer[T], error) {
-			to, err := openDestination[T](env, outlet(topic, options))
-			return Producer[T]{to, sender}, err
+		sketch(topology.Sketch{Writes: &first}),
+		fx.Provide(func(env *topology.Environment, sender topology.Sender, further furtherOutlets) (Producer[T], error) {
+			topics, err := openTopicSet[T](env, append([]topology.Outlet{first}, outletsOf[T](further.All)...))
+			return Producer[T]{topics, sender}, err
 		}),
 	)
+}
+
+// AlsoProduces declares a further topic for the [Producer] of T that [Produces] has declared,
+// in any module. [Producer.To] chooses it.
+func AlsoProduces[T any](topic string, options ...OutputOption) fx.Option {
+	o := typed[T](outlet(topic, options))
+	return fx.Options(needTopic(topic), sketch(topology.Sketch{Writes: &o}), fx.Supply(fx.Annotate(o, fx.ResultTags(`group:"headwater.outlets"`))))
+}
+
+type furtherOutlets struct {
+	fx.In
+
+	All []topology.Outlet `group:"headwater.outlets"`
 }
 
 func needTopic(name string) fx.Option {
@@ -32,9 +46,17 @@ func needTopic(name string) fx.Option {
 //
 // Its records are no part of a listener's guarantee: sent from a handler, they
 // stay sent when the handler fails. Use an [Output] there.
+//
+// An error is one of [ErrBadRecord], [ErrRefused] and [ErrUnavailable].
 type Producer[T any] struct {
-	to     *destination[T]
+	topics *topicSet[T]
 	sender topology.Sender
+}
+
+// To returns the producer for the topic of [Produces] or one of [AlsoProduces]. Call it once in a
+// constructor, or for each record. Sending to any other topic is an [ErrBadRecord].
+func (p Producer[T]) To(topic string) Producer[T] {
+	return Producer[T]{p.topics.choose(topic), p.sender}
 }
 
 // Message is one record for [Producer.SendAll].
@@ -55,26 +77,33 @@ func (p Producer[T]) Send(ctx context.Context, key string, value T, headers ...H
 
 // SendKeyed is Send with a key of any type that the producer's [KeyFormat] can write.
 func (p Producer[T]) SendKeyed(ctx context.Context, key any, value T, headers ...Header) error {
-	return p.send(ctx, 1, func(int) (*record.Out, error) { return p.to.record(ctx, key, &value, headers) })
+	return p.send(ctx, 1, func(int) (*record.Out, error) { return p.topics.to.record(ctx, key, &value, headers) })
+}
+
+// Tombstone is SendKeyed with a null value, which deletes the key from a compacted topic.
+func (p Producer[T]) Tombstone(ctx context.Context, key any, headers ...Header) error {
+	return p.send(ctx, 1, func(int) (*record.Out, error) { return p.topics.to.record(ctx, key, nil, headers) })
 }
 
 // SendAll is Send for many records, kept in order, with one wait for them all.
 // If one cannot be encoded or is too large, none is sent.
 func (p Producer[T]) SendAll(ctx context.Context, messages []Message[T]) error {
 	return p.send(ctx, len(messages), func(i int) (*record.Out, error) {
-		return p.to.record(ctx, messages[i].Key, &messages[i].Value, messages[i].Headers)
+		return p.topics.to.record(ctx, messages[i].Key, &messages[i].Value, messages[i].Headers)
 	})
 }
 
 func (p Producer[T]) send(ctx context.Context, n int, encode func(int) (*record.Out, error)) (err error) {
 	if p.sender == nil {
 		return errors.New("this Producer was not injected; declare it with listener.Produces")
+	} else if p.topics.unknown != nil {
+		return encodeError(p.topics.unknown)
 	}
 	outs := make([]*record.Out, n)
 	for i := range outs {
 		if outs[i], err = encode(i); err != nil {
-			return err
+			return encodeError(err)
 		}
 	}
-	return p.sender.Send(ctx, p.to.Topic, outs)
+	return sendError(p.sender.Send(ctx, p.topics.to.Topic, outs))
 }

@@ -36,7 +36,7 @@ func Requests[Q, R any](topic, replyTopic string, options ...OutputOption) fx.Op
 		fx.Provide(
 			func(env *topology.Environment, sender topology.Sender) (Requester[Q, R], error) {
 				requests := outlet(topic, options)
-				to, toErr := openDestination[Q](env, requests)
+				to, toErr := openTopicSet[Q](env, []topology.Outlet{requests})
 				binder, bindErr := binderOf[R](env, requests.Formats)
 				name, err := env.Topic(replyTopic)
 				if err := errors.Join(toErr, bindErr, err); err != nil {
@@ -45,7 +45,7 @@ func Requests[Q, R any](topic, replyTopic string, options ...OutputOption) fx.Op
 				return Requester[Q, R]{Producer[Q]{to, sender}, binder, &replies{topic: name, fullName: env.FullName(name), positioned: make(chan struct{})}}, nil
 			},
 			fx.Annotate(func(r Requester[Q, R], env *topology.Environment) []*plan.Listener {
-				group := "replies." + strings.ReplaceAll(r.requests.to.Topic, "/", ".")
+				group := "replies." + strings.ReplaceAll(r.requests.topics.to.Topic, "/", ".")
 				taken, _ := topology.Shared(env, func() (replyGroups, error) { return replyGroups{}, nil })
 				if taken[group]++; taken[group] > 1 {
 					group += "." + strconv.Itoa(taken[group])

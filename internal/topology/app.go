@@ -2,6 +2,7 @@ package topology
 
 import (
 	"context"
+	"errors"
 
 	"github.com/headwater/headwater/internal/record"
 )
@@ -13,6 +14,9 @@ type Topic struct {
 	ReplicationFactor int
 	Config            map[string]string
 }
+
+// ErrBadRecord marks the error of a [Sender] that sent nothing, because a topic would never accept a record.
+var ErrBadRecord = errors.New("the record cannot be sent")
 
 // Sender produces records outside any handler.
 type Sender interface {

@@ -26,6 +26,9 @@ type Declaration struct {
 	Start                  time.Time
 	RetryDelays            []time.Duration
 
+	// DefaultGroup is set if no option has named the group.
+	DefaultGroup bool
+
 	TypeHeader string
 	// TypeSource is nil if a record's type is just that header.
 	TypeSource   *TypeSource

@@ -14,6 +14,7 @@ import (
 
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/topology"
 )
 
 // Settings say how to reach the cluster and how to treat its topics.
@@ -76,7 +77,7 @@ func (c *Cluster) keepEnsuring(ctx context.Context, specs []*spec) error {
 	for round := 0; ; round++ {
 		pause := min(25*time.Millisecond*(1<<min(max(0, round-2), 7)-1), 2*time.Second)
 		err := c.ensure(ctx, specs)
-		if _, refused := errors.AsType[refusal](err); refused || c.Config.Fatal(err) {
+		if c.Config.Fatal(err) {
 			return fmt.Errorf("the Kafka cluster at %s: %w", strings.Join(c.Config.Brokers, ","), kafka.Explain(err))
 		} else if err == nil {
 			c.Config.Logins.Worked()
@@ -116,7 +117,7 @@ func (c *Cluster) send(ctx context.Context, topic string, outs []*record.Out) er
 	for _, out := range outs {
 		out.Topic = c.topic(topic)
 		if err := out.Check(); err != nil {
-			return err
+			return kafka.Mark(topology.ErrBadRecord, err)
 		}
 	}
 	return c.producer.Send(ctx, outs)

@@ -41,6 +41,8 @@ type spec struct {
 // refusal is a finding about the cluster that no waiting will change.
 type refusal struct{ error }
 
+func (refusal) Is(kind error) bool { return kind == kafka.ErrInvalid }
+
 var errNotVisible = errors.New("a new topic is not visible yet")
 
 func (c *Cluster) declare(t topology.Topic) {
