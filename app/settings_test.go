@@ -86,7 +86,7 @@ func TestEveryMistakeIsReportedAtOnceByNameAndWithoutSecrets(t *testing.T) {
 		"KAFKA_GROUP_PROTOCOL":              {"eager", "classic, consumer"},
 		"KAFKA_PROPERTY_ENABLE_AUTO_COMMIT": {"true", "not finished"},
 		"KAFKA_PROPERTY_TOPIC_ACKS":         {"1", "could be lost"},
-		"KAFKA_PROPERTY_FETCH_MAXX_BYTES":   {"1", `property "fetch.maxx.bytes"`},
+		"KAFKA_PROPERTY_FETCH_MAXX_BYTES":   {"1", `"fetch.maxx.bytes"`},
 		"KAFKA_PROPERTY_SECURITY_PROTOCOL":  {"s3cret-2", `property "security.protocol"`},
 		"KAFKA_TLS_CA_FILE":                 {"s3cret-5", "no such file"},
 		"KAFKA_SASL_MECHANISM":              {"", "required with a SASL username"},
