@@ -9,19 +9,16 @@ import (
 )
 
 // cloner returns how to make a V that shares nothing with another, which is much quicker than
-// decoding it again. It returns nil where V hides something that could be shared.
-func cloner[V any]() func(V) V {
+// decoding it again. That fails for a value with a reference in a field that JSON does not reach.
+func cloner[V any]() func(V) (_ V, ok bool) {
 	t := reflect.TypeFor[V]()
-	switch {
-	case flat(t):
-		return func(v V) V { return v }
-	case !reachable(t, map[reflect.Type]bool{}):
-		return nil
+	if flat(t) {
+		return func(v V) (V, bool) { return v, true }
 	}
-	unshare := unsharer(t, map[reflect.Type]*func(reflect.Value){})
-	return func(v V) V {
-		unshare(reflect.ValueOf(&v).Elem())
-		return v
+	unshare := unsharers{}.of(t)
+	return func(v V) (V, bool) {
+		ok := unshare(reflect.ValueOf(&v).Elem())
+		return v, ok
 	}
 }
 
@@ -37,64 +34,72 @@ func flat(t reflect.Type) bool {
 	return t.Kind() <= reflect.Complex128 || t.Kind() == reflect.String
 }
 
-// reachable reports whether all that a value refers to can be set, and is without a cycle
-// once the value has been encoded.
-func reachable(t reflect.Type, seen map[reflect.Type]bool) bool {
-	if flat(t) || seen[t] {
-		return true
-	} else if seen[t] = true; reflect.PointerTo(t).Implements(reflect.TypeFor[json.Marshaler]()) && t.Kind() == reflect.Struct {
-		return false
+// unsharer replaces all that an addressable value refers to by copies, and reports whether it could.
+type unsharer func(reflect.Value) bool
+
+// unsharers are those of the types seen so far, of which some may contain themselves.
+type unsharers map[reflect.Type]*unsharer
+
+func (made unsharers) of(t reflect.Type) (unshare unsharer) {
+	switch kind := t.Kind(); {
+	case flat(t):
+		return func(reflect.Value) bool { return true }
+	case made[t] != nil:
+		later := made[t]
+		return func(v reflect.Value) bool { return (*later)(v) }
+	case kind == reflect.Struct:
+		made[t] = &unshare
+		return made.ofStruct(t)
+	case kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Array || kind == reflect.Map && flat(t.Key()):
+		made[t] = &unshare
+		return made.ofContainer(t)
 	}
-	switch t.Kind() {
-	case reflect.Pointer, reflect.Slice, reflect.Array:
-		return reachable(t.Elem(), seen)
-	case reflect.Map:
-		return flat(t.Key()) && reachable(t.Elem(), seen)
-	case reflect.Struct:
-		return !slices.ContainsFunc(slices.Collect(t.Fields()), func(f reflect.StructField) bool {
-			return !flat(f.Type) && (!f.IsExported() || f.Tag.Get("json") == "-" || !reachable(f.Type, seen))
-		})
-	}
-	return false
+	return reflect.Value.IsZero
 }
 
-// unsharer returns how to replace all that an addressable value refers to by copies.
-func unsharer(t reflect.Type, made map[reflect.Type]*func(reflect.Value)) (unshare func(reflect.Value)) {
-	if flat(t) {
-		return func(reflect.Value) {}
-	} else if later := made[t]; later != nil {
-		return func(v reflect.Value) { (*later)(v) }
+func (made unsharers) ofStruct(t reflect.Type) unsharer {
+	var indexes []int
+	var fields []unsharer
+	// What encodes itself may leave out a field that leads back to it.
+	encodesItself := reflect.PointerTo(t).Implements(reflect.TypeFor[json.Marshaler]())
+	for f := range t.Fields() {
+		if flat(f.Type) {
+			continue
+		}
+		unshare := reflect.Value.IsZero
+		if f.IsExported() && f.Tag.Get("json") != "-" && !encodesItself {
+			unshare = made.of(f.Type)
+		}
+		indexes, fields = append(indexes, f.Index[0]), append(fields, unshare)
 	}
-	made[t] = &unshare
-	if t.Kind() == reflect.Struct {
-		var fields []func(reflect.Value)
-		for f := range t.Fields() {
-			if inner := unsharer(f.Type, made); !flat(f.Type) {
-				fields = append(fields, func(v reflect.Value) { inner(v.Field(f.Index[0])) })
+	return func(v reflect.Value) bool {
+		for i, unshare := range fields {
+			if !unshare(v.Field(indexes[i])) {
+				return false
 			}
 		}
-		return func(v reflect.Value) {
-			for _, field := range fields {
-				field(v)
-			}
+		return true
+	}
+}
+
+func (made unsharers) ofContainer(t reflect.Type) unsharer {
+	elem, deep := made.of(t.Elem()), !flat(t.Elem())
+	return func(v reflect.Value) (ok bool) {
+		ok = true
+		copied := func(v reflect.Value) reflect.Value {
+			p := reflect.New(t.Elem())
+			p.Elem().Set(v)
+			ok = ok && elem(p.Elem())
+			return p
 		}
-	}
-	elem, deep := unsharer(t.Elem(), made), !flat(t.Elem())
-	copied := func(v reflect.Value) reflect.Value {
-		p := reflect.New(t.Elem())
-		p.Elem().Set(v)
-		elem(p.Elem())
-		return p
-	}
-	return func(v reflect.Value) {
 		switch kind := t.Kind(); {
 		case kind != reflect.Array && v.IsNil():
 		case kind == reflect.Pointer:
 			v.Set(copied(v.Elem()))
 		case kind == reflect.Map:
 			m := reflect.MakeMapWithSize(t, v.Len())
-			for key, value := range v.Seq2() {
-				m.SetMapIndex(key, copied(value).Elem())
+			for entry := v.MapRange(); entry.Next(); {
+				m.SetMapIndex(entry.Key(), copied(entry.Value()).Elem())
 			}
 			v.Set(m)
 		default:
@@ -103,9 +108,10 @@ func unsharer(t reflect.Type, made map[reflect.Type]*func(reflect.Value)) (unsha
 				v.SetCap(v.Len())
 				v.Grow(min(1, v.Len()))
 			}
-			for i := 0; deep && i < v.Len(); i++ {
-				elem(v.Index(i))
+			for i := 0; deep && ok && i < v.Len(); i++ {
+				ok = elem(v.Index(i))
 			}
 		}
+		return ok
 	}
 }

@@ -22,8 +22,8 @@ func sample() tree {
 
 func TestACloneSharesNothing(t *testing.T) {
 	original := sample()
-	clone := cloner[tree]()(original)
-	if diff := cmp.Diff(original, clone); diff != "" {
+	clone, ok := cloner[tree]()(original)
+	if diff := cmp.Diff(original, clone); diff != "" || !ok {
 		t.Fatal(diff)
 	}
 	clone.Tags[0], clone.Weights["w"][0], clone.Weights["x"], *clone.Pair[0], clone.Children[0].At = "b", 2, nil, 2, time.Now()
@@ -37,7 +37,11 @@ func TestWhatHidesAReferenceIsDecodedInstead(t *testing.T) {
 	type skipped struct {
 		Self *skipped `json:"-"`
 	}
-	if cloner[big.Int]() != nil || cloner[[]*big.Int]() != nil || cloner[skipped]() != nil {
-		t.Error("a clone would share it")
+	loop := &skipped{}
+	loop.Self = loop
+	_, number := cloner[[]*big.Int]()([]*big.Int{big.NewInt(1)})
+	_, cycle := cloner[*skipped]()(loop)
+	if _, unused := cloner[skipped]()(skipped{}); number || cycle || !unused {
+		t.Errorf("cloned: a big number %v, a cycle %v, a field that is nil %v", number, cycle, unused)
 	}
 }

@@ -13,7 +13,7 @@
 // emits and the listener's position, to the topic "<group>-changelog".
 //
 // A read gives a copy, and a write takes one. So changing a value changes nothing
-// until it is stored again.
+// until it is stored again. [Map.All] is the one exception.
 //
 // Values are stored as JSON. A change that cannot be stored is an error, and
 // dead-letters the record even if the error is ignored.

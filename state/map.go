@@ -38,15 +38,18 @@ func (m Map[K, V]) Len(ctx context.Context) (n int) { return m.store.open(ctx).L
 
 // All yields the entries of the current record key's map, in no particular
 // order. The loop may put and delete entries, as with a Go map.
+//
+// Unlike Get, it does not copy what a value refers to. If you change a slice, map or
+// pointee of one, Put it.
 func (m Map[K, V]) All(ctx context.Context) iter.Seq2[K, V] {
 	return func(yield func(K, V) bool) {
 		entries := m.store.open(ctx)
-		for field, stored := range entries.From("") {
+		for field, value := range entries.All() {
 			k, err := changelog.ParseField[K](field)
 			if err != nil {
 				entries.Misfit(err)
 			}
-			if !yield(k, entries.Decode(stored)) {
+			if !yield(k, value) {
 				return
 			}
 		}

@@ -18,18 +18,17 @@ import (
 // kept is a store of values or maps.
 type kept[V any] struct {
 	plan.Store
-	// clone is nil where only decoding gives a copy.
-	clone func(V) V
+	clone func(V) (V, bool)
 }
 
 func declareKept[V any](d *topology.Declaration, name string, checkField func(string) error) *kept[V] {
 	k := &kept[V]{plan.Store{Name: name}, cloner[V]()}
 	k.Decode = func(field string, data []byte) (any, error) {
 		var value V
-		if err := cmp.Or(checkField(field), json.Unmarshal(data, &value)); err != nil || k.clone == nil {
+		if err := cmp.Or(checkField(field), json.Unmarshal(data, &value)); err != nil {
 			return nil, err
 		}
-		return value, nil
+		return &value, nil
 	}
 	declare[V](d, &k.Store)
 	return k

@@ -14,7 +14,7 @@ const maxListed = 64
 // from then on in a tree.
 type fields struct {
 	list []field
-	tree *btree.Map[string, field]
+	tree *btree.Map[string, *field]
 }
 
 type field struct {
@@ -38,7 +38,9 @@ func (f fields) find(name string) (int, bool) {
 
 func (f fields) get(name string) (found field) {
 	if f.tree != nil {
-		found, _ = f.tree.Get(name)
+		if entry, ok := f.tree.Get(name); ok {
+			found = *entry
+		}
 	} else if i, ok := f.find(name); ok {
 		found = f.list[i]
 	}
@@ -47,11 +49,12 @@ func (f fields) get(name string) (found field) {
 
 // put deletes the entry if it has no data. It changes f itself only along with its length.
 func (f *fields) put(entry field) (old field) {
+	var replaced *field
 	switch i, found := f.find(entry.name); {
 	case f.tree != nil && entry.data == nil:
-		old, _ = f.tree.Delete(entry.name)
+		replaced, _ = f.tree.Delete(entry.name)
 	case f.tree != nil:
-		old, _ = f.tree.Set(entry.name, entry)
+		replaced, _ = f.tree.Set(entry.name, new(entry))
 	case found && entry.data == nil:
 		old = f.list[i]
 		f.list = slices.Delete(f.list, i, i+1)
@@ -59,35 +62,32 @@ func (f *fields) put(entry field) (old field) {
 		old, f.list[i] = f.list[i], entry
 	case entry.data != nil:
 		if f.list = slices.Insert(f.list, i, entry); len(f.list) > maxListed {
-			f.tree = new(btree.Map[string, field])
+			f.tree = new(btree.Map[string, *field])
 			for _, entry := range f.list {
-				f.tree.Load(entry.name, entry)
+				f.tree.Load(entry.name, new(entry))
 			}
 			f.list = nil
 		}
 	}
+	if replaced != nil {
+		return *replaced
+	}
 	return old
 }
 
-func (f fields) ascend(from string, yield func(field) bool) {
+func (f fields) ascend(from string, yield func(*field) bool) {
 	if f.tree != nil {
-		f.tree.Ascend(from, func(_ string, entry field) bool { return yield(entry) })
+		f.tree.Ascend(from, func(_ string, entry *field) bool { return yield(entry) })
 		return
 	}
-	for i, _ := f.find(from); i < len(f.list) && yield(f.list[i]); i++ {
+	for i, _ := f.find(from); i < len(f.list) && yield(&f.list[i]); i++ {
 	}
 }
 
 func (f fields) decode(decode Decoder) (err error) {
-	all := f.list
-	if f.tree != nil {
-		all = f.tree.Values()
-	}
-	for _, entry := range all {
-		if entry.decoded, err = decode(entry.name, entry.data); err != nil {
-			return err
-		}
-		f.put(entry)
-	}
-	return nil
+	f.ascend("", func(entry *field) bool {
+		entry.decoded, err = decode(entry.name, entry.data)
+		return err == nil
+	})
+	return err
 }

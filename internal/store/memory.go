@@ -67,7 +67,7 @@ func (m *memory) Put(k Key, v Value) Value {
 }
 
 func (m *memory) Page(from Key, page []Entry) ([]Entry, error) {
-	m.fields(from).ascend(from.Field, func(f field) bool {
+	m.fields(from).ascend(from.Field, func(f *field) bool {
 		page = append(page, Entry{f.name, f.value()})
 		return len(page) < cap(page)
 	})
@@ -78,7 +78,7 @@ func (m *memory) Len(k Key) (int, error) { return m.fields(k).len(), nil }
 
 func (m *memory) Each(store string, visit func(Key, Value) error) (err error) {
 	for key, all := range m.stores[store] {
-		all.ascend("", func(f field) bool {
+		all.ascend("", func(f *field) bool {
 			err = visit(Key{Store: store, Record: key, Field: f.name}, f.value())
 			return err == nil
 		})

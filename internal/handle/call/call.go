@@ -62,6 +62,8 @@ type held struct {
 	effects []*record.Out
 	bytes   int
 	undo    []undo
+	// repairs follow the undoing.
+	repairs []func()
 	// key is the record's, once its state has needed it as a string.
 	key string
 
@@ -120,6 +122,9 @@ func (s *Scope) Run(ctx context.Context, h *plan.Handler, r *record.Record, turn
 	if failed != nil {
 		for _, u := range slices.Backward(held.undo) {
 			c.Store.Put(store.Key{Store: u.store, Record: held.key, Field: u.field}, u.old)
+		}
+		for _, repair := range held.repairs {
+			repair()
 		}
 		return nil, failed
 	}

@@ -20,9 +20,9 @@ import (
 type State[V any] struct {
 	Call *Call
 	Name string
-	// Clone, unless nil, returns a value that shares nothing with its argument. Values are then
-	// kept decoded where the store has room.
-	Clone func(V) V
+	// Clone returns a value that shares nothing with its argument, if it can. Unless it is nil,
+	// values are kept decoded, as a *V, where the store has room.
+	Clone func(V) (V, bool)
 }
 
 // Open returns a store of the call's listener.
@@ -83,8 +83,10 @@ func (s State[V]) Len() (n int) {
 
 // Decode turns what Stored or From gave into a value that the caller may change.
 func (s State[V]) Decode(stored store.Value) V {
-	if decoded, ok := stored.Decoded.(V); ok && s.Clone != nil {
-		return s.Clone(decoded)
+	if decoded, kept := stored.Decoded.(*V); kept {
+		if value, ok := s.Clone(*decoded); ok {
+			return value
+		}
 	}
 	var value V
 	if err := json.Unmarshal(stored.Data, &value); err != nil {
@@ -132,6 +134,41 @@ func (s State[V]) From(field string) iter.Seq2[string, store.Value] {
 	}
 }
 
+// All yields the entries with their values. To keep a long loop quick, those are the store's own
+// where it has them decoded. If the call fails they are decoded anew, in case it has changed one.
+func (s State[V]) All() iter.Seq2[string, V] {
+	return func(yield func(string, V) bool) {
+		lent := false
+		for field, stored := range s.From("") {
+			decoded, kept := stored.Decoded.(*V)
+			if !kept {
+				decoded = new(s.Decode(stored))
+			} else if !lent {
+				lent = true
+				s.read("", func(first store.Key) error {
+					s.Call.held.repairs = append(s.Call.held.repairs, func() { decodeAnew[V](s.Call.Store, first) })
+					return nil
+				})
+			}
+			if !yield(field, *decoded) {
+				return
+			}
+		}
+	}
+}
+
+// decodeAnew is for a store in memory, whose reads cannot fail.
+func decodeAnew[V any](in store.Store, k store.Key) {
+	n, _ := in.Len(k)
+	entries, _ := in.Page(k, make([]store.Entry, 0, n+1))
+	for _, e := range entries {
+		if k.Field, e.Decoded = e.Field, new(V); json.Unmarshal(e.Data, e.Decoded) != nil {
+			e.Decoded = nil
+		}
+		in.Put(k, e.Value)
+	}
+}
+
 // Put adds or replaces an entry.
 func (s State[V]) Put(field string, value V) error {
 	// By address, so that methods on *V are used as they are when decoding.
@@ -141,7 +178,9 @@ func (s State[V]) Put(field string, value V) error {
 	}
 	v := store.Value{Data: data}
 	if s.Clone != nil {
-		v.Decoded = s.Clone(value)
+		if clone, ok := s.Clone(value); ok {
+			v.Decoded = &clone
+		}
 	}
 	return s.write(field, v)
 }
