@@ -3,6 +3,7 @@ module github.com/headwater/headwater
 go 1.26.8
 
 require (
+	github.com/agnivade/levenshtein v1.2.2
 	github.com/alecthomas/kong v1.17.0
 	github.com/asyncapi/spec-json-schemas/v6 v6.8.0
 	github.com/bufbuild/protocompile v0.14.1

@@ -2,13 +2,13 @@ package app
 
 import (
 	"errors"
-	"io"
 	"os"
 	"reflect"
 	"strings"
 
 	"go.uber.org/fx"
 
+	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/kafka/connection"
 	"github.com/headwater/headwater/internal/observe/describe"
 	"github.com/headwater/headwater/internal/topology"
@@ -20,7 +20,8 @@ var errDescribed = errors.New("the service has described itself")
 type sketches struct {
 	fx.In
 
-	All []topology.Sketch `group:"headwater.sketches"`
+	All    []topology.Sketch `group:"headwater.sketches"`
+	Topics []topology.Topic  `group:"headwater.topics"`
 }
 
 // describeIfAsked is the first thing that fx runs, so no constructor of the modules does.
@@ -31,20 +32,45 @@ func describeIfAsked(env environment, declared sketches) error {
 		return nil
 	}
 	service := describe.Service{
-		Name: programName(), Version: buildVersion(),
+		Name: programName(), Version: buildVersion(), Topics: declared.Topics,
 		Env: &topology.Environment{Vars: vars, Prefix: strings.TrimSpace(vars["KAFKA_PREFIX"])},
 		Sketches: append(declared.All,
 			topology.Sketch{Settings: &topology.Settings{Type: reflect.TypeFor[settings]()}},
 			topology.Sketch{Settings: &topology.Settings{Prefix: "KAFKA", Type: reflect.TypeFor[connection.Settings]()}}),
 	}
-	write := map[string]func(io.Writer) error{
-		"settings": service.Settings, "topology": service.Topology, "asyncapi": service.AsyncAPI,
-	}[strings.ToLower(strings.TrimSpace(what))]
-	if write == nil {
-		return topology.Mistake{Err: errors.New("HEADWATER_DESCRIBE: want one of settings, topology, asyncapi")}
-	}
-	if err := write(os.Stdout); err != nil {
+	if err := writeDescription(service, strings.ToLower(strings.TrimSpace(what))); err != nil {
 		return topology.Mistake{Err: err}
 	}
 	return errDescribed
+}
+
+func writeDescription(service describe.Service, what string) (err error) {
+	switch what {
+	case "settings":
+		return service.Settings(os.Stdout)
+	case "topology":
+		return service.Topology(os.Stdout)
+	case "asyncapi":
+		return service.AsyncAPI(os.Stdout)
+	}
+	kafka, strimzi := strings.CutPrefix(what, "strimzi:")
+	if what != "access" && (!strimzi || kafka == "") {
+		return errors.New("HEADWATER_DESCRIBE: want one of settings, topology, asyncapi, access, or strimzi:NAME with the name of the Kafka resource")
+	}
+	if service.Kafka, err = topicSettings(service.Env); err != nil {
+		return err
+	} else if strimzi {
+		return service.Strimzi(os.Stdout, kafka)
+	}
+	return service.Access(os.Stdout)
+}
+
+// topicSettings leaves out the connections, whose files need not be at hand.
+func topicSettings(env *topology.Environment) (cluster.Settings, error) {
+	var k kafkaSettings
+	c := checker(env.Vars.Load("KAFKA", &k))
+	if k.checkTopics(&c); len(c) > 0 {
+		return cluster.Settings{}, badSettings(c)
+	}
+	return k.topics(), nil
 }

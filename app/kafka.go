@@ -38,13 +38,7 @@ func (k *kafkaSettings) check(c *checker, vars environ.Vars) {
 	c.oneOf("KAFKA_GROUP_PROTOCOL", &k.GroupProtocol, "classic", kip848)
 	within(c, "KAFKA_SESSION_TIMEOUT", k.SessionTimeout, time.Second, time.Hour)
 	within(c, "KAFKA_TRANSACTION_TIMEOUT", k.TransactionTimeout, time.Second, 15*time.Minute)
-	within(c, "KAFKA_PARTITIONS", k.Partitions, 1, 100_000)
-	within(c, "KAFKA_REPLICATION_FACTOR", k.ReplicationFactor, 0, 100)
-	if k.Prefix = strings.TrimSpace(k.Prefix); k.Prefix != "" {
-		if err := plan.CheckName("prefix", k.Prefix); err != nil {
-			c.add("KAFKA_PREFIX", err)
-		}
-	}
+	k.checkTopics(c)
 	if k.ClientID == "" {
 		// In Kubernetes the host is the pod, so this shows who owns a partition.
 		host, _ := os.Hostname()
@@ -57,10 +51,26 @@ func (k *kafkaSettings) check(c *checker, vars environ.Vars) {
 	}
 }
 
+func (k *kafkaSettings) checkTopics(c *checker) {
+	within(c, "KAFKA_PARTITIONS", k.Partitions, 1, 100_000)
+	within(c, "KAFKA_REPLICATION_FACTOR", k.ReplicationFactor, 0, 100)
+	if k.Prefix = strings.TrimSpace(k.Prefix); k.Prefix != "" {
+		if err := plan.CheckName("prefix", k.Prefix); err != nil {
+			c.add("KAFKA_PREFIX", err)
+		}
+	}
+}
+
+// topics returns the settings that say how topics are named and created.
+func (k *kafkaSettings) topics() cluster.Settings {
+	return cluster.Settings{Prefix: k.Prefix, CreateTopics: k.CreateTopics, Partitions: k.Partitions, ReplicationFactor: k.ReplicationFactor}
+}
+
 // cluster returns the settings of the cluster with that name.
 func (s *settings) cluster(name string, tokens TokenSource, log *zap.Logger) (cluster.Settings, error) {
 	k, conn := &s.Kafka, s.Kafka.connections[name]
-	all := cluster.Settings{Client: linked.Client, Prefix: k.Prefix, CreateTopics: k.CreateTopics, Partitions: k.Partitions, ReplicationFactor: k.ReplicationFactor}
+	all := k.topics()
+	all.Client = linked.Client
 	switch {
 	case s.rig != nil && s.rig.Client != nil:
 		all.Client, all.CreateTopics, conn = s.rig.Client(name), true, k.connections[""]

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -45,7 +44,7 @@ func Requests[Q, R any](topic, replyTopic string, options ...OutputOption) fx.Op
 				return Requester[Q, R]{Producer[Q]{to, sender}, binder, &replies{topic: name, fullName: env.FullName(name), positioned: make(chan struct{})}}, nil
 			},
 			fx.Annotate(func(r Requester[Q, R], env *topology.Environment) []*plan.Listener {
-				group := "replies." + strings.ReplaceAll(r.requests.topics.to.Topic, "/", ".")
+				group := topology.ReplyGroup(r.requests.topics.to.Topic)
 				taken, _ := topology.Shared(env, func() (replyGroups, error) { return replyGroups{}, nil })
 				if taken[group]++; taken[group] > 1 {
 					group += "." + strconv.Itoa(taken[group])

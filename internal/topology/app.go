@@ -3,6 +3,7 @@ package topology
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/headwater/headwater/internal/record"
 )
@@ -24,6 +25,9 @@ type Sender interface {
 	// acknowledgements.
 	Send(ctx context.Context, topic string, outs []*record.Out) error
 }
+
+// ReplyGroup starts the name of the group that reads the replies to a topic's requests.
+func ReplyGroup(topic string) string { return "replies." + strings.ReplaceAll(topic, "/", ".") }
 
 // The fx value groups through which modules hand their parts to the app.
 const (

@@ -77,6 +77,11 @@ func TestDoctorFindsEachPlantedMistakeAndNoOther(t *testing.T) {
 			_, err := s.Admin.DeleteRecords(s.t.Context(), before)
 			check(s.t, err)
 		}},
+		"a misspelt topic": {check: "misspelt-topic", evidence: "but IN has", plant: func(s scene) {
+			s.CreateTopic("IN", 1)
+			s.Produce("IN", keyed(1, 1)...)
+		}},
+		"two quiet topics of nearly one name": {plant: func(s scene) { s.CreateTopic("IN", 1) }},
 		"a changelog with retention": {check: "changelog-not-compacted", evidence: "compact,delete", plant: func(s scene) {
 			s.CreateTopic("g-changelog", 4, "cleanup.policy=compact,delete")
 		}},

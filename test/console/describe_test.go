@@ -58,7 +58,7 @@ func varied(t *testing.T) fx.Option {
 }
 
 // describe takes over standard output, so its callers are not parallel.
-func describe(t *testing.T, what string) string {
+func describe(t *testing.T, what string, modules ...fx.Option) string {
 	t.Helper()
 	file, err := os.Create(filepath.Join(t.TempDir(), "out"))
 	if err != nil {
@@ -67,7 +67,7 @@ func describe(t *testing.T, what string) string {
 	defer func(stdout *os.File) { os.Stdout = stdout }(os.Stdout)
 	os.Stdout = file
 	env := map[string]string{"HEADWATER_DESCRIBE": what, "KAFKA_PREFIX": "test.", "KAFKA_SASL_PASSWORD": "hunter2", "KAFKA_BROKERS": "127.0.0.1:1"}
-	if err := app.RunContext(t.Context(), app.Env(env), varied(t)); err != nil {
+	if err := app.RunContext(t.Context(), app.Env(env), varied(t), fx.Options(modules...)); err != nil {
 		t.Fatal(err)
 	}
 	_ = file.Close()

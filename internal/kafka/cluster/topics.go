@@ -32,8 +32,11 @@ type spec struct {
 	topic    record.Topic
 	declared topology.Topic
 	// source is set for a retry topic, a dead-letter topic or a changelog, which take after it.
-	source    *spec
-	changelog bool
+	source *spec
+	// stateOf is set for a changelog, to the full name of its group.
+	stateOf string
+	// owned is set for a topic that the service writes or declares, and exists once the cluster has shown it.
+	owned, exists bool
 	// found is set for a topic that matched a pattern, which is never created.
 	found bool
 }
@@ -46,6 +49,7 @@ func (refusal) Is(kind error) bool { return kind == kafka.ErrInvalid }
 var errNotVisible = errors.New("a new topic is not visible yet")
 
 func (c *Cluster) declare(t topology.Topic) {
+	c.spec(t.Name).owned = true
 	d := &c.spec(t.Name).declared
 	d.Partitions = max(d.Partitions, t.Partitions)
 	d.ReplicationFactor = max(d.ReplicationFactor, t.ReplicationFactor)
@@ -62,7 +66,7 @@ func (c *Cluster) declareInputs(l *plan.Listener) {
 	}
 	if len(l.Stores) > 0 {
 		p := c.spec(l.Changelog())
-		p.source, p.changelog = c.spec(l.Topics[0]), true
+		p.source, p.stateOf = c.spec(l.Topics[0]), c.Prefix+l.Group
 	}
 }
 
@@ -77,6 +81,8 @@ func (c *Cluster) newSpec(name string) *spec {
 	cluster, topic := plan.SplitTopic(name)
 	return &spec{topic: record.Topic{Name: c.Prefix + topic, Cluster: cluster}, declared: topology.Topic{Config: map[string]string{}}}
 }
+
+func (p *spec) readOnly() bool { return !p.owned && !p.found && p.source == nil }
 
 func (p *spec) depth() int {
 	if p.source == nil {
@@ -98,53 +104,23 @@ func (c *Cluster) ensure(ctx context.Context, specs []*spec) error {
 	if err != nil {
 		return err
 	}
-	missing := slices.DeleteFunc(names, func(name string) bool { return counts[name] > 0 })
-	if len(missing) > 0 && !c.CreateTopics {
-		return refusal{fmt.Errorf("topics %v do not exist, and KAFKA_CREATE_TOPICS is false", missing)}
-	}
-	var pending error
+	var missing []*spec
 	for _, p := range specs {
-		switch {
-		case counts[p.topic.Name] > 0:
-			err = c.learn(ctx, &p.topic, counts[p.topic.Name])
-		case p.found:
-			return refusal{fmt.Errorf("topic %s has been deleted", p.topic.Name)}
-		case p.source == nil || counts[p.source.topic.Name] > 0:
-			// Read it back next time: another replica may have been first.
-			err, pending = c.create(ctx, p), errNotVisible
-		}
-		if err != nil {
+		if p.exists = counts[p.topic.Name] > 0; !p.exists {
+			missing = append(missing, p)
+		} else if err := c.learn(ctx, &p.topic, counts[p.topic.Name]); err != nil {
 			return err
 		}
 	}
-	if pending != nil {
-		return pending
+	for _, p := range specs {
+		if err := c.checkSource(ctx, p); err != nil {
+			return err
+		}
+	}
+	if len(missing) > 0 {
+		return c.createMissing(ctx, missing)
 	}
 	return c.checkChangelogs(ctx, specs)
-}
-
-func (c *Cluster) create(ctx context.Context, p *spec) error {
-	partitions, config := cmp.Or(p.declared.Partitions, c.Partitions), map[string]string{}
-	replicas := p.declared.ReplicationFactor
-	if p.source != nil {
-		source := p.source.topic.Facts()
-		replicas = cmp.Or(replicas, p.source.declared.ReplicationFactor)
-		partitions = cmp.Or(p.declared.Partitions, int(source.Partitions))
-		config["cleanup.policy"] = "delete"
-		config["max.message.bytes"] = strconv.Itoa(min(source.MaxBytes+deadLetterRoom, 1<<31-1))
-	}
-	if p.changelog {
-		partitions = int(p.source.topic.Facts().Partitions)
-		config["cleanup.policy"] = "compact"
-		// The open segment is never compacted, and every restore reads it.
-		config["segment.bytes"] = strconv.Itoa(64 << 20)
-	}
-	maps.Copy(config, p.declared.Config)
-	if err := c.Admin.Create(ctx, p.topic.Name, partitions, cmp.Or(replicas, c.ReplicationFactor, -1), config); err != nil {
-		return err
-	}
-	c.Config.Log.Info("created topic", zap.String("topic", p.topic.Name), zap.Int("partitions", partitions))
-	return nil
 }
 
 // Relearn reads a topic's limits again.
@@ -159,8 +135,8 @@ func (c *Cluster) learn(ctx context.Context, t *record.Topic, partitions int32) 
 	} else if err != nil {
 		return err
 	}
-	maxBytes, _ := strconv.Atoi(config["max.message.bytes"])
-	t.Learn(record.Facts{Partitions: partitions, MaxBytes: cmp.Or(maxBytes, defaultMaxBytes), Compacted: strings.Contains(config["cleanup.policy"], "compact")})
+	maxBytes, _ := strconv.Atoi(config[maxMessageBytes])
+	t.Learn(record.Facts{Partitions: partitions, MaxBytes: cmp.Or(maxBytes, defaultMaxBytes), Compacted: strings.Contains(config[cleanupPolicy], "compact")})
 	return nil
 }
 
@@ -176,7 +152,7 @@ func (c *Cluster) TombstonesLast(ctx context.Context, topic string) (time.Durati
 
 func (c *Cluster) checkChangelogs(ctx context.Context, specs []*spec) error {
 	for _, p := range specs {
-		if !p.changelog {
+		if p.stateOf == "" {
 			continue
 		}
 		facts := p.topic.Facts()
@@ -185,7 +161,7 @@ func (c *Cluster) checkChangelogs(ctx context.Context, specs []*spec) error {
 		}
 		config, _ := c.Admin.TopicConfig(ctx, p.topic.Name)
 		limited := cmp.Or(config["retention.ms"], "604800000") != "-1" || cmp.Or(config["retention.bytes"], "-1") != "-1"
-		if policy := config["cleanup.policy"]; strings.Contains(policy, "delete") && limited {
+		if policy := config[cleanupPolicy]; strings.Contains(policy, "delete") && limited {
 			return refusal{fmt.Errorf("changelog %s has cleanup.policy=%s, so retention would delete the state of keys that have not changed for a while; "+
 				"set cleanup.policy=compact, or both retention.ms and retention.bytes to -1", p.topic.Name, policy)}
 		} else if !facts.Compacted {

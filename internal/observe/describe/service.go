@@ -1,7 +1,8 @@
 // Package describe writes down what a service declares, with no broker and without
-// running its constructors: its settings, its topology and its AsyncAPI document.
+// running its constructors: its settings, its topology, its AsyncAPI document, and the topics
+// and ACLs that it needs.
 //
-// It may import topology, binding and environ.
+// It may import topology, cluster, binding and environ.
 package describe
 
 import (
@@ -14,6 +15,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/headwater/headwater/internal/environ"
+	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/topology"
 )
@@ -23,6 +25,9 @@ type Service struct {
 	Name, Version string
 	Sketches      []topology.Sketch
 	Env           *topology.Environment
+	// Topics are those of app.Topics and the producers, and Kafka says how they would be created.
+	Topics []topology.Topic
+	Kafka  cluster.Settings
 }
 
 // name fills in what variables it can, so that a description needs none set.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/headwater/headwater/cmd/headwater/internal/display"
 	"github.com/headwater/headwater/cmd/headwater/internal/remote"
@@ -38,6 +39,8 @@ type Scope struct {
 type examination struct {
 	Report
 	cluster *remote.Cluster
+	// assigned are the topics that members read now, or all of the group's if it has none.
+	assigned []string
 }
 
 func (e *examination) find(check, topic, evidence, remedy string) {
@@ -54,7 +57,7 @@ func Examine(ctx context.Context, c *remote.Cluster, name string, scope Scope) (
 	if err != nil {
 		return Report{}, err
 	}
-	e := &examination{Report{Group: name, Members: len(group.Members), Findings: []Finding{}, Skipped: []string{}}, c}
+	e := &examination{Report{Group: name, Members: len(group.Members), Findings: []Finding{}, Skipped: []string{}}, c, c.Assigned(group)}
 	for _, topic := range group.Topics() {
 		if err := e.checkTopic(ctx, topic, group.Commits[topic], scope); err != nil && !errors.Is(err, remote.ErrNoTopic) {
 			return Report{}, err
@@ -77,6 +80,9 @@ func (e *examination) checkTopic(ctx context.Context, topic string, commits map[
 		return err
 	}
 	e.Partitions += len(spans)
+	if !everWritten(spans) && slices.Contains(e.assigned, topic) {
+		e.checkSpelling(ctx, topic)
+	}
 	judged, err := e.cluster.From(ctx, topic, spans, scope.From)
 	if err != nil {
 		return err

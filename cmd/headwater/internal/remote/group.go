@@ -65,6 +65,13 @@ func (c *Cluster) Group(ctx context.Context, name string) (Group, error) {
 	return g, err
 }
 
+// Assigned names the topics that a group's members read now, or all of its topics if it has no member.
+func (c *Cluster) Assigned(g Group) []string {
+	return slices.DeleteFunc(g.Topics(), func(topic string) bool {
+		return len(g.Members) > 0 && !slices.ContainsFunc(g.Members, func(m inspect.Member) bool { return len(m.Partitions[c.Full(topic)]) > 0 })
+	})
+}
+
 // Groups names the groups that have the prefix, in order.
 func (c *Cluster) Groups(ctx context.Context) (names []string, err error) {
 	listed, err := c.Admin.ListGroups(ctx)

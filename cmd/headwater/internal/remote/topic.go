@@ -121,6 +121,20 @@ func (c *Cluster) TopicConfig(ctx context.Context, topic string) (TopicConfig, e
 	return config, nil
 }
 
+// Topics names the topics that have the prefix, in order.
+func (c *Cluster) Topics(ctx context.Context) (names []string, _ error) {
+	err := c.Within(ctx, func(ctx context.Context) error {
+		listed, err := c.Admin.ListTopics(ctx)
+		for _, full := range listed.Names() {
+			if name, ours := c.Short(full); ours {
+				names = append(names, name)
+			}
+		}
+		return err
+	})
+	return names, err
+}
+
 // EnsureCompacted creates a compacted topic of one partition if it is missing,
 // and refuses one from which retention would delete.
 func (c *Cluster) EnsureCompacted(ctx context.Context, topic string) error {
