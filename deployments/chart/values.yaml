@@ -11,8 +11,8 @@ image:
   # Names of Secrets.
   pullSecrets: []
 
-# The program's arguments. Kubernetes expands $(VARIABLE) in them.
-args: [check]
+# The program's arguments. Kubernetes expands $(VARIABLE) in them. null means none, except [check] for an image named kongo.
+args: null
 
 # Deployment, or StatefulSet for static group membership.
 kind: Deployment
@@ -49,6 +49,8 @@ kafka:
     # Trusts the image's CA certificates. An existingSecret turns TLS on by itself.
     enabled: false
     existingSecret: ""
+    # A second Secret with the certificate and key, such as that of a Strimzi KafkaUser. They default to user.crt and user.key.
+    clientSecret: ""
     # The entries of that Secret. Leave out the CA to trust the image's; add the certificate and key for mutual TLS.
     keys:
       ca: ca.crt
@@ -59,6 +61,8 @@ kafka:
     # PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER.
     mechanism: ""
     existingSecret: ""
+    # For a Secret that holds only the password, as that of a Strimzi KafkaUser does.
+    username: ""
     keys:
       username: username
       password: password
@@ -74,6 +78,13 @@ settingsFromSecrets: []
 extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []
+
+# Containers as in a pod's spec, and the hooks of the service's own. The simulator gets none of them.
+initContainers: []
+sidecars: []
+lifecycle: {}
+# Added to the grace period, for the time that a preStop hook takes.
+extraGraceSeconds: 0
 
 # GOMEMLIMIT is the memory limit less a quarter, and at least less 64Mi: librdkafka's memory is outside Go's count.
 # With a stateVolume, so is STATE_CACHE_BYTES, which is then a further quarter unless the settings name it.
@@ -108,7 +119,7 @@ topologySpread:
 autoscaling:
   # none, hpa (on CPU) or keda (on lag).
   mode: none
-  # Only keda can go to 0.
+  # Only keda can go to 0. It then runs a replica for ten minutes a day, so that Kafka keeps the commits.
   minReplicas: 1
   # 0, or anything above kafka.partitions, means kafka.partitions.
   maxReplicas: 0
@@ -121,6 +132,10 @@ autoscaling:
     # Required, without kafka.prefix. Kongo's are kongo and [kongo.events].
     group: ""
     topics: []
+    # The service's other groups, those of its retry topics too: [{group: billing-retry, topics: [orders-retry]}].
+    otherGroups: []
+    # true for a service with wall-clock timers. Nothing wakes it for those, so minReplicas 0 is refused.
+    wallClockTimers: false
     lagPerReplica: 10000
     # An existing TriggerAuthentication. Without one, the chart makes it from kafka.tls and kafka.sasl.
     existingAuthentication: ""
@@ -155,8 +170,17 @@ trial:
     enabled: false
     args: [simulate, --rounds=100, --rate=1000]
 
-# An existing ServiceAccount. Its API token is not mounted.
+# The pods' ServiceAccount, which must exist unless the chart creates it.
 serviceAccountName: ""
+serviceAccount:
+  # Named after the release, unless serviceAccountName is set.
+  create: false
+  # Such as those of a cloud's workload identity.
+  annotations: {}
+  # Whether the pods get its API token.
+  mountToken: false
+# For every object, and the pods of the service and the simulator.
+commonLabels: {}
 priorityClassName: ""
 podLabels: {}
 podAnnotations: {}

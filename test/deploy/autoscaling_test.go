@@ -21,7 +21,7 @@ type scaledObject = custom[struct {
 }]
 
 type triggerAuthentication = custom[struct {
-	SecretTargetRef []struct{ Parameter, Name, Key string }
+	SecretTargetRef, ConfigMapTargetRef []struct{ Parameter, Name, Key string }
 }]
 
 func TestAnHPAOwnsTheCountAndStopsAtThePartitions(t *testing.T) {
@@ -42,8 +42,18 @@ autoscaling: {mode: keda, minReplicas: 0, maxReplicas: 50, keda: {group: kongo, 
 	spec := object[scaledObject](t, m, "ScaledObject/kongo").Spec
 	requireYAML(t, []int{spec.MinReplicaCount, spec.MaxReplicaCount}, "[0, 6]")
 	requireYAML(t, spec.Triggers, `[{type: kafka, metadata: {bootstrapServers: "kafka.shop.svc:9092,far.test:9093",
-  consumerGroup: test.kongo, topic: test.kongo.events, lagThreshold: "2000000", offsetResetPolicy: earliest}}]`)
+  consumerGroup: test.kongo, topic: test.kongo.events, lagThreshold: "2000000", offsetResetPolicy: earliest, excludePersistentLag: "true"}},
+  {type: cron, metadata: {timezone: Etc/UTC, start: "0 3 * * *", end: "10 3 * * *", desiredReplicas: "1"}}]`)
 	requireYAML(t, m.deployment(t).Replicas, "null")
+}
+
+func TestKEDAWatchesEveryGroup(t *testing.T) {
+	m := render(t, "autoscaling: {mode: keda, keda: {group: g, topics: [a], otherGroups: [{group: g-retry, topics: [a-retry]}, {group: h, topics: [b, c]}]}}")
+	var watched []string
+	for _, trigger := range object[scaledObject](t, m, "ScaledObject/kongo").Spec.Triggers {
+		watched = append(watched, trigger.Metadata["consumerGroup"]+"/"+trigger.Metadata["topic"])
+	}
+	requireYAML(t, watched, "[g/a, g-retry/a-retry, h/b, h/c]")
 }
 
 func TestKEDAGetsTheServicesCredentialsUnlessItHasItsOwn(t *testing.T) {

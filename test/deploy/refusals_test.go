@@ -45,9 +45,11 @@ func TestWrongValuesAreRefusedByName(t *testing.T) {
 		"autoscaling: {mode: hpa, minReplicas: 13}":                            "above 12",
 		"autoscaling: {mode: hpa, minReplicas: 0}":                             "only keda can scale to 0",
 		"{autoscaling: {mode: hpa}, resources: {requests: null}}":              "resources.requests.cpu: required",
+		"commonLabels: {app.kubernetes.io/name: x}":                            "commonLabels: the chart sets",
 		"autoscaling: {mode: keda}":                                            "group and topics",
 		"monitoring: {alerts: {enabled: true}}":                                "monitoring.alerts.selector: required",
 
+		"autoscaling: {mode: keda, minReplicas: 0, keda: {group: g, topics: [t], wallClockTimers: true}}":     "nothing wakes a service",
 		"{autoscaling: {mode: keda, keda: {group: g, topics: [t]}}, kafka: {sasl: {mechanism: OAUTHBEARER}}}": "existingAuthentication: required",
 	} {
 		if _, err := template(t, values); err == nil || !strings.Contains(err.Error(), want) {

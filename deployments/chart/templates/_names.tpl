@@ -17,6 +17,13 @@ app.kubernetes.io/component: {{ last . }}
 {{- define "headwater.labels" -}}
 {{ include "headwater.selector" . }}
 app.kubernetes.io/managed-by: {{ (first .).Release.Service }}
+{{- with (first .).Values.commonLabels }}
+{{ include "headwater.strings" . }}
+{{- end }}
+{{- end -}}
+
+{{- define "headwater.serviceAccountName" -}}
+{{- .Values.serviceAccountName | default (ternary (include "headwater.name" .) "" (eq true (dig "create" false (.Values.serviceAccount | default dict)))) -}}
 {{- end -}}
 
 {{- define "headwater.image" -}}

@@ -8,9 +8,12 @@
 {{- $scratch := and $state (eq $values.kind "Deployment") -}}
 {{- $annotations := deepCopy ($values.podAnnotations | default dict) -}}
 {{- if $service }}{{ $_ := set $annotations "checksum/settings" (include "headwater.settings" $root | sha256sum) }}{{ end -}}
+{{- $args := $values.args -}}
+{{- if and (kindIs "invalid" $args) (eq (base $values.image.repository) "kongo") }}{{ $args = list "check" }}{{ end -}}
 metadata:
   labels:
     {{- include "headwater.selector" . | nindent 4 }}
+    {{- with $values.commonLabels }}{{ include "headwater.strings" . | nindent 4 }}{{ end }}
     {{- with $values.podLabels }}{{ include "headwater.strings" . | nindent 4 }}{{ end }}
   {{- with $annotations }}
   annotations:
@@ -20,11 +23,14 @@ spec:
   {{- if not $service }}
   restartPolicy: OnFailure
   {{- end }}
-  terminationGracePeriodSeconds: {{ add $values.shutdownTimeoutSeconds 5 }}
+  terminationGracePeriodSeconds: {{ add $values.shutdownTimeoutSeconds 5 $values.extraGraceSeconds }}
   # A Service named kafka would otherwise add KAFKA_PORT and more.
   enableServiceLinks: false
-  automountServiceAccountToken: false
-  {{- range $field := list "serviceAccountName" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
+  automountServiceAccountToken: {{ dig "mountToken" false ($values.serviceAccount | default dict) }}
+  {{- with include "headwater.serviceAccountName" $root }}
+  serviceAccountName: {{ toJson . }}
+  {{- end }}
+  {{- range $field := list "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
   {{- with get $values $field }}
   {{ $field }}: {{ toJson . }}
   {{- end }}
@@ -54,11 +60,14 @@ spec:
     {{- end }}
     {{- end }}
   {{- end }}
+  {{- if and $service $values.initContainers }}
+  initContainers: {{ toJson $values.initContainers }}
+  {{- end }}
   containers:
     - name: {{ last . }}
       image: {{ include "headwater.image" $values.image | toJson }}
       imagePullPolicy: {{ $values.image.pullPolicy }}
-      {{- with ternary $values.args $values.trial.simulator.args $service }}
+      {{- with ternary $args $values.trial.simulator.args $service }}
       args: {{ toJson . }}
       {{- end }}
       envFrom:
@@ -129,6 +138,9 @@ spec:
         periodSeconds: 2
         timeoutSeconds: 3
         failureThreshold: 3
+      {{- with $values.lifecycle }}
+      lifecycle: {{ toJson . }}
+      {{- end }}
       {{- end }}
       # Shows the cause of a failed start in `kubectl describe pod`.
       terminationMessagePolicy: FallbackToLogsOnError
@@ -148,6 +160,11 @@ spec:
         - {{ toJson . }}
         {{- end }}
       {{- end }}
+    {{- if $service }}
+    {{- range $values.sidecars }}
+    - {{ toJson . }}
+    {{- end }}
+    {{- end }}
   {{- if or $credentials $scratch $values.extraVolumes }}
   volumes:
     {{- with $credentials }}

@@ -17,8 +17,9 @@
 {{- $session := int $kafka.sessionTimeoutSeconds | default (ternary 60 0 (eq .Values.kind "StatefulSet")) -}}
 {{- if and $session (eq $kafka.groupProtocol "classic") }}{{ $_ := set $all "KAFKA_SESSION_TIMEOUT" (printf "%ds" $session) }}{{ end -}}
 
-{{- if or $kafka.tls.enabled $kafka.tls.existingSecret }}{{ $_ := set $all "KAFKA_TLS" true }}{{ end -}}
+{{- if include "headwater.tls" . }}{{ $_ := set $all "KAFKA_TLS" true }}{{ end -}}
 {{- with $kafka.sasl.mechanism }}{{ $_ := set $all "KAFKA_SASL_MECHANISM" . }}{{ end -}}
+{{- with $kafka.sasl.username }}{{ $_ := set $all "KAFKA_SASL_USERNAME" . }}{{ end -}}
 {{- range include "headwater.credentials" . | fromJsonArray -}}
 {{- $_ := set $all .variable (printf "/etc/kafka/%s" .file) -}}
 {{- end -}}
@@ -29,18 +30,29 @@
 {{- include "headwater.strings" $all -}}
 {{- end -}}
 
+{{/* Something if TLS is on, and otherwise nothing. */}}
+{{- define "headwater.tls" -}}
+{{- with .Values.kafka.tls }}{{ if or .enabled .existingSecret .clientSecret }}true{{ end }}{{ end -}}
+{{- end -}}
+
 {{/* A JSON list of the Secret entries in use. Each file is named as KEDA names that parameter. */}}
 {{- define "headwater.credentials" -}}
 {{- $variables := dict
   "ca" "KAFKA_TLS_CA_FILE" "cert" "KAFKA_TLS_CERT_FILE" "key" "KAFKA_TLS_KEY_FILE" "keyPassword" "KAFKA_TLS_KEY_PASSWORD_FILE"
   "username" "KAFKA_SASL_USERNAME_FILE" "password" "KAFKA_SASL_PASSWORD_FILE" -}}
 {{- $all := list -}}
-{{- range $source := list .Values.kafka.tls .Values.kafka.sasl -}}
-{{- range $file, $key := $source.keys -}}
-{{- if and $source.existingSecret $key -}}
-{{- $all = append $all (dict "secret" $source.existingSecret "key" $key "file" $file "variable" (get $variables $file)) -}}
-{{- end -}}
-{{- end -}}
+{{- $tls := .Values.kafka.tls -}}
+{{- $sasl := .Values.kafka.sasl -}}
+{{- $client := $tls.clientSecret | default $tls.existingSecret -}}
+{{- $strimzi := ternary (dict "cert" "user.crt" "key" "user.key") dict (not (empty $tls.clientSecret)) -}}
+{{- range list
+  (dict "file" "ca" "secret" $tls.existingSecret "key" $tls.keys.ca)
+  (dict "file" "cert" "secret" $client "key" ($tls.keys.cert | default $strimzi.cert))
+  (dict "file" "key" "secret" $client "key" ($tls.keys.key | default $strimzi.key))
+  (dict "file" "keyPassword" "secret" $client "key" $tls.keys.keyPassword)
+  (dict "file" "password" "secret" $sasl.existingSecret "key" $sasl.keys.password)
+  (dict "file" "username" "secret" $sasl.existingSecret "key" (ternary $sasl.keys.username "" (empty $sasl.username))) -}}
+{{- if and .secret .key }}{{ $all = append $all (set . "variable" (get $variables .file)) }}{{ end -}}
 {{- end -}}
 {{- toJson $all -}}
 {{- end -}}

@@ -9,6 +9,7 @@
   "KAFKA_TLS" "kafka.tls.enabled" "KAFKA_SASL_MECHANISM" "kafka.sasl.mechanism"
   "KAFKA_PROPERTY_GROUP_INSTANCE_ID" "kind=StatefulSet" -}}
 {{- range include "headwater.credentials" . | fromJsonArray }}{{ $_ := set $owners .variable "the keys of kafka.tls or kafka.sasl" }}{{ end -}}
+{{- if $kafka.sasl.username }}{{ $_ := set $owners "KAFKA_SASL_USERNAME" "kafka.sasl.username" }}{{ end -}}
 {{- if include "headwater.stateSize" . }}{{ $_ := set $owners "STATE_DIR" "stateVolume" }}{{ end -}}
 {{- range $name, $_ := .Values.settings -}}
 {{- with get $owners $name }}{{ fail (printf "settings.%s: the chart sets this; use %s" $name .) }}{{ end -}}
@@ -21,6 +22,11 @@
 {{- with get $owners $name }}{{ fail (printf "extraEnv: the chart sets %s; use %s" $name .) }}{{ end -}}
 {{- end -}}
 
+{{- range $label, $_ := .Values.commonLabels -}}
+{{- if or (eq $label "app.kubernetes.io/managed-by") (hasKey (include "headwater.selector" (list $ "service") | fromYaml) $label) -}}
+{{- fail (printf "commonLabels: the chart sets %s" $label) -}}
+{{- end -}}
+{{- end -}}
 {{- range $path, $labels := dict "podLabels" .Values.podLabels "monitoring.serviceMonitor.labels" .Values.monitoring.serviceMonitor.labels "monitoring.alerts.labels" .Values.monitoring.alerts.labels "monitoring.dashboard.labels" .Values.monitoring.dashboard.labels -}}
 {{- range $label, $_ := $labels -}}
 {{- if hasKey (include "headwater.labels" (list $ "service") | fromYaml) $label -}}
@@ -31,22 +37,22 @@
 
 {{- with $kafka.tls -}}
 {{- if ne (empty .keys.cert) (empty .keys.key) }}{{ fail "kafka.tls.keys: mutual TLS needs both cert and key" }}{{ end -}}
-{{- if and .keys.keyPassword (not .keys.key) }}{{ fail "kafka.tls.keys.keyPassword: there is no key to unlock" }}{{ end -}}
-{{- if and .keys.cert (not .existingSecret) }}{{ fail "kafka.tls.existingSecret: required with a client certificate" }}{{ end -}}
+{{- if and .keys.keyPassword (not .keys.key) (not .clientSecret) }}{{ fail "kafka.tls.keys.keyPassword: there is no key to unlock" }}{{ end -}}
+{{- if and .keys.cert (not .existingSecret) (not .clientSecret) }}{{ fail "kafka.tls.existingSecret: required with a client certificate" }}{{ end -}}
 {{- end -}}
 {{- with $kafka.sasl -}}
 {{- $password := not (has .mechanism (list "" "OAUTHBEARER")) -}}
 {{- if and $password (not .existingSecret) -}}
 {{- fail (printf "kafka.sasl.existingSecret: required with %s, to hold the username and password" .mechanism) -}}
 {{- end -}}
-{{- if and .existingSecret (not $password) -}}
-{{- fail "kafka.sasl.mechanism: must be PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512 with an existingSecret" -}}
+{{- if and (or .existingSecret .username) (not $password) -}}
+{{- fail "kafka.sasl.mechanism: must be PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512 with an existingSecret or a username" -}}
 {{- end -}}
 {{- end -}}
 {{- if and $kafka.sessionTimeoutSeconds (eq $kafka.groupProtocol "consumer") -}}
 {{- fail "kafka.sessionTimeoutSeconds: with groupProtocol consumer the broker sets the session timeout" -}}
 {{- end -}}
-{{- if and .Values.trial.kafka.enabled (or $kafka.brokers $kafka.tls.enabled $kafka.tls.existingSecret $kafka.sasl.mechanism) -}}
+{{- if and .Values.trial.kafka.enabled (or $kafka.brokers (include "headwater.tls" .) $kafka.sasl.mechanism) -}}
 {{- fail "trial.kafka.enabled: the service then uses that broker, so leave kafka.brokers, kafka.tls and kafka.sasl unset" -}}
 {{- end -}}
 
@@ -65,6 +71,9 @@
 {{- if eq $scaling.mode "keda" -}}
 {{- if not (and $scaling.keda.group $scaling.keda.topics) -}}
 {{- fail "autoscaling.keda: set the listener's group and topics; Kongo's are kongo and [kongo.events]" -}}
+{{- end -}}
+{{- if and $scaling.keda.wallClockTimers (not $scaling.minReplicas) -}}
+{{- fail "autoscaling.minReplicas: at least 1 with keda.wallClockTimers, because nothing wakes a service for its timers" -}}
 {{- end -}}
 {{- if and (eq $kafka.sasl.mechanism "OAUTHBEARER") (not $scaling.keda.existingAuthentication) -}}
 {{- fail "autoscaling.keda.existingAuthentication: required with OAUTHBEARER, because KEDA must get its own tokens" -}}

@@ -28,18 +28,21 @@ spec:
       behavior:
         {{- include "headwater.scalingBehavior" . | nindent 8 }}
   triggers:
-    {{- range $keda.topics }}
+    {{- range $watched := prepend ($keda.otherGroups | default list) $keda }}
+    {{- range $watched.topics }}
     - type: kafka
       metadata:
         bootstrapServers: {{ join "," $brokers | toJson }}
-        consumerGroup: {{ print $kafka.prefix $keda.group | toJson }}
+        consumerGroup: {{ print $kafka.prefix $watched.group | toJson }}
         topic: {{ print $kafka.prefix . | toJson }}
         lagThreshold: {{ int64 $keda.lagPerReplica | quote }}
         # As the service reads a partition with no commit.
         offsetResetPolicy: earliest
+        # More replicas would not move a partition that is stuck.
+        excludePersistentLag: "true"
         {{- /* KEDA refuses these two if the TriggerAuthentication has them too. */}}
         {{- if not $keda.existingAuthentication }}
-        {{- if or $kafka.tls.enabled $kafka.tls.existingSecret }}
+        {{- if include "headwater.tls" $ }}
         tls: enable
         {{- end }}
         {{- with $kafka.sasl.mechanism }}
@@ -50,6 +53,12 @@ spec:
       authenticationRef:
         name: {{ $keda.existingAuthentication | default $name | toJson }}
       {{- end }}
+    {{- end }}
+    {{- end }}
+    {{- if not .Values.autoscaling.minReplicas }}
+    # Kafka deletes the commits of a group that stays empty, by default after a week.
+    - type: cron
+      metadata: {timezone: Etc/UTC, start: 0 3 * * *, end: 10 3 * * *, desiredReplicas: "1"}
     {{- end }}
 {{- if and $credentials (not $keda.existingAuthentication) }}
 ---
@@ -67,5 +76,9 @@ spec:
       name: {{ toJson .secret }}
       key: {{ toJson .key }}
     {{- end }}
+  {{- if $kafka.sasl.username }}
+  configMapTargetRef:
+    - {parameter: username, name: {{ quote $name }}, key: KAFKA_SASL_USERNAME}
+  {{- end }}
 {{- end }}
 {{- end }}
