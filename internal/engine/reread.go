@@ -66,8 +66,8 @@ func (r *rereader) steerOne(o *owned) (err error) {
 	from, behind, room := o.Behind()
 	wanted := cursor{started{o, o.Epoch()}, from}
 	o.mu.Unlock()
-	switch c := r.cursors[o.id]; {
-	case behind && room && (c == nil || *c != wanted):
+	switch c, needed := r.cursors[o.id], behind && room; {
+	case needed && (c == nil || *c != wanted):
 		if r.reader == nil {
 			if r.reader, err = r.connect(o.id.Topic); err != nil {
 				return err
@@ -75,7 +75,7 @@ func (r *rereader) steerOne(o *owned) (err error) {
 		}
 		r.cursors[o.id] = &wanted
 		r.reader.Start(o.id, from)
-	case !(behind && room) && c != nil:
+	case !needed && c != nil:
 		delete(r.cursors, o.id)
 		r.reader.Pause(o.id)
 	}

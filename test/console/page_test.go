@@ -37,6 +37,11 @@ func TestThePageFromEmptyToBusyToBrokerDown(t *testing.T) {
 	})
 	b.inspect("busy")
 
+	b.click(evaluate[string](b, `document.querySelector("[id^=give-up-]").id`))
+	if letters := k.ReadAtLeast("orders-dlt", 1); string(letters[0].Key) != markup {
+		t.Errorf("the dead letter has the key %s", letters[0].Key)
+	}
+
 	b.click("switch-billing")
 	b.waitFor(`billing\s+paused`, "Resume on this replica")
 	b.click("switch-billing")

@@ -90,13 +90,31 @@ export class Console {
       topology(span),
       html("div", { class: "pair" }, partitions(l, status.replica), lagChart(this.#lags.get(l.group) ?? [])),
       handlers(span),
-      stuck(l, status.unlocked));
+      stuck(l, status.unlocked, (s) => this.#giveUp(l, s)));
   };
 
   /** @param {Listener} l */
   #switch(l) {
-    const button = html("button", { id: `switch-${l.group}` }, l.paused ? "Resume on this replica" : "Pause on this replica");
-    button.onclick = () => this.#ask("POST", `listeners/${encodeURIComponent(l.group)}/${l.paused ? "resume" : "pause"}`)
+    return this.#button(`switch-${l.group}`, l.paused ? "Resume on this replica" : "Pause on this replica", [l.group, l.paused ? "resume" : "pause"]);
+  }
+
+  /**
+   * @param {Listener} l
+   * @param {import("./types").Stuck} s
+   */
+  #giveUp(l, s) {
+    const place = [s.topic, `${s.partition}`, `${s.offset}`];
+    return this.#button(`give-up-${l.group}-${place.join("-")}`, "Dead-letter it", [l.group, "stuck", ...place, "dead-letter"]);
+  }
+
+  /**
+   * @param {string} id
+   * @param {string} label
+   * @param {string[]} path what to post to, below the listeners
+   */
+  #button(id, label, path) {
+    const button = html("button", { id }, label);
+    button.onclick = () => this.#ask("POST", `listeners/${path.map(encodeURIComponent).join("/")}`)
       .then(() => (this.#refusal = ""), (/** @type {Error} */ error) => (this.#refusal = error.message));
     return button;
   }

@@ -60,14 +60,15 @@ export function handlers(span) {
     })));
 }
 
-/** @type {(l: Listener, unlocked: boolean) => HTMLElement} */
-export function stuck(l, unlocked) {
+/** @type {(l: Listener, unlocked: boolean, giveUp: (s: import("./types").Stuck) => HTMLElement) => HTMLElement} */
+export function stuck(l, unlocked, giveUp) {
   if (l.stuck.length === 0) return panel("Stuck keys", html("p", { class: "faint" }, "None on this replica."));
   return panel("Stuck keys",
-    table("stuck", ["Record", "Trouble", ...(unlocked ? ["Key", "Payload", "Error"] : [])], l.stuck.map((s) => [
+    table("stuck", ["Record", "Trouble", ...(unlocked ? ["Key", "Payload", "Error", "Action"] : [])], l.stuck.map((s) => [
       `${s.topic}/${s.partition} at ${s.offset}`,
-      html("span", { class: "bad" }, s.failures ? `${s.cause} × ${s.failures}` : `running for over ${duration(s.running)}`),
+      html("span", { class: "bad" }, s.failures ? `${s.cause} × ${s.failures}` : `running for over ${duration(s.running)}`, s.parked ? ", parked" : ""),
       ...(unlocked ? [s.key, s.payload, s.error].map((text) => html("code", {}, text)) : []),
+      ...(unlocked ? [s.failures ? giveUp(s) : ""] : []),
     ])),
     !unlocked && html("p", { class: "faint" }, "Keys, payloads and errors show only with the console token."));
 }

@@ -58,6 +58,7 @@ export interface Stuck {
   failures: number;
   cause: string;
   running: number;
+  parked: boolean;
   key: string;
   payload: string;
   error: string;
