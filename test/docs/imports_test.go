@@ -18,10 +18,10 @@ var layers = [][]string{
 	{"app", "listener", "state", "codec/"},
 	{"internal/observe/console", "internal/observe/describe"},
 	{"internal/engine"},
-	{"internal/topology/compile", "internal/handle", "internal/store/timeline", "internal/kafka/cluster", "internal/format/registry"},
-	{"internal/topology", "internal/handle/call", "internal/handle/binding"},
+	{"internal/topology/compile", "internal/handle", "internal/store/timeline", "internal/kafka/cluster", "internal/format"},
+	{"internal/topology", "internal/handle/call", "internal/handle/binding", "internal/handle/recordtype"},
 	{"internal/plan"},
-	{"internal/store", "internal/observe", "internal/handle/", "internal/format", "codec"},
+	{"internal/store", "internal/observe", "internal/handle/", "internal/format/text", "internal/format/jsonobject", "internal/format/cloudevent", "codec"},
 	{"internal/kafka"},
 	{"internal/record", "internal/clock", "internal/environ"},
 }
