@@ -101,24 +101,23 @@ func (x *exactlyOnce) store(ctx context.Context, b batch) (written bool, err err
 	return err == nil, err
 }
 
-// adapt aims at transactions that take between an eighth and a half of the timeout.
+// adapt aims at transactions that take two thirds of the timeout at most.
 func (x *exactlyOnce) adapt(bytes int, took time.Duration, succeeded bool) {
-	switch slow := took >= x.stretched/2; {
-	case slow && !succeeded && bytes > max(x.maxBytes, 4*partition.MinCut):
+	aim := x.stretched * 2 / 3
+	// This much would have been on time if only the bytes took time. Round trips take some too,
+	// so as an increase it is safe, and as a decrease it may have to be repeated.
+	fits := int(min(float64(bytes)*min(2, float64(aim)/float64(took+1)), 1<<30))
+	switch timedOut := !succeeded && took >= x.stretched/2; {
+	case timedOut && bytes > max(x.maxBytes, 4*partition.MinCut):
 		x.stretched = min(2*x.stretched, maxStretch*x.timeout, maxTransactionTimeout)
-	case slow && !succeeded:
+	case timedOut:
 		x.maxBytes = max(min(x.maxBytes, bytes)/4, partition.MinCut)
-	case slow:
-		x.maxBytes = max(min(x.maxBytes, bytes)/2, partition.MinCut)
-	case succeeded && took < x.timeout/8:
-		if x.stretched = x.timeout; bytes > x.maxBytes/2 {
-			x.maxBytes = min(2*x.maxBytes, 1<<30)
+	case succeeded && took > aim:
+		x.maxBytes = max(min(x.maxBytes, fits), partition.MinCut)
+	case succeeded:
+		if x.maxBytes = max(x.maxBytes, fits); took < x.timeout/8 {
+			x.stretched = x.timeout
 		}
-	case succeeded && took < x.timeout*2/5 && bytes > x.maxBytes/2:
-		// Round trips may be what takes the time, and then a small bound would stay for good.
-		// This much more still fits if it is the bytes.
-		grown := float64(bytes) * min(2, float64(x.timeout*2/5)/float64(took))
-		x.maxBytes = min(max(x.maxBytes, int(grown)), 1<<30)
 	}
 }
 

@@ -8,20 +8,31 @@ import (
 )
 
 func TestTheBoundOfATransactionRecoversWhereRoundTripsTakeTheTime(t *testing.T) {
-	const timeout, roundTrips, bytesPerSecond = 6 * time.Second, 1500 * time.Millisecond, 2 << 20
-	x := newExactlyOnce(nil, nil, "g", nil, timeout)
-	x.adapt(1000, timeout/2, true)
-	if x.maxBytes != partition.MinCut {
-		t.Fatalf("after a slow transaction the bound is %d", x.maxBytes)
-	}
-	for range 30 {
-		took := roundTrips + time.Duration(x.maxBytes)*time.Second/bytesPerSecond
-		if took >= timeout/2 {
-			t.Fatalf("a transaction of %d bytes took %v", x.maxBytes, took)
+	const timeout, bytesPerSecond = 6 * time.Second, 2 << 20
+	for _, roundTrips := range []time.Duration{timeout / 100, timeout / 4, timeout / 2} {
+		x := newExactlyOnce(nil, nil, "g", nil, timeout)
+		x.adapt(1000, timeout, false)
+		if x.maxBytes != partition.MinCut {
+			t.Fatalf("after a timeout the bound is %d", x.maxBytes)
 		}
-		x.adapt(x.maxBytes, took, true)
+		for range 30 {
+			took := roundTrips + time.Duration(x.maxBytes)*time.Second/bytesPerSecond
+			if took > timeout*3/4 {
+				t.Fatalf("with round trips of %v, a transaction of %d bytes took %v", roundTrips, x.maxBytes, took)
+			}
+			x.adapt(x.maxBytes, took, true)
+		}
+		if x.maxBytes < 1<<20 {
+			t.Errorf("with round trips of %v the bound has stayed at %d", roundTrips, x.maxBytes)
+		}
 	}
-	if x.maxBytes < 1<<20 {
-		t.Errorf("the bound has stayed at %d", x.maxBytes)
+}
+
+func TestTheBoundOfATransactionShrinksBeforeItTimesOut(t *testing.T) {
+	const timeout = 6 * time.Second
+	x := newExactlyOnce(nil, nil, "g", nil, timeout)
+	x.adapt(firstTransactionBytes, timeout*9/10, true)
+	if x.maxBytes > firstTransactionBytes*3/4 {
+		t.Errorf("the bound is still %d", x.maxBytes)
 	}
 }
