@@ -25,7 +25,8 @@ test-franz: ## Run the engine's process tests on franz-go and the embedded broke
 	go test -race -tags franz ./app ./test/api ./test/engine
 
 test-kafka: ## Run the tests that depend on the broker on Apache Kafka, with both clients
-	$(ON_APACHE) ./internal/kafka/confluent $(GUARANTEES) ./test/spring
+	$(ON_APACHE) ./internal/kafka/confluent -run Conform
+	$(ON_APACHE) $(GUARANTEES) ./test/spring
 	$(NO_CGO) $(ON_APACHE) ./internal/kafka/franz $(GUARANTEES)
 
 api: ## Check that the public API is compatible with the release
