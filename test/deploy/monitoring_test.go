@@ -123,6 +123,10 @@ func requireRules(t *testing.T, p prometheus) {
 			t.Errorf("%s does not keep to this service's series", rule.Name)
 		}
 		for _, selector := range selectors {
+			// Only a parked key gives it a series, so the engine's test of parking checks this name.
+			if strings.HasPrefix(selector, "headwater_parked_retention_margin{") {
+				continue
+			}
 			series := p.await(t, selector)
 			for _, grouping := range regexp.MustCompile(`by ?\(([^)]+)\)`).FindAllStringSubmatch(rule.Query, -1) {
 				for label := range strings.SplitSeq(grouping[1], ", ") {

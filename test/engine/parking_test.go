@@ -3,6 +3,7 @@ package engine_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -20,6 +21,9 @@ func TestParkedKeyOutlastsACrashAndThenCatchesUpExactlyOnce(t *testing.T) {
 	s.ReadAtLeast(probe.Out, 100)
 	if commit := s.Commits(probe.Group, probe.In)[0]; commit.At != 0 || first.Metric("headwater_parked_keys") != 1 {
 		t.Fatalf("the commit is %+v", commit)
+	}
+	if _, page := first.Get("/metrics"); !strings.Contains(page, "\nheadwater_parked_retention_margin{") {
+		t.Error("the metrics do not say how near retention is")
 	}
 	first.Kill()
 

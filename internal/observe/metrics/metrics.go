@@ -146,8 +146,8 @@ func (g gauges) Collect(metrics chan<- prometheus.Metric) {
 		default:
 			states["running"]++
 		}
+		gauge(parked, int64(p.Parked), p.Topic, strconv.Itoa(int(p.Partition)))
 		if p.Parked > 0 {
-			gauge(parked, int64(p.Parked), p.Topic, strconv.Itoa(int(p.Partition)))
 			gauge(margin, p.Retained, p.Topic, strconv.Itoa(int(p.Partition)))
 		}
 		if p.Lag >= 0 {
