@@ -8,7 +8,6 @@ MODULES := $(dir $(shell git ls-files go.mod '*/go.mod'))
 # With -trimpath, this shares its compiled packages with the static image.
 NO_CGO := CGO_ENABLED=0 GOFLAGS="$(shell go env GOFLAGS) -trimpath"
 ON_APACHE := HEADWATER_TEST_BROKER=apache go test -count=1 -p 1 -parallel 3 -timeout 20m
-GUARANTEES := ./test/engine ./test/kongo ./test/security
 
 .PHONY: help demo test test-franz test-kafka api test-registry vulncheck simulate faults fuzz bench lint
 
@@ -21,13 +20,14 @@ demo: ## Run the Kongo demo
 test: ## Run the tests on the embedded broker
 	go test -race ./...
 
-test-franz: ## Run the engine's process tests on franz-go and the embedded broker
+test-franz: ## Run the engine's process tests on franz-go, with both brokers
 	go test -race -tags franz ./app ./test/api ./test/engine
+	$(NO_CGO) $(ON_APACHE) ./test/engine
 
-test-kafka: ## Run the tests that depend on the broker on Apache Kafka, with both clients
-	$(ON_APACHE) ./internal/kafka/confluent -run Conform
-	$(ON_APACHE) $(GUARANTEES) ./test/spring
-	$(NO_CGO) $(ON_APACHE) ./internal/kafka/franz $(GUARANTEES)
+test-kafka: ## Run the tests that depend on the broker on Apache Kafka: the engine on confluent, Kongo on franz-go
+	$(ON_APACHE) ./internal/kafka/confluent -run Conformance
+	$(ON_APACHE) ./test/engine ./test/security ./test/spring
+	$(NO_CGO) $(ON_APACHE) ./test/kongo ./internal/kafka/franz ./test/security
 
 api: ## Check that the public API is compatible with the release
 	scripts/check-api.sh
