@@ -78,6 +78,7 @@ func (s *service) serve(lifecycle fx.Lifecycle, mux *http.ServeMux) {
 			if err != nil {
 				return fmt.Errorf("HTTP_ADDR: %w; give each replica on a machine its own port, or :0 for any free one", err)
 			}
+			s.peers.Advertise(s.settings.PeerAddr, socket.Addr().(*net.TCPAddr))
 			server.ErrorLog = zap.NewStdLog(s.log)
 			s.log.Info("serving HTTP", zap.Stringer("address", socket.Addr()))
 			go func() {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/headwater/headwater/internal/engine"
 	"github.com/headwater/headwater/internal/kafka/cluster"
+	"github.com/headwater/headwater/internal/peer"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/topology"
 )
@@ -25,6 +26,7 @@ type service struct {
 	settings *settings
 	log      *zap.Logger
 	clusters cluster.Set
+	peers    *peer.Peers
 	// traces is nil unless the settings name a collector.
 	traces  trace.TracerProvider
 	engines []*engine.Engine
@@ -53,7 +55,8 @@ func (s *service) failure() error {
 
 // found sets up what must be there before the modules start.
 func (s *service) found(lifecycle fx.Lifecycle, settings *settings, mux *http.ServeMux) (err error) {
-	s.settings = settings
+	s.settings, s.peers = settings, peer.New(settings.PeerToken)
+	lifecycle.Append(fx.StopHook(s.peers.Close))
 	if s.traces, err = s.exportTraces(lifecycle); err != nil {
 		return topology.Mistake{Err: err}
 	}
@@ -111,7 +114,7 @@ func (s *service) assemble(lifecycle fx.Lifecycle, p parts) error {
 		if rig != nil && rig.Serial {
 			l.Workers = 1
 		}
-		e := engine.New(l, &s.clusters, s.settings.engine(p.Listeners), telemetry)
+		e := engine.New(l, &s.clusters, s.settings.engine(p.Listeners, s.peers), telemetry)
 		s.engines = append(s.engines, e)
 		if rig != nil {
 			rig.Engines = append(rig.Engines, e)

@@ -18,6 +18,7 @@ import (
 	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/engine"
 	"github.com/headwater/headwater/internal/environ"
+	"github.com/headwater/headwater/internal/peer"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/topology"
 )
@@ -29,6 +30,8 @@ type settings struct {
 	HTTPAddr         string        `envconfig:"HTTP_ADDR" default:":8080"`
 	ConsoleEnabled   bool          `split_words:"true" default:"true"`
 	ConsoleToken     string        `split_words:"true" secret:"true"`
+	PeerToken        string        `split_words:"true" secret:"true"`
+	PeerAddr         string        `split_words:"true"`
 	LogLevel         logLevel      `split_words:"true" default:"info"`
 	LogFormat        string        `split_words:"true" default:"json"`
 	ShutdownTimeout  time.Duration `split_words:"true" default:"25s"`
@@ -43,7 +46,10 @@ type settings struct {
 	rig *topology.Rig
 }
 
-var bearerToken = regexp.MustCompile(`^[!-~]{16,}$`)
+var (
+	bearerToken = regexp.MustCompile(`^[!-~]{16,}$`)
+	hostAndPort = regexp.MustCompile(`^[\w.:\[\]-]*$`)
+)
 
 type logLevel zapcore.Level
 
@@ -72,8 +78,10 @@ func loadSettings(p settingsParams) (*settings, error) {
 	} else if _, _, err := net.SplitHostPort(s.HTTPAddr); err != nil {
 		c.add("HTTP_ADDR", errors.New("want HOST:PORT, :PORT or off"))
 	}
-	if s.ConsoleToken = strings.TrimSpace(s.ConsoleToken); s.ConsoleToken != "" && !bearerToken.MatchString(s.ConsoleToken) {
-		c.add("CONSOLE_TOKEN", errors.New("want at least 16 ASCII characters, with no spaces"))
+	c.token("CONSOLE_TOKEN", &s.ConsoleToken)
+	c.token("PEER_TOKEN", &s.PeerToken)
+	if s.PeerAddr = strings.TrimSuffix(strings.TrimPrefix(strings.TrimSpace(s.PeerAddr), "http://"), "/"); !hostAndPort.MatchString(s.PeerAddr) {
+		c.add("PEER_ADDR", errors.New("want HOST or HOST:PORT"))
 	}
 	c.oneOf("LOG_FORMAT", &s.LogFormat, "json", "console")
 	within(&c, "SHUTDOWN_TIMEOUT", s.ShutdownTimeout, time.Second, time.Hour)
@@ -93,7 +101,7 @@ func loadSettings(p settingsParams) (*settings, error) {
 	return s, nil
 }
 
-func (s *settings) engine(listeners []*plan.Listener) engine.Settings {
+func (s *settings) engine(listeners []*plan.Listener, peers *peer.Peers) engine.Settings {
 	onDisk := slices.DeleteFunc(slices.Clone(listeners), func(l *plan.Listener) bool { return l.Disk == nil })
 	var now clock.Clock = clock.Real{}
 	if s.rig != nil {
@@ -101,6 +109,7 @@ func (s *settings) engine(listeners []*plan.Listener) engine.Settings {
 	}
 	return engine.Settings{
 		Clock:              now,
+		Peers:              peers,
 		KIP848:             s.Kafka.GroupProtocol == kip848,
 		SessionTimeout:     s.Kafka.SessionTimeout,
 		TransactionTimeout: s.Kafka.TransactionTimeout,
@@ -117,6 +126,12 @@ func (s *settings) engine(listeners []*plan.Listener) engine.Settings {
 type checker []error
 
 func (c *checker) add(name string, err error) { *c = append(*c, fmt.Errorf("%s: %w", name, err)) }
+
+func (c *checker) token(name string, value *string) {
+	if *value = strings.TrimSpace(*value); *value != "" && !bearerToken.MatchString(*value) {
+		c.add(name, errors.New("want at least 16 ASCII characters, with no spaces"))
+	}
+}
 
 // oneOf accepts a choice in any letter case, and leaves it in lower case.
 func (c *checker) oneOf(name string, value *string, choices ...string) {

@@ -31,7 +31,7 @@ func (e *Engine) consume(drained chan<- error) error {
 		defer e.close("closing the state directory", state.stores)
 		defer e.close("closing the changelog's reader", reader)
 	}
-	member, err := e.cluster.Client.NewMember(config, kafka.Group{Name: e.group, KIP848: e.settings.KIP848, SessionTimeout: e.settings.SessionTimeout}, e.assignment)
+	member, err := e.cluster.Client.NewMember(config.As(e.clientID()), kafka.Group{Name: e.group, KIP848: e.settings.KIP848, SessionTimeout: e.settings.SessionTimeout}, e.assignment)
 	if err != nil {
 		return err
 	}

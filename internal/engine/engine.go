@@ -20,6 +20,7 @@ import (
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/observe/metrics"
+	"github.com/headwater/headwater/internal/peer"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
 )
@@ -37,6 +38,8 @@ type Settings struct {
 	StateDir         string
 	StateCacheBytes  int
 	Clock            clock.Clock
+	// Peers may be nil.
+	Peers *peer.Peers
 }
 
 // Telemetry is where a listener reports to.
@@ -123,6 +126,9 @@ func New(l *plan.Listener, clusters *cluster.Set, s Settings, t Telemetry) *Engi
 	l.Switch.Watch(e.set.pool.wake)
 	return e
 }
+
+// clientID is the one that the group's description shows for this replica.
+func (e *Engine) clientID() string { return e.settings.Peers.ClientID(e.cluster.Config.ClientID()) }
 
 // writeOversized tries each form of a dead letter until one is accepted. Only trying tells whether
 // one fits once compressed, and a refusal must not fail the commit that all records share.

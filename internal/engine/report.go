@@ -27,7 +27,7 @@ type Report struct {
 // PartitionReport is one partition of the group.
 type PartitionReport struct {
 	record.TopicPartition
-	// Owner is a client id, and Lag negative while unknown.
+	// Owner is a client id, which [peer.Parse] takes apart, and Lag negative while unknown.
 	Owner string
 	Lag   int64
 	// State is empty for another replica's: else loading, running, paused or leaving.
@@ -61,7 +61,7 @@ func (e *Engine) Report(ctx context.Context) Report {
 			i, r.Partitions = len(r.Partitions), append(r.Partitions, PartitionReport{TopicPartition: o.id, Lag: -1})
 		}
 		own := &r.Partitions[i]
-		own.Owner, own.State = e.cluster.Config.ClientID(), o.status()
+		own.Owner, own.State = e.clientID(), o.status()
 		if o.Phase() == partition.Loading {
 			own.Restored = float64(o.own.restored.Load()) / 1000
 		}

@@ -3,6 +3,7 @@ package kafka
 import (
 	"context"
 	"errors"
+	"maps"
 	"strconv"
 	"strings"
 	"time"
@@ -40,6 +41,15 @@ func (c Config) Number(property string, fallback int) int {
 
 // ClientID is the name under which brokers know this replica.
 func (c Config) ClientID() string { return c.Properties["client.id"] }
+
+// As returns the config with another client id.
+func (c Config) As(clientID string) Config {
+	if clientID != c.ClientID() {
+		c.Properties = maps.Clone(c.Properties)
+		c.Properties["client.id"] = clientID
+	}
+	return c
+}
 
 // MetadataRefresh bounds how long a new topic or partition goes unnoticed.
 func (c Config) MetadataRefresh() time.Duration {

@@ -23,7 +23,7 @@ var layers = [][]string{
 	{"internal/plan"},
 	{"internal/store", "internal/observe", "internal/handle/", "internal/format/text", "internal/format/jsonobject", "internal/format/cloudevent", "codec"},
 	{"internal/kafka"},
-	{"internal/record", "internal/clock", "internal/environ"},
+	{"internal/record", "internal/clock", "internal/environ", "internal/peer"},
 }
 
 func layerOf(path string) (layer int) {
