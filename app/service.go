@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/headwater/headwater/internal/engine"
+	"github.com/headwater/headwater/internal/handle/inbox"
 	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/peer"
 	"github.com/headwater/headwater/internal/plan"
@@ -96,6 +97,7 @@ type parts struct {
 	Gatherer    prometheus.Gatherer
 	Mux         *http.ServeMux
 
+	Inbox  inbox.Inbox          `optional:"true"`
 	Tokens TokenSource          `optional:"true"`
 	Traces trace.TracerProvider `optional:"true"`
 }
@@ -103,7 +105,7 @@ type parts struct {
 // assemble adds the listeners and jobs, after all that they depend on.
 func (s *service) assemble(lifecycle fx.Lifecycle, p parts) error {
 	s.clusters.Settings = func(name string) (cluster.Settings, error) { return s.settings.cluster(name, p.Tokens, s.log) }
-	if err := cmp.Or(p.Control.attach(p.Listeners, s.log), s.declareTopics(p), s.mountReadiness(lifecycle, p)); err != nil {
+	if err := cmp.Or(p.Control.attach(p.Listeners, s.log), s.declareTopics(p), attachInbox(p.Listeners, p.Inbox), s.mountReadiness(lifecycle, p)); err != nil {
 		return topology.Mistake{Err: err}
 	}
 	s.warnOfDefaultGroups(p.Sketches)

@@ -23,6 +23,8 @@ type committer struct {
 	watchdog  *watchdog
 	// relearn reads a topic's limits again.
 	relearn func(context.Context, *record.Topic) error
+	// committed, unless nil, hears of the positions that Kafka has stored.
+	committed func([]record.Commit)
 	// committing is held for the length of a commit.
 	committing semaphore
 	// first goes round the partitions, so that each gets to be first in a commit that is full.
@@ -107,7 +109,9 @@ func (c *committer) commit(ctx context.Context, positions bool) (more bool, _ er
 	if tooLarge {
 		c.relearnLimits(ctx, b.outs)
 	}
-	c.count(b, written, err)
+	if c.count(b, written, err); err == nil && c.committed != nil {
+		c.committed(b.Commits)
+	}
 	for _, cut := range cuts {
 		// An effect that its topic no longer accepts would fail every attempt. Handled again,
 		// its record fails alone.

@@ -39,6 +39,7 @@ func (e *Engine) consume(drained chan<- error) error {
 	fetches := &fetcher{reporter: e.reporter, member: member, set: e.set, timeout: time.Minute + 2*e.settings.ShutdownTimeout, watchdog: &e.polling}
 	rereads := &rereader{reporter: e.reporter, set: e.set, connect: func(topic string) (kafka.Reader, error) { return e.cluster.Client.NewReader(config, e.group, topic) }}
 	loads := &loader{reporter: e.reporter, set: e.set, member: member, admin: e.cluster.Admin, state: state, awaitCommit: commits.awaitIdle, spawn: parts.Go}
+	loads.inbox, commits.committed = e.newInboxLoader(member), e.dispatcher.Committed
 	e.assignment.life, e.assignment.awaitCommit = life, commits.awaitIdle
 
 	if state != nil {

@@ -36,6 +36,7 @@ type loader struct {
 	admin  kafka.Admin
 	// state is nil for a listener that has none.
 	state *restorer
+	inbox inboxLoader
 	// awaitCommit returns once the commit in progress has ended.
 	awaitCommit func(context.Context) bool
 	// fence ends a transaction that a partition's last owner may have left open. It is nil at least once.
@@ -118,6 +119,9 @@ func (l *loader) loadStable(ctx context.Context, all []loading) ([]loading, erro
 		changes, changesKnown := changelogs[p.id]
 		if logKnown && changesKnown {
 			l.spawn(func() {
+				if !l.inbox.load(p, commits[p.id]) {
+					return
+				}
 				if state, alarms, err := l.state.restore(p, commits[p.id], changes); err == nil {
 					p.update(func() { l.open(p, commits[p.id], log, starts[p.id], state, alarms, changes.High > 0) })
 				} else if p.ownership.working.Err() == nil {
@@ -169,6 +173,7 @@ func (l *loader) open(p loading, commit record.Commit, log kafka.Bounds, start i
 	if p.rewound != record.NoOffset {
 		book.Truncate(p.rewound)
 	}
+	book.Advance(p.own.floor)
 	l.expired(p.owned, book.Start(), log.Low)
 	book.Changelog = changed
 	book.Advance(log.Low)

@@ -58,6 +58,8 @@ type ownership struct {
 	release, stopWorking context.CancelFunc
 	// store is nil without state, and until the partition is opened.
 	store store.Store
+	// floor is the offset below which the inbox, if any, counts all records as finished.
+	floor int64
 	// uncommitted is set if the group has no commit for the partition.
 	uncommitted atomic.Bool
 	// restored is the share of the changelog that has been read, in thousandths.

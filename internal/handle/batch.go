@@ -30,6 +30,10 @@ func (d *Dispatcher) attemptBatch(ctx context.Context, tasks []*Task, h *plan.Ha
 		result.join(d.after(wait))
 		return result
 	}
+	if recalled, busy := d.recall(ctx, batch...); busy {
+		result.join(recalled)
+		return result
+	}
 
 	records, errs, whole := make([]*record.Record, len(batch)), make([]error, len(batch)), *h
 	for i, t := range batch {
@@ -37,8 +41,11 @@ func (d *Dispatcher) attemptBatch(ctx context.Context, tasks []*Task, h *plan.Ha
 	}
 	whole.Handle = func(ctx context.Context, _ *record.Record) error { return h.Batch.Handle(ctx, records, errs) }
 	turn.Batch = &call.Batch{Records: records}
-	effects, took, failed := d.run(ctx, h, &whole, first.Record, turn)
+	effects, took, failed := d.run(ctx, h, &whole, first.Record, turn, errs)
 	result.Effects, result.Took = append(result.Effects, effects...), took.end-took.start
+	if d.split(batch, failed) {
+		return result
+	}
 	if failed == nil && turn.Moment != nil {
 		result.Wake = wakeOf(turn.Moment)
 	}
@@ -65,9 +72,11 @@ func (d *Dispatcher) gather(ctx context.Context, tasks []*Task, h *plan.Handler,
 		if size += len(t.Record.Key) + len(t.Record.Value); other != h || len(batch) > 0 && size > h.Batch.Bytes {
 			return batch, false
 		}
-		batch = append(batch, t)
+		if batch = append(batch, t); len(batch) == first.batchLimit {
+			return batch, false
+		}
 	}
-	return batch, len(batch) < h.Batch.Records && size < h.Batch.Bytes && !first.tried()
+	return batch, len(batch) < h.Batch.Records && size < h.Batch.Bytes && !first.tried() && first.batchLimit == 0
 }
 
 func sameKey(a, b []byte) bool { return bytes.Equal(a, b) && (a == nil) == (b == nil) }

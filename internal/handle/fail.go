@@ -82,10 +82,12 @@ func (d *Dispatcher) forward(ctx context.Context, t *Task, h *plan.Handler, fail
 	if out.Check() != nil {
 		return d.giveUp(ctx, t, failed)
 	}
-	t.Finished = true
-	d.series[h].Retries.Inc()
-	d.failures.write(zap.WarnLevel, "handler failed; retrying", t, failed, zap.String("handler", h.Name), zap.String("retry_topic", topic.Name))
-	return Result{Effects: []*record.Out{out}}
+	result, left := d.leave(ctx, t, []*record.Out{out})
+	if left {
+		d.series[h].Retries.Inc()
+		d.failures.write(zap.WarnLevel, "handler failed; retrying", t, failed, zap.String("handler", h.Name), zap.String("retry_topic", topic.Name))
+	}
+	return result
 }
 
 // giveUp sends the record on its way to the dead-letter topic.
@@ -114,7 +116,9 @@ func (d *Dispatcher) deadLetter(ctx context.Context, t *Task) (result Result) {
 		d.failures.write(zap.ErrorLevel, "cannot write a dead letter; its record stays unfinished", t, failure.New(t.cause.Kind, err), zap.Duration("retry_in", delay))
 		return d.afterFailure(delay)
 	}
-	t.Finished = true
-	d.Metrics.DeadLetters.WithLabelValues(string(t.cause.Kind)).Inc()
+	result, left := d.leave(ctx, t, result.Effects)
+	if left {
+		d.Metrics.DeadLetters.WithLabelValues(string(t.cause.Kind)).Inc()
+	}
 	return result
 }

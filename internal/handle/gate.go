@@ -14,6 +14,9 @@ func (d *Dispatcher) gate(t *Task, h *plan.Handler) time.Duration {
 	if wait := d.untilDue(t); wait > 0 {
 		return wait
 	}
+	if database := d.Listener.Inbox; database != nil && database.Down() {
+		return outagePoll
+	}
 	if h.Limiter != nil {
 		if wait := h.Limiter.Wait(d.Clock.Now(), &t.place); wait > 0 {
 			return wait

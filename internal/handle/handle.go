@@ -3,6 +3,7 @@ package handle
 import (
 	"cmp"
 	"context"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -43,6 +44,8 @@ type Dispatcher struct {
 	failures              failureLog
 	epoch                 time.Time
 	wallEpoch, wallReadIn atomic.Int64
+	// inboxes maps each partition that has been loaded to its rows.
+	inboxes sync.Map
 }
 
 // New returns a dispatcher for the scope's listener.
@@ -101,7 +104,10 @@ func (d *Dispatcher) attempt(ctx context.Context, t *Task, h, called *plan.Handl
 	if wait := d.gate(t, h); wait > 0 {
 		return d.after(wait), false
 	}
-	effects, took, failed := d.run(ctx, h, called, t.Record, turn)
+	if result, busy := d.recall(ctx, t); busy {
+		return result, false
+	}
+	effects, took, failed := d.run(ctx, h, called, t.Record, turn, nil)
 	result := Result{Effects: effects}
 	if failed != nil {
 		result = d.fail(ctx, t, h, failed, d.trip(ctx, t, h, failed))
@@ -123,11 +129,15 @@ func (d *Dispatcher) afterFailure(wait time.Duration) Result {
 // interval is a call's, in time since the dispatcher's epoch.
 type interval struct{ start, end time.Duration }
 
-// run calls a handler, or its stand-in, and says when it ran.
-func (d *Dispatcher) run(ctx context.Context, h, called *plan.Handler, r *record.Record, turn call.Turn) ([]*record.Out, interval, *failure.Error) {
+// run calls a handler, or its stand-in, and says when it ran. A batch fills errs.
+func (d *Dispatcher) run(ctx context.Context, h, called *plan.Handler, r *record.Record, turn call.Turn, errs []error) (effects []*record.Out, _ interval, failed *failure.Error) {
 	start := time.Since(d.epoch)
 	ctx, span := d.tracer.Start(ctx, h.Name, r)
-	effects, failed := d.Run(ctx, called, r, turn)
+	if d.Listener.Inbox == nil {
+		effects, failed = d.Run(ctx, called, r, turn)
+	} else {
+		effects, failed = d.transact(ctx, called, r, turn, errs)
+	}
 	end := time.Since(d.epoch)
 	span.End(failed)
 	d.series[h].Seconds.Observe(float64(end-start) / 1e9)

@@ -30,6 +30,8 @@ type Task struct {
 	// the record was put off, for their back-off.
 	failures, outages int
 	mark              breaker.Mark
+	// batchLimit, unless 0, is the most records in a batch that starts with this one.
+	batchLimit int
 	// last is the latest failure, if any.
 	last *failure.Error
 	// cause is set once the record is bound for the dead-letter topic.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/headwater/headwater/internal/handle/inbox"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/store"
 )
@@ -33,6 +34,12 @@ type Listener struct {
 	Broadcast bool
 	// Switch is shared with the listeners derived from this one.
 	Switch *Switch
+
+	// Transactional runs each call in a transaction of Inbox, which the app sets. Isolation is
+	// a sql.IsolationLevel.
+	Transactional bool
+	Isolation     int
+	Inbox         inbox.Inbox
 
 	// RetryDelays has one delay for each trip through a retry topic.
 	RetryDelays []time.Duration

@@ -25,6 +25,8 @@ type Declaration struct {
 	Workers                int
 	Start                  time.Time
 	RetryDelays            []time.Duration
+	Transactional          bool
+	Isolation              int
 
 	// DefaultGroup is set if no option has named the group.
 	DefaultGroup bool
@@ -50,6 +52,7 @@ func (d *Declaration) Outline() *plan.Listener {
 	return &plan.Listener{
 		Group: d.Group, Topics: d.Topics, Pattern: d.Pattern, Outputs: d.Outputs, Stores: d.Stores, Disk: d.Disk, Order: d.Order,
 		ExactlyOnce: d.ExactlyOnce, Workers: d.Workers, Start: d.Start, Broadcast: d.Broadcast, RetryDelays: d.RetryDelays,
+		Transactional: d.Transactional, Isolation: d.Isolation,
 		Router: plan.Router{Header: d.TypeHeader, TypeName: d.TypeName(), IgnoreOthers: d.IgnoreOthers},
 	}
 }

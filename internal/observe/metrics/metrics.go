@@ -17,6 +17,7 @@ import (
 type Listener struct {
 	Ignored     prometheus.Counter
 	Late        prometheus.Counter
+	Recalled    prometheus.Counter
 	DeadLetters *prometheus.CounterVec // by cause
 	Skipped     *prometheus.CounterVec // by cause
 	Written     *prometheus.CounterVec // by topic
@@ -90,6 +91,7 @@ func ForListener(registry prometheus.Registerer, name string, snapshot func() Sn
 			"HandlerError", "Panic", "Timeout", "Permanent", "Undecodable", "Unroutable", "Late"),
 		Skipped:    counters("records_skipped_total", "Records that a broadcast listener failed, and skipped.", "cause"),
 		Late:       counter("records_late_total", "Records that missed a window because it had closed."),
+		Recalled:   counter("records_recalled_total", "Records that the database had already, whose emits were taken from its inbox."),
 		Written:    counters("records_written_total", "Emits, state changes, retries and dead letters that Kafka has stored.", "topic"),
 		Expired:    counter("offsets_expired_total", "Offsets that retention deleted before they were read."),
 		Delay:      with.NewHistogram(durations("record_delay_seconds", "Time from a record's timestamp until its handler succeeded.", 0.004)),

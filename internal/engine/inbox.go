@@ -1,0 +1,120 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/headwater/headwater/internal/engine/ledger"
+	"github.com/headwater/headwater/internal/handle"
+	"github.com/headwater/headwater/internal/handle/inbox"
+	"github.com/headwater/headwater/internal/kafka"
+	"github.com/headwater/headwater/internal/record"
+)
+
+// inboxLoader makes a partition's rows in the inbox agree with its commit.
+type inboxLoader struct {
+	reporter
+	inbox      inbox.Inbox
+	group      string
+	member     kafka.Member
+	admin      kafka.Admin
+	dispatcher *handle.Dispatcher
+}
+
+func (e *Engine) newInboxLoader(member kafka.Member) inboxLoader {
+	return inboxLoader{e.reporter, e.listener.Inbox, e.group, member, e.cluster.Admin, e.dispatcher}
+}
+
+// load waits out an outage, and reports false if the partition is given up first. Without an inbox
+// it does nothing.
+func (l inboxLoader) load(p loading, commit record.Commit) bool {
+	if l.inbox == nil {
+		return true
+	}
+	ctx := p.ownership.working
+	for delay := time.Duration(0); pause(ctx, delay); delay = min(max(2*delay, 50*time.Millisecond), time.Second) {
+		if l.inbox.Down() {
+			continue
+		}
+		err := l.open(ctx, p, commit)
+		if err == nil {
+			return true
+		} else if ctx.Err() == nil {
+			l.log.Warn("waiting to load a partition's inbox", p.fields(zap.Error(err))...)
+		}
+	}
+	return false
+}
+
+func (l inboxLoader) open(ctx context.Context, p loading, commit record.Commit) error {
+	id, err := l.admin.TopicID(ctx, p.id.Topic)
+	if err != nil {
+		return err
+	}
+	rows, state, err := l.inbox.Open(ctx, inbox.Name{Group: l.group, TopicID: id, TopicPartition: p.id})
+	if err != nil {
+		return err
+	}
+	from, err := l.rewindTo(ctx, p, commit, state)
+	if err != nil {
+		return err
+	} else if from != record.NoOffset {
+		if err := rows.Rewind(ctx, from); err != nil {
+			return err
+		}
+		if from < state.End {
+			l.log.Warn("the group was moved back, or the log replaced; records from here on are written to the database again", p.fields(zap.Int64("from", from))...)
+		}
+		state.Floor, state.End = min(state.Floor, from), min(state.End, from)
+	}
+	if state.Floor > max(0, commit.Offset) {
+		l.log.Warn("Kafka has lost the group's commit; going on from where the database stands",
+			p.fields(zap.Int64("commit", commit.Offset), zap.Int64("from", state.Floor))...)
+	}
+	p.update(func() {
+		if p.own == p.ownership {
+			p.own.floor = state.Floor
+			l.dispatcher.UseInbox(p.id, rows, state.End)
+		}
+	})
+	return nil
+}
+
+// rewindTo returns the offset from which the rows no longer count, or NoOffset. That follows
+// a commit by another program, once, and a log that has lost its end.
+//
+// It asks Kafka again, after the database. What a former owner read before that could pass
+// for either, and would have it delete its heir's rows.
+func (l inboxLoader) rewindTo(ctx context.Context, p loading, commit record.Commit, state inbox.State) (int64, error) {
+	ids := []record.TopicPartition{p.id}
+	bounds, err := l.admin.Bounds(ctx, ids)
+	if err != nil {
+		return 0, err
+	}
+	from := state.End
+	if _, ours := ledger.Restore(commit.Offset, commit.Metadata); !ours && commit.Offset != record.NoOffset && commit.Offset != state.Sought {
+		if now, err := l.member.Committed(ctx, ids); len(now) == 0 || now[0] != commit {
+			return 0, cmp.Or(err, errors.New("another replica is committing the partition"))
+		}
+		// Even with no row to delete, so that those to come are kept until the first commit.
+		return commit.Offset, nil
+	}
+	p.update(func() {
+		if p.rewound != record.NoOffset {
+			from = min(from, p.rewound)
+		}
+	})
+	if log := bounds[p.id]; commit.Offset > log.High {
+		from = min(from, log.Low)
+	} else {
+		from = min(from, log.High)
+	}
+	if from == state.End {
+		return record.NoOffset, nil
+	}
+	return from, nil
+}

@@ -1,0 +1,167 @@
+package handle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/headwater/headwater/internal/handle/call"
+	"github.com/headwater/headwater/internal/handle/failure"
+	"github.com/headwater/headwater/internal/handle/inbox"
+	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/record"
+)
+
+// outagePoll is how often a record looks whether its database is back.
+const outagePoll = 250 * time.Millisecond
+
+// rows are a partition's in the inbox. Those of earlier owners are below end.
+type rows struct {
+	inbox.Partition
+	end int64
+}
+
+// UseInbox gives a partition its rows, before its first record. The last is below end.
+func (d *Dispatcher) UseInbox(tp record.TopicPartition, p inbox.Partition, end int64) {
+	d.inboxes.Store(tp, rows{p, end})
+}
+
+// Committed lets the inbox, if any, prune what Kafka now counts as finished.
+func (d *Dispatcher) Committed(commits []record.Commit) {
+	for _, c := range commits {
+		if r, ok := d.inboxes.Load(c.TopicPartition); ok {
+			r.(rows).Committed(c.Offset)
+		}
+	}
+}
+
+func (d *Dispatcher) rowsOf(r *record.Record) rows {
+	found, _ := d.inboxes.Load(r.TopicPartition)
+	return found.(rows)
+}
+
+// recall finishes those of the tasks that have a row, and is busy if there was one or it cannot
+// tell. It asks only where a row is likely: one that it misses fails the commit, and is found then.
+func (d *Dispatcher) recall(ctx context.Context, tasks ...*Task) (result Result, busy bool) {
+	if d.Listener.Inbox == nil {
+		return Result{}, false
+	}
+	first, rows := tasks[0], d.rowsOf(tasks[0].Record)
+	if !first.tried() && first.Record.Offset >= rows.end {
+		return Result{}, false
+	}
+	found, err := rows.Find(ctx, first.Record.Offset, tasks[len(tasks)-1].Record.Offset)
+	for _, t := range tasks {
+		stored, decided := found[t.Record.Offset]
+		if !decided || err != nil {
+			continue
+		}
+		var effects []*record.Out
+		if effects, err = inbox.Decode(stored, func(name string) *record.Topic { return d.written(t.Record, name) }); err == nil {
+			t.Finished, busy, result.Effects = true, true, append(result.Effects, effects...)
+			d.Metrics.Recalled.Inc()
+		}
+	}
+	if err != nil {
+		result.join(d.awaitInbox(ctx, first, failure.New(failure.Unavailable, fmt.Errorf("reading the inbox: %w", err))))
+	}
+	return result, busy || err != nil
+}
+
+// written finds, by its full name, a topic that a record can have effects on.
+func (d *Dispatcher) written(r *record.Record, name string) *record.Topic {
+	for _, topic := range d.Topics {
+		if topic.Name == name {
+			return topic
+		}
+	}
+	if slices.Contains(d.Listener.Exits(r.Topic), name) {
+		return d.Exit(name)
+	}
+	return nil
+}
+
+func (d *Dispatcher) awaitInbox(ctx context.Context, t *Task, failed *failure.Error) Result {
+	if ctx.Err() != nil {
+		return Result{Next: Abandoned}
+	}
+	t.last = failed
+	t.outages++
+	delay := outageRetry.Delay(t.outages)
+	d.failures.write(zap.WarnLevel, "a record waits for the database", t, failed, zap.Duration("retry_in", delay))
+	return d.afterFailure(delay)
+}
+
+// errNoneSucceeded rolls back a batch whose records have each failed alone.
+var errNoneSucceeded = errors.New("no record of the batch has succeeded")
+
+// transact calls a handler in a transaction. The wait for a connection is no part of its timeout.
+func (d *Dispatcher) transact(ctx context.Context, h *plan.Handler, r *record.Record, turn call.Turn, errs []error) ([]*record.Out, *failure.Error) {
+	records := []*record.Record{r}
+	if turn.Batch != nil {
+		records = turn.Batch.Records
+	}
+	tx, err := d.rowsOf(r).Begin(ctx, d.Listener.Isolation)
+	if err != nil {
+		return nil, failure.New(failure.Unavailable, err)
+	}
+	effects, failed := d.Run(tx.Within(ctx), h, r, turn)
+	var offsets []int64
+	for i, r := range records {
+		if errs == nil || errs[i] == nil {
+			offsets = append(offsets, r.Offset)
+		}
+	}
+	switch {
+	case failed != nil:
+		failed = tx.Rollback(failed)
+	case len(offsets) == 0:
+		failed = tx.Rollback(failure.New(failure.HandlerError, errors.Join(errNoneSucceeded, errors.Join(errs...))))
+	default:
+		if failed = tx.Commit(offsets, inbox.Encode(effects)); failed == nil {
+			return effects, nil
+		}
+	}
+	if failed.Kind == failure.Unavailable {
+		// What single records have failed with may be the same trouble.
+		clear(errs)
+	}
+	return nil, failed
+}
+
+// split halves a batch whose data the database has refused, until the record to blame is alone.
+func (d *Dispatcher) split(batch []*Task, failed *failure.Error) bool {
+	if d.Listener.Inbox == nil || failed == nil || len(batch) == 1 || errors.Is(failed, errNoneSucceeded) || !d.Listener.Inbox.BlamesData(failed) {
+		return false
+	}
+	for _, t := range batch {
+		t.batchLimit = (len(batch) + 1) / 2
+	}
+	return true
+}
+
+// leave finishes a failed record with its dead letter or retry. Given an inbox, that takes the record's
+// row, so that no transaction which is still under way, here or on a former owner, can commit too.
+func (d *Dispatcher) leave(ctx context.Context, t *Task, effects []*record.Out) (_ Result, left bool) {
+	if d.Listener.Inbox != nil {
+		if d.Listener.Inbox.Down() {
+			return d.after(outagePoll), false
+		}
+		tx, err := d.rowsOf(t.Record).Begin(ctx, 0)
+		if err != nil {
+			return d.awaitInbox(ctx, t, failure.New(failure.Unavailable, err)), false
+		}
+		if failed := tx.Commit([]int64{t.Record.Offset}, inbox.Encode(effects)); failed != nil {
+			if result, busy := d.recall(ctx, t); busy {
+				return result, false
+			}
+			return d.awaitInbox(ctx, t, failed), false
+		}
+	}
+	t.Finished = true
+	return Result{Effects: effects}, true
+}
