@@ -53,8 +53,14 @@ const maxStuck = ledger.MaxParked
 
 // Report asks the cluster about the group, for as long as ctx lasts.
 func (e *Engine) Report(ctx context.Context) Report {
-	r := Report{Listener: e.listener}
-	r.Partitions, r.Unreachable = e.groupPartitions(ctx)
+	return e.reportOver(e.groupPartitions(ctx))
+}
+
+// OwnReport has only this replica's partitions, and asks no broker.
+func (e *Engine) OwnReport() Report { return e.reportOver(nil, nil) }
+
+func (e *Engine) reportOver(group []PartitionReport, unreachable error) Report {
+	r := Report{Listener: e.listener, Partitions: group, Unreachable: unreachable}
 	each(e.set.assigned(), func(o *owned) {
 		i := slices.IndexFunc(r.Partitions, func(other PartitionReport) bool { return other.TopicPartition == o.id })
 		if i < 0 {

@@ -23,6 +23,9 @@ type Client interface {
 	// ahead of time. The group is one that its ACLs allow.
 	NewReader(c Config, group, topic string) (Reader, error)
 	NewProducer(Config, ProducerOptions) (Producer, error)
+	// NewAtomicProducer starts a new epoch of a transactional id, which ends any transaction
+	// of an earlier one. Unlike the others, it waits for a broker as long as ctx lasts.
+	NewAtomicProducer(ctx context.Context, c Config, id string, o ProducerOptions) (AtomicProducer, error)
 }
 
 // Admin asks a cluster about topics and groups. It is safe for concurrent use. Each request

@@ -42,3 +42,11 @@ type Transactor interface {
 	Broken() bool
 	Close()
 }
+
+// AtomicProducer is a transactional producer outside any group. It belongs to one goroutine.
+type AtomicProducer interface {
+	// Send writes one or more records in one transaction. After an error it may or may not
+	// have committed, and the producer must be closed.
+	Send(ctx context.Context, outs []*record.Out) error
+	Close()
+}

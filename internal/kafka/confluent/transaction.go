@@ -25,7 +25,16 @@ type transactor struct {
 
 // NewTransactor starts a new epoch of a transactional id.
 func (m *member) NewTransactor(ctx context.Context, id string, o kafka.ProducerOptions) (kafka.Transactor, error) {
-	p, err := newProducer(m.config, o, id, nil)
+	t, err := newTransactor(ctx, m.config, id, o)
+	if err != nil {
+		return nil, err
+	}
+	t.member = m
+	return t, nil
+}
+
+func newTransactor(ctx context.Context, c kafka.Config, id string, o kafka.ProducerOptions) (*transactor, error) {
+	p, err := newProducer(c, o, id, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +42,7 @@ func (m *member) NewTransactor(ctx context.Context, id string, o kafka.ProducerO
 		p.Close()
 		return nil, classify(err)
 	}
-	return &transactor{producer: p, member: m, timeout: o.Timeout}, nil
+	return &transactor{producer: p, timeout: o.Timeout}, nil
 }
 
 func (p *producer) initTransactions(ctx context.Context) error {
@@ -80,8 +89,10 @@ func (t *transactor) write(ctx context.Context, outs []*record.Out, commits []re
 		return nil, err
 	}
 	d := t.producer.queueAll(ctx, outs)
-	if err := t.producer.addCommits(ctx, commits, generation); err != nil {
-		return nil, err
+	if generation != nil {
+		if err := t.producer.addCommits(ctx, commits, generation); err != nil {
+			return nil, err
+		}
 	}
 	// In a failed transaction the other records get no report until it is aborted.
 	return d, d.wait(ctx, d.failed)

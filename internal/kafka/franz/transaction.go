@@ -19,10 +19,12 @@ import (
 // transactor implements [kafka.Transactor]. The library can add offsets only to a transaction
 // of the group's own client, so that part is made of plain requests.
 type transactor struct {
-	producer *producer
-	member   *member
-	id       string
-	timeout  time.Duration
+	connector *connector
+	producer  *producer
+	// member is nil in an [atomicProducer].
+	member  *member
+	id      string
+	timeout time.Duration
 
 	producerID int64
 	epoch      int16
@@ -30,9 +32,18 @@ type transactor struct {
 }
 
 // NewTransactor starts a new epoch of a transactional id.
-func (m *member) NewTransactor(ctx context.Context, id string, o kafka.ProducerOptions) (_ kafka.Transactor, err error) {
-	t := &transactor{member: m, id: id, timeout: o.Timeout}
-	if t.producer, err = newProducer(m.connector, o, kgo.TransactionalID(id), kgo.TransactionTimeout(o.Timeout), kgo.WithHooks(t)); err != nil {
+func (m *member) NewTransactor(ctx context.Context, id string, o kafka.ProducerOptions) (kafka.Transactor, error) {
+	t, err := newTransactor(ctx, m.connector, id, o)
+	if err != nil {
+		return nil, err
+	}
+	t.member = m
+	return t, nil
+}
+
+func newTransactor(ctx context.Context, c *connector, id string, o kafka.ProducerOptions) (_ *transactor, err error) {
+	t := &transactor{connector: c, id: id, timeout: o.Timeout}
+	if t.producer, err = newProducer(c, o, kgo.TransactionalID(id), kgo.TransactionTimeout(o.Timeout), kgo.WithHooks(t)); err != nil {
 		return nil, err
 	}
 	for failures := 1; ; failures++ {
@@ -40,7 +51,7 @@ func (m *member) NewTransactor(ctx context.Context, id string, o kafka.ProducerO
 			return t, nil
 		}
 		refused, fromBroker := errors.AsType[*kerr.Error](err)
-		if m.Fatal(classify(err)) || fromBroker && !passes(refused) || !sleep(ctx, m.backoff(failures)) {
+		if c.Fatal(classify(err)) || fromBroker && !passes(refused) || !sleep(ctx, c.backoff(failures)) {
 			t.Close()
 			return nil, classify(err)
 		}
@@ -154,7 +165,7 @@ func (t *transactor) end(ctx context.Context, withRecords bool, how kgo.Transact
 // retry repeats a request while the coordinator is busy, as it is right after each transaction.
 func (t *transactor) retry(ctx context.Context, request func(context.Context) error) error {
 	for failures := 1; ; failures++ {
-		if err := request(ctx); !passes(err) || !sleep(ctx, t.member.backoff(failures)) {
+		if err := request(ctx); !passes(err) || !sleep(ctx, t.connector.backoff(failures)) {
 			return err
 		}
 	}

@@ -31,6 +31,7 @@ func Run(t *testing.T, client kafka.Client) {
 	run("admin", false, adminCases)
 	run("reader", false, readerCases)
 	run("producer", false, producerCases)
+	run("atomic producer", false, atomicCases)
 	for protocol, kip848 := range map[string]bool{"classic": false, "consumer": true} {
 		run(protocol+"/member", kip848, memberCases)
 		run(protocol+"/transactor", kip848, transactorCases)

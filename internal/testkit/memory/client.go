@@ -99,6 +99,11 @@ func (c *Cluster) NewProducer(kafka.Config, kafka.ProducerOptions) (kafka.Produc
 	return producer{Cluster: c}, nil
 }
 
+// NewAtomicProducer implements kafka.Client.
+func (c *Cluster) NewAtomicProducer(context.Context, kafka.Config, string, kafka.ProducerOptions) (kafka.AtomicProducer, error) {
+	return producer{Cluster: c}, nil
+}
+
 func (p producer) Send(ctx context.Context, outs []*record.Out) error {
 	return p.Commit(ctx, outs, kafka.Positions{Owned: func() bool { return true }})
 }
