@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/cmd/headwater/internal/display"
-	"github.com/headwater/headwater/cmd/headwater/internal/letters"
+	"github.com/headwater/headwater/internal/letters"
 )
 
 type dltListCommand struct{ selectionFlags }
@@ -27,11 +27,11 @@ func (c dltListCommand) Run(ctx context.Context, screen *display.Screen) error {
 		if err != nil {
 			return err
 		}
-		rows := [][]string{{"GROUP", "CAUSE", "PENDING", "REPLAYED", "LAST", "EXAMPLE", "MESSAGE"}}
+		rows := [][]string{{"GROUP", "CAUSE", "PENDING", "REPLAYED", "DISMISSED", "LAST", "EXAMPLE", "MESSAGE"}}
 		for _, cause := range causes {
 			display.Result(screen, cause, func() {
 				rows = append(rows, []string{
-					cmp.Or(cause.Group, "-"), cmp.Or(cause.Cause, "-"), strconv.Itoa(cause.Pending), strconv.Itoa(cause.Replayed),
+					cmp.Or(cause.Group, "-"), cmp.Or(cause.Cause, "-"), strconv.Itoa(cause.Pending), strconv.Itoa(cause.Replayed), strconv.Itoa(cause.Dismissed),
 					cause.Last.Format(time.RFC3339), cause.Example.String(), display.Clip(cause.Message, 100),
 				})
 			})

@@ -2,16 +2,14 @@ package main
 
 import (
 	"context"
-	"errors"
 
 	"github.com/headwater/headwater/cmd/headwater/internal/display"
-	"github.com/headwater/headwater/cmd/headwater/internal/letters"
+	"github.com/headwater/headwater/internal/letters"
 )
 
 type dltReplayCommand struct {
-	selectionFlags
-	All    bool `group:"Selection" help:"All that are pending. Needed if nothing else selects."`
-	DryRun bool `help:"Count, and change nothing."`
+	settleFlags
+	Dismissed bool `group:"Selection" help:"Also those that have been dismissed."`
 }
 
 func (dltReplayCommand) Help() string {
@@ -20,39 +18,28 @@ func (dltReplayCommand) Help() string {
 Examples:
 
   headwater dlt replay orders --group billing --cause Permanent --dry-run
+  headwater dlt replay orders --all --limit 5
   headwater dlt replay orders 3:17 3:18
-  headwater dlt replay orders --all`
+  headwater dlt replay orders-dlt-dlt --all`
 }
 
-func (c dltReplayCommand) Validate() error {
-	if !c.All && len(c.IDs) == 0 && c.Group+c.Cause+c.Message == "" && c.Key == nil && c.Since.IsZero() && c.Until.IsZero() {
-		return errors.New("say which dead letters: by id, by a flag such as --group or --cause, or --all")
-	}
-	return nil
+type replayed struct {
+	Replayed int `json:"replayed"`
+	leftOut
 }
 
 func (c dltReplayCommand) Run(ctx context.Context, screen *display.Screen) error {
-	return c.withTopic(ctx, screen, func(topic *letters.Topic) error {
-		o, err := topic.Replay(ctx, c.selection(), c.DryRun)
-		if err != nil {
-			return err
-		}
-		display.Result(screen, o, func() {
-			switch count := display.Count(o.Replayed, "dead letter"); {
-			case o.Replayed == 0:
+	return c.settle(ctx, screen, letters.Request{Dismissed: c.Dismissed}, func(o letters.Outcome) {
+		display.Result(screen, replayed{o.Done, c.leftOut(o)}, func() {
+			switch count := display.Count(o.Done, "dead letter"); {
+			case o.Done == 0:
 				screen.Linef("Nothing to replay.")
-			case o.DryRun:
+			case c.DryRun:
 				screen.Linef("Dry run: would replay %s to %s for group %s.", count, o.Topic, o.Group)
 			default:
 				screen.Linef("Replayed %s to %s for group %s.", count, o.Topic, o.Group)
 			}
-			if o.AlreadyReplayed > 0 {
-				screen.Linef("Left out %d replayed before.", o.AlreadyReplayed)
-			}
-			if o.WithoutGroup > 0 {
-				screen.Linef("Left out %d without a group: replay those by id, with --group.", o.WithoutGroup)
-			}
+			c.leftOut(o).show(screen)
 		})
-		return nil
 	})
 }

@@ -3,14 +3,14 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/headwater/headwater/cmd/headwater/internal/display"
-	"github.com/headwater/headwater/cmd/headwater/internal/letters"
-	"github.com/headwater/headwater/cmd/headwater/internal/remote"
 	"github.com/headwater/headwater/cmd/headwater/internal/wire"
+	"github.com/headwater/headwater/internal/letters"
 )
 
 type dltShowCommand struct {
@@ -26,13 +26,16 @@ func (dltShowCommand) Help() string {
   headwater dlt show orders --cause Undecodable --limit 5`
 }
 
+var errLimit = errors.New("the limit is reached")
+
 type shownLetter struct {
-	ID         letters.ID `json:"id"`
-	Group      string     `json:"group"`
-	Cause      string     `json:"cause"`
-	Message    string     `json:"message"`
-	Origin     *origin    `json:"origin"`
-	ReplayedAt *time.Time `json:"replayed_at"`
+	ID          letters.ID `json:"id"`
+	Group       string     `json:"group"`
+	Cause       string     `json:"cause"`
+	Message     string     `json:"message"`
+	Origin      *origin    `json:"origin"`
+	ReplayedAt  *time.Time `json:"replayed_at"`
+	DismissedAt *time.Time `json:"dismissed_at"`
 	// Record has all headers, also those that the fields above come from.
 	Record wire.Record `json:"record"`
 }
@@ -51,20 +54,25 @@ func (c dltShowCommand) Run(ctx context.Context, screen *display.Screen) error {
 	return c.withTopic(ctx, screen, func(topic *letters.Topic) error {
 		var printed uint
 		err := topic.Each(ctx, c.selection(), func(l letters.Letter) error {
-			shown := shownLetter{ID: l.ID, Group: l.Group, Cause: l.Failure.Cause, Message: l.Failure.Message, Record: viewer.view(topic.Name, l.Record)}
+			shown := shownLetter{ID: l.ID, Group: l.Group, Cause: l.Failure.Cause, Message: l.Failure.Message, Record: viewer.view(topic.Name, wire.ForClient(l.Record))}
 			if l.Topic != "" {
 				shown.Origin = &origin{l.Topic, l.Failure.Partition, l.Failure.Offset}
 			}
 			if !l.Replayed.IsZero() {
 				shown.ReplayedAt = &l.Replayed
 			}
+			if !l.Dismissed.IsZero() {
+				shown.DismissedAt = &l.Dismissed
+			}
 			display.Result(screen, shown, func() { showLetter(screen, l, shown.Record) })
 			if printed++; printed == c.Limit {
-				return remote.ErrEnough
+				return errLimit
 			}
 			return nil
 		})
-		if err == nil && printed == 0 {
+		if errors.Is(err, errLimit) {
+			return nil
+		} else if err == nil && printed == 0 {
 			screen.Notef("Found no dead letters in %s.", topic.Name)
 		}
 		return err
@@ -78,13 +86,15 @@ func showLetter(screen *display.Screen, l letters.Letter, view wire.Record) {
 	}
 	if !l.Replayed.IsZero() {
 		replayed = l.Replayed.Format(timeLayout)
+	} else if !l.Dismissed.IsZero() {
+		replayed = "no, dismissed " + l.Dismissed.Format(timeLayout)
 	}
 	rows := [][]string{
-		{"Dead letter", l.ID.String()}, {"Failed", wire.Time(l.Record).Format(timeLayout)}, {"Group", cmp.Or(l.Group, "-")}, {"Origin", from},
+		{"Dead letter", l.ID.String()}, {"Failed", l.Time().Format(timeLayout)}, {"Group", cmp.Or(l.Group, "-")}, {"Origin", from},
 		{"Cause", cmp.Or(l.Failure.Cause, "-")}, {"Message", cmp.Or(l.Failure.Message, "-")}, {"Replayed", replayed}, {"Key", readable(view.KeyJSON, l.Record.Key)},
 	}
 	for _, h := range l.OwnHeaders() {
-		rows = append(rows, []string{"Header", h.Key + "=" + orNull(h.Value)})
+		rows = append(rows, []string{"Header", h.Name + "=" + orNull(h.Value)})
 	}
 	rows = append(rows, []string{"Value", readable(view.ValueJSON, l.Record.Value)})
 	label := "Stack"

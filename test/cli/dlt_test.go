@@ -1,17 +1,23 @@
 package cli_test
 
 import (
+	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/headwater/headwater/app"
 	"github.com/headwater/headwater/internal/testkit/harness"
+	"github.com/headwater/headwater/listener"
 	"github.com/headwater/headwater/test/probe"
 )
 
@@ -64,6 +70,62 @@ func TestDeadLettersAreListedByCauseAndReplayedBySelection(t *testing.T) {
 	}
 	equal(t, "the end of the other partition", s.Spans("orders")[0].End, 0)
 	contains(t, s.ok("dlt", "replay", "orders", "0:4", "--group", "audit"), "Replayed 1 dead letter to orders for group audit.")
+}
+
+func TestATrialReplaysTheOldestAndADismissalSparesTheRest(t *testing.T) {
+	s := newDeadLetterScene(t)
+	for _, key := range []string{"a", "b,c", "d", "e", "f"} {
+		s.Produce("orders-dlt", s.letter("billing", "Permanent", "", key))
+	}
+	replayed := func() (keys string) {
+		for _, r := range s.Read("orders") {
+			keys += string(r.Key) + " "
+		}
+		return keys
+	}
+	contains(t, s.ok("dlt", "replay", "orders", "--key", "a", "--key", "e"), "Replayed 2")
+	contains(t, s.ok("dlt", "replay", "orders", "--all", "--limit", "1"), "Replayed 1", "Left out 2 beyond --limit")
+	equal(t, "keys", replayed(), "a e b,c ")
+	equal(t, "lines for two keys", strings.Count(s.ok("tail", "orders", "--no-follow", "--key", "a", "--key", "b,c"), "\n"), 2)
+
+	s.refuses(1, "the count to confirm is 2, not 3", "dlt", "dismiss", "orders", "--all", "--count", "3")
+	contains(t, s.ok("dlt", "dismiss", "orders", "--all", "--count", "2"), "Dismissed 2")
+	contains(t, s.ok("dlt", "list", "orders", "--json"), `"pending":0,"replayed":3,"dismissed":2`)
+	contains(t, s.ok("dlt", "replay", "orders", "--all"), "Nothing to replay", "Left out 2 dismissed before")
+	contains(t, s.ok("dlt", "replay", "orders", "--key", "f", "--dismissed"), "Replayed 1")
+	equal(t, "keys", replayed(), "a e b,c f ")
+}
+
+func TestWhatADeadLetterHandlerFailedGoesBackToIt(t *testing.T) {
+	s := newScene(t)
+	s.CreateTopic("orders", 1)
+	var mended atomic.Bool
+	causes := make(chan string, 1)
+	type service struct{}
+	module := listener.For(func() service { return service{} }, listener.Group("billing"), listener.Topics("orders"),
+		listener.OnEvery(func(service, context.Context, string) error { return listener.Permanent(errors.New("no rate")) }),
+		listener.OnDeadLetter(func(_ service, _ context.Context, l listener.Record) error {
+			if !mended.Load() {
+				return listener.Permanent(errors.New("no pager"))
+			}
+			causes <- l.Failure().Message
+			return nil
+		}))
+	var running sync.WaitGroup
+	running.Go(func() {
+		t.Log(app.RunContext(t.Context(), app.Env(s.with("HTTP_ADDR", "off", "LOG_LEVEL", "fatal", "KAFKA_PARTITIONS", "1").env), module))
+	})
+	t.Cleanup(running.Wait)
+	s.Produce("orders", harness.Record("a", "x"))
+	s.ReadAtLeast("orders-dlt-dlt", 1)
+	contains(t, s.ok("dlt", "list", "orders-dlt-dlt"), "no pager")
+
+	mended.Store(true)
+	contains(t, s.ok("dlt", "replay", "orders-dlt-dlt", "--all"), "Replayed 1 dead letter to orders-dlt")
+	harness.Eventually(t, "the handler's second call", func() bool { return len(causes) > 0 })
+	contains(t, <-causes, "no rate")
+	// The copy in orders-dlt is no second failure.
+	contains(t, s.ok("dlt", "list", "orders", "--json"), `"pending":1,"replayed":0`)
 }
 
 func TestNotesOfVersionOneAreHonouredAndOthersStopAReplay(t *testing.T) {

@@ -14,10 +14,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/headwater/headwater/internal/devkit/inspect"
+	"github.com/headwater/headwater/internal/letters"
 )
 
 // ErrNoTopic is wrapped by errors about a topic that is not there.
-var ErrNoTopic = errors.New("does not exist")
+var ErrNoTopic = letters.ErrNoTopic
 
 // Denied reports whether an ACL hides a topic. Kafka then does not say if it exists.
 func Denied(err error) bool { return errors.Is(err, kerr.TopicAuthorizationFailed) }
@@ -141,14 +142,14 @@ func (c *Cluster) EnsureCompacted(ctx context.Context, topic string) error {
 	_, err := c.Spans(ctx, topic)
 	if err == nil {
 		config, err := c.TopicConfig(ctx, topic)
-		if policy := config["cleanup.policy"]; policy != "" && policy != "compact" {
-			return fmt.Errorf("topic %s has cleanup.policy=%s, and would forget: set it to compact", c.Full(topic), policy)
+		if refusal := letters.CheckCompacted(c.Full(topic), config["cleanup.policy"]); refusal != nil {
+			return refusal
 		}
 		if !errors.Is(err, kerr.UnknownTopicOrPartition) {
 			return err
 		}
 	} else if errors.Is(err, ErrNoTopic) && !c.shared.CreateTopics {
-		return fmt.Errorf("%w, and KAFKA_CREATE_TOPICS is false: create it with one partition and cleanup.policy=compact", err)
+		return letters.RefuseToCreate(c.Full(topic))
 	} else if errors.Is(err, ErrNoTopic) {
 		_, err = c.Admin.CreateTopic(ctx, 1, cmp.Or(c.shared.ReplicationFactor, -1), map[string]*string{"cleanup.policy": new("compact")}, c.Full(topic))
 		if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {

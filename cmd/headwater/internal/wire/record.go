@@ -67,6 +67,21 @@ func Headers(r *kgo.Record) []record.Header {
 	return headers
 }
 
+// Plain converts a record for the framework's own packages.
+func Plain(r *kgo.Record) *record.Record {
+	return &record.Record{TopicPartition: record.TopicPartition{Topic: r.Topic, Partition: r.Partition},
+		Offset: r.Offset, Timestamp: r.Timestamp, Key: r.Key, Value: r.Value, Headers: Headers(r)}
+}
+
+// ForClient undoes [Plain].
+func ForClient(r *record.Record) *kgo.Record {
+	out := &kgo.Record{Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Timestamp: r.Timestamp, Key: r.Key, Value: r.Value}
+	for _, h := range r.Headers {
+		out.Headers = append(out.Headers, kgo.RecordHeader{Key: h.Name, Value: h.Value})
+	}
+	return out
+}
+
 func split(data []byte) (text *string, binary []byte) {
 	if data == nil || !utf8.Valid(data) {
 		return nil, data

@@ -6,8 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"time"
-
-	"github.com/headwater/headwater/cmd/headwater/internal/wire"
 )
 
 // Cause sums up the letters that failed alike in one group.
@@ -15,12 +13,13 @@ type Cause struct {
 	Group string `json:"group"`
 	Cause string `json:"cause"`
 	// Message and Example are those of the latest letter.
-	Message  string    `json:"message"`
-	Example  ID        `json:"example"`
-	Pending  int       `json:"pending"`
-	Replayed int       `json:"replayed"`
-	First    time.Time `json:"first"`
-	Last     time.Time `json:"last"`
+	Message   string    `json:"message"`
+	Example   ID        `json:"example"`
+	Pending   int       `json:"pending"`
+	Replayed  int       `json:"replayed"`
+	Dismissed int       `json:"dismissed"`
+	First     time.Time `json:"first"`
+	Last      time.Time `json:"last"`
 }
 
 // maxMessages bounds the rows of one group and cause. Further messages share one.
@@ -34,7 +33,7 @@ func (t *Topic) Summarize(ctx context.Context, s Selection) ([]*Cause, error) {
 	var causes []*Cause
 	byKind := map[[2]string]map[string]*Cause{}
 	err := t.Each(ctx, s, func(l Letter) error {
-		kind, at := [2]string{l.Group, l.Failure.Cause}, wire.Time(l.Record)
+		kind, at := [2]string{l.Group, l.Failure.Cause}, l.Time()
 		if byKind[kind] == nil {
 			byKind[kind] = map[string]*Cause{}
 		}
@@ -54,10 +53,13 @@ func (t *Topic) Summarize(ctx context.Context, s Selection) ([]*Cause, error) {
 		if !at.Before(c.Last) {
 			c.Last, c.Message, c.Example = at, message, l.ID
 		}
-		if l.Replayed.IsZero() {
-			c.Pending++
-		} else {
+		switch {
+		case !l.Replayed.IsZero():
 			c.Replayed++
+		case !l.Dismissed.IsZero():
+			c.Dismissed++
+		default:
+			c.Pending++
 		}
 		return nil
 	})
