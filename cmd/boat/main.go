@@ -20,6 +20,7 @@ import (
 	"github.com/headwater/headwater/handlers/boat/polar"
 	"github.com/headwater/headwater/handlers/boat/reader"
 	"github.com/headwater/headwater/handlers/boat/simulator"
+	"github.com/headwater/headwater/internal/devkit/flags"
 )
 
 type commands struct {
@@ -32,6 +33,7 @@ type commands struct {
 func main() {
 	cli := kong.Parse(&commands{},
 		kong.Name("boat"),
+		flags.RefuseRepeats(),
 		kong.Description("Records a sailing boat's instruments and learns its polar. KAFKA_BROKERS names the cluster."),
 	)
 	cli.FatalIfErrorf(cli.Run())

@@ -13,10 +13,12 @@ import (
 	kongcompletion "github.com/jotaen/kong-completion"
 
 	"github.com/headwater/headwater/cmd/headwater/internal/display"
+	"github.com/headwater/headwater/internal/devkit/flags"
 )
 
 type commands struct {
-	JSON bool `help:"Print results as JSON, one object a line."`
+	JSON    bool             `help:"Print results as JSON, one object a line."`
+	Version kong.VersionFlag `help:"Print the version, and exit."`
 
 	New        newCommand        `cmd:"" help:"Write a new service, with a test, a Dockerfile and chart values."`
 	Dev        devCommand        `cmd:"" help:"Run a service's replicas against an embedded broker."`
@@ -24,7 +26,7 @@ type commands struct {
 	Send       sendCommand       `cmd:"" help:"Write records to a topic."`
 	Tail       tailCommand       `cmd:"" help:"Print a topic's records."`
 	Lag        lagCommand        `cmd:"" help:"Show who owns each partition, how far behind it is, and for how long."`
-	DLT        dltCommand        `cmd:"" name:"dlt" help:"Look at dead letters, and replay them."`
+	DLT        dltCommand        `cmd:"" name:"dlt" help:"Look at dead letters, and replay or dismiss them."`
 	Seek       seekCommand       `cmd:"" help:"Move a stopped group to a time or an offset."`
 	Doctor     doctorCommand     `cmd:"" help:"Check a group for the mistakes that keep it from scaling."`
 	Completion completionCommand `cmd:"" help:"Print the script that sets up a shell's completion."`
@@ -52,6 +54,8 @@ func run(args []string) int {
 	var cli commands
 	parser := kong.Must(&cli,
 		kong.Name("headwater"),
+		flags.RefuseRepeats(),
+		kong.Vars{"version": "headwater " + version()},
 		kong.Description(description),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 120}),
 		kong.BindTo(ctx, (*context.Context)(nil)),

@@ -20,7 +20,7 @@ type tailCommand struct {
 	From      *remote.Position `placeholder:"POSITION" help:"earliest, latest, an offset, a time or a duration before now (default latest; earliest with --no-follow)."`
 	Follow    bool             `default:"true" negatable:"" help:"Wait for new records (default on)."`
 	Limit     uint             `short:"n" placeholder:"N" help:"Stop after printing this many."`
-	Key       *string          `short:"k" placeholder:"KEY" help:"Only records with this key."`
+	Key       []string         `short:"k" sep:"none" placeholder:"KEY" help:"Only records with this key. Can be repeated."`
 	Type      string           `short:"t" placeholder:"TYPE" help:"Short for --header event-type=TYPE."`
 	Header    []header         `short:"H" sep:"none" placeholder:"NAME=VALUE" help:"Only records with this header. Can be repeated; all must match."`
 	Partition []int32          `short:"p" placeholder:"N" help:"Only these partitions."`
@@ -73,7 +73,7 @@ func (c tailCommand) Run(ctx context.Context, screen *display.Screen) error {
 	var printed uint
 	wanted := headers(c.Type, c.Header)
 	return read(ctx, c.Topic.local, spans, func(r *kgo.Record) error {
-		if c.Key != nil && (r.Key == nil || string(r.Key) != *c.Key) || slices.ContainsFunc(wanted, func(h kgo.RecordHeader) bool { return !has(r, h) }) {
+		if len(c.Key) > 0 && (r.Key == nil || !slices.Contains(c.Key, string(r.Key))) || slices.ContainsFunc(wanted, func(h kgo.RecordHeader) bool { return !has(r, h) }) {
 			return nil
 		}
 		view := viewer.view(c.Topic.local, r)

@@ -12,6 +12,7 @@ import (
 	"github.com/headwater/headwater/cmd/kongo/internal/demo"
 	"github.com/headwater/headwater/handlers/kongo"
 	"github.com/headwater/headwater/handlers/kongo/simulator"
+	"github.com/headwater/headwater/internal/devkit/flags"
 )
 
 type commands struct {
@@ -23,6 +24,7 @@ type commands struct {
 func main() {
 	cli := kong.Parse(&commands{},
 		kong.Name("kongo"),
+		flags.RefuseRepeats(),
 		kong.Description("Flags unsafe handling of goods in warehouses and on trucks. KAFKA_BROKERS names the cluster."),
 		kong.WithHyphenPrefixedParameters(true),
 	)

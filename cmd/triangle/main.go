@@ -16,6 +16,7 @@ import (
 	"github.com/headwater/headwater/cmd/triangle/internal/demo"
 	"github.com/headwater/headwater/handlers/triangle"
 	"github.com/headwater/headwater/handlers/triangle/monitor"
+	"github.com/headwater/headwater/internal/devkit/flags"
 )
 
 type commands struct {
@@ -27,6 +28,7 @@ type commands struct {
 func main() {
 	cli := kong.Parse(&commands{},
 		kong.Name("triangle"),
+		flags.RefuseRepeats(),
 		kong.Description("Joins three monitors' positions into a triangle's sides, area and strain. KAFKA_BROKERS names the cluster."),
 		kong.WithHyphenPrefixedParameters(true),
 	)

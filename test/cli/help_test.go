@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/headwater/headwater/internal/testkit/harness"
 )
 
 func TestEveryCommandHasExamplesAndDocumentedFlags(t *testing.T) {
@@ -29,6 +31,25 @@ func TestEveryCommandHasExamplesAndDocumentedFlags(t *testing.T) {
 		}
 	}
 	s.refuses(2, `did you mean "tail"`, "tial")
+}
+
+func TestTheToolSaysItsVersion(t *testing.T) {
+	needsNoCluster(t)
+	if said := (shell{t: t}).ok("--version"); !regexp.MustCompile(`^headwater (v\d\S+|\(devel\))\n$`).MatchString(said) {
+		t.Errorf("it says %q", said)
+	}
+}
+
+func TestAFlagOfOneValueCannotBeRepeated(t *testing.T) {
+	needsNoCluster(t)
+	for flag, line := range map[string]string{
+		"--group":  "dlt replay orders --group a -g b",
+		"--key":    "send orders x --key a --key=b",
+		"--to":     "seek billing --to earliest --to latest",
+		"--follow": "tail orders --follow --no-follow",
+	} {
+		shell{t: t}.with("KAFKA_BROKERS", harness.FreeAddr(t)).refuses(2, flag+" takes one value", strings.Fields(line)...)
+	}
 }
 
 func TestBashCompletesCommandsAndFlags(t *testing.T) {

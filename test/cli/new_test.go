@@ -1,6 +1,8 @@
 package cli_test
 
 import (
+	"archive/zip"
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,11 +12,14 @@ import (
 	"github.com/headwater/headwater/internal/testkit/harness"
 )
 
+const framework = "github.com/headwater/headwater"
+
 // workshop is an empty folder outside the checkout, with the tool on the path.
 func workshop(t *testing.T) shell {
 	// Building as the tests were built shares their cache.
 	flags := fmt.Sprintf("-race=%t -buildvcs=false -vet=off", harness.Race)
-	return shell{t: t, dir: t.TempDir()}.with("PATH", filepath.Dir(tool(t))+":"+os.Getenv("PATH"), "GOFLAGS", flags)
+	// With no way to the published module, a new service gets the code under test.
+	return shell{t: t, dir: t.TempDir()}.with("PATH", filepath.Dir(tool(t))+":"+os.Getenv("PATH"), "GOFLAGS", flags, "GONOPROXY", framework, "GOVCS", "*:off")
 }
 
 func (s shell) script(text string) string {
@@ -50,6 +55,10 @@ func TestNewTakesTheFrameworkFromAGitURL(t *testing.T) {
 		t.Errorf("the service depends on a folder outside it:\n%s", mod)
 	}
 
+	readme := s.script("cat README.md")
+	upgrade := block.FindStringSubmatch(readme[strings.Index(readme, "To upgrade"):])[2]
+	s.with("HEADWATER_SOURCE", checkout, "TMPDIR", t.TempDir()).script("touch third_party/headwater/outdated\n" + upgrade + "test ! -e third_party/headwater/outdated")
+
 	s.script("go build")
 	k := harness.NewKafka(t)
 	k.CreateTopic("orders", 1)
@@ -58,6 +67,40 @@ func TestNewTakesTheFrameworkFromAGitURL(t *testing.T) {
 	equal(t, "the invoice", string(k.ReadAtLeast("invoices", 1)[0].Value), `{"order":"o1","euro_cents":200}`)
 	k.WaitCaughtUp("order-mail", "orders")
 	replica.Stop()
+}
+
+func TestNewDependsOnTheModuleWhereItCanBeFetched(t *testing.T) {
+	needsNoCluster(t)
+	s, proxy := workshop(t), t.TempDir()
+	// Resolving a dependency takes only the names of its packages.
+	var module bytes.Buffer
+	files := map[string]string{"go.mod": "module " + framework}
+	for _, dir := range []string{"app", "listener", "listener/listenertest"} {
+		files[dir+"/doc.go"] = "package " + filepath.Base(dir)
+	}
+	archive := zip.NewWriter(&module)
+	for name, text := range files {
+		file, err := archive.Create(framework + "@v1.2.3/" + name)
+		check(t, err)
+		_, err = file.Write([]byte(text))
+		check(t, err)
+	}
+	check(t, archive.Close())
+	versions := filepath.Join(proxy, framework, "@v")
+	check(t, os.MkdirAll(versions, 0o750))
+	served := map[string]string{"list": "v1.2.3", "v1.2.3.info": `{"Version":"v1.2.3"}`, "v1.2.3.mod": files["go.mod"], "v1.2.3.zip": module.String()}
+	// A tool that was built in a repository asks for its own commit.
+	served[strings.TrimSuffix(strings.Fields(s.ok("--version"))[1], "+dirty")+".info"] = served["v1.2.3.info"]
+	for name, text := range served {
+		check(t, os.WriteFile(filepath.Join(versions, name), []byte(text), 0o600))
+	}
+	cached := strings.TrimSpace(s.script("go env GOMODCACHE")) + "/cache/download"
+	s = s.with("GOPROXY", "file://"+proxy+",file://"+cached, "GONOPROXY", "none", "GOSUMDB", "off", "GOMODCACHE", t.TempDir(), "GOFLAGS", "-modcacherw")
+
+	contains(t, s.ok("new", "billing", "--json"), `"framework_dir":""`)
+	contains(t, s.script("cat billing/go.mod"), framework+" v1.2.3")
+	equal(t, "traces of a copy", s.script("grep -rlE 'third_party|^replace' billing || true"), "")
+	s.refuses(1, "--framework", "new", "mail", "--framework-version", "v9.9.9")
 }
 
 func TestNewLeavesNothingBehindAndOverwritesNothing(t *testing.T) {

@@ -3,6 +3,7 @@ package dev
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -80,9 +81,13 @@ func Run(ctx context.Context, cfg Config) error {
 		return fmt.Errorf("%w\nchoose other ports with --http-port", err)
 	}
 	var replicas errgroup.Group
+	peerToken := rand.Text()
 	for i, address := range addresses {
 		cmd := exec.Command(program, cfg.Args...)
 		cmd.Env = append(environment(b.Addr(), address, i+1), "STATE_DIR="+filepath.Join(cfg.DataDir, fmt.Sprint("state-", i+1)))
+		if os.Getenv("PEER_TOKEN")+os.Getenv("PEER_TOKEN_FILE") == "" {
+			cmd.Env = append(cmd.Env, "PEER_TOKEN="+peerToken)
+		}
 		replicas.Go(func() error { return replica{i + 1, address, cfg.Report}.run(ctx, cmd) })
 	}
 	return replicas.Wait()

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/cmd/headwater/internal/remote"
+	"github.com/headwater/headwater/internal/peer"
 )
 
 // Pace is a lag and its movement, in offsets and offsets a second.
@@ -68,7 +69,8 @@ func Measure(ctx context.Context, c *remote.Cluster, name string, earlier *Repor
 	for _, m := range group.Members {
 		for topic, partitions := range m.Partitions {
 			for _, p := range partitions {
-				owners[place{topic, p}] = &m.ClientID
+				name, _ := peer.Parse(m.ClientID)
+				owners[place{topic, p}] = &name
 			}
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"strings"
+	"time"
 )
 
 const (
@@ -21,16 +22,39 @@ const (
 // copied is what a service needs of a checkout.
 var copied = []string{"go.mod", "go.sum", "LICENSE*", "app", "codec", "internal", "listener", "state", "deployments/chart"}
 
-func (s *Service) addFramework(ctx context.Context, source, version string) error {
-	if source == "" && version == "" {
-		source, version = ownSource()
+// lookupTimeout keeps a machine with no way to the module from waiting long for its copy.
+const lookupTimeout = 20 * time.Second
+
+func (s *Service) addFramework(ctx context.Context, cfg Config) error {
+	if cfg.Framework != "" {
+		return s.addCopy(ctx, cfg.Framework, cfg.Version)
 	}
-	if source == "" {
-		if err := s.run(ctx, "go", "get", frameworkModule+"@"+version); err != nil {
-			return fmt.Errorf("%w\nname a checkout or a git URL of Headwater with --framework", err)
-		}
-		return nil
+	module := frameworkModule + "@" + cmp.Or(cfg.Version, published(cfg.ToolVersion))
+	if checkout := ownCheckout(); cfg.Version == "" && checkout != "" && !s.canFetch(ctx, module) {
+		cfg.Step(fmt.Sprintf("%s cannot be fetched, so %s is copied to %s; the service's README says how to upgrade it", module, checkout, copyDir))
+		return s.addCopy(ctx, checkout, "")
 	}
+	if err := s.run(ctx, "go", "get", module); err != nil {
+		return fmt.Errorf("%w\nname a checkout or a git URL of Headwater with --framework", err)
+	}
+	return nil
+}
+
+// published returns the version of the module that is nearest to the tool's.
+func published(toolVersion string) string {
+	if !strings.HasPrefix(toolVersion, "v") {
+		return "latest"
+	}
+	return strings.TrimSuffix(toolVersion, "+dirty")
+}
+
+func (s *Service) canFetch(ctx context.Context, module string) bool {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	return s.run(ctx, "go", "list", "-m", module) == nil
+}
+
+func (s *Service) addCopy(ctx context.Context, source, version string) error {
 	checkout := source
 	if version != "" || !isCheckout(source) {
 		temporary, err := os.MkdirTemp("", "headwater-")
@@ -69,17 +93,16 @@ func (s *Service) clone(ctx context.Context, source, version, to string) error {
 	return s.run(ctx, "git", append(args, "--", source, to)...)
 }
 
-// ownSource returns the checkout that the tool was built in, or else its version.
-func ownSource() (checkout, version string) {
-	info, known := debug.ReadBuildInfo()
-	if known && info.Main.Sum != "" {
-		return "", info.Main.Version
+// ownCheckout returns the one that the tool was built in, or "".
+func ownCheckout() string {
+	if info, known := debug.ReadBuildInfo(); known && info.Main.Sum != "" {
+		return ""
 	}
 	_, file, _, _ := runtime.Caller(0)
 	if root := filepath.Join(file, "../../../../.."); filepath.IsAbs(root) && isCheckout(root) {
-		return root, ""
+		return root
 	}
-	return "", "latest"
+	return ""
 }
 
 func isCheckout(dir string) bool {

@@ -14,6 +14,7 @@ import (
 	"regexp"
 	"strings"
 	"text/template"
+	"time"
 )
 
 //go:embed all:template
@@ -29,8 +30,8 @@ type Config struct {
 	// Module is the service's module path, by default under example.com.
 	Module string
 	// Framework is a checkout or a git URL. Version is a branch or tag of that, or
-	// else a version of the module. With neither, the tool's own source is taken.
-	Framework, Version string
+	// else a version of the module. With neither, the module is taken at ToolVersion.
+	Framework, Version, ToolVersion string
 	// Step is told of each step that can take long.
 	Step func(what string)
 }
@@ -78,7 +79,7 @@ func (s *Service) fill(ctx context.Context, cfg Config) error {
 		return err
 	}
 	cfg.Step("fetching the framework")
-	if err := s.addFramework(ctx, cfg.Framework, cfg.Version); err != nil {
+	if err := s.addFramework(ctx, cfg); err != nil {
 		return err
 	}
 	files, err := template.ParseFS(templates, "template/*")
@@ -100,7 +101,7 @@ func (s *Service) fill(ctx context.Context, cfg Config) error {
 
 func (s *Service) run(ctx context.Context, program string, args ...string) error {
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Dir, cmd.Env = s.Dir, append(os.Environ(), "GOWORK=off")
+	cmd.Dir, cmd.Env, cmd.WaitDelay = s.Dir, append(os.Environ(), "GOWORK=off"), time.Second
 	if out, err := cmd.CombinedOutput(); err != nil {
 		// A git URL may hold a token.
 		text := credentials.ReplaceAllString(fmt.Sprintf("%s %s: %v\n%s", program, strings.Join(args, " "), err, out), "://")
