@@ -5,8 +5,6 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"net"
-	"strings"
 	"testing"
 	"time"
 
@@ -27,7 +25,7 @@ type soak struct {
 	t        *testing.T
 	rng      *rand.Rand
 	kafka    *harness.Kafka
-	proxies  []*proxy
+	proxies  []*harness.Proxy
 	services []*service
 }
 
@@ -90,26 +88,13 @@ func TestFaultRunLosesRepeatsAndReordersNothing(t *testing.T) {
 }
 
 func startSoak(t *testing.T) *soak {
-	// Each node has a second listener, which it advertises as its proxy.
-	_, port, _ := net.SplitHostPort(harness.FreeAddr(t))
-	behind, front := "127.0.0.1{node}:"+port, "127.0.0.2{node}:"+port
-	s := &soak{t: t, rng: rand.New(rand.NewPCG(*faultSeed, 0))}
-	s.kafka = harness.NewKafka(t, harness.ThreeBrokers(), harness.ApacheProperties(
-		"listeners=PLAINTEXT://127.0.0.1:{port},CONTROLLER://127.0.0.1:{controller_port},EDGE://"+behind,
-		"advertised.listeners=PLAINTEXT://127.0.0.1:{port},EDGE://"+front,
-		"listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,EDGE:PLAINTEXT",
-		"leader.imbalance.check.interval.seconds=10",
-	))
-	var fronts []string
-	for _, node := range []string{"1", "2", "3"} {
-		fronts = append(fronts, strings.ReplaceAll(front, "{node}", node))
-		s.proxies = append(s.proxies, startProxy(t, fronts[len(fronts)-1], strings.ReplaceAll(behind, "{node}", node)))
-	}
+	k, proxies, brokers := harness.NewProxiedKafka(t)
+	s := &soak{t: t, rng: rand.New(rand.NewPCG(*faultSeed, 0)), kafka: k, proxies: proxies}
 	for _, mode := range []probe.Mode{probe.Stateful, probe.AtLeastOnce, probe.OnDisk} {
 		view := *s.kafka
 		view.Prefix += string(mode) + "."
 		svc := &service{scene: sceneOn(t, &view, mode, 6)}
-		svc.env["KAFKA_BROKERS"] = strings.Join(fronts, ",")
+		svc.env["KAFKA_BROKERS"] = brokers
 		if *faultSeed%2 == 0 {
 			svc.env["KAFKA_GROUP_PROTOCOL"] = "consumer"
 		}
@@ -209,15 +194,13 @@ func (s *soak) freeze() {
 // One cut rarely falls between a request and its answer, so there are several.
 func (s *soak) cutRepeatedly() {
 	for range 10 {
-		s.proxies[s.rng.IntN(len(s.proxies))].cut()
+		s.proxies[s.rng.IntN(len(s.proxies))].Cut()
 		time.Sleep(s.span() / 30)
 	}
 }
 
 func (s *soak) stall() {
-	p := s.proxies[s.rng.IntN(len(s.proxies))]
-	p.flowing.Lock()
-	defer p.flowing.Unlock()
+	defer s.proxies[s.rng.IntN(len(s.proxies))].Stall()()
 	time.Sleep(s.span())
 }
 
