@@ -1,10 +1,12 @@
 package app
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/headwater/headwater/internal/handle/inbox"
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/topology"
 )
 
 // attachInbox gives the app's database, which may be nil, to the listeners that declare it.
@@ -18,4 +20,16 @@ func attachInbox(listeners []*plan.Listener, database inbox.Inbox) error {
 		}
 	}
 	return nil
+}
+
+// writeSchema takes nil for an app with no database.
+func writeSchema(schema topology.Schema, url string) error {
+	if schema == nil {
+		return errors.New("HEADWATER_DESCRIBE=sql: the service has no database.Module")
+	}
+	script, err := schema(url)
+	if err == nil {
+		_, err = fmt.Print(script)
+	}
+	return err
 }

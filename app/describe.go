@@ -22,6 +22,7 @@ type sketches struct {
 
 	All    []topology.Sketch `group:"headwater.sketches"`
 	Topics []topology.Topic  `group:"headwater.topics"`
+	Schema topology.Schema   `optional:"true"`
 }
 
 // describeIfAsked is the first thing that fx runs, so no constructor of the modules does.
@@ -38,13 +39,13 @@ func describeIfAsked(env environment, declared sketches) error {
 			topology.Sketch{Settings: &topology.Settings{Type: reflect.TypeFor[settings]()}},
 			topology.Sketch{Settings: &topology.Settings{Prefix: "KAFKA", Type: reflect.TypeFor[connection.Settings]()}}),
 	}
-	if err := writeDescription(service, strings.ToLower(strings.TrimSpace(what))); err != nil {
+	if err := writeDescription(service, declared.Schema, strings.ToLower(strings.TrimSpace(what))); err != nil {
 		return topology.Mistake{Err: err}
 	}
 	return errDescribed
 }
 
-func writeDescription(service describe.Service, what string) (err error) {
+func writeDescription(service describe.Service, schema topology.Schema, what string) (err error) {
 	switch what {
 	case "settings":
 		return service.Settings(os.Stdout)
@@ -52,10 +53,12 @@ func writeDescription(service describe.Service, what string) (err error) {
 		return service.Topology(os.Stdout)
 	case "asyncapi":
 		return service.AsyncAPI(os.Stdout)
+	case "sql":
+		return writeSchema(schema, service.Env.Vars["DATABASE_URL"])
 	}
 	kafka, strimzi := strings.CutPrefix(what, "strimzi:")
 	if what != "access" && (!strimzi || kafka == "") {
-		return errors.New("HEADWATER_DESCRIBE: want one of settings, topology, asyncapi, access, or strimzi:NAME with the name of the Kafka resource")
+		return errors.New("HEADWATER_DESCRIBE: want one of settings, topology, asyncapi, sql, access, or strimzi:NAME with the name of the Kafka resource")
 	}
 	if service.Kafka, err = topicSettings(service.Env); err != nil {
 		return err

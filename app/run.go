@@ -108,7 +108,7 @@ func RunContext(ctx context.Context, modules ...fx.Option) error {
 func (s *service) build(running context.Context, modules []fx.Option, defaults fx.Option) *fx.App {
 	return fx.New(
 		fx.NopLogger,
-		fx.Supply(s),
+		fx.Supply(s, &s.clusters),
 		fx.Module("headwater",
 			fx.Provide(loadSettings, newEnvironment, newLogger, newRegistry, newMux, newSender, newControl), defaults,
 			fx.Invoke(describeIfAsked, s.found),

@@ -59,6 +59,11 @@ func (p Producer[T]) To(topic string) Producer[T] {
 	return Producer[T]{p.topics.choose(topic), p.sender}
 }
 
+// Through is for package database to call.
+func (p Producer[T]) Through(sender topology.Sender) Producer[T] {
+	return Producer[T]{p.topics, sender}
+}
+
 // Message is one record for [Producer.SendAll].
 type Message[T any] struct {
 	Key     string

@@ -66,9 +66,7 @@ func (l inboxLoader) open(ctx context.Context, p loading, commit record.Commit) 
 		if err := rows.Rewind(ctx, from); err != nil {
 			return err
 		}
-		if from < state.End {
-			l.log.Warn("the group was moved back, or the log replaced; records from here on are written to the database again", p.fields(zap.Int64("from", from))...)
-		}
+		l.log.Warn("the group was moved back, or the log replaced; records from here on are written to the database again", p.fields(zap.Int64("from", from))...)
 		state.Floor, state.End = min(state.Floor, from), min(state.End, from)
 	}
 	if state.Floor > max(0, commit.Offset) {
@@ -84,31 +82,32 @@ func (l inboxLoader) open(ctx context.Context, p loading, commit record.Commit) 
 	return nil
 }
 
-// rewindTo returns the offset from which the rows no longer count, or NoOffset. That follows
-// a commit by another program, once, and a log that has lost its end.
+// rewindTo returns the offset from which the rows no longer count, or NoOffset. That follows a log that has
+// lost its end, and a commit by another program below the floor. One at the floor or above keeps the
+// rows: whoever skips a stuck record does not mean to repeat those that were finished behind it.
 //
 // It asks Kafka again, after the database. What a former owner read before that could pass
 // for either, and would have it delete its heir's rows.
 func (l inboxLoader) rewindTo(ctx context.Context, p loading, commit record.Commit, state inbox.State) (int64, error) {
 	ids := []record.TopicPartition{p.id}
 	bounds, err := l.admin.Bounds(ctx, ids)
-	if err != nil {
-		return 0, err
+	log, known := bounds[p.id]
+	if !known {
+		return 0, cmp.Or(err, errors.New("the partition's end is not known"))
 	}
 	from := state.End
-	if _, ours := ledger.Restore(commit.Offset, commit.Metadata); !ours && commit.Offset != record.NoOffset && commit.Offset != state.Sought {
+	if _, ours := ledger.Restore(commit.Offset, commit.Metadata); !ours && commit.Offset != record.NoOffset && commit.Offset < state.Floor {
 		if now, err := l.member.Committed(ctx, ids); len(now) == 0 || now[0] != commit {
 			return 0, cmp.Or(err, errors.New("another replica is committing the partition"))
 		}
-		// Even with no row to delete, so that those to come are kept until the first commit.
-		return commit.Offset, nil
+		from = commit.Offset
 	}
 	p.update(func() {
 		if p.rewound != record.NoOffset {
 			from = min(from, p.rewound)
 		}
 	})
-	if log := bounds[p.id]; commit.Offset > log.High {
+	if commit.Offset > log.High {
 		from = min(from, log.Low)
 	} else {
 		from = min(from, log.High)

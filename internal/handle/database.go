@@ -133,9 +133,14 @@ func (d *Dispatcher) transact(ctx context.Context, h *plan.Handler, r *record.Re
 	return nil, failed
 }
 
+// blamesData reports whether the database is well, and has refused a record's values.
+func (d *Dispatcher) blamesData(failed *failure.Error) bool {
+	return d.Listener.Inbox != nil && d.Listener.Inbox.BlamesData(failed)
+}
+
 // split halves a batch whose data the database has refused, until the record to blame is alone.
 func (d *Dispatcher) split(batch []*Task, failed *failure.Error) bool {
-	if d.Listener.Inbox == nil || failed == nil || len(batch) == 1 || errors.Is(failed, errNoneSucceeded) || !d.Listener.Inbox.BlamesData(failed) {
+	if failed == nil || len(batch) == 1 || errors.Is(failed, errNoneSucceeded) || !d.blamesData(failed) {
 		return false
 	}
 	for _, t := range batch {

@@ -19,7 +19,7 @@ var outageRetry = plan.Retry{First: 250 * time.Millisecond, Max: 10 * time.Secon
 // trip tells the breaker of a failed call. If that is open, it returns how long the
 // call's records wait, excused.
 func (d *Dispatcher) trip(ctx context.Context, t *Task, h *plan.Handler, failed *failure.Error) time.Duration {
-	if h.Breaker == nil || !failed.Kind.Retriable() || ctx.Err() != nil {
+	if h.Breaker == nil || !failed.Kind.Retriable() || ctx.Err() != nil || d.blamesData(failed) {
 		return 0
 	}
 	// A record in a retry topic was counted on the main topic, and is still one record.

@@ -25,6 +25,9 @@ type Facts struct {
 // Facts may be called once [Topic.Learn] has been.
 func (t *Topic) Facts() Facts { return *t.facts.Load() }
 
+// Known reports whether [Topic.Learn] has been called.
+func (t *Topic) Known() bool { return t.facts.Load() != nil }
+
 // Learn replaces the topic's facts.
 func (t *Topic) Learn(f Facts) { t.facts.Store(&f) }
 

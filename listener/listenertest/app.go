@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"path/filepath"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -99,7 +100,11 @@ func (a *App) Start(modules ...fx.Option) {
 	a.waiting.Add(1)
 	defer a.waiting.Add(-1)
 	rig := &topology.Rig{
-		Env:   map[string]string{"HTTP_ADDR": "off", "KAFKA_PREFIX": "", "STATE_DIR": a.stateDir},
+		Env: map[string]string{
+			"HTTP_ADDR": "off", "KAFKA_PREFIX": "", "STATE_DIR": a.stateDir,
+			// A developer's own settings must not lead a test to a real database.
+			"DATABASE_URL": "sqlite:" + filepath.Join(a.stateDir, "test.db"), "DATABASE_URL_FILE": "",
+		},
 		Log:   zaptest.NewLogger(a.t, zaptest.Level(zap.WarnLevel)),
 		Clock: a.clock,
 	}

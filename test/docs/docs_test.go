@@ -76,11 +76,11 @@ func TestServiceLinksOneKafkaClientAndNoTools(t *testing.T) {
 		{"0", "", "franz-go", "confluent-kafka-go"},
 	} {
 		t.Setenv("CGO_ENABLED", build.cgo)
-		dependencies := goCommand(t, "list", "-deps", "-tags="+build.tags, "./app", "./listener", "./state", "./codec")
+		dependencies := goCommand(t, "list", "-deps", "-tags="+build.tags, "./app", "./listener", "./state", "./codec", "./database")
 		if !strings.Contains(dependencies, build.client) {
 			t.Errorf("%+v: the client is not linked", build)
 		}
-		unwanted := regexp.MustCompile(build.other + "|kfake|kadm|alecthomas/kong|schemaregistry|avro|pebble|gonum")
+		unwanted := regexp.MustCompile(build.other + "|kfake|kadm|alecthomas/kong|schemaregistry|avro|pebble|gonum|pgx|sqlite")
 		for dependency := range strings.Lines(dependencies) {
 			if unwanted.MatchString(dependency) {
 				t.Errorf("%+v: every service would link %s", build, dependency)

@@ -22,6 +22,9 @@ func (c *Call) Emit(topic string, out *record.Out) error {
 	return c.hold(out)
 }
 
+// MaxEffectBytes limits what the call may emit and write.
+func (c *Call) MaxEffectBytes() int { return c.scope.MaxEffectBytes }
+
 // Refuse fails the record because one of its effects is impossible, even if the
 // handler ignores the error returned. That is for good, unless a format is only
 // unavailable.

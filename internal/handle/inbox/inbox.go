@@ -38,9 +38,6 @@ type State struct {
 	Floor int64
 	// End is the offset after the last row, and at least Floor.
 	End int64
-	// Sought is the offset of the last [Partition.Rewind], until the group has committed by
-	// itself since. Otherwise it is [record.NoOffset].
-	Sought int64
 }
 
 // Partition is the rows of one partition, for one ownership of it.

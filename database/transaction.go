@@ -1,0 +1,47 @@
+package database
+
+import (
+	"context"
+	"database/sql"
+	"slices"
+
+	"github.com/headwater/headwater/internal/sqldb"
+	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/listener"
+)
+
+// Transactional runs each call of the listener's handlers in a transaction, which [Tx] returns.
+// That commits if the handler returns nil, and is rolled back with the emits if it fails or panics.
+// A batch has one transaction. It turns on [listener.ExactlyOnce], and needs [Module].
+//
+// While the database is down, records wait and use up no attempts. Nor does a deadlock or a
+// serialisation failure use one up, if the handler's error wraps the driver's.
+//
+// It cannot go with state, windows, timers or [listener.Broadcast].
+func Transactional() listener.Option {
+	return topology.Option(func(d *topology.Declaration) { d.Transactional, d.ExactlyOnce = true, true })
+}
+
+// Isolation is [Transactional] at sql.LevelRepeatableRead or sql.LevelSerializable. The default
+// is sql.LevelReadCommitted, whatever the server's is. SQLite is always serialisable.
+func Isolation(level sql.IsolationLevel) listener.Option {
+	return topology.Option(func(d *topology.Declaration) {
+		if !slices.Contains([]sql.IsolationLevel{sql.LevelDefault, sql.LevelReadCommitted, sql.LevelRepeatableRead, sql.LevelSerializable}, level) {
+			d.Mistake("database.Isolation(%v): want read committed, repeatable read or serializable", level)
+		}
+		Transactional().Declare(d)
+		d.Isolation = int(level)
+	})
+}
+
+// Tx returns the transaction of the handler that ctx stems from. It ends with the handler, which
+// must not commit it or roll it back: either undoes its writes and fails the call.
+//
+// It panics outside the handlers of a [Transactional] listener.
+func Tx(ctx context.Context) *sql.Tx {
+	t := sqldb.From(ctx)
+	if t == nil {
+		panic("database.Tx needs the context of a handler whose listener declares database.Transactional")
+	}
+	return t.Tx
+}

@@ -1,0 +1,134 @@
+package sqldb
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/headwater/headwater/internal/handle/failure"
+	"github.com/headwater/headwater/internal/handle/inbox"
+)
+
+// Transaction implements inbox.Transaction.
+type Transaction struct {
+	// Tx is what the handler gets.
+	Tx *sql.Tx
+
+	of    *partition
+	ctx   context.Context
+	level int
+	span  trace.Span
+	guard guard
+	// last are statements that go with the commit.
+	last []Statement
+}
+
+type handlerKey struct{}
+
+// From returns the transaction of the handler that ctx stems from, or nil.
+func From(ctx context.Context) *Transaction {
+	t, _ := ctx.Value(handlerKey{}).(*Transaction)
+	return t
+}
+
+// Begin implements inbox.Partition.
+func (p *partition) Begin(ctx context.Context, level int) (inbox.Transaction, error) {
+	db, asked := p.db, time.Now()
+	if err := db.turns.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	db.metrics.wait.Observe(time.Since(asked).Seconds())
+	t := &Transaction{of: p, ctx: ctx, level: level, guard: guard{ctx: ctx, classify: db.config.Driver.Classify}}
+	err := errors.New("the database is down")
+	if !db.Down() {
+		t.Tx, err = db.Pool.BeginTx(context.WithValue(ctx, guardKey{}, &t.guard), &sql.TxOptions{Isolation: sql.IsolationLevel(level)})
+		err = db.suspect(ctx, err)
+	}
+	if err != nil {
+		db.turns.Release(1)
+		return nil, fmt.Errorf("beginning a transaction: %w", err)
+	}
+	if parent := trace.SpanFromContext(ctx); parent.IsRecording() {
+		_, t.span = parent.TracerProvider().Tracer("github.com/headwater/headwater").Start(ctx, "transaction",
+			trace.WithSpanKind(trace.SpanKindClient), trace.WithAttributes(attribute.String("db.system.name", db.config.Driver.System)))
+	}
+	return t, nil
+}
+
+// Within implements inbox.Transaction.
+func (t *Transaction) Within(ctx context.Context) context.Context {
+	return context.WithValue(ctx, handlerKey{}, t)
+}
+
+// Commit implements inbox.Transaction.
+func (t *Transaction) Commit(offsets []int64, effects []byte) *failure.Error {
+	statements := append(t.of.claim(offsets, effects, t.level), t.last...)
+	t.guard.allow(statements)
+	err := t.Tx.Commit()
+	if err == nil {
+		return t.end(committed, nil)
+	} else if errors.Is(err, sql.ErrTxDone) {
+		err = ErrEnded
+	}
+	done, lost := t.guard.outcome()
+	failed, class := failure.Of(err), t.of.db.classify(err)
+	if done < len(statements) && !lost && (class == Other || class == Data) && !errors.Is(err, ErrEnded) && !errors.Is(err, ErrAborted) {
+		// No statement of the handler's has failed. The next attempt finds the row, if there is one.
+		return t.end(refused, failure.New(failure.Unavailable, hidden{"the inbox refused the record, as it does if another replica has handled it", err}))
+	}
+	return t.end(t.judge(failed))
+}
+
+// hidden keeps an error of Headwater's own statements from passing for one about the record's data.
+type hidden struct {
+	what  string
+	cause error
+}
+
+func (h hidden) Error() string { return h.what + ": " + h.cause.Error() }
+
+// Rollback implements inbox.Transaction.
+func (t *Transaction) Rollback(failed *failure.Error) *failure.Error {
+	t.guard.discardIf(t.of.db.classify(failed) == Outage)
+	_ = t.Tx.Rollback() // The guard has the outcome, also if the handler has ended the transaction.
+	return t.end(t.judge(failed))
+}
+
+// judge takes a failure off the record where the database is to blame.
+func (t *Transaction) judge(failed *failure.Error) (result, *failure.Error) {
+	db := t.of.db
+	_, lost := t.guard.outcome()
+	class := db.classify(failed)
+	switch cutShort := failed.Kind == failure.Timeout || errors.Is(failed, context.DeadlineExceeded); {
+	case t.ctx.Err() != nil || class == Idle:
+		return rolledBack, failed
+	case class == Conflict:
+		// At a random time, so that the same transactions do not meet again.
+		return conflict, &failure.Error{Kind: failure.Unavailable, Err: failed, After: 5*time.Millisecond + rand.N(50*time.Millisecond)}
+	case class == Outage || lost:
+		// A deadline can cost the connection too. If the database is well, that is the handler's doing.
+		if well := db.answers(); !well || !cutShort {
+			return outage, failure.New(failure.Unavailable, failed)
+		}
+	}
+	return rolledBack, failed
+}
+
+func (t *Transaction) end(how result, failed *failure.Error) *failure.Error {
+	t.of.db.turns.Release(1)
+	t.of.db.metrics.transactions[how].Inc()
+	if t.span != nil {
+		if t.span.SetAttributes(attribute.String("headwater.transaction.result", string(how))); failed != nil {
+			t.span.SetStatus(codes.Error, failed.Error())
+		}
+		t.span.End()
+	}
+	return failed
+}
