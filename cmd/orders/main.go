@@ -1,8 +1,18 @@
 package main
 
-import "github.com/alecthomas/kong"
+import (
+	"github.com/alecthomas/kong"
 
-type commands struct{}
+	"github.com/headwater/headwater/app"
+	"github.com/headwater/headwater/database"
+	"github.com/headwater/headwater/database/postgres"
+	"github.com/headwater/headwater/database/sqlite"
+	"github.com/headwater/headwater/handlers/orders"
+)
+
+type commands struct {
+	Book bookCommand `cmd:"" help:"Run one replica that writes each payment to the database of DATABASE_URL, or else to a SQLite file."`
+}
 
 func main() {
 	cli := kong.Parse(&commands{},
@@ -10,4 +20,11 @@ func main() {
 		kong.Description("Settles orders, and books their payments in a database. KAFKA_BROKERS names the cluster."),
 	)
 	cli.FatalIfErrorf(cli.Run())
+}
+
+type bookCommand struct{}
+
+func (bookCommand) Run() error {
+	app.Run(database.Module(postgres.Driver, sqlite.Driver), orders.Book)
+	return nil
 }
