@@ -35,15 +35,16 @@ func newMux(s *service, gatherer prometheus.Gatherer) *http.ServeMux {
 	return mux
 }
 
-func (s *service) mountConsole(p parts) {
+func (s *service) mountConsole(lifecycle fx.Lifecycle, p parts) {
 	if !s.settings.ConsoleEnabled {
 		return
 	}
-	c := &console.Console{
+	c := console.New(console.Config{
 		Service: programName(), Version: buildVersion(), Replica: s.settings.Kafka.ClientID, Token: s.settings.ConsoleToken,
-		Env: p.Environment, Engines: s.engines, Gatherer: p.Gatherer, SetPaused: p.Control.set,
-	}
+		Engines: s.engines, Clusters: &s.clusters, Peers: s.peers, Gatherer: p.Gatherer, Ready: s.ready, SetPaused: p.Control.set,
+	})
 	c.Mount(p.Mux)
+	lifecycle.Append(fx.StopHook(c.Close))
 }
 
 func (s *service) allEngines(check func(*engine.Engine) error) (err error) {
@@ -70,7 +71,11 @@ func (s *service) serve(lifecycle fx.Lifecycle, mux *http.ServeMux) {
 	if s.settings.HTTPAddr == "" {
 		return
 	}
-	server := &http.Server{Handler: boundBodies(mux, bodyPatience), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+	var routes http.Handler = mux
+	if s.settings.ConsoleEnabled {
+		routes = console.AtRoot(mux)
+	}
+	server := &http.Server{Handler: boundBodies(routes, bodyPatience), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
 	served := make(chan struct{})
 	lifecycle.Append(fx.StartStopHook(
 		func(ctx context.Context) error {

@@ -89,8 +89,9 @@ func (s *service) mountReadiness(lifecycle fx.Lifecycle, p parts) error {
 	}
 	r := &readiness{checks: p.Checks, log: s.log}
 	lifecycle.Append(fx.StartStopHook(func() { r.running.Store(true) }, func() { r.running.Store(false) }))
-	p.Mux.Handle(route, probe(func(ctx context.Context) error {
+	s.ready = func(ctx context.Context) error {
 		return errors.Join(s.allEngines((*engine.Engine).Ready), r.check(ctx))
-	}))
+	}
+	p.Mux.Handle(route, probe(s.ready))
 	return nil
 }

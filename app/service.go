@@ -31,6 +31,8 @@ type service struct {
 	// traces is nil unless the settings name a collector.
 	traces  trace.TracerProvider
 	engines []*engine.Engine
+	// ready is what /readyz answers by.
+	ready func(context.Context) error
 	// foundation is what runs from before the modules start until after they stop.
 	foundation []func(context.Context) error
 	// abandoned is set when there is no time left to close anything.
@@ -127,7 +129,7 @@ func (s *service) assemble(lifecycle fx.Lifecycle, p parts) error {
 			runs = append(runs, e.Run)
 		}
 	}
-	s.mountConsole(p)
+	s.mountConsole(lifecycle, p)
 	s.supervise(lifecycle, new(append(runs, s.untilAllEnd(p.Jobs)...)))
 	return nil
 }

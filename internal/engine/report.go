@@ -56,6 +56,9 @@ func (e *Engine) Report(ctx context.Context) Report {
 	return e.reportOver(e.groupPartitions(ctx))
 }
 
+// GroupID is the consumer group's name on the cluster.
+func (e *Engine) GroupID() string { return e.group }
+
 // OwnReport has only this replica's partitions, and asks no broker.
 func (e *Engine) OwnReport() Report { return e.reportOver(nil, nil) }
 

@@ -51,6 +51,8 @@ type Admin interface {
 	// Owners returns the client id of each partition's owner, under either group protocol.
 	// It may be empty while the group rebalances.
 	Owners(ctx context.Context, group string) (map[record.TopicPartition]string, error)
+	// Members returns the client ids of a group's members, also of those that own nothing.
+	Members(ctx context.Context, group string) ([]string, error)
 	// Commits returns the offsets that the group has committed for those partitions.
 	Commits(ctx context.Context, group string, partitions []record.TopicPartition) (map[record.TopicPartition]int64, error)
 	// DeleteGroup removes an empty group with its commits.

@@ -38,13 +38,6 @@ func (t *Topic) Ends() map[int32]int64 {
 	return ends
 }
 
-// EndAt leaves out the letters that came after an earlier call of [Topic.Ends].
-func (t *Topic) EndAt(ends map[int32]int64) {
-	for p, span := range t.spans {
-		t.spans[p] = kafka.Bounds{Low: span.Low, High: min(span.High, ends[p])}
-	}
-}
-
 // Each visits the selected letters, in each partition's order.
 func (t *Topic) Each(ctx context.Context, s Selection, visit func(Letter) error) error {
 	settled, err := t.readNotes(ctx, t.cluster.Spans)

@@ -28,9 +28,6 @@ type object = map[string]any
 
 func openBrowser(t *testing.T) *browser {
 	t.Helper()
-	if harness.Apache() {
-		t.Skip("the pages do not depend on the broker")
-	}
 	driver, err := exec.LookPath("chromedriver")
 	if err != nil && os.Getenv("CI") == "true" {
 		t.Fatalf("CI needs chromedriver: %v", err)
@@ -50,6 +47,11 @@ func openBrowser(t *testing.T) *browser {
 		"goog:chromeOptions": object{"args": args}, "goog:loggingPrefs": object{"browser": "SEVERE"},
 	}}}).SessionID
 	t.Cleanup(func() { _, _ = try[any](b, "DELETE", "", object{}) })
+	t.Cleanup(func() {
+		if text, _ := try[string](b, "POST", "/execute/sync", object{"script": "return document.body.innerText", "args": []int{}}); t.Failed() {
+			t.Logf("the page shows:\n%s", text)
+		}
+	})
 	return b
 }
 
@@ -85,34 +87,115 @@ func evaluate[T any](b *browser, expression string) T {
 
 func (b *browser) open(url string) { call[any](b, "POST", "/url", object{"url": url}) }
 
+func (b *browser) text() string { return evaluate[string](b, "document.body.innerText") }
+
 // waitFor waits until the page's text matches each pattern in turn.
 func (b *browser) waitFor(patterns ...string) {
 	b.t.Helper()
 	for _, pattern := range patterns {
 		matches := regexp.MustCompile("(?is)" + pattern).MatchString
-		harness.Eventually(b.t, "the page to show "+pattern, func() bool { return matches(evaluate[string](b, "document.body.innerText")) })
+		harness.Eventually(b.t, "the page to show "+pattern, func() bool { return matches(b.text()) })
 	}
 }
 
-// act tries again if the element was redrawn between being found and being used.
-func (b *browser) act(id, action string, body object) {
+// lacks requires that the page's text does not match now.
+func (b *browser) lacks(pattern string) {
 	b.t.Helper()
-	harness.Eventually(b.t, action+" on "+id, func() bool {
-		found, _ := try[map[string]string](b, "POST", "/element", object{"using": "css selector", "value": fmt.Sprintf("[id=%q]", id)})
-		for _, element := range found {
-			_, err := try[any](b, "POST", "/element/"+element+"/"+action, body)
-			return err == nil
-		}
-		return false
-	})
+	if found := regexp.MustCompile("(?is)" + pattern).FindString(b.text()); found != "" {
+		b.t.Errorf("the page shows %q", found)
+	}
 }
 
-// click acts in one step, which no redrawing can come between.
-func (b *browser) click(id string) {
+func (b *browser) waitUntil(expression string) {
 	b.t.Helper()
-	harness.Eventually(b.t, "button "+id, func() bool {
-		return evaluate[bool](b, fmt.Sprintf("(e => (e?.click(), !!e))(document.getElementById(%q))", id))
+	harness.Eventually(b.t, expression, func() bool { return evaluate[bool](b, "!!("+expression+")") })
+}
+
+func (b *browser) require(what, expression string) {
+	b.t.Helper()
+	if !evaluate[bool](b, "!!("+expression+")") {
+		b.t.Errorf("it is not so that %s", what)
+	}
+}
+
+// waitRedrawn waits until the page has had two more answers, and so has drawn at least one.
+func (b *browser) waitRedrawn() {
+	b.t.Helper()
+	evaluate[any](b, "performance.clearResourceTimings()")
+	b.waitUntil(statuses + ".length >= 2")
+}
+
+const statuses = `performance.getEntriesByType("resource").filter(e => e.name.endsWith("/status"))`
+
+// element waits for the first that matches a selector.
+func (b *browser) element(selector string) (found map[string]string) {
+	b.t.Helper()
+	harness.Eventually(b.t, "an element "+selector, func() bool {
+		found = evaluate[map[string]string](b, fmt.Sprintf("document.querySelector(%q)", selector))
+		return found != nil
 	})
+	return found
+}
+
+func (b *browser) act(selector, action string, body object) {
+	b.t.Helper()
+	for _, element := range b.element(selector) {
+		call[any](b, "POST", "/element/"+element+"/"+action, body)
+	}
+}
+
+func (b *browser) click(selector string) { b.t.Helper(); b.act(selector, "click", object{}) }
+
+func (b *browser) unlock() {
+	b.t.Helper()
+	b.waitFor("Read only")
+	b.act("#token", "value", object{"text": token})
+	b.waitFor("Unlocked")
+}
+
+// The keys of WebDriver.
+const tab, enter = "\ue004", "\ue007"
+
+func (b *browser) press(key string) {
+	b.t.Helper()
+	call[any](b, "POST", "/actions", object{"actions": []object{{"type": "key", "id": "keys", "actions": []object{
+		{"type": "keyDown", "value": key}, {"type": "keyUp", "value": key},
+	}}}})
+}
+
+// doubleClick selects the word at the left edge of an element.
+func (b *browser) doubleClick(selector string) {
+	b.t.Helper()
+	b.element(selector)
+	at := evaluate[[]int](b, fmt.Sprintf(`(e => (e.scrollIntoView({block: "center"}), [e.getClientRects()[0].x + 6, e.getClientRects()[0].y + 9].map(Math.round)))(document.querySelector(%q))`, selector))
+	down, up := object{"type": "pointerDown", "button": 0}, object{"type": "pointerUp", "button": 0}
+	call[any](b, "POST", "/actions", object{"actions": []object{{"type": "pointer", "id": "mouse", "actions": []object{
+		{"type": "pointerMove", "x": at[0], "y": at[1]}, down, up, down, up,
+	}}}})
+}
+
+func (b *browser) resize(width, height int) {
+	call[any](b, "POST", "/goog/cdp/execute", object{"cmd": "Emulation.setDeviceMetricsOverride", "params": object{
+		"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false,
+	}})
+}
+
+// inspectOnAPhone requires that all can be read and tapped at a width of 390 pixels.
+func (b *browser) inspectOnAPhone(name string) {
+	b.t.Helper()
+	b.resize(390, 800)
+	defer b.resize(1240, 1000)
+	faults := evaluate[[]string](b, `[...document.querySelectorAll("body *")].filter(e => e.checkVisibility()).flatMap(e => {
+		const box = e.getBoundingClientRect(), worded = [...e.childNodes].some(n => n instanceof Text && n.data.trim());
+		const fault = e.matches("button, #token, td label") && Math.min(box.width, box.height) < 44 ? "too small to tap"
+			: worded && parseFloat(getComputedStyle(e).fontSize) * (e.getScreenCTM?.().a ?? 1) < 12 ? "too small to read"
+			: box.right > innerWidth || e.clientWidth > 0 && e.scrollWidth > e.clientWidth + 1 ? "cut off" : "";
+		return fault ? [fault + ": " + e.outerHTML.slice(0, 80)] : [];
+	})`)
+	if len(faults) > 0 {
+		b.t.Errorf("%s: %q", name, faults[:min(len(faults), 5)])
+	}
+	b.inspect(name)
 }
 
 // inspect requires a page with no script errors that fits its window, and keeps a

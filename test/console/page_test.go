@@ -1,89 +1,169 @@
 package console_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+	"go.uber.org/fx"
+
+	"github.com/headwater/headwater/app"
 	"github.com/headwater/headwater/internal/testkit/harness"
 )
 
-func TestThePageFromEmptyToBusyToBrokerDown(t *testing.T) {
+const (
+	markup = `<img src=x onerror="document.title='hit'"><b id=injected>&amp;`
+	script = `</code><script>document.title='hit'</script>`
+)
+
+func (b *browser) requireNoInjection() {
+	b.t.Helper()
+	b.require("records' text stays text", `document.title != "hit" && !document.querySelector("img, #injected, main script")`)
+}
+
+type database struct{ down atomic.Bool }
+
+func (d *database) Ping(context.Context) error {
+	if d.down.Load() {
+		return errors.New("down")
+	}
+	return nil
+}
+
+func TestThePageShowsAndSteersTheWholeService(t *testing.T) {
 	t.Parallel()
-	b, k := openBrowser(t), harness.NewKafka(t, harness.Private())
+	b, k, db := openBrowser(t), harness.NewKafka(t), new(database)
 	b.open(start(t, k, "no-listener", nil))
 	b.waitFor("This service has no listener")
 
-	b.open(start(t, k, "billing-0", map[string]string{"CONSOLE_TOKEN": token}, module))
-	b.waitFor(`billing\s+running\s+exactly once`, `billing-0 \(this one\)`, "None on this replica", "Lag of the group: 0")
-	b.inspect("empty")
+	k.CreateTopic("orders", 2)
+	k.CreateTopic("billing-changelog", 2, "cleanup.policy=compact")
+	k.SetCommit("billing", "orders", 0, 0, "")
+	k.SetCommit("billing", "orders", 1, 0, "")
+	k.ProduceTo("billing-changelog", 0, harness.Record("1/total/1:a/", "1"))
+	// The restore stops halfway, at this open transaction.
+	open := k.Begin().ProduceTo("billing-changelog", 0, harness.Record("1/total/1:b/", "2"))
+	start(t, k, "billing-0", linked, module, fx.Supply(db), app.ReadyWhen("database", (*database).Ping))
+	start(t, k, "billing-1", linked, module)
+	k.WaitBalanced("billing", "orders", 2)
+	// The page is that of a replica with no partition, so all that it shows is the others'.
+	b.open(strings.TrimSuffix(start(t, k, "billing-2", linked, module), "console/"))
+	db.down.Store(true)
+	b.waitFor(`billing-0\s+not ready check database fails.*billing-1\s+ready.*billing-2 \(this one\)\s+ready`, `billing\s+restoring`,
+		`restoring 50%`, `billing-[01]\s+0\s.*0 \(50%\)`, `billing-2 \(this one\)\s+nothing`)
+	b.inspect("restoring")
+	open.Abort()
+	b.waitFor(`billing\s+running\s+exactly once`, "Lag of the group: 0", "orders-dlt: 0 waiting")
 
-	const markup = `<img src=x onerror="document.title='hit'"><b id=injected>&amp;`
-	k.Produce("orders", harness.Record(markup, "</code><script>document.title='hit'</script>", "event-type", "order.refunded"),
-		harness.Record("slow", "hang", "event-type", "order.refunded"))
-	b.waitFor(`HandlerError × \d`, "running for over", "only with the console token")
-	b.act("token", "value", object{"text": token})
-	b.waitFor("Unlocked", regexp.QuoteMeta(markup), "cannot refund </code><script>")
-	if evaluate[bool](b, `document.title == "hit" || !!document.querySelector("img, #injected, main script")`) {
-		t.Error("a record's text became markup")
+	placed := func(key string, n int) []*kgo.Record {
+		records := make([]*kgo.Record, n)
+		for i := range records {
+			records[i] = harness.Record(key, "30", "event-type", "order.placed")
+		}
+		return records
 	}
+	k.ProduceTo("orders", 0, harness.Record(markup, script, "event-type", "order.refunded"))
+	k.ProduceTo("orders", 0, placed(markup, 1200)...)
+	k.ProduceTo("orders", 1, harness.Record("slow", "hang", "event-type", "order.refunded"))
+	b.waitFor(`billing-[01]\s+HandlerError × \d+, parked`, "1 parked key", "running for over", "only with the console token")
+	b.lacks("onerror|<script")
+	b.unlock()
+	b.waitFor(regexp.QuoteMeta(markup), "cannot refund </code><script>")
+	b.requireNoInjection()
 	busy := regexp.MustCompile(`Placed\s+[1-9]`)
 	harness.Eventually(t, "a rate", func() bool {
-		for i := range 20 {
-			k.Produce("orders", harness.Record(fmt.Sprint("customer-", i), "30", "event-type", "order.placed"))
-		}
-		return busy.MatchString(evaluate[string](b, "document.body.innerText")) && evaluate[int](b, `document.querySelectorAll(".line.live").length`) >= 3
+		k.ProduceTo("orders", 1, placed("ada", 5)...)
+		return busy.MatchString(b.text()) && evaluate[int](b, `document.querySelectorAll(".line.live").length`) >= 3
 	})
 	b.inspect("busy")
+	b.inspectOnAPhone("busy-phone")
 
-	b.click(evaluate[string](b, `document.querySelector("[id^=give-up-]").id`))
-	if letters := k.ReadAtLeast("orders-dlt", 1); string(letters[0].Key) != markup {
-		t.Errorf("the dead letter has the key %s", letters[0].Key)
-	}
+	t.Log("a selection neither stops the page nor is lost, also in a text that changes")
+	b.doubleClick(".stuck .bad")
+	selected := evaluate[string](b, `document.querySelector(".stuck .bad").textContent`)
+	b.waitUntil(fmt.Sprintf(`document.querySelector(".stuck .bad").textContent != %q`, selected))
+	b.require("the word is still selected", `getSelection().toString() == "HandlerError"`)
 
-	b.click("switch-billing")
-	b.waitFor(`billing\s+paused`, "Resume on this replica")
-	b.click("switch-billing")
+	t.Log("after a button, the page stays where it is scrolled to")
+	b.resize(700, 500)
+	b.click("#switch-billing-billing-1")
+	evaluate[any](b, `(scrollTo(0, 120), document.querySelector(".topology .scroll").scrollTo(200, 0))`)
+	b.waitFor(`billing\s+paused on billing-1`)
+	b.waitRedrawn()
+	b.require("both positions stay", `scrollY == 120 && document.querySelector(".topology .scroll").scrollLeft == 200`)
+	b.resize(1240, 1000)
+	b.press(enter)
 	b.waitFor(`billing\s+running`)
 
-	k.StopBroker()
-	b.waitFor("Kafka does not answer", `lag \?`)
-	b.inspect("broker-down")
-	k.StartBroker()
-	b.waitFor(`billing\s+running`)
-	call[any](b, "POST", "/window/rect", object{"width": 500, "height": 900})
-	b.inspect("narrow")
+	harness.Eventually(t, "a dead letter", func() bool {
+		// It is refused while an attempt runs.
+		evaluate[any](b, `document.querySelector("[id^=give-up-]")?.click()`)
+		return len(k.Read("orders-dlt")) > 0
+	})
+	b.waitFor("orders-dlt: 1 waiting")
 }
 
-func TestAVisitorAddsAndKillsReplicasOfTheDemo(t *testing.T) {
+func TestThePageListsReplaysAndDismissesDeadLetters(t *testing.T) {
 	t.Parallel()
-	b := openBrowser(t)
-	demo := harness.Start(t, harness.Build(t, "./cmd/kongo"), nil, "demo", "--stay", "--rate=500")
-	demo.WaitOutput("[1/5]")
-	address := regexp.MustCompile(`http://127\.0\.0\.1:\d+/#\w+`).FindString(demo.Output())
-	b.open(address)
-	demo.WaitOutput("Your turn")
-	b.waitFor("Add a replica")
-	if code, _ := ask(t, "POST", strings.Split(address, "#")[0]+"wishes/finish", ""); code != 401 {
-		t.Errorf("a wish without the token got %d", code)
+	b, k := openBrowser(t), harness.NewKafka(t)
+	k.CreateTopic("orders", 1)
+	for i := range 21 {
+		k.Produce("orders", harness.Record(fmt.Sprint("typo-", i), "\xff\x00", "event-type", "order.plaecd"))
 	}
-	owners := func(want int, among string) {
-		harness.Eventually(t, fmt.Sprint(want, " replicas to hold all trucks"), func() bool {
-			return evaluate[bool](b, fmt.Sprintf(`(owners => owners.size == %d && [...owners].every(o => /%s/.test(o)))(
-				new Set([...document.querySelectorAll(".truck i")].map(i => i.title.split(" on ")[1])))`, want, among))
-		})
+	k.ReadAtLeast("orders", 21)
+	start(t, k, "billing-0", linked, module)
+	k.ReadAtLeast("orders-dlt", 21)
+	k.Produce("orders", harness.Record(markup, "refuse "+script, "event-type", "order.refunded"), harness.Record("parcel", "\x08Oslo\x3c", "event-type", "order.shipped"))
+
+	// This replica has written none of them.
+	console := start(t, k, "billing-1", linked, module)
+	b.open(console)
+	b.waitFor("orders-dlt: 23 waiting")
+	b.lacks("typo|Unroutable|onerror")
+	b.unlock()
+	b.click(".letters > button")
+	b.waitFor("1 to 20 of 23", `\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\s+typo-20\s+headwater.Unroutable\s+no handler for.*\\xff\\x00`)
+	b.click("[id$=-older]")
+	b.waitFor("21 to 23 of 23", `typo-0\s`)
+	b.click("[id$='.Permanent']")
+	b.waitFor("1 to 2 of 2", `parcel\s+headwater.Permanent\s+no carrier\s+{"to":"Oslo","grams":30}`, regexp.QuoteMeta(markup), "will not refuse </code><script>")
+	b.lacks("typo")
+	b.requireNoInjection()
+
+	for _, replica := range []string{"0", "1"} {
+		b.click("#switch-billing-billing-" + replica)
 	}
-	b.click("add-")
-	owners(4, "replica-[1-4]")
-	b.waitFor(`[1-9][\d,]* violations in`, `(truck|warehouse)-\d+`, `Sense\s+[1-9]`)
-	b.click("kill-replica-2")
-	owners(3, "replica-[134]")
-	b.waitFor(`replica-1 \(this one\)\s+replica-3\s+replica-4`)
-	b.inspect("demo")
-	b.click("finish-")
-	if code := demo.Wait(); code != 0 || !strings.Contains(demo.Output(), "EXACT") {
-		t.Errorf("exit code %d", code)
+	b.waitFor("paused on billing-0, billing-1")
+	ticked := evaluate[string](b, `document.querySelector(".dead code").textContent`)
+	b.click(".dead input")
+	b.waitRedrawn()
+	b.click("[id$=-replay]")
+	b.waitFor(`Replay 1 dead letter\?`)
+	b.inspect("dead-letters")
+	b.inspectOnAPhone("dead-letters-phone")
+	b.click("[id$=-confirm]")
+	b.waitFor("Replayed 1 dead letter", "1 to 1 of 1", "orders-dlt: 22 waiting")
+
+	b.click("[id$='.Unroutable']")
+	b.waitFor("1 to 20 of 21")
+	b.click("[id$=-replay]")
+	b.click("[id$=-cancel]")
+	b.click("[id$=-dismiss]")
+	b.waitFor(`Dismiss 21 dead letters\?`)
+	b.click("[id$=-confirm]")
+	b.waitFor("Dismissed 21 dead letters", "orders-dlt: 1 waiting")
+	replays := slices.DeleteFunc(k.Read("orders"), func(r *kgo.Record) bool { return harness.Header(r, "headwater-replay-of") == "" })
+	if len(replays) != 1 || string(replays[0].Key) != ticked {
+		t.Errorf("%d records were replayed; want only %s", len(replays), ticked)
 	}
-	b.waitFor("The demo has ended")
+
+	b.act("#token", "value", object{"text": "x"})
+	b.waitFor("Wrong token")
+	b.lacks("Permanent|Oslo|onerror")
 }

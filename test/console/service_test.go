@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/headwater/headwater/app"
+	"github.com/headwater/headwater/codec/avro"
 	"github.com/headwater/headwater/internal/testkit/harness"
 	"github.com/headwater/headwater/listener"
 	"github.com/headwater/headwater/state"
@@ -23,6 +25,9 @@ import (
 func TestMain(m *testing.M) { harness.Main(m) }
 
 const token = "0123456789abcdef"
+
+// linked are the settings of replicas that ask each other, and can be unlocked.
+var linked = map[string]string{"CONSOLE_TOKEN": token, "PEER_TOKEN": "fedcba9876543210"}
 
 type billing struct {
 	total    state.Value[int]
@@ -37,14 +42,29 @@ func (b billing) Placed(ctx context.Context, amount int) error {
 func (billing) Refunded(ctx context.Context, note string) error {
 	if note == "hang" {
 		<-ctx.Done()
+	} else if strings.HasPrefix(note, "refuse") {
+		return listener.Permanent(errors.New("will not " + note))
 	}
 	return errors.New("cannot refund " + note)
+}
+
+// parcel is written as Avro.
+type parcel struct {
+	To    string `avro:"to" json:"to"`
+	Grams int    `avro:"grams" json:"grams"`
+}
+
+const parcelSchema = `{"type":"record","name":"Parcel","fields":[{"name":"to","type":"string"},{"name":"grams","type":"int"}]}`
+
+func (billing) Shipped(context.Context, parcel) error {
+	return listener.Permanent(errors.New("no carrier"))
 }
 
 var module = listener.For(func(total state.Value[int], invoices listener.Output[int]) billing { return billing{total, invoices} },
 	listener.Group("billing"), listener.Topics("orders"), listener.Emits[int]("invoices"), state.Keep[int]("total"),
 	listener.Retry(listener.Backoff{Attempts: listener.Forever, Max: time.Second}),
-	listener.On("order.placed", billing.Placed), listener.On("order.refunded", billing.Refunded))
+	listener.On("order.placed", billing.Placed), listener.On("order.refunded", billing.Refunded),
+	listener.On("order.shipped", billing.Shipped, listener.Format(avro.Format(parcelSchema))))
 
 // start runs a replica until the test ends, and returns its console's address.
 func start(t *testing.T, k *harness.Kafka, name string, more map[string]string, modules ...fx.Option) string {
@@ -65,8 +85,8 @@ func start(t *testing.T, k *harness.Kafka, name string, more map[string]string, 
 	return base + "/console/"
 }
 
-func ask(t *testing.T, method, url, token string) (status int, body string) {
-	request, _ := http.NewRequestWithContext(t.Context(), method, url, nil)
+func ask(t *testing.T, method, url, token string, sent ...string) (status int, body string) {
+	request, _ := http.NewRequestWithContext(t.Context(), method, url, strings.NewReader(strings.Join(sent, "")))
 	if token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}

@@ -72,6 +72,15 @@ func (a *admin) Owners(ctx context.Context, group string) (map[record.TopicParti
 	return owners, err
 }
 
+// Members returns the client ids of a group's members.
+func (a *admin) Members(ctx context.Context, group string) (ids []string, _ error) {
+	members, err := a.members(ctx, group)
+	for _, m := range members {
+		ids = append(ids, m.ClientID)
+	}
+	return ids, err
+}
+
 // Commits returns the offsets that the group has committed for those partitions.
 func (a *admin) Commits(ctx context.Context, group string, partitions []record.TopicPartition) (map[record.TopicPartition]int64, error) {
 	result, err := askCoordinator(ctx, a, func(ctx context.Context) (rdkafka.ListConsumerGroupOffsetsResult, error) {

@@ -3,6 +3,7 @@ package franz
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -10,20 +11,34 @@ import (
 	"github.com/headwater/headwater/internal/record"
 )
 
-// owners maps partitions to client ids.
-type owners map[record.TopicPartition]string
+// description has the client ids of a group's members, and of each partition's owner.
+type description struct {
+	members []string
+	owners  map[record.TopicPartition]string
+}
 
-func (o owners) add(clientID, topic string, partitions []int32) {
+func (d description) add(clientID, topic string, partitions []int32) {
 	for _, p := range partitions {
-		o[record.TopicPartition{Topic: topic, Partition: p}] = clientID
+		d.owners[record.TopicPartition{Topic: topic, Partition: p}] = clientID
 	}
 }
 
-// Owners returns the client id of each partition's owner. Each group protocol has its
-// own request, which does not know the other's groups.
+// Owners returns the client id of each partition's owner.
 func (a *admin) Owners(ctx context.Context, group string) (map[record.TopicPartition]string, error) {
-	found, err := a.classicOwners(ctx, group)
-	if len(found) > 0 || err != nil {
+	found, err := a.describeGroup(ctx, group)
+	return found.owners, err
+}
+
+// Members returns the client ids of a group's members.
+func (a *admin) Members(ctx context.Context, group string) ([]string, error) {
+	found, err := a.describeGroup(ctx, group)
+	return found.members, err
+}
+
+// describeGroup tries both group protocols. Each has its own request, which does not know the other's groups.
+func (a *admin) describeGroup(ctx context.Context, group string) (description, error) {
+	found, err := a.describeClassicGroup(ctx, group)
+	if len(found.owners) > 0 || err != nil {
 		return found, err
 	}
 	request := kmsg.NewPtrConsumerGroupDescribeRequest()
@@ -32,6 +47,9 @@ func (a *admin) Owners(ctx context.Context, group string) (map[record.TopicParti
 	if response, err := ask(ctx, a, request.RequestWith); err == nil {
 		for _, g := range response.Groups {
 			for _, m := range g.Members {
+				if !slices.Contains(found.members, m.ClientID) {
+					found.members = append(found.members, m.ClientID)
+				}
 				for _, t := range m.Assignment.TopicPartitions {
 					found.add(m.ClientID, t.Topic, t.Partitions)
 				}
@@ -41,19 +59,20 @@ func (a *admin) Owners(ctx context.Context, group string) (map[record.TopicParti
 	return found, nil
 }
 
-func (a *admin) classicOwners(ctx context.Context, group string) (owners, error) {
+func (a *admin) describeClassicGroup(ctx context.Context, group string) (description, error) {
 	request := kmsg.NewPtrDescribeGroupsRequest()
 	request.Groups = []string{group}
 	response, err := ask(ctx, a, request.RequestWith)
 	if err != nil {
-		return nil, err
+		return description{}, err
 	}
-	found := owners{}
+	found := description{owners: map[record.TopicPartition]string{}}
 	for _, g := range response.Groups {
 		if err := kerr.ErrorForCode(g.ErrorCode); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
-			return nil, classify(err)
+			return description{}, classify(err)
 		}
 		for _, m := range g.Members {
+			found.members = append(found.members, m.ClientID)
 			// A member has no assignment while the group rebalances.
 			var assignment kmsg.ConsumerMemberAssignment
 			if assignment.ReadFrom(m.MemberAssignment) == nil {

@@ -60,6 +60,9 @@ func readsWhatItStartsAndCommits(f *fixture) {
 	owners, err := f.admin().Owners(f.patient(), f.k.Name("g"))
 	f.check(err)
 	want(f, "owners", owners, map[record.TopicPartition]string{started: "one", paused: "one"})
+	members, err := f.admin().Members(f.patient(), f.k.Name("g"))
+	f.check(err)
+	want(f, "members", members, []string{"one"})
 }
 
 func handsAPartitionOver(f *fixture) {

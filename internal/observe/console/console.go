@@ -1,168 +1,118 @@
-// Package console serves the page that shows what a service is doing. Without a
-// token it only reads, and shows nothing that came from a record.
-//
-// It may import engine, topology and record.
 package console
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
-	"embed"
-	"encoding/json"
-	"io/fs"
 	"net/http"
-	"runtime/pprof"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/headwater/headwater/internal/engine"
-	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/kafka/cluster"
+	"github.com/headwater/headwater/internal/peer"
+	"github.com/headwater/headwater/internal/plan"
 )
 
-// Console is one replica's.
-type Console struct {
+// Config describes one replica.
+type Config struct {
 	Service, Version, Replica string
 	// Token is empty where nothing is to be unlocked.
 	Token    string
-	Env      *topology.Environment
 	Engines  []*engine.Engine
+	Clusters *cluster.Set
+	Peers    *peer.Peers
 	Gatherer prometheus.Gatherer
-	// SetPaused is app.Control's.
+	// Ready is the readiness probe, and SetPaused is app.Control's.
+	Ready     func(context.Context) error
 	SetPaused func(group string, paused bool) error
-
-	// mu makes any number of viewers cost the cluster one look a second.
-	mu      sync.Mutex
-	reports []engine.Report
-	asked   time.Time
 }
 
-//go:embed page
-var files embed.FS
+// Console is one replica's. It asks nothing of anyone until it is asked itself.
+type Console struct {
+	Config
+	started   time.Time
+	listeners []*watched
+	polls     *polls
+	readiness polled[string]
 
-// Files serves a folder of pages that may load nothing from elsewhere and run no
-// inline script.
-func Files(files fs.FS, folder string) http.Handler {
-	// Only a malformed name fails.
-	pages, _ := fs.Sub(files, folder)
-	server := http.FileServerFS(pages)
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Security-Policy", "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'")
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		server.ServeHTTP(w, r)
-	})
+	mu sync.Mutex
+	// others has the latest reports of the other replicas.
+	others map[question]*polled[*report]
+	// letters is never pruned, since a listener does not stop reading a topic.
+	letters map[lettersKey]*deadLetters
 }
 
-// Page serves the console's files under /console/.
-func Page() http.Handler { return http.StripPrefix("/console", Files(files, "page")) }
+// watched is a listener and its consumer group.
+type watched struct {
+	*plan.Listener
+	engine  *engine.Engine
+	cluster *cluster.Cluster
+	group   polled[group]
+}
 
-// Mount adds the routes, which are all under /console/.
+// New returns a console that must be closed before the clusters are.
+func New(config Config) *Console {
+	c := &Console{Config: config, started: time.Now(), polls: newPolls(), letters: map[lettersKey]*deadLetters{}}
+	for _, e := range config.Engines {
+		l := e.OwnReport().Listener
+		c.listeners = append(c.listeners, &watched{Listener: l, engine: e, cluster: config.Clusters.Of(l.Home())})
+	}
+	slices.SortFunc(c.listeners, func(a, b *watched) int { return cmp.Compare(a.Group, b.Group) })
+	return c
+}
+
+// Close ends the console's own requests. From then on it gives no status, because what fails in
+// a replica that is about to exit says nothing about Kafka.
+func (c *Console) Close() { c.polls.close() }
+
+// Mount adds the routes, which are all under /console/ and /peer/.
 func (c *Console) Mount(mux *http.ServeMux) {
 	mux.Handle("GET /console/", Page())
-	mux.HandleFunc("GET /console/status", func(w http.ResponseWriter, r *http.Request) {
-		WriteJSON(w, c.status(r.Context(), HasToken(r, c.Token)))
-	})
-	mux.Handle("POST /console/listeners/{group}/pause", Guard(c.Token, c.pause(true)))
-	mux.Handle("POST /console/listeners/{group}/resume", Guard(c.Token, c.pause(false)))
-	mux.Handle("POST /console/listeners/{group}/stuck/{topic}/{partition}/{offset}/dead-letter", Guard(c.Token, c.deadLetter))
-	mux.Handle("GET /console/pprof/{profile}", Guard(c.Token, profile))
+	mux.HandleFunc("GET /console/status", c.serveStatus)
+	for route, handler := range map[string]http.HandlerFunc{
+		"POST /console/listeners/{group}/pause":                                          c.pause(true),
+		"POST /console/listeners/{group}/resume":                                         c.pause(false),
+		"POST /console/listeners/{group}/stuck/{topic}/{partition}/{offset}/dead-letter": c.deadLetter,
+		"GET /console/listeners/{group}/letters/{topic}":                                 c.listLetters,
+		"POST /console/listeners/{group}/letters/{topic}/replay":                         c.settleLetters(false),
+		"POST /console/listeners/{group}/letters/{topic}/dismiss":                        c.settleLetters(true),
+		"GET /console/pprof/{profile}":                                                   profile,
+	} {
+		mux.Handle(route, Guard(c.Token, handler))
+	}
+	peer.Serve(c.Peers, mux, reportRoute, c.answerReport)
+	peer.Serve(c.Peers, mux, pauseRoute, c.answerPause)
+	peer.Serve(c.Peers, mux, deadLetterRoute, c.answerDeadLetter)
 }
 
-// WriteJSON answers with a value that is plain data.
-func WriteJSON[T any](w http.ResponseWriter, value T) {
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("Cache-Control", "no-store")
-	_ = json.NewEncoder(w).Encode(value)
+// self is this replica's client id in its groups.
+func (c *Console) self() string {
+	if len(c.listeners) == 0 {
+		return c.Peers.ClientID(c.Replica)
+	}
+	return c.clientID(c.listeners[0])
 }
 
-// HasToken reports whether the request bears the token, which no one does if it is empty.
-func HasToken(r *http.Request, token string) bool {
-	given, bearer := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
-	a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(token))
-	return token != "" && bearer && subtle.ConstantTimeCompare(a[:], b[:]) == 1
-}
+func (c *Console) clientID(l *watched) string { return c.Peers.ClientID(l.cluster.Config.ClientID()) }
 
-// Guard lets only the token's bearers through.
-func Guard(token string, next http.HandlerFunc) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		switch {
-		case token == "":
-			http.Error(w, "this is off unless CONSOLE_TOKEN is set", http.StatusForbidden)
-		case !HasToken(r, token):
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			http.Error(w, "this needs the header Authorization: Bearer TOKEN", http.StatusUnauthorized)
-		default:
-			next(w, r)
+// listener returns nil if none is in that group.
+func (c *Console) listener(group string) *watched {
+	for _, l := range c.listeners {
+		if l.Group == group {
+			return l
 		}
 	}
+	return nil
 }
 
-func (c *Console) pause(paused bool) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		if err := c.SetPaused(r.PathValue("group"), paused); err != nil {
-			http.Error(w, err.Error(), http.StatusNotFound)
-			return
-		}
-		w.WriteHeader(http.StatusNoContent)
+// fullName takes a topic's name as it is declared.
+func (l *watched) fullName(declared string) string {
+	name, topic := plan.SplitTopic(declared)
+	if name != "" {
+		name += "/"
 	}
-}
-
-func (c *Console) deadLetter(w http.ResponseWriter, r *http.Request) {
-	partition, partitionErr := strconv.ParseInt(r.PathValue("partition"), 10, 32)
-	offset, offsetErr := strconv.ParseInt(r.PathValue("offset"), 10, 64)
-	id := record.TopicPartition{Topic: r.PathValue("topic"), Partition: int32(partition)}
-	if partitionErr != nil || offsetErr != nil {
-		http.Error(w, "the partition and the offset must be numbers", http.StatusBadRequest)
-	} else if slices.ContainsFunc(c.Engines, func(e *engine.Engine) bool { return e.Group() == r.PathValue("group") && e.DeadLetter(id, offset) }) {
-		w.WriteHeader(http.StatusNoContent)
-	} else {
-		http.Error(w, "on this replica, that record is not waiting after a failure; an attempt at it may be running", http.StatusConflict)
-	}
-}
-
-// profile does without net/http/pprof, whose import alone would put unguarded routes
-// on the default mux of every service.
-func profile(w http.ResponseWriter, r *http.Request) {
-	if named := pprof.Lookup(r.PathValue("profile")); named != nil {
-		_ = named.WriteTo(w, 0)
-		return
-	}
-	seconds, err := strconv.Atoi(r.FormValue("seconds"))
-	if r.PathValue("profile") != "cpu" || err != nil || seconds < 1 || seconds > 300 {
-		http.Error(w, "want heap, allocs, goroutine, or cpu?seconds=N with N from 1 to 300", http.StatusBadRequest)
-		return
-	}
-	if err := pprof.StartCPUProfile(w); err != nil {
-		http.Error(w, err.Error(), http.StatusConflict)
-		return
-	}
-	defer pprof.StopCPUProfile()
-	ctx, cancel := context.WithTimeout(r.Context(), time.Duration(seconds)*time.Second)
-	defer cancel()
-	<-ctx.Done()
-}
-
-func (c *Console) look(ctx context.Context) []engine.Report {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if time.Since(c.asked) < 900*time.Millisecond {
-		return c.reports
-	}
-	// Others share the result, so this viewer's leaving must not spoil it.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
-	defer cancel()
-	reports := make([]engine.Report, len(c.Engines))
-	var asking sync.WaitGroup
-	for i, e := range c.Engines {
-		asking.Go(func() { reports[i] = e.Report(ctx) })
-	}
-	asking.Wait()
-	c.reports, c.asked = reports, time.Now()
-	return reports
+	return name + l.cluster.Prefix + topic
 }

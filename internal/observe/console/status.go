@@ -1,61 +1,59 @@
 package console
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
-	dto "github.com/prometheus/client_model/go"
-
 	"github.com/headwater/headwater/internal/engine"
+	"github.com/headwater/headwater/internal/peer"
 	"github.com/headwater/headwater/internal/plan"
 )
+
+// patience is how long a status waits for each of Kafka and the other replicas. It must come
+// promptly whatever hangs, because the page takes a late one for a replica that hangs.
+const patience = 300 * time.Millisecond
 
 // status is what page/types.d.ts describes. Only the page reads it.
 type status struct {
 	Service   string     `json:"service"`
-	Version   string     `json:"version"`
-	Replica   string     `json:"replica"`
-	At        int64      `json:"at"`
+	Self      string     `json:"self"`
 	Lockable  bool       `json:"lockable"`
 	Unlocked  bool       `json:"unlocked"`
+	Replicas  []replica  `json:"replicas"`
 	Listeners []listener `json:"listeners"`
 }
 
+// listener is what a listener declares, and what Kafka says of its group.
 type listener struct {
-	Group       string      `json:"group"`
-	ExactlyOnce bool        `json:"exactlyOnce"`
-	Paused      bool        `json:"paused"`
-	NotReady    string      `json:"notReady"`
-	Unreachable string      `json:"unreachable"`
-	Topics      []string    `json:"topics"`
-	Handlers    []handler   `json:"handlers"`
-	Stores      []string    `json:"stores"`
-	Changelog   *output     `json:"changelog"`
-	Outputs     []output    `json:"outputs"`
-	Partitions  []partition `json:"partitions"`
-	Stuck       []stuck     `json:"stuck"`
+	Group       string   `json:"group"`
+	ExactlyOnce bool     `json:"exactlyOnce"`
+	Broadcast   bool     `json:"broadcast"`
+	Topics      []string `json:"topics"`
+	Routes      []route  `json:"routes"`
+	Stores      []string `json:"stores"`
+	Changelog   string   `json:"changelog"`
+	Outputs     []output `json:"outputs"`
+
+	freshness
+	Partitions []partition `json:"partitions"`
+	Letters    []waiting   `json:"letters"`
+
+	members []string
 }
 
-type handler struct {
-	Name    string  `json:"name"`
-	Takes   string  `json:"takes"`
-	Handled float64 `json:"handled"`
-	Errors  float64 `json:"errors"`
-	// Attempts took Seconds together, and Within counts those under each of Bounds.
-	Attempts uint64    `json:"attempts"`
-	Seconds  float64   `json:"seconds"`
-	Bounds   []float64 `json:"bounds"`
-	Within   []uint64  `json:"within"`
+type route struct {
+	Handler string `json:"handler"`
+	Takes   string `json:"takes"`
 }
 
 type output struct {
-	Topic   string  `json:"topic"`
-	Exit    bool    `json:"exit"`
-	Written float64 `json:"written"`
+	Topic string `json:"topic"`
+	Exit  bool   `json:"exit"`
 }
 
 type partition struct {
@@ -67,78 +65,91 @@ type partition struct {
 	Restored  float64 `json:"restored"`
 }
 
-type stuck struct {
-	Topic     string  `json:"topic"`
-	Partition int32   `json:"partition"`
-	Offset    int64   `json:"offset"`
-	Failures  int     `json:"failures"`
-	Cause     string  `json:"cause"`
-	Running   float64 `json:"running"`
-	Parked    bool    `json:"parked"`
-	// The rest is for those who have the token. An error's text can quote the record.
-	Key     string `json:"key"`
-	Payload string `json:"payload"`
-	Error   string `json:"error"`
+// group has client ids for its members.
+type group struct {
+	partitions []engine.PartitionReport
+	members    []string
 }
 
-func (c *Console) status(ctx context.Context, unlocked bool) status {
-	reports := c.look(ctx)
-	// A collector of the user's that fails leaves ours in the result.
-	families, _ := c.Gatherer.Gather()
-	s := status{c.Service, c.Version, c.Replica, time.Now().UnixMilli(), c.Token != "", unlocked, []listener{}}
-	for i, report := range reports {
-		l := c.listener(report, series{families, report.Listener.Group})
-		if err := c.Engines[i].Ready(); err != nil {
-			l.NotReady = err.Error()
-		}
-		for _, p := range report.Partitions {
-			l.Partitions = append(l.Partitions, partition{p.Topic, p.Partition, p.Owner, p.Lag, p.State, p.Restored})
-		}
-		for _, record := range report.Stuck {
-			l.Stuck = append(l.Stuck, stuckOf(record, unlocked))
-		}
-		s.Listeners = append(s.Listeners, l)
+func (c *Console) serveStatus(w http.ResponseWriter, r *http.Request) {
+	s := status{Service: c.Service, Self: c.self(), Lockable: c.Token != "", Unlocked: peer.Bears(r, c.Token), Listeners: make([]listener, len(c.listeners))}
+	ctx, cancel := context.WithTimeout(r.Context(), patience)
+	defer cancel()
+	var asking sync.WaitGroup
+	for i, l := range c.listeners {
+		asking.Go(func() { s.Listeners[i] = c.describe(ctx, l, s.Unlocked) })
 	}
-	slices.SortFunc(s.Listeners, func(a, b listener) int { return cmp.Compare(a.Group, b.Group) })
-	return s
+	asking.Wait()
+	var members []string
+	for i, l := range c.listeners {
+		// Under another client id, the same replicas would count twice.
+		if c.clientID(l) == s.Self {
+			members = append(members, s.Listeners[i].members...)
+		}
+	}
+	s.Replicas = c.replicas(r.Context(), members, s.Unlocked)
+	if c.polls.closed() {
+		http.Error(w, errStopping.Error(), http.StatusServiceUnavailable)
+		return
+	}
+	WriteJSON(w, s)
 }
 
-func (c *Console) listener(report engine.Report, metrics series) listener {
-	declared := report.Listener
-	l := listener{Group: declared.Group, ExactlyOnce: declared.ExactlyOnce, Paused: declared.Switch.Paused(),
-		Stores: []string{}, Outputs: []output{}, Partitions: []partition{}, Stuck: []stuck{}}
-	if errors.Is(report.Unreachable, context.DeadlineExceeded) {
-		l.Unreachable = "no answer within 2 s"
-	} else if report.Unreachable != nil {
-		l.Unreachable = report.Unreachable.Error()
+var errStopping = errors.New("the replica is stopping")
+
+func (c *Console) describe(patience context.Context, l *watched, unlocked bool) listener {
+	d := listener{Group: l.Group, ExactlyOnce: l.ExactlyOnce, Broadcast: l.Broadcast, Routes: routesOf(&l.Router), Stores: []string{}, Outputs: l.outputs()}
+	for _, topic := range l.Topics {
+		d.Topics = append(d.Topics, l.fullName(topic))
 	}
-	written := func(topic string, exit bool) output {
-		full := c.Env.FullName(topic)
-		return output{full, exit, metrics.find("records_written_total", full).GetCounter().GetValue()}
+	if l.Pattern != "" {
+		d.Topics = []string{l.Pattern}
 	}
-	for _, topic := range slices.Compact(slices.Sorted(slices.Values(declared.Outputs))) {
-		l.Outputs = append(l.Outputs, written(topic, false))
+	for _, store := range l.Stores {
+		d.Stores, d.Changelog = append(d.Stores, store.Name), l.fullName(l.Changelog())
 	}
-	for _, topic := range declared.Topics {
-		l.Topics = append(l.Topics, c.Env.FullName(topic))
-		for _, exit := range slices.Compact(declared.Exits(topic)) {
-			l.Outputs = append(l.Outputs, written(exit, true))
-		}
-	}
-	if declared.Pattern != "" {
-		l.Topics = []string{declared.Pattern}
-	}
-	for _, store := range declared.Stores {
-		l.Stores, l.Changelog = append(l.Stores, store.Name), new(written(declared.Changelog(), false))
-	}
-	l.Handlers = handlersOf(&declared.Router, metrics)
-	return l
+	var g group
+	g, d.freshness = l.group.get(patience, c.polls, l.askGroup)
+	d.members, d.Partitions = g.members, partitionsOf(g.partitions)
+	d.Letters = c.waitingLetters(patience, l, g, unlocked)
+	return d
 }
 
-// handlersOf has one entry for a method that takes several types, as the metrics do.
-func handlersOf(router *plan.Router, metrics series) (all []handler) {
+func (l *watched) askGroup(ctx context.Context) (group, error) {
+	report := l.engine.Report(ctx)
+	if report.Unreachable != nil {
+		return group{}, report.Unreachable
+	}
+	members, err := l.cluster.Admin.Members(ctx, l.engine.GroupID())
+	return group{report.Partitions, members}, err
+}
+
+func (l *watched) outputs() []output {
+	all := []output{}
+	for _, topic := range slices.Compact(slices.Sorted(slices.Values(l.Outputs))) {
+		all = append(all, output{l.fullName(topic), false})
+	}
+	for _, topic := range l.Topics {
+		for _, exit := range slices.Compact(l.Exits(topic)) {
+			all = append(all, output{l.fullName(exit), true})
+		}
+	}
+	return all
+}
+
+func partitionsOf(reports []engine.PartitionReport) []partition {
+	all := []partition{}
+	for _, p := range reports {
+		all = append(all, partition{p.Topic, p.Partition, p.Owner, p.Lag, p.State, p.Restored})
+	}
+	return all
+}
+
+// routesOf has one entry for a method that takes several types, as the metrics do.
+func routesOf(router *plan.Router) []route {
+	all := []route{}
 	for _, h := range router.Handlers {
-		if slices.ContainsFunc(all, func(other handler) bool { return other.Name == h.Name }) {
+		if slices.ContainsFunc(all, func(other route) bool { return other.Handler == h.Name }) {
 			continue
 		}
 		var takes []string
@@ -148,57 +159,7 @@ func handlersOf(router *plan.Router, metrics series) (all []handler) {
 			}
 		}
 		slices.Sort(takes)
-		times := metrics.find("handler_seconds", h.Name).GetHistogram()
-		entry := handler{Name: h.Name, Takes: strings.Join(takes, ", "), Attempts: times.GetSampleCount(), Seconds: times.GetSampleSum(),
-			Handled: metrics.find("records_handled_total", h.Name).GetCounter().GetValue(),
-			Errors:  metrics.find("handler_errors_total", h.Name).GetCounter().GetValue()}
-		for _, bucket := range times.GetBucket() {
-			entry.Bounds, entry.Within = append(entry.Bounds, bucket.GetUpperBound()), append(entry.Within, bucket.GetCumulativeCount())
-		}
-		all = append(all, entry)
+		all = append(all, route{h.Name, strings.Join(takes, ", ")})
 	}
 	return all
-}
-
-func stuckOf(in engine.Stuck, unlocked bool) stuck {
-	r := in.Record
-	s := stuck{Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Failures: in.Failures, Cause: in.Cause, Running: in.Running.Seconds(), Parked: in.Parked}
-	if unlocked {
-		s.Key, s.Payload = clip(r.Key), clip(r.Value)
-		if in.Err != nil {
-			s.Error = clip([]byte(in.Err.Error()))
-		}
-	}
-	return s
-}
-
-func clip(text []byte) string {
-	const limit = 500
-	if len(text) > limit {
-		return string(text[:limit]) + "…"
-	}
-	return string(text)
-}
-
-// series are one listener's metrics.
-type series struct {
-	families []*dto.MetricFamily
-	listener string
-}
-
-// find returns the metric whose label besides the listener has that value, or nil.
-func (s series) find(name, value string) *dto.Metric {
-	for _, family := range s.families {
-		if family.GetName() != "headwater_"+name {
-			continue
-		}
-		for _, metric := range family.GetMetric() {
-			if !slices.ContainsFunc(metric.GetLabel(), func(l *dto.LabelPair) bool {
-				return l.GetName() == "listener" && l.GetValue() != s.listener || l.GetName() != "listener" && l.GetValue() != value
-			}) {
-				return metric
-			}
-		}
-	}
-	return nil
 }

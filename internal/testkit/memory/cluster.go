@@ -159,6 +159,9 @@ func (*Cluster) Owners(context.Context, string) (map[record.TopicPartition]strin
 	return nil, nil
 }
 
+// Members knows of none.
+func (*Cluster) Members(context.Context, string) ([]string, error) { return nil, nil }
+
 // Commits implements kafka.Admin.
 func (c *Cluster) Commits(_ context.Context, group string, _ []record.TopicPartition) (map[record.TopicPartition]int64, error) {
 	c.mu.Lock()

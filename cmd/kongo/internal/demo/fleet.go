@@ -2,6 +2,7 @@ package demo
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"math"
 	"os"
@@ -44,6 +45,7 @@ func newFleet(program, brokers, prefix string) *fleet {
 		env: append(os.Environ(),
 			"KAFKA_BROKERS="+brokers,
 			"KAFKA_PREFIX="+prefix,
+			"PEER_TOKEN="+rand.Text(), "PEER_TOKEN_FILE=", "PEER_ADDR=",
 			"KAFKA_SESSION_TIMEOUT=6s", // the least that a stock broker allows
 			"KAFKA_TRANSACTION_TIMEOUT=6s",
 		),

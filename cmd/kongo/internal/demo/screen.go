@@ -127,19 +127,8 @@ func describe(v reference.Violation) string {
 }
 
 func (s *screen) verdict(v verdict) {
-	for _, line := range []struct {
-		label string
-		n     int
-	}{
-		{"events", v.events},
-		{"violations expected", v.expected},
-		{"violations in Kafka", v.reported},
-		{"missing", len(v.difference.Missing)},
-		{"duplicated", len(v.difference.Duplicated)},
-		{"unexpected", len(v.difference.Unexpected)},
-		{"out of order", len(v.difference.Misordered)},
-	} {
-		s.printf("  %-20s %9s\n", line.label, count(line.n))
+	for _, line := range v.lines() {
+		s.printf("  %-20s %9s\n", line.Label, count(line.Count))
 	}
 	if v.err() != nil {
 		s.printf("\n%s after %s\n", s.paint(red, "FAILED"), s.elapsed())

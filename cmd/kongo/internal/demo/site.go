@@ -4,12 +4,10 @@ import (
 	"context"
 	"crypto/rand"
 	"embed"
-	"errors"
+	"encoding/json"
 	"fmt"
 	"net"
 	"net/http"
-	"net/http/httputil"
-	"net/url"
 	"sync/atomic"
 	"time"
 
@@ -28,6 +26,10 @@ type site struct {
 	served  chan struct{}
 	world   atomic.Pointer[world]
 	wishes  chan wish
+	// ending is set once the replicas are to stop for good. verdict is nil until there is one.
+	ending  atomic.Bool
+	verdict atomic.Pointer[shownVerdict]
+	closing chan struct{}
 }
 
 // wish is add, kill, stop or finish. The second and third name a replica.
@@ -39,13 +41,14 @@ func startSite(ctx context.Context) (*site, error) {
 		return nil, fmt.Errorf("serve the page: %w", err)
 	}
 	token := rand.Text()
-	s := &site{address: fmt.Sprintf("http://%s/#%s", socket.Addr(), token), served: make(chan struct{}), wishes: make(chan wish, 8)}
+	s := &site{address: fmt.Sprintf("http://%s/#%s", socket.Addr(), token), served: make(chan struct{}), wishes: make(chan wish, 8), closing: make(chan struct{})}
 	s.world.Store(&world{})
 	mux := http.NewServeMux()
 	mux.Handle("GET /", console.Files(files, "page"))
 	mux.Handle("GET /console/", console.Page())
 	mux.HandleFunc("GET /console/status", s.forward)
 	mux.HandleFunc("GET /world", func(w http.ResponseWriter, _ *http.Request) { console.WriteJSON(w, s.world.Load()) })
+	mux.HandleFunc("GET /verdict", s.awaitVerdict)
 	mux.Handle("POST /wishes/{action}", console.Guard(token, s.wish))
 	s.server = &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
 	go func() {
@@ -55,29 +58,67 @@ func startSite(ctx context.Context) (*site, error) {
 	return s, nil
 }
 
+// close lets the open pages have their verdict first.
 func (s *site) close() {
-	_ = s.server.Close()
+	close(s.closing)
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	if s.server.Shutdown(ctx) != nil {
+		_ = s.server.Close()
+	}
 	<-s.served
 }
 
-// forward asks the oldest replica for its console's status.
+// awaitVerdict answers as the demo ends, because a page that polled for that would come too late.
+func (s *site) awaitVerdict(w http.ResponseWriter, r *http.Request) {
+	// A browser holds back a second tab's request for an address until it knows that the first cannot be cached.
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("Content-Type", "application/json")
+	_ = http.NewResponseController(w).Flush()
+	select {
+	case <-s.closing:
+		console.WriteJSON(w, s.verdict.Load())
+	case <-r.Context().Done():
+	}
+}
+
+// forward passes on the console's status from the oldest replica that gives one.
 func (s *site) forward(w http.ResponseWriter, r *http.Request) {
-	unavailable := func(w http.ResponseWriter, _ *http.Request, err error) {
-		http.Error(w, err.Error(), http.StatusServiceUnavailable)
+	for _, replica := range s.world.Load().Replicas {
+		if status := statusOf(r.Context(), replica); status != nil && !s.ending.Load() {
+			console.WriteJSON(w, status)
+			return
+		}
 	}
-	replicas := s.world.Load().Replicas
-	if len(replicas) == 0 {
-		unavailable(w, r, errors.New("no replica is running"))
-		return
+	if s.ending.Load() {
+		http.Error(w, "the demo is ending", http.StatusGone)
+	} else {
+		http.Error(w, "no replica answers", http.StatusServiceUnavailable)
 	}
-	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: replicas[0].Address})
-	proxy.ErrorHandler = unavailable
-	proxy.ServeHTTP(w, r)
+}
+
+func statusOf(ctx context.Context, r replica) (status json.RawMessage) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+r.Address+"/console/status", nil)
+	if err != nil {
+		return nil
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode != http.StatusOK || json.NewDecoder(response.Body).Decode(&status) != nil {
+		return nil
+	}
+	return status
 }
 
 func (s *site) wish(w http.ResponseWriter, r *http.Request) {
 	if !s.world.Load().Open {
 		http.Error(w, "the demo takes wishes only with --stay, once three replicas run", http.StatusConflict)
+		return
+	} else if r.PathValue("action") == "add" && len(s.world.Load().Replicas) >= maxReplicas {
+		http.Error(w, fmt.Sprintf("The demo runs at most %d replicas. Stop or kill one first.", maxReplicas), http.StatusConflict)
 		return
 	}
 	select {

@@ -70,6 +70,7 @@ func (d *demo) restart(ctx context.Context) error {
 }
 
 func (d *demo) drain(ctx context.Context) error {
+	d.site.ending.Store(true)
 	if err := d.fleet.stop(ctx, simulatorName); err != nil {
 		return err
 	}
@@ -85,6 +86,7 @@ func (d *demo) verify(ctx context.Context) error {
 		return err
 	}
 	d.screen.verdict(verdict)
+	d.site.verdict.Store(verdict.shown())
 	return verdict.err()
 }
 

@@ -26,6 +26,37 @@ func (v verdict) err() error {
 	return nil
 }
 
+type line struct {
+	Label string `json:"label"`
+	Count int    `json:"count"`
+}
+
+func (v verdict) lines() []line {
+	return []line{
+		{"events", v.events},
+		{"violations expected", v.expected},
+		{"violations in Kafka", v.reported},
+		{"missing", len(v.difference.Missing)},
+		{"duplicated", len(v.difference.Duplicated)},
+		{"unexpected", len(v.difference.Unexpected)},
+		{"out of order", len(v.difference.Misordered)},
+	}
+}
+
+// shownVerdict is for the page. Failure is empty if the output was exact.
+type shownVerdict struct {
+	Lines   []line `json:"lines"`
+	Failure string `json:"failure"`
+}
+
+func (v verdict) shown() *shownVerdict {
+	shown := &shownVerdict{Lines: v.lines()}
+	if err := v.err(); err != nil {
+		shown.Failure = err.Error()
+	}
+	return shown
+}
+
 // judge reads both topics to their ends, after every writer has stopped.
 func (w *watcher) judge(ctx context.Context) (verdict, error) {
 	events, err := inspect.NewReader(w.eventsTopic, w.options...)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/headwater/headwater/handlers/kongo/reference"
 	"github.com/headwater/headwater/internal/devkit/inspect"
+	"github.com/headwater/headwater/internal/peer"
 )
 
 // view is the events topic and its group at one moment.
@@ -50,7 +51,7 @@ func (v view) owners() []string {
 	for _, member := range v.members {
 		for _, partition := range member.Partitions[v.topic] {
 			if int(partition) < len(owners) {
-				owners[partition] = member.ClientID
+				owners[partition], _ = peer.Parse(member.ClientID)
 			}
 		}
 	}

@@ -13,6 +13,7 @@ import (
 type world struct {
 	Step       string                `json:"step"`
 	Open       bool                  `json:"open"`
+	Limit      int                   `json:"limit"`
 	Events     int64                 `json:"events"`
 	Violations int                   `json:"violations"`
 	Replicas   []replica             `json:"replicas"`
@@ -45,7 +46,7 @@ func (d *demo) publish(v view) {
 		d.tally.byLocation[violation.Location]++
 	}
 	d.tally.seen = len(v.violations)
-	w := &world{Step: d.step, Open: d.open, Events: v.events(), Violations: len(v.violations), Replicas: d.fleet.replicas(),
+	w := &world{Step: d.step, Open: d.open, Limit: maxReplicas, Events: v.events(), Violations: len(v.violations), Replicas: d.fleet.replicas(),
 		Feed: v.violations[max(0, len(v.violations)-feedLength):]}
 	owners, java := v.owners(), kgo.StickyKeyPartitioner(nil).ForTopic(v.topic)
 	for kind, count := range map[kongo.Kind]int{kongo.Warehouse: warehouses, kongo.Truck: trucks} {

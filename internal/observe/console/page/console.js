@@ -1,25 +1,34 @@
-// Asks for the status every second, and draws a card for each listener.
+// Asks for the status every second, and shows the replicas and a card for each listener.
 
-import { html, redraw, repeat } from "./dom.js";
-import { handlers, lagChart, partitions, stuck } from "./panels.js";
+import { lagChart } from "./chart.js";
+import { ago, button, html, nameOf, repeat, warning } from "./dom.js";
+import { Letters } from "./letters.js";
+import { explain, Link, Refusal } from "./link.js";
+import { handlers, owners, stuck, tiles } from "./panels.js";
+import { patch } from "./patch.js";
+import { replicas } from "./replicas.js";
+import { Service } from "./service.js";
 import { topology } from "./topology.js";
 
-/** @typedef {import("./types").Status} Status */
-/** @typedef {import("./types").Listener} Listener */
+/** @import { Card, Span, Status, Stuck } from "./types" */
 
-const ratesOver = 4, lagSamples = 600;
+/** How long the reason for a refusal stays, in milliseconds. */
+const refusalStays = 15_000;
 
 export class Console {
-  /** @type {Status[]} */
-  #recent = [];
-  /** @type {Map<string, import("./types").Sample[]>} */
-  #lags = new Map();
+  /** @type {Link} */
+  link;
+  #service = new Service();
   /** @type {HTMLElement} */
   #root;
-  /** @type {string} */
-  #base;
-  #refusal = "";
-  token = "";
+  /** @type {Letters} */
+  #letters;
+  /**
+   * Why an action failed. With no time, it stays until the replica answers again.
+   * @type {{group: string, text: string, until: number | null} | null}
+   */
+  #failure = null;
+  #stopped = false;
 
   /**
    * @param {HTMLElement} root
@@ -27,95 +36,110 @@ export class Console {
    */
   constructor(root, base) {
     this.#root = root;
-    this.#base = base;
+    this.link = new Link(base);
+    this.#letters = new Letters(this.link, this.#service, () => this.#draw());
   }
 
   /** @param {(status: Status) => void} seen */
   run(seen) {
+    // Ages grow, and a replica turns silent, without any answer to say so.
+    const watch = setInterval(() => (this.#stopped ? clearInterval(watch) : this.#service.silent && this.#draw()), 200);
     repeat(async () => {
-      let trouble = this.#refusal;
+      const failure = this.#failure;
       try {
-        const status = /** @type {Status} */ (await (await this.#ask("GET", "status")).json());
-        this.#remember(status);
+        const status = /** @type {Status} */ (await (await this.link.ask("GET", ["status"], { seconds: 10 })).json());
+        if (this.#failure === failure && (failure?.until ?? 0) < Date.now()) this.#failure = null;
+        if (this.#service.silent) this.#letters.recover();
+        this.#service.remember(status);
         seen(status);
-      } catch {
-        trouble = "The service does not answer. This is how it was last seen.";
+      } catch (error) {
+        this.#service.failed = true;
+        if (error instanceof Refusal && error.status === 410) this.stop();
       }
-      this.#draw(trouble);
+      this.#draw();
+      return !this.#stopped;
     });
   }
 
-  /** @type {(method: string, path: string) => Promise<Response>} */
-  #ask = async (method, path) => {
-    const headers = /^[!-~]+$/.test(this.token) ? { Authorization: `Bearer ${this.token}` } : undefined;
-    const response = await fetch(this.#base + path, { method, headers, signal: AbortSignal.timeout(10_000) });
-    if (!response.ok) throw new Error(await response.text());
-    return response;
-  };
-
-  /** @param {Status} status */
-  #remember(status) {
-    // Behind a load balancer the next answer may be another replica's.
-    this.#recent = [...this.#recent.filter((s) => s.replica === status.replica).slice(-ratesOver), status];
-    for (const l of status.listeners) {
-      const samples = this.#lags.get(l.group) ?? [];
-      if (!l.unreachable) samples.push({ at: Date.now(), lag: l.partitions.reduce((sum, p) => sum + Math.max(0, p.lag), 0) });
-      this.#lags.set(l.group, samples.slice(-lagSamples));
-    }
+  /** Clears the page of a service that has ended as planned. */
+  stop() {
+    this.#stopped = true;
+    patch(this.#root, []);
   }
 
-  /** @param {string} trouble */
-  #draw(trouble) {
-    const status = this.#recent.at(-1);
-    const cards = status?.listeners.map((l) => this.#card(status, l)) ?? [];
-    if (status && cards.length === 0) cards.push(html("section", { class: "faint" }, "This service has no listener."));
-    redraw(this.#root, trouble ? [html("p", { class: "alert", role: "alert" }, trouble), ...cards] : cards);
+  #draw() {
+    if (this.#stopped) return;
+    const service = this.#service, status = service.status;
+    const silence = status
+      ? [`${nameOf(status.self)} does not answer. Everything below is old: it is from `, html("span", { "aria-live": "off" }, ago(service.sinceAnswer)), "."]
+      : ["The service does not answer."];
+    patch(this.#root, [
+      html("div", { class: "banner" }, service.silent && warning(...silence)),
+      ...(status ? [replicas(service, status), ...status.listeners.map((l) => this.#card(status, service.card(l)))] : []),
+      ...(status?.listeners.length === 0 ? [html("section", { class: "faint" }, "This service has no listener.")] : []),
+    ]);
   }
 
-  /** @type {(status: Status, l: Listener) => HTMLElement} */
-  #card = (status, l) => {
-    const first = this.#recent[0];
-    const before = first.listeners.find((other) => other.group === l.group) ?? l;
-    // After a restart under the same name, the counters start again.
-    const restarted = l.handlers.some((h, i) => h.handled < (before.handlers[i]?.handled ?? 0));
-    const span = { now: l, before: restarted ? l : before, seconds: (status.at - first.at) / 1000 || 1 };
-    const [state, tone] = l.unreachable ? ["no broker", "bad"] : l.paused ? ["paused", "warn"] : l.notReady ? ["not ready", "warn"] : ["running", "good"];
-    return html("section", {},
+  /** @type {(status: Status, card: Card) => HTMLElement} */
+  #card = (status, card) => {
+    const l = card.listener, [state, tone] = stateOf(card, status);
+    return html("section", { id: `listener-${l.group}`, class: card.silent ? "old" : "" },
       html("div", { class: "head" },
         html("h2", {}, l.group),
-        html("span", { class: `badge ${tone}`, title: l.notReady }, state),
-        html("span", { class: "badge" }, l.exactlyOnce ? "exactly once" : "at least once"),
-        status.unlocked && this.#switch(l)),
-      l.unreachable && html("p", { class: "alert", role: "alert" }, `Kafka does not answer: ${l.unreachable}`),
-      topology(span),
-      html("div", { class: "pair" }, partitions(l, status.replica), lagChart(this.#lags.get(l.group) ?? [])),
-      handlers(span),
-      stuck(l, status.unlocked, (s) => this.#giveUp(l, s)));
+        html("span", { class: `badge ${tone}` }, state),
+        html("span", { class: "badge" }, l.exactlyOnce ? "exactly once" : "at least once")),
+      !card.silent && l.trouble && warning(`Kafka does not answer: ${l.trouble}`),
+      this.#failure?.group === l.group && warning(this.#failure.text),
+      topology(card),
+      html("div", { class: "pair" }, tiles(card), lagChart(card, this.#service.lags(l))),
+      owners(card, status, (span) => this.#switch(span)),
+      handlers(card),
+      stuck(card, status.unlocked, (s) => this.#giveUp(l.group, s)),
+      ...l.letters.map((waiting) => this.#letters.panel(l.group, waiting, status)));
   };
 
-  /** @param {Listener} l */
-  #switch(l) {
-    return this.#button(`switch-${l.group}`, l.paused ? "Resume on this replica" : "Pause on this replica", [l.group, l.paused ? "resume" : "pause"]);
+  /** @param {Span} span */
+  #switch({ id, now: { group, paused } }) {
+    const verb = paused ? "Resume" : "Pause";
+    return button(`switch-${group}-${nameOf(id)}`, verb, () => this.#act(group, [verb.toLowerCase()], { replica: id }),
+      { "aria-label": `${verb} ${group} on ${nameOf(id)}` });
   }
 
   /**
-   * @param {Listener} l
-   * @param {import("./types").Stuck} s
+   * @param {string} group
+   * @param {Stuck} s
    */
-  #giveUp(l, s) {
+  #giveUp(group, s) {
     const place = [s.topic, `${s.partition}`, `${s.offset}`];
-    return this.#button(`give-up-${l.group}-${place.join("-")}`, "Dead-letter it", [l.group, "stuck", ...place, "dead-letter"]);
+    return button(`give-up-${group}-${place.join("-")}`, "Dead-letter it", () => this.#act(group, ["stuck", ...place, "dead-letter"]));
   }
 
   /**
-   * @param {string} id
-   * @param {string} label
-   * @param {string[]} path what to post to, below the listeners
+   * @param {string} group
+   * @param {string[]} path what to post to, below the listener
+   * @param {Record<string, string>} [query]
    */
-  #button(id, label, path) {
-    const button = html("button", { id }, label);
-    button.onclick = () => this.#ask("POST", `listeners/${path.map(encodeURIComponent).join("/")}`)
-      .then(() => (this.#refusal = ""), (/** @type {Error} */ error) => (this.#refusal = error.message));
-    return button;
+  async #act(group, path, query) {
+    try {
+      await this.link.ask("POST", ["listeners", group, ...path], { query });
+      this.#failure = null;
+    } catch (error) {
+      this.#failure = { group, text: explain(error), until: error instanceof Refusal ? Date.now() + refusalStays : null };
+    }
+    this.#draw();
   }
+}
+
+/** @type {(card: Card, status: Status) => [state: string, tone: string]} */
+function stateOf({ listener, old, silent, spans, partitions }, { replicas }) {
+  const paused = spans.filter((span) => span.now.paused);
+  if (silent) return ["unknown", "faint"];
+  if (listener.trouble) return ["no broker", "bad"];
+  if (old !== null || listener.age < 0) return ["asking Kafka", "faint"];
+  if (replicas.some((r) => r.trouble && partitions.some((p) => p.owner === r.id))) return ["an owner does not answer", "bad"];
+  if (paused.length > 0) return [`paused on ${paused.map((span) => nameOf(span.id)).join(", ")}`, "warn"];
+  if (partitions.length === 0) return ["no partitions", "warn"];
+  if (partitions.some((p) => !p.owner || p.state === "leaving")) return ["rebalancing", "warn"];
+  if (partitions.some((p) => p.state === "loading")) return ["restoring", "warn"];
+  return ["running", "good"];
 }

@@ -1,7 +1,7 @@
 // Builds elements. Strings only ever become text nodes or attribute values, so nothing in them is markup.
 
-/** @typedef {Node | string | false | null} Child */
-/** @typedef {Record<string, string | number>} Attributes */
+/** @typedef {Node | string | false | null | undefined} Child */
+/** @typedef {Record<string, string | number | boolean | ((event: Event) => void)>} Attributes */
 
 /**
  * @template {Element} E
@@ -10,8 +10,12 @@
  * @param {Child[]} children
  */
 function fill(element, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
-  for (const child of children) if (child) element.append(child);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") Reflect.set(element, name, value);
+    else if (value !== false) element.setAttribute(name, value === true ? "" : String(value));
+  }
+  // A child that is left out keeps its place, so that its siblings are matched as before.
+  element.append(...children.map((child) => child || ""));
   return element;
 }
 
@@ -24,21 +28,46 @@ export const svg = (tag, attributes, ...children) => fill(document.createElement
 /** @type {(id: string) => HTMLElement} */
 export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
-/** @type {(kind: string, heads: string[], rows: Child[][]) => HTMLElement} */
+/** @type {(id: string, label: string, onclick: () => void, more?: Attributes) => HTMLElement} */
+export const button = (id, label, onclick, more = {}) => html("button", { id, type: "button", onclick, ...more }, label);
+
+/**
+ * A row's key keeps it the same element while others come and go. On a phone each cell shows its heading.
+ * @type {(kind: string, heads: string[], rows: [key: string, ...cells: Child[]][]) => HTMLElement}
+ */
 export const table = (kind, heads, rows) =>
-  html("table", { class: kind },
-    html("tr", {}, ...heads.map((head) => html("th", {}, head))),
-    ...rows.map((row) => html("tr", {}, ...row.map((cell) => html("td", {}, cell)))));
+  html("div", { class: "scroll" }, html("table", { class: kind },
+    html("thead", {}, html("tr", {}, ...heads.map((head) => html("th", {}, head)))),
+    html("tbody", {}, ...rows.map(([key, ...cells]) =>
+      html("tr", { "data-key": key }, ...heads.map((head, i) => html("td", { "data-head": head }, cells[i])))))));
 
 /** @type {(title: string, ...children: Child[]) => HTMLElement} */
 export const panel = (title, ...children) => html("div", { class: "panel" }, html("h3", {}, title), ...children);
 
+/** @type {(...children: Child[]) => HTMLElement} */
+export const note = (...children) => html("p", { class: "faint" }, ...children);
+
+/** @type {(...children: Child[]) => HTMLElement} */
+export const warning = (...children) => html("p", { class: "alert", role: "alert" }, ...children);
+
 /** @type {(n: number) => string} */
 export const count = (n) => n.toLocaleString("en", { maximumFractionDigits: n < 10 ? 1 : 0 });
+
+/** @type {(n: number, thing: string) => string} */
+export const several = (n, thing) => `${count(n)} ${thing}${n === 1 ? "" : "s"}`;
 
 /** @type {(seconds: number) => string} */
 export const duration = (seconds) =>
   seconds < 0.001 ? `${count(seconds * 1e6)} µs` : seconds < 1 ? `${count(seconds * 1000)} ms` : `${count(seconds)} s`;
+
+/** @type {(ms: number) => string} */
+export const ago = (ms) => (ms < 120_000 ? `${Math.round(ms / 1000)} s ago` : `${count(Math.round(ms / 60_000))} min ago`);
+
+/**
+ * Returns the name in a client id, which may go on with an address.
+ * @param {string} id
+ */
+export const nameOf = (id) => id.split("@http://")[0];
 
 /** @type {Map<string, number>} */
 const colours = new Map();
@@ -48,31 +77,21 @@ const colours = new Map();
  * @param {string} owner
  */
 export function colourOf(owner) {
-  if (owner && !colours.has(owner)) colours.set(owner, colours.size % 8);
-  return owner ? `owner-${colours.get(owner)}` : "owner-none";
+  const name = nameOf(owner);
+  if (name && !colours.has(name)) colours.set(name, colours.size % 8);
+  return name ? `owner-${colours.get(name)}` : "owner-none";
 }
 
 /**
- * Shows new contents, unless that would take away a click or a selection in progress.
- * @param {HTMLElement} root
- * @param {Node[]} children
- */
-export function redraw(root, children) {
-  const selection = getSelection();
-  if (root.matches(":active") || (selection && !selection.isCollapsed && root.contains(selection.anchorNode))) return;
-  const focused = root.contains(document.activeElement) ? document.activeElement?.id : "";
-  root.replaceChildren(...children);
-  if (focused) document.getElementById(focused)?.focus();
-}
-
-/**
- * Calls step a second after each call has ended.
- * @param {() => Promise<void>} step
+ * Calls step every second, or as soon as the last call has ended, until it returns false.
+ * @param {() => Promise<boolean>} step
  */
 export async function repeat(step) {
+  const next = performance.now() + 1000;
+  let again = true;
   try {
-    await step();
+    again = await step();
   } finally {
-    setTimeout(() => repeat(step), 1000);
+    if (again) setTimeout(() => repeat(step), next - performance.now());
   }
 }

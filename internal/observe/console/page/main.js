@@ -1,14 +1,18 @@
 import { Console } from "./console.js";
-import { byId } from "./dom.js";
+import { byId, nameOf } from "./dom.js";
+import { patch } from "./patch.js";
 
 const view = new Console(byId("console"), "");
 const token = /** @type {HTMLInputElement} */ (byId("token"));
-token.oninput = () => (view.token = token.value.trim());
+token.oninput = () => (view.link.token = token.value.trim());
+
+/** @type {(id: string, text: string) => void} */
+const say = (id, text) => patch(byId(id), [new Text(text)]);
 
 view.run((status) => {
   document.title = `${status.service} · Headwater console`;
-  byId("service").textContent = status.service;
-  byId("about").textContent = `replica ${status.replica} · version ${status.version}`;
+  say("service", status.service);
+  say("about", `as seen from ${nameOf(status.self)}`);
+  say("lock", status.unlocked ? "Unlocked" : view.link.token ? "Wrong token" : "Read only");
   byId("unlock").hidden = !status.lockable;
-  byId("lock").textContent = status.unlocked ? "Unlocked" : view.token ? "Wrong token" : "Read only";
 });

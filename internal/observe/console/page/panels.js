@@ -1,74 +1,96 @@
-// The parts of a listener's card, besides its topology.
+// The parts of a listener's card that are tables and tiles.
 
-import { colourOf, count, duration, html, panel, svg, table } from "./dom.js";
-import { handledPerSecond } from "./topology.js";
+import { ago, colourOf, count, duration, html, nameOf, note, panel, several, table } from "./dom.js";
+import { named } from "./replicas.js";
+import { handledBy, lagOf, rate, sum } from "./service.js";
 
-/** @typedef {import("./types").Listener} Listener */
-/** @typedef {import("./types").Partition} Partition */
-/** @typedef {import("./types").Sample} Sample */
+/** @import { Card, Handler, Partition, Share, Span, Status, Stuck } from "./types" */
 
-/** @type {(p: Partition, named: boolean) => HTMLElement} */
-function tile(p, named) {
-  const restoring = p.state === "loading" && p.restored > 0;
-  const note = restoring ? `restoring ${Math.floor(p.restored * 100)}%` : p.state && p.state !== "running" ? p.state : "";
-  return html("div", { class: `tile ${colourOf(p.owner)}`, title: `${p.topic}/${p.partition}: ${p.owner || "no owner"}` },
-    html("b", {}, named ? `${p.topic}/${p.partition}` : `${p.partition}`),
-    html("span", {}, p.lag < 0 ? "lag ?" : `lag ${count(p.lag)}`),
-    note && html("em", {}, note),
-    restoring && html("progress", { value: p.restored }));
+/** @type {(n: number | null) => string} */
+const perSecond = (n) => (n === null ? "–" : count(n));
+
+/** @type {(card: Card) => string} */
+const asOf = ({ old }) => (old === null ? "" : `, ${ago(old)}`);
+
+/** @type {(card: Card) => HTMLElement | false} */
+const without = ({ missing }) => missing.length > 0 && note(`Without ${missing.map(nameOf).join(", ")}.`);
+
+/** @type {(card: Card, part: HTMLElement) => HTMLElement} */
+export function dated({ old }, part) {
+  part.classList.toggle("old", old !== null);
+  return part;
 }
 
-/** @type {(l: Listener, replica: string) => HTMLElement} */
-export function partitions(l, replica) {
-  const owners = [...new Set(l.partitions.map((p) => p.owner))].sort();
-  const named = l.partitions.some((p) => p.topic !== l.partitions[0].topic);
-  return panel("Partitions",
-    l.partitions.length === 0 && html("p", { class: "faint" }, "None is known yet."),
-    html("div", { class: "tiles" }, ...l.partitions.map((p) => tile(p, named))),
-    html("div", { class: "legend" }, ...owners.map((owner) =>
-      html("span", { class: `key ${colourOf(owner)}` }, `${owner || "no owner"}${owner === replica ? " (this one)" : ""}`))));
+/** @type {(p: Partition) => string} */
+const activity = (p) => (p.state === "loading" && p.restored > 0 ? `restoring ${Math.floor(p.restored * 100)}%` : p.state === "running" ? "" : p.state);
+
+/** @type {(card: Card) => (p: Partition) => string} */
+const namer = ({ partitions }) => {
+  const mixed = partitions.some((p) => p.topic !== partitions[0].topic);
+  return (p) => (mixed ? `${p.topic}/${p.partition}` : `${p.partition}`);
+};
+
+/** @param {Card} card */
+export function tiles(card) {
+  const name = namer(card);
+  return dated(card, panel(`Partitions${asOf(card)}`,
+    card.partitions.length === 0 && note("None is known yet."),
+    html("div", { class: "tiles" }, ...card.partitions.map((p) =>
+      html("div", { class: `tile ${colourOf(p.owner)}`, "data-key": `${p.topic}/${p.partition}` },
+        html("b", {}, name(p)),
+        html("span", {}, nameOf(p.owner) || "no owner"),
+        html("span", {}, p.lag < 0 ? "lag ?" : `lag ${count(p.lag)}`),
+        activity(p) && html("em", {}, activity(p)),
+        p.state === "loading" && p.restored > 0 && html("progress", { value: p.restored }))))));
 }
 
-/** @param {Sample[]} samples */
-export function lagChart(samples) {
-  const last = samples.at(-1);
-  if (!last) return panel("Lag of the group", html("p", { class: "faint" }, "Not known yet."));
-  const width = 540, height = 130, top = Math.max(10, ...samples.map((s) => s.lag));
-  const from = Math.min(samples[0].at, last.at - 30_000);
-  const points = samples.map((s) => [(width * (s.at - from)) / (last.at - from), height - 1 - ((height - 18) * s.lag) / top]);
-  return panel(`Lag of the group: ${count(last.lag)}`,
-    svg("svg", { viewBox: `0 0 ${width} ${height + 16}`, class: "lag", role: "img", "aria-label": "Lag over time" },
-      svg("path", { class: "rule", d: `M0,17H${width}M0,${height}H${width}` }),
-      svg("polygon", { points: `${points[0][0]},${height} ${points.join(" ")} ${width},${height}` }),
-      svg("polyline", { points: points.join(" ") }),
-      svg("text", { x: 0, y: 12 }, count(top)),
-      svg("text", { x: 0, y: height + 14 }, `${Math.round((last.at - from) / 1000)} s ago`),
-      svg("text", { x: width, y: height + 14, "text-anchor": "end" }, "now")));
+/** @type {(card: Card, status: Status, action: (span: Span) => HTMLElement) => HTMLElement} */
+export function owners(card, status, action) {
+  const ids = new Set([...card.partitions.map((p) => p.owner), ...status.replicas.map((r) => r.id)].sort()), name = namer(card);
+  const heads = ["Replica", "Owns", "Lag", "Per second", "Parked keys", "Restoring", ...(status.unlocked ? ["Action"] : [])];
+  return dated(card, panel(`Who owns what${asOf(card)}`, table("owners", heads, [...ids].map((id) => {
+    const span = card.spans.find((s) => s.id === id);
+    const owned = card.listener.broadcast && span && id !== status.self ? span.now.partitions : card.partitions.filter((p) => p.owner === id);
+    const loading = owned.filter((p) => p.state === "loading").map((p) => `${name(p)} (${Math.floor(p.restored * 100)}%)`);
+    return [id || " ", named(id, status.self), owned.map(name).join(", ") || "nothing", owned.some((p) => p.lag < 0) ? "?" : count(lagOf(owned)),
+      perSecond(rate(card, span ? [span] : [], handledBy())),
+      span ? html("span", { class: span.now.parked ? "bad" : "" }, count(span.now.parked)) : "–",
+      span ? loading.join(", ") || "none" : "–", span && action(span)];
+  }))));
 }
 
-/** @param {import("./types").Span} span */
-export function handlers(span) {
-  return panel("Handlers on this replica", table("handlers", ["Handler", "Per second", "Handled", "Errors", "Mean time", "99% within"],
-    span.now.handlers.map((h) => {
-      const earlier = span.before.handlers.find((other) => other.name === h.name);
-      // Times are those of the last seconds or, if there was no call in them, of all calls.
-      const base = earlier && earlier.attempts < h.attempts ? earlier : { attempts: 0, seconds: 0, within: h.within.map(() => 0) };
-      const attempts = h.attempts - base.attempts;
-      const bound = h.bounds.find((_, i) => h.within[i] - base.within[i] >= 0.99 * attempts);
-      return [h.name, count(handledPerSecond(span, h.name)), count(h.handled), html("span", { class: h.errors ? "bad" : "" }, count(h.errors)),
-        attempts ? duration((h.seconds - base.seconds) / attempts) : "–", attempts ? (bound ? duration(bound) : "longer") : "–"];
-    })));
+/** @param {Card} card */
+export function handlers(card) {
+  const heads = ["Handler", "Per second", "Handled", "Errors", "Mean time", "99% within"];
+  return panel("Handlers", table("handlers", heads, card.listener.routes.map(({ handler: name }) => {
+    /** @type {(share: Share) => Handler[]} */
+    const of = (share) => share.handlers.filter((h) => h.name === name);
+    const now = card.spans.flatMap((span) => of(span.now)), before = card.spans.flatMap((span) => of(span.before));
+    /** @type {(all: Handler[], counter: (h: Handler) => number) => number} */
+    const total = (all, counter) => sum(all.map(counter));
+    // Times are those of the last seconds or, if there was no call in them, of all calls.
+    const base = total(before, (h) => h.attempts) < total(now, (h) => h.attempts) ? before : [];
+    /** @type {(counter: (h: Handler) => number) => number} */
+    const grown = (counter) => total(now, counter) - total(base, counter);
+    const attempts = grown((h) => h.attempts), errors = total(now, (h) => h.errors);
+    const bound = now[0]?.bounds.find((_, i) => grown((h) => h.within[i] ?? 0) >= 0.99 * attempts);
+    return [name, name, perSecond(rate(card, card.spans, handledBy(name))), count(total(now, (h) => h.handled)), html("span", { class: errors ? "bad" : "" }, count(errors)),
+      attempts ? duration(grown((h) => h.seconds) / attempts) : "–", attempts ? (bound ? duration(bound) : "longer") : "–"];
+  })), without(card));
 }
 
-/** @type {(l: Listener, unlocked: boolean, giveUp: (s: import("./types").Stuck) => HTMLElement) => HTMLElement} */
-export function stuck(l, unlocked, giveUp) {
-  if (l.stuck.length === 0) return panel("Stuck keys", html("p", { class: "faint" }, "None on this replica."));
-  return panel("Stuck keys",
-    table("stuck", ["Record", "Trouble", ...(unlocked ? ["Key", "Payload", "Error", "Action"] : [])], l.stuck.map((s) => [
-      `${s.topic}/${s.partition} at ${s.offset}`,
-      html("span", { class: "bad" }, s.failures ? `${s.cause} × ${s.failures}` : `running for over ${duration(s.running)}`, s.parked ? ", parked" : ""),
-      ...(unlocked ? [s.key, s.payload, s.error].map((text) => html("code", {}, text)) : []),
-      ...(unlocked ? [s.failures ? giveUp(s) : ""] : []),
+/** @type {(card: Card, unlocked: boolean, giveUp: (s: Stuck) => HTMLElement) => HTMLElement} */
+export function stuck(card, unlocked, giveUp) {
+  const all = card.spans.flatMap(({ id, now }) => now.stuck.map((s) => ({ ...s, id })));
+  const parked = sum(card.spans.map((span) => span.now.parked));
+  // By their place, so that a row does not move from under the pointer as its failures grow.
+  all.sort((a, b) => Number(b.parked) - Number(a.parked) || a.topic.localeCompare(b.topic) || a.partition - b.partition || a.offset - b.offset);
+  return panel(parked ? `Stuck keys: ${several(parked, "parked key")}` : "Stuck keys",
+    all.length === 0 ? note("None.") : table("stuck", ["Record", "Replica", "Trouble", ...(unlocked ? ["Key", "Payload", "Error", "Action"] : [])], all.map((s) => [
+      `${s.id} ${s.topic} ${s.partition} ${s.offset}`, `${s.topic}/${s.partition} at ${s.offset}`, nameOf(s.id),
+      html("span", { class: "bad" }, s.failures ? `${s.cause} × ${s.failures}` : `running for over ${duration(s.running)}`, s.parked && ", parked"),
+      ...[s.key, s.payload, s.error].map((text) => html("code", {}, text)), s.failures > 0 && giveUp(s),
     ])),
-    !unlocked && html("p", { class: "faint" }, "Keys, payloads and errors show only with the console token."));
+    all.length > 0 && !unlocked && note("Keys, payloads and errors show only with the console token."),
+    without(card));
 }

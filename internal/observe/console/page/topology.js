@@ -1,51 +1,49 @@
-// Draws a listener: topics, handlers, state and outputs, with this replica's rates on the lines.
+// Draws a listener: topics, handlers, state and outputs, with the service's rates on the lines.
 
-import { count, svg } from "./dom.js";
+import { count, html, several, svg } from "./dom.js";
+import { handledBy, rate } from "./service.js";
 
-/** @typedef {import("./types").Span} Span */
-/** @typedef {import("./types").Output} Output */
-/** @typedef {{name: string, note: string, kind: string, rate: number}} Box */
+/** @import { Card } from "./types" */
+/** @typedef {{name: string, note: string, kind: string, rate: number | null}} Box */
 /** @typedef {{x: number, y: number}} Point */
 
 const width = 1120, boxWidth = 210, boxHeight = 42, pitch = 54;
 
-/** @type {(span: Span, name: string) => number} */
-export function handledPerSecond({ now, before, seconds }, name) {
-  const [a, b] = [before, now].map((l) => l.handlers.find((h) => h.name === name)?.handled ?? 0);
-  return (b - a) / seconds;
-}
-
-/** @type {(span: Span, output: Output) => number} */
-function writtenPerSecond({ before, seconds }, output) {
-  const earlier = [before.changelog, ...before.outputs].find((o) => o?.topic === output.topic);
-  return (output.written - (earlier?.written ?? 0)) / seconds;
-}
-
-/** @type {(span: Span) => Box[][]} */
-function columnsOf(span) {
-  const { topics, handlers, stores, changelog, outputs, partitions } = span.now;
+/** @type {(card: Card) => Box[][]} */
+function columnsOf(card) {
+  const { topics, routes, stores, changelog, outputs, letters } = card.listener;
+  /** @type {(topic: string) => number | null} */
+  const written = (topic) => rate(card, card.spans, (share) => share.written[topic] ?? 0);
   /** @type {(topic: string) => string} */
   const size = (topic) => {
-    const n = partitions.filter((p) => p.topic === topic).length;
-    return n ? `${n} partition${n > 1 ? "s" : ""}` : "topic";
+    const n = card.partitions.filter((p) => p.topic === topic.split("/").at(-1)).length;
+    return n ? several(n, "partition") : "topic";
   };
-  const changes = changelog ? writtenPerSecond(span, changelog) : 0;
+  /** @type {(output: {topic: string, exit: boolean}) => Box} */
+  const output = ({ topic, exit }) => {
+    const waiting = letters.find((w) => w.topic === topic.split("/").at(-1) && w.age >= 0 && !w.trouble);
+    const note = waiting ? `${count(waiting.count)} waiting` : exit ? "failed records" : "output";
+    return { name: topic, note, kind: waiting?.count ? "exit waiting" : exit ? "exit" : "topic", rate: written(topic) };
+  };
   return [
-    topics.map((name) => ({ name, note: size(name), kind: "topic", rate: 0 })),
-    handlers.map((h) => ({ name: h.name, note: h.takes || "handler", kind: "handler", rate: handledPerSecond(span, h.name) })),
-    changelog ? [{ name: stores.join(", "), note: "state", kind: "state", rate: changes }] : [],
-    outputs.map((o) => ({ name: o.topic, note: `${count(o.written)} written`, kind: o.exit ? "exit" : "topic", rate: writtenPerSecond(span, o) })),
+    topics.map((name) => ({ name, note: size(name), kind: "topic", rate: null })),
+    routes.map((r) => ({ name: r.handler, note: r.takes || "handler", kind: "handler", rate: rate(card, card.spans, handledBy(r.handler)) })),
+    changelog ? [{ name: stores.join(", "), note: "state", kind: "state", rate: written(changelog) }] : [],
+    outputs.map(output),
   ].filter((column) => column.length > 0);
 }
+
+/** @type {(rate: number | null) => string} */
+const label = (rate) => (rate === null ? "" : `${count(rate)}/s`);
 
 /** @type {(from: Point, to: Point, box: Box) => SVGElement} */
 function line(from, to, { rate, kind }) {
   const bend = from.x + (to.x - from.x) * 0.3;
-  return svg("path", { class: `line ${kind} ${rate > 0 ? "live" : ""}`, d: `M${from.x},${from.y} C${bend},${from.y} ${from.x},${to.y} ${bend + 10},${to.y} H${to.x}` });
+  return svg("path", { class: `line ${kind} ${rate ? "live" : ""}`, d: `M${from.x},${from.y} C${bend},${from.y} ${from.x},${to.y} ${bend + 10},${to.y} H${to.x}` });
 }
 
-/** @type {(box: Box, at: Point, rated: boolean) => SVGElement} */
-function drawBox({ name, note, kind, rate }, { x, y }, rated) {
+/** @type {(box: Box, at: Point) => SVGElement} */
+function drawBox({ name, note, kind, rate }, { x, y }) {
   /** @type {(text: string, room: number) => string} */
   const fit = (text, room) => (text.length > room ? `…${text.slice(1 - room)}` : text);
   return svg("g", { class: `box ${kind}` },
@@ -53,19 +51,18 @@ function drawBox({ name, note, kind, rate }, { x, y }, rated) {
     svg("rect", { x, y: y - boxHeight / 2, width: boxWidth, height: boxHeight, rx: kind === "handler" ? 18 : 5 }),
     svg("text", { x: x + 14, y: y - 3, class: "name" }, fit(name, 22)),
     svg("text", { x: x + 14, y: y + 13, class: "note" }, fit(note, 28)),
-    rated && svg("text", { x: x - 6, y: y - 6, class: "rate" }, `${count(rate)}/s`));
+    svg("text", { x: x - 6, y: y - 6, class: "rate" }, label(rate)));
 }
 
-/** @param {Span} span */
-export function topology(span) {
-  const columns = columnsOf(span);
+/** @param {Box[][]} columns */
+function diagram(columns) {
   const height = Math.max(...columns.map((column) => column.length)) * pitch;
   /** @type {(c: number, row: number) => Point} */
   const place = (c, row) => ({
-    x: 1 + (c * (width - boxWidth - 2)) / (columns.length - 1),
+    x: 1 + (c * (width - boxWidth - 2)) / Math.max(1, columns.length - 1),
     y: height / 2 + (row - (columns[c].length - 1) / 2) * pitch,
   });
-  const picture = svg("svg", { viewBox: `0 0 ${width} ${height}`, class: "topology", role: "img", "aria-label": "Topology" });
+  const picture = svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "Topology" });
   columns.forEach((column, c) => column.forEach((box, row) => {
     columns[c - 1]?.forEach((source, from) => {
       const start = place(c - 1, from);
@@ -73,7 +70,19 @@ export function topology(span) {
       const rate = source.kind === "handler" && source.rate === 0 ? 0 : box.rate;
       picture.prepend(line({ x: start.x + boxWidth, y: start.y }, place(c, row), { ...box, rate }));
     });
-    picture.append(drawBox(box, place(c, row), c > 0));
+    picture.append(drawBox(box, place(c, row)));
   }));
   return picture;
+}
+
+/**
+ * The style sheet shows the diagram, or on a phone the same boxes from top to bottom.
+ * @param {Card} card
+ */
+export function topology(card) {
+  const columns = columnsOf(card);
+  return html("div", { class: "topology" },
+    html("div", { class: "scroll" }, diagram(columns)),
+    html("ol", {}, ...columns.map((column) => html("li", {}, ...column.map((box) =>
+      html("div", { class: `box ${box.kind}` }, html("b", {}, box.name), html("span", { class: "faint" }, box.note), html("span", {}, label(box.rate))))))));
 }

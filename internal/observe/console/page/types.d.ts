@@ -1,45 +1,64 @@
-// What /console/status answers; see status.go.
+// What the console's routes answer; see status.go, report.go, waiting.go and letters.go.
 
 export interface Status {
   service: string;
-  version: string;
-  replica: string;
-  at: number;
+  self: string;
   lockable: boolean;
   unlocked: boolean;
+  replicas: Replica[];
   listeners: Listener[];
 }
 
-export interface Listener {
+export interface Freshness {
+  age: number;
+  trouble: string;
+}
+
+export interface Replica extends Freshness {
+  id: string;
+  unasked: string;
+  report: Report | null;
+}
+
+export interface Report {
+  version: string;
+  started: number;
+  at: number;
+  notReady: string;
+  shares: Share[];
+}
+
+export interface Share {
+  group: string;
+  paused: boolean;
+  parked: number;
+  partitions: Partition[];
+  handlers: Handler[];
+  written: Record<string, number>;
+  stuck: Stuck[];
+}
+
+export interface Listener extends Freshness {
   group: string;
   exactlyOnce: boolean;
-  paused: boolean;
-  notReady: string;
-  unreachable: string;
+  broadcast: boolean;
   topics: string[];
-  handlers: Handler[];
+  routes: { handler: string; takes: string }[];
   stores: string[];
-  changelog: Output | null;
-  outputs: Output[];
+  changelog: string;
+  outputs: { topic: string; exit: boolean }[];
   partitions: Partition[];
-  stuck: Stuck[];
+  letters: Waiting[];
 }
 
 export interface Handler {
   name: string;
-  takes: string;
   handled: number;
   errors: number;
   attempts: number;
   seconds: number;
   bounds: number[];
   within: number[];
-}
-
-export interface Output {
-  topic: string;
-  exit: boolean;
-  written: number;
 }
 
 export interface Partition {
@@ -64,11 +83,52 @@ export interface Stuck {
   error: string;
 }
 
-/** A listener now and a few seconds ago, for rates. */
+export interface Waiting extends Freshness {
+  topic: string;
+  count: number;
+  partial: boolean;
+  causes: Record<string, number>;
+}
+
+export interface Listing {
+  letters: Letter[];
+  total: number;
+  skipped: number;
+  perPage: number;
+  ends: Record<string, number> | null;
+}
+
+export interface Letter {
+  id: string;
+  time: string;
+  key: string;
+  cause: string;
+  message: string;
+  value: string;
+  undecoded: string;
+}
+
+// What the page makes of that; see service.js.
+
+/** One replica's share of a listener, now and a few seconds ago. */
 export interface Span {
-  now: Listener;
-  before: Listener;
+  id: string;
+  now: Share;
+  before: Share;
   seconds: number;
+}
+
+/** A listener across the service. */
+export interface Card {
+  listener: Listener;
+  /** The age in milliseconds of what Kafka has said, if that is old. */
+  old: number | null;
+  /** Set while the replica that serves the page does not answer. */
+  silent: boolean;
+  partitions: Partition[];
+  /** Of the replicas that answer, and the ids of the others. */
+  spans: Span[];
+  missing: string[];
 }
 
 export interface Sample {

@@ -1,8 +1,9 @@
-// What /world answers; see world.go.
+// What /world and /verdict answer; see world.go and verdict.go.
 
 export interface World {
   step: string;
   open: boolean;
+  limit: number;
   events: number;
   violations: number;
   replicas: { name: string; address: string }[] | null;
@@ -15,4 +16,9 @@ export interface Place {
   kind: "truck" | "warehouse";
   owner: string;
   violations: number;
+}
+
+export interface Verdict {
+  lines: { label: string; count: number }[];
+  failure: string;
 }
