@@ -9,6 +9,7 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/headwater/headwater/internal/environ"
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/topology"
 )
 
@@ -64,7 +65,7 @@ func (e environment) vars() environ.Vars {
 }
 
 func newEnvironment(s *settings) *topology.Environment {
-	return &topology.Environment{Vars: s.vars, Prefix: s.Kafka.Prefix}
+	return &topology.Environment{Vars: s.vars, Prefix: s.Kafka.Prefix, Owners: map[*plan.Store]topology.Owner{}}
 }
 
 func badSettings(mistakes []error) error {

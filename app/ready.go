@@ -90,7 +90,7 @@ func (s *service) mountReadiness(lifecycle fx.Lifecycle, p parts) error {
 	r := &readiness{checks: p.Checks, log: s.log}
 	lifecycle.Append(fx.StartStopHook(func() { r.running.Store(true) }, func() { r.running.Store(false) }))
 	s.ready = func(ctx context.Context) error {
-		return errors.Join(s.allEngines((*engine.Engine).Ready), r.check(ctx))
+		return errors.Join(s.tablesReady(), s.allEngines((*engine.Engine).Ready), r.check(ctx))
 	}
 	p.Mux.Handle(route, probe(s.ready))
 	return nil

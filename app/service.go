@@ -17,6 +17,7 @@ import (
 	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/peer"
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/table"
 	"github.com/headwater/headwater/internal/topology"
 )
 
@@ -32,7 +33,8 @@ type service struct {
 	traces  trace.TracerProvider
 	engines []*engine.Engine
 	// ready is what /readyz answers by.
-	ready func(context.Context) error
+	ready  func(context.Context) error
+	tables []*table.Table
 	// foundation is what runs from before the modules start until after they stop.
 	foundation []func(context.Context) error
 	// abandoned is set when there is no time left to close anything.
@@ -89,6 +91,7 @@ type parts struct {
 
 	Listeners []*plan.Listener  `group:"headwater.listeners"`
 	Topics    []topology.Topic  `group:"headwater.topics"`
+	Tables    []*plan.Table     `group:"headwater.tables"`
 	Jobs      []job             `group:"headwater.jobs"`
 	Checks    []*readinessCheck `group:"headwater.checks"`
 	Sketches  []topology.Sketch `group:"headwater.sketches"`
@@ -110,6 +113,10 @@ func (s *service) assemble(lifecycle fx.Lifecycle, p parts) error {
 	if err := cmp.Or(p.Control.attach(p.Listeners, s.log), s.declareTopics(p), attachInbox(p.Listeners, p.Inbox), s.mountReadiness(lifecycle, p)); err != nil {
 		return topology.Mistake{Err: err}
 	}
+	settings := s.settings.engine(p, s.peers)
+	if err := s.addTables(p.Tables, settings.StateCacheBytes); err != nil {
+		return topology.Mistake{Err: err}
+	}
 	s.warnOfDefaultGroups(p.Sketches)
 	telemetry := engine.Telemetry{Log: s.log, Registry: p.Registry, Traces: cmp.Or(p.Traces, s.traces)}
 	var runs []func(context.Context) error
@@ -118,7 +125,11 @@ func (s *service) assemble(lifecycle fx.Lifecycle, p parts) error {
 		if rig != nil && rig.Serial {
 			l.Workers = 1
 		}
-		e := engine.New(l, &s.clusters, s.settings.engine(p.Listeners, s.peers), telemetry)
+		e := engine.New(l, &s.clusters, settings, telemetry)
+		e.ServePeers(p.Mux)
+		for _, store := range l.Stores {
+			p.Environment.Owners[store] = topology.Owner{Listener: l, Query: e.Query}
+		}
 		s.engines = append(s.engines, e)
 		if rig != nil {
 			rig.Engines = append(rig.Engines, e)
@@ -126,7 +137,7 @@ func (s *service) assemble(lifecycle fx.Lifecycle, p parts) error {
 		if l.Positioned != nil {
 			s.foundation = append(s.foundation, e.Run)
 		} else {
-			runs = append(runs, e.Run)
+			runs = append(runs, s.afterTables(e.Run))
 		}
 	}
 	s.mountConsole(lifecycle, p)

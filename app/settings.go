@@ -101,8 +101,9 @@ func loadSettings(p settingsParams) (*settings, error) {
 	return s, nil
 }
 
-func (s *settings) engine(listeners []*plan.Listener, peers *peer.Peers) engine.Settings {
-	onDisk := slices.DeleteFunc(slices.Clone(listeners), func(l *plan.Listener) bool { return l.Disk == nil })
+func (s *settings) engine(p parts, peers *peer.Peers) engine.Settings {
+	onDisk := len(slices.DeleteFunc(slices.Clone(p.Listeners), func(l *plan.Listener) bool { return l.Disk == nil })) +
+		len(slices.DeleteFunc(slices.Clone(p.Tables), func(t *plan.Table) bool { return t.Disk == nil }))
 	var now clock.Clock = clock.Real{}
 	if s.rig != nil {
 		now = s.rig.Clock
@@ -118,7 +119,7 @@ func (s *settings) engine(listeners []*plan.Listener, peers *peer.Peers) engine.
 		Workers:            s.Workers,
 		MaxInFlightBytes:   s.MaxInFlightBytes,
 		StateDir:           s.StateDir,
-		StateCacheBytes:    s.StateCacheBytes / max(1, len(onDisk)),
+		StateCacheBytes:    s.StateCacheBytes / max(1, onDisk),
 	}
 }
 

@@ -7,7 +7,8 @@ import (
 	"github.com/headwater/headwater/internal/topology"
 )
 
-// Topics names the topics to read.
+// Topics names the topics to read. With state, they share it by key, and need the same
+// partition count. The first must stay first from one release to the next.
 //
 // Here and wherever a topic is named, "eu/orders" is the topic orders on the
 // cluster that KAFKA_EU_BROKERS points to. In the name of a topic or a group,
@@ -15,6 +16,17 @@ import (
 // hold a list.
 func Topics(names ...string) Option {
 	return topology.Option(func(d *topology.Declaration) { d.Topics = append(d.Topics, names...) })
+}
+
+// InTopic follows a handler's method, and gives it only the records of that topic. There it
+// takes the place of a handler for all topics that is registered for the same records.
+func InTopic(name string) HandlerOption {
+	return policyOption(func(p *topology.Policy) {
+		if name == "" || p.Topic != "" {
+			p.Mistake("listener.InTopic names one topic; for another, register the method again")
+		}
+		p.Topic = name
+	})
 }
 
 // TopicPattern reads every topic whose whole name, less KAFKA_PREFIX, matches a

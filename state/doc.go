@@ -7,7 +7,7 @@
 //		listener.On("rfid.load", (*Checker).Load),
 //	)
 //
-// Every method takes the handler's context, which selects the key of the record
+// Every method but Query takes the handler's context, which selects the key of the record
 // being handled; with any other context it panics. Changes are undone if the
 // handler fails. Otherwise they are committed exactly once, together with its
 // emits and the listener's position, to the topic "<group>-changelog".
@@ -15,8 +15,15 @@
 // A read gives a copy, and a write takes one. So changing a value changes nothing
 // until it is stored again. [Map.All] is the one exception.
 //
-// Values are stored as JSON. A change that cannot be stored is an error, and
-// dead-letters the record even if the error is ignored.
+// Values are stored as JSON, unless they have a [Format]. A change that cannot be stored is an
+// error, and dead-letters the record even if the error is ignored. When a type changes,
+// declare an [Upgrade].
+//
+// # Joins, tables and queries
+//
+// A listener with several topics has one state over all of them, which joins them by key.
+// [ReadTable] looks values up by any other key. [Value.Query] and its like read committed state
+// from outside a handler, on any replica.
 //
 // # Time
 //

@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/store/changelog"
 	"github.com/headwater/headwater/internal/topology"
 	"github.com/headwater/headwater/listener"
@@ -18,23 +19,23 @@ type MapKey interface {
 // constructor take a [Map]. The name identifies the data in Kafka: keep it.
 func KeepMap[K MapKey, V any](name string) listener.Option {
 	return topology.Option(func(d *topology.Declaration) {
-		topology.Inject(d, Map[K, V]{declareKept[V](d, name, func(field string) error {
+		declare[V, V](d, &plan.Store{Name: name}, func(field string) error {
 			_, err := changelog.ParseField[K](field)
 			return err
-		})})
+		}, func(h handle) Map[K, V] { return Map[K, V]{h} })
 	})
 }
 
 // Map is one map for each record key. Changing an entry writes only that entry.
-type Map[K MapKey, V any] struct{ store *kept[V] }
+type Map[K MapKey, V any] struct{ handle handle }
 
 // Get returns an entry of the current record key's map, and whether it exists.
 func (m Map[K, V]) Get(ctx context.Context, k K) (value V, ok bool) {
-	return m.store.open(ctx).Get(changelog.FormatField(k))
+	return open[V](ctx, m.handle).Get(changelog.FormatField(k))
 }
 
-// Len counts the entries of the current record key's map. On disk it reads them all.
-func (m Map[K, V]) Len(ctx context.Context) (n int) { return m.store.open(ctx).Len() }
+// Len counts the entries of the current record key's map.
+func (m Map[K, V]) Len(ctx context.Context) (n int) { return open[V](ctx, m.handle).Len() }
 
 // All yields the entries of the current record key's map, in no particular
 // order. The loop may put and delete entries, as with a Go map.
@@ -43,7 +44,7 @@ func (m Map[K, V]) Len(ctx context.Context) (n int) { return m.store.open(ctx).L
 // pointee of one, Put it.
 func (m Map[K, V]) All(ctx context.Context) iter.Seq2[K, V] {
 	return func(yield func(K, V) bool) {
-		entries := m.store.open(ctx)
+		entries := open[V](ctx, m.handle)
 		for field, value := range entries.All() {
 			k, err := changelog.ParseField[K](field)
 			if err != nil {
@@ -58,10 +59,10 @@ func (m Map[K, V]) All(ctx context.Context) iter.Seq2[K, V] {
 
 // Put adds or replaces an entry of the current record key's map.
 func (m Map[K, V]) Put(ctx context.Context, k K, value V) error {
-	return m.store.open(ctx).Put(changelog.FormatField(k), value)
+	return open[V](ctx, m.handle).Put(changelog.FormatField(k), value)
 }
 
 // Delete removes an entry of the current record key's map, if it exists.
 func (m Map[K, V]) Delete(ctx context.Context, k K) error {
-	return m.store.open(ctx).Delete(changelog.FormatField(k))
+	return open[V](ctx, m.handle).Delete(changelog.FormatField(k))
 }

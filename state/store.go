@@ -1,7 +1,6 @@
 package state
 
 import (
-	"cmp"
 	"context"
 	"encoding"
 	"fmt"
@@ -15,37 +14,20 @@ import (
 	"github.com/headwater/headwater/internal/topology"
 )
 
-// kept is a store of values or maps.
-type kept[V any] struct {
-	plan.Store
-	clone func(V) (V, bool)
+// handle is what the types that a constructor takes have in common.
+type handle struct {
+	store *plan.Store
+	env   *topology.Environment
 }
 
-func declareKept[V any](d *topology.Declaration, name string, checkField func(string) error) *kept[V] {
-	k := &kept[V]{plan.Store{Name: name}, cloner[V]()}
-	k.Decode = func(field string, data []byte) (any, error) {
-		var value V
-		if err := cmp.Or(checkField(field), json.Unmarshal(data, &value)); err != nil {
-			return nil, err
-		}
-		return &value, nil
-	}
-	declare[V](d, &k.Store)
-	return k
+// open returns the entries of the current record's key.
+func open[E any](ctx context.Context, h handle) call.State[E] {
+	return call.Open[E](current(ctx), h.store)
 }
 
-func (k *kept[V]) open(ctx context.Context) call.State[V] {
-	if k == nil {
-		// It was not injected, which Open reports.
-		k = new(kept[V])
-	}
-	s := call.Open[V](current(ctx), &k.Store)
-	s.Clone = k.clone
-	return s
-}
-
-// declare adds a store of V to the listener.
-func declare[V any](d *topology.Declaration, store *plan.Store) *plan.Store {
+// declare adds a store to the listener, whose entries E hold the user's V, and offers H to its
+// constructor. checkField is nil for windows and timers.
+func declare[E, V, H any](d *topology.Declaration, store *plan.Store, checkField func(string) error, inject func(handle) H) {
 	name := store.Name
 	if err := plan.CheckName("state", name); err != nil {
 		d.Mistake("%w", err)
@@ -53,12 +35,11 @@ func declare[V any](d *topology.Declaration, store *plan.Store) *plan.Store {
 	if slices.ContainsFunc(d.Stores, func(s *plan.Store) bool { return s.Name == name }) {
 		d.Mistake("state %q is declared twice", name)
 	}
-	if err := checkStorable(reflect.TypeFor[V](), map[reflect.Type]bool{}); err != nil {
-		d.Mistake("state %q: %w", name, err)
-	}
-	d.Stores = append(d.Stores, store)
-	d.ExactlyOnce = true
-	return store
+	d.Stores, d.ExactlyOnce = append(d.Stores, store), true
+	d.Codecs = append(d.Codecs, func(d *topology.Declaration, env *topology.Environment) (*plan.Codec, error) {
+		return openCodec[E, V](d, env, name, checkField)
+	})
+	topology.InjectWith(d, func(env *topology.Environment) (H, error) { return inject(handle{store, env}), nil })
 }
 
 // checkStorable refuses types that would come back from JSON changed. They would
@@ -93,7 +74,7 @@ func checkStorable(t reflect.Type, seen map[reflect.Type]bool) error {
 func current(ctx context.Context) *call.Call {
 	c := call.From(ctx)
 	if c == nil {
-		panic("state needs the context of a running handler")
+		panic("state needs the context of a running handler; from anywhere else, read it with Query")
 	}
 	return c
 }

@@ -4,9 +4,8 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
-
-	"github.com/goccy/go-json"
 
 	"github.com/headwater/headwater/internal/handle/call"
 	"github.com/headwater/headwater/internal/handle/failure"
@@ -74,11 +73,13 @@ func onDue[S, E, P any](method func(S, context.Context, P) error, options []list
 	bind := func(v reflect.Value) *plan.Handler {
 		service, _ := reflect.TypeAssert[S](v)
 		return &plan.Handler{Handle: func(ctx context.Context, r *record.Record) error {
-			var entry E
-			if err := json.Unmarshal(r.Value, &entry); err != nil {
+			c := current(ctx)
+			i := slices.IndexFunc(c.Listener().Stores, func(s *plan.Store) bool { return s.Due == reflect.TypeFor[P]() })
+			entry, err := call.Open[E](c, c.Listener().Stores[i]).Codec.Unmarshal(r.Value)
+			if err != nil {
 				return failure.New(failure.Undecodable, fmt.Errorf("decoding %v: %w", reflect.TypeFor[P](), err))
 			}
-			return method(service, ctx, open(current(ctx), entry))
+			return method(service, ctx, open(c, entry))
 		}}
 	}
 	return topology.Option(func(d *topology.Declaration) {

@@ -22,8 +22,9 @@ const (
 	// StreamClock is the key's [StreamTime]. A timer fires just before the first record of
 	// its key whose event time has reached it, so a backlog gives the same results.
 	StreamClock Clock = iota + 1
-	// WallClock is [listener.Now]. A timer fires at its time, whether or not records come,
-	// and before its key's next. So after an outage it fires before the backlog.
+	// WallClock is [listener.Now]. A timer fires at its time, whether or not records come, but
+	// never before a record of its key that was written before then. So after an outage it
+	// takes its place in the backlog.
 	WallClock
 )
 
@@ -32,13 +33,13 @@ const (
 // unless you change the clock.
 func KeepTimers[T any](name string, clock Clock) listener.Option {
 	return topology.Option(func(d *topology.Declaration) {
-		store := declare[T](d, &plan.Store{Name: name, Due: reflect.TypeFor[Timer[T]]()})
+		store := &plan.Store{Name: name, Due: reflect.TypeFor[Timer[T]]()}
+		declare[timer[T], T](d, store, nil, func(h handle) Timers[T] { return Timers[T]{h, clock == WallClock} })
 		if clock == StreamClock {
 			d.Policy.EventTime = topology.FromTimestamp
 		} else if clock != WallClock {
 			d.Mistake("timers %q: the clock must be state.StreamClock or state.WallClock", name)
 		}
-		topology.Inject(d, Timers[T]{store, clock == WallClock})
 	})
 }
 
@@ -51,7 +52,7 @@ func OnTimer[S, T any](method func(S, context.Context, Timer[T]) error, options 
 		if c.Moment.At = t.At; !t.Wall {
 			c.Moment.Event = t.At
 		}
-		return t.view(c)
+		return t.view(string(c.Record.Key))
 	})
 }
 
@@ -73,14 +74,12 @@ type timer[T any] struct {
 	Value T         `json:"value"`
 }
 
-func (t timer[T]) view(c *call.Call) Timer[T] {
-	return Timer[T]{string(c.Record.Key), t.ID, t.At, t.Value}
-}
+func (t timer[T]) view(key string) Timer[T] { return Timer[T]{key, t.ID, t.At, t.Value} }
 
 // Timers is any number of timers for each record key, told apart by an id.
 type Timers[T any] struct {
-	store *plan.Store
-	wall  bool
+	handle handle
+	wall   bool
 }
 
 // Set adds a timer for the current key, or replaces the one with that id. A time that has
@@ -88,12 +87,12 @@ type Timers[T any] struct {
 // later time.
 func (t Timers[T]) Set(ctx context.Context, id string, at time.Time, value T) error {
 	c := current(ctx)
-	timers := call.Open[timer[T]](c, t.store)
+	timers := call.Open[timer[T]](c, t.handle.store)
 	if err := timeline.Check("the timer's time", at); err != nil {
 		return c.Refuse(err)
 	} else if !utf8.ValidString(id) {
 		return c.Refuse(fmt.Errorf("timer id %.100q is not UTF-8", id))
-	} else if m := c.Moment; m.Store == t.store.Name && m.ID == id && !at.After(m.At) {
+	} else if m := c.Moment; m.Store == t.handle.store.Name && m.ID == id && !at.After(m.At) {
 		return c.Refuse(fmt.Errorf("timer %.100q of %s sets itself again for no later a time, and would fire without end", id, m.Store))
 	}
 	set := timer[T]{ID: id, At: at.UTC(), Due: at.UTC(), Wall: t.wall, Value: value}
@@ -112,8 +111,8 @@ func (t Timers[T]) Set(ctx context.Context, id string, at time.Time, value T) er
 // Get returns the current key's timer with that id, and whether it is set.
 func (t Timers[T]) Get(ctx context.Context, id string) (Timer[T], bool) {
 	c := current(ctx)
-	if found, ok := call.Open[timer[T]](c, t.store).Get(id); ok {
-		return found.view(c), true
+	if found, ok := call.Open[timer[T]](c, t.handle.store).Get(id); ok {
+		return found.view(string(c.Record.Key)), true
 	}
 	return Timer[T]{}, false
 }
@@ -121,7 +120,7 @@ func (t Timers[T]) Get(ctx context.Context, id string) (Timer[T], bool) {
 // Cancel removes the current key's timer with that id, if it is set.
 func (t Timers[T]) Cancel(ctx context.Context, id string) error {
 	c := current(ctx)
-	timers := call.Open[timer[T]](c, t.store)
+	timers := call.Open[timer[T]](c, t.handle.store)
 	if old, exists := timers.Get(id); exists {
 		return errors.Join(timers.Delete(id), timeline.Cancel(c, t.firing(old)))
 	}
@@ -129,5 +128,5 @@ func (t Timers[T]) Cancel(ctx context.Context, id string) error {
 }
 
 func (t Timers[T]) firing(of timer[T]) timeline.Deadline {
-	return timeline.Deadline{Wall: of.Wall, At: of.Due, Store: t.store.Name, ID: of.ID, Handle: true}
+	return timeline.Deadline{Wall: of.Wall, At: of.Due, Store: t.handle.store.Name, ID: of.ID, Handle: true}
 }

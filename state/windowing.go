@@ -20,6 +20,9 @@ type Windowing struct {
 	// Retention is how long after its end a window can still be read, in stream time.
 	// It is at least Grace, or zero to remove each window as it closes.
 	Retention time.Duration
+	// Idle closes all of a key's windows once it has had no update for that long by the wall
+	// clock, or up to an eighth longer. Zero leaves a silent key's last windows open.
+	Idle time.Duration
 }
 
 const (
@@ -33,7 +36,7 @@ func (w Windowing) check() error {
 	switch {
 	case w.Size < time.Millisecond:
 		return fmt.Errorf("a Size of %v is less than 1ms; write it as in 12*time.Second", w.Size)
-	case min(w.Advance, w.Grace, w.Retention) < 0 || max(w.Size, w.Grace, w.Retention) > maxSpan:
+	case min(w.Advance, w.Grace, w.Retention, w.Idle) < 0 || max(w.Size, w.Grace, w.Retention, w.Idle) > maxSpan:
 		return errors.New("its durations must be between 0 and 10 years")
 	case w.Advance > w.Size:
 		return fmt.Errorf("an Advance of %v would leave gaps between windows of %v", w.Advance, w.Size)

@@ -21,12 +21,15 @@ import (
 // Kafka: keep it, unless you change Size or Advance.
 func KeepWindows[A any](name string, windowing Windowing) listener.Option {
 	return topology.Option(func(d *topology.Declaration) {
-		store := declare[A](d, &plan.Store{Name: name, Due: reflect.TypeFor[Window[A]](), MayGoUnhandled: true})
+		store := &plan.Store{Name: name, Due: reflect.TypeFor[Window[A]](), MayGoUnhandled: true}
+		store.Idle = func(ctx context.Context) error {
+			return Windows[A]{handle{store: store}, windowing}.closeAll(current(ctx))
+		}
+		declare[window[A], A](d, store, nil, func(h handle) Windows[A] { return Windows[A]{h, windowing} })
 		if err := windowing.check(); err != nil {
 			d.Mistake("windows %q: %w", name, err)
 		}
 		d.Policy.EventTime = topology.FromTimestamp
-		topology.Inject(d, Windows[A]{store, windowing})
 	})
 }
 
@@ -41,7 +44,7 @@ func KeepWindows[A any](name string, windowing Windowing) listener.Option {
 func OnClose[S, A any](method func(S, context.Context, Window[A]) error, options ...listener.HandlerOption) listener.Option {
 	return onDue(method, options, func(c *call.Call, w window[A]) Window[A] {
 		c.Moment.Event = w.Start
-		return w.view(c, w.Due)
+		return w.view(string(c.Record.Key), w.Due)
 	})
 }
 
@@ -69,13 +72,13 @@ type window[A any] struct {
 	Value A         `json:"value"`
 }
 
-func (w window[A]) view(c *call.Call, now time.Time) Window[A] {
-	return Window[A]{string(c.Record.Key), w.Start, w.End, !w.Due.After(now), w.Value}
+func (w window[A]) view(key string, now time.Time) Window[A] {
+	return Window[A]{key, w.Start, w.End, !w.Due.After(now), w.Value}
 }
 
 // Windows is one A for each record key and window. A window exists from its first update.
 type Windows[A any] struct {
-	store     *plan.Store
+	handle    handle
 	windowing Windowing
 }
 
@@ -86,9 +89,12 @@ type Windows[A any] struct {
 // The other windows are updated all the same, so a handler may deal with it and return nil.
 func (w Windows[A]) Update(ctx context.Context, change func(A) A) (late error) {
 	c := current(ctx)
-	windows, at, now := call.Open[window[A]](c, w.store), c.Moment.Event, timeline.Now(c)
+	windows, at, now := call.Open[window[A]](c, w.handle.store), c.Moment.Event, timeline.Now(c)
 	if at.IsZero() {
-		return c.Refuse(fmt.Errorf("windows %s need an event time, which tombstones, batches, wall-clock timers and payloads without an EventTime method lack", w.store.Name))
+		return c.Refuse(fmt.Errorf("windows %s need an event time, which tombstones, batches, wall-clock timers and payloads without an EventTime method lack", w.handle.store.Name))
+	}
+	if err := w.closeWhenIdle(c); err != nil {
+		return err
 	}
 	for start := range w.windowing.starts(at) {
 		old, exists := windows.Get(timeline.Stamp(start))
@@ -98,7 +104,7 @@ func (w Windows[A]) Update(ctx context.Context, change func(A) A) (late error) {
 		if !old.Due.After(now) || !exists && !old.End.After(w.closedThrough(c)) {
 			c.Moment.Late.Store(true)
 			late = fmt.Errorf("%w: its event time is %s, and the window of %s until %s has closed",
-				ErrLate, at.Format(time.RFC3339Nano), w.store.Name, old.End.Format(time.RFC3339Nano))
+				ErrLate, at.Format(time.RFC3339Nano), w.handle.store.Name, old.End.Format(time.RFC3339Nano))
 			continue
 		}
 		old.Value = change(old.Value)
@@ -116,8 +122,8 @@ func (w Windows[A]) Update(ctx context.Context, change func(A) A) (late error) {
 // Get returns the current key's window with that start, and whether it exists.
 func (w Windows[A]) Get(ctx context.Context, start time.Time) (Window[A], bool) {
 	c := current(ctx)
-	if found, ok := call.Open[window[A]](c, w.store).Get(timeline.Stamp(start)); ok {
-		return found.view(c, timeline.Now(c)), true
+	if found, ok := call.Open[window[A]](c, w.handle.store).Get(timeline.Stamp(start)); ok {
+		return found.view(string(c.Record.Key), timeline.Now(c)), true
 	}
 	return Window[A]{}, false
 }
@@ -129,7 +135,7 @@ func (w Windows[A]) Since(ctx context.Context, t time.Time) iter.Seq[Window[A]] 
 		c := current(ctx)
 		windows, now := w.after(c, t), timeline.Now(c)
 		for found := range windows {
-			if !yield(found.view(c, now)) {
+			if !yield(found.view(string(c.Record.Key), now)) {
 				return
 			}
 		}
@@ -141,7 +147,7 @@ func (w Windows[A]) Since(ctx context.Context, t time.Time) iter.Seq[Window[A]] 
 // that knows that no more will come, such as a join whose slowest input has passed t.
 func (w Windows[A]) CloseThrough(ctx context.Context, t time.Time) error {
 	c := current(ctx)
-	windows, through, now := call.Open[window[A]](c, w.store), w.closedThrough(c), timeline.Now(c)
+	windows, through, now := call.Open[window[A]](c, w.handle.store), w.closedThrough(c), timeline.Now(c)
 	if !t.After(through) {
 		return nil
 	} else if err := timeline.Check("the time to close through", t); err != nil {
@@ -159,17 +165,35 @@ func (w Windows[A]) CloseThrough(ctx context.Context, t time.Time) error {
 			return err
 		}
 	}
-	return call.Open[time.Time](c, w.store).Put("", t.UTC())
+	return call.Open[time.Time](c, w.handle.store).Put("", t.UTC())
+}
+
+// closeWhenIdle keeps a deadline on the wall clock between Idle and an eighth more ahead, so that
+// a busy key seldom moves it.
+func (w Windows[A]) closeWhenIdle(c *call.Call) error {
+	if idle := w.windowing.Idle; idle > 0 {
+		return timeline.Idle(c, w.handle.store.Name, c.Now().Add(idle), idle/8)
+	}
+	return nil
+}
+
+// closeAll is for a key that has fallen silent.
+func (w Windows[A]) closeAll(c *call.Call) error {
+	var last time.Time
+	for open := range w.after(c, w.closedThrough(c)) {
+		last = open.End
+	}
+	return w.CloseThrough(c, last)
 }
 
 func (w Windows[A]) closedThrough(c *call.Call) time.Time {
-	t, _ := call.Open[time.Time](c, w.store).Get("")
+	t, _ := call.Open[time.Time](c, w.handle.store).Get("")
 	return t
 }
 
 // after yields the windows that end after t.
 func (w Windows[A]) after(c *call.Call, t time.Time) iter.Seq[window[A]] {
-	windows := call.Open[window[A]](c, w.store)
+	windows := call.Open[window[A]](c, w.handle.store)
 	return func(yield func(window[A]) bool) {
 		for _, stored := range windows.From(timeline.Stamp(t.Add(1 - w.windowing.Size))) {
 			if !yield(windows.Decode(stored)) {
@@ -180,7 +204,7 @@ func (w Windows[A]) after(c *call.Call, t time.Time) iter.Seq[window[A]] {
 }
 
 func (w Windows[A]) closing(of window[A]) timeline.Deadline {
-	a := timeline.Deadline{At: of.Due, Store: w.store.Name, ID: timeline.Stamp(of.Start), Handle: true}
+	a := timeline.Deadline{At: of.Due, Store: w.handle.store.Name, ID: timeline.Stamp(of.Start), Handle: true}
 	if w.windowing.Retention > 0 {
 		a.Until = of.End.Add(w.windowing.Retention)
 	}

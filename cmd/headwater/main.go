@@ -28,6 +28,7 @@ type commands struct {
 	Lag        lagCommand        `cmd:"" help:"Show who owns each partition, how far behind it is, and for how long."`
 	DLT        dltCommand        `cmd:"" name:"dlt" help:"Look at dead letters, and replay or dismiss them."`
 	Seek       seekCommand       `cmd:"" help:"Move a stopped group to a time or an offset."`
+	State      stateCommand      `cmd:"" help:"Look at a group's state, and move it to more partitions."`
 	Doctor     doctorCommand     `cmd:"" help:"Check a group for the mistakes that keep it from scaling."`
 	Completion completionCommand `cmd:"" help:"Print the script that sets up a shell's completion."`
 }

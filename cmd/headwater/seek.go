@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/headwater/headwater/cmd/headwater/internal/display"
@@ -10,14 +11,26 @@ import (
 )
 
 type seekCommand struct {
-	Group      name            `arg:"" help:"The group, whose replicas must all be stopped."`
-	To         remote.Position `required:"" placeholder:"POSITION" help:"earliest, latest, an offset, a time or a duration before now."`
-	Topic      []name          `placeholder:"TOPIC" help:"Only these topics (default: all for which the group has commits)."`
-	Partition  []int32         `short:"p" placeholder:"N" help:"Only these partitions."`
-	DryRun     bool            `help:"Show the moves, and change nothing."`
-	ResetState bool            `xor:"state" help:"Empty the state of the moved partitions, so that it is rebuilt from the records read."`
-	KeepState  bool            `xor:"state" help:"Leave the state, although records read again then count twice."`
+	Group      name       `arg:"" help:"The group, whose replicas must all be stopped."`
+	To         seekTarget `required:"" placeholder:"POSITION" help:"earliest, latest, committed, an offset, a time or a duration before now."`
+	Topic      []name     `placeholder:"TOPIC" help:"Only these topics (default: all for which the group has commits)."`
+	Partition  []int32    `short:"p" placeholder:"N" help:"Only these partitions."`
+	DryRun     bool       `help:"Show the moves, and change nothing."`
+	ResetState bool       `xor:"state" help:"Empty the state of the moved partitions, so that it is rebuilt from the records read."`
+	NoEmit     bool       `help:"With --reset-state: the records that the group has handled before emit nothing again."`
+	KeepState  bool       `xor:"state" help:"Leave the state, although records read again then count twice."`
 	connectionFlags
+}
+
+// seekTarget has no position for the group's own commits.
+type seekTarget struct{ position *remote.Position }
+
+func (t *seekTarget) UnmarshalText(text []byte) error {
+	if t.position = nil; string(text) == "committed" {
+		return nil
+	}
+	t.position = new(remote.Position)
+	return t.position.UnmarshalText(text)
 }
 
 func (seekCommand) Help() string {
@@ -28,12 +41,14 @@ Examples:
   headwater seek billing --to 2h --dry-run
   headwater seek billing --to 2026-03-01T08:00:00Z
   headwater seek billing --to 1042 --topic orders --partition 3
-  headwater seek accounts --to earliest --reset-state`
+  headwater seek accounts --to earliest --reset-state --no-emit`
 }
 
 func (c seekCommand) Run(ctx context.Context, screen *display.Screen) error {
-	request := seek.Request{Group: c.Group.local, To: c.To, Partitions: c.Partition, State: seek.Undecided}
-	if c.ResetState {
+	request := seek.Request{Group: c.Group.local, To: c.To.position, NoEmit: c.NoEmit, Partitions: c.Partition, State: seek.Undecided}
+	if c.NoEmit && !c.ResetState {
+		return errors.New("--no-emit goes with --reset-state")
+	} else if c.ResetState {
 		request.State = seek.Reset
 	} else if c.KeepState {
 		request.State = seek.Keep

@@ -11,7 +11,8 @@ import (
 )
 
 type commands struct {
-	Book bookCommand `cmd:"" help:"Run one replica that writes each payment to the database of DATABASE_URL, or else to a SQLite file."`
+	Fulfil fulfilCommand `cmd:"" help:"Run one replica that settles orders, and answers GET /orders/{id} on HTTP_ADDR."`
+	Book   bookCommand   `cmd:"" help:"Run one replica that writes each payment to the database of DATABASE_URL, or else to a SQLite file."`
 }
 
 func main() {
@@ -20,6 +21,13 @@ func main() {
 		kong.Description("Settles orders, and books their payments in a database. KAFKA_BROKERS names the cluster."),
 	)
 	cli.FatalIfErrorf(cli.Run())
+}
+
+type fulfilCommand struct{}
+
+func (fulfilCommand) Run() error {
+	app.Run(orders.Fulfil)
+	return nil
 }
 
 type bookCommand struct{}

@@ -182,7 +182,7 @@ func (a *assignment) announceAssigned(ids []record.TopicPartition) error {
 	}
 	ctx, cancel := context.WithTimeout(a.life, share(a.shutdownTimeout, handlersShare))
 	defer cancel()
-	err := handle.Announce(ctx, "OnAssigned", a.set.listener.Hooks.Assigned, slices.Clone(ids))
+	err := handle.Announce(ctx, "OnAssigned", a.set.listener.Hooks.Assigned, a.set.withPartners(ids...))
 	if err == nil {
 		a.announced = append(a.announced, ids...)
 	}
@@ -200,5 +200,5 @@ func (a *assignment) announceRevoked(revoked func(record.TopicPartition) bool) e
 	a.announced = slices.DeleteFunc(a.announced, revoked)
 	ctx, cancel := context.WithTimeout(a.life, share(a.shutdownTimeout, closeShare-commitShare))
 	defer cancel()
-	return handle.Announce(ctx, "OnRevoked", a.set.listener.Hooks.Revoked, gone)
+	return handle.Announce(ctx, "OnRevoked", a.set.listener.Hooks.Revoked, a.set.withPartners(gone...))
 }

@@ -100,7 +100,7 @@ func (c *committer) commit(ctx context.Context, positions bool) (more bool, _ er
 	b.Owned = func() bool { return !slices.ContainsFunc(cuts, func(c cut) bool { return c.own.held.Err() != nil }) }
 	for _, cut := range cuts {
 		if b.outs, b.bytes = append(b.outs, cut.Outs...), b.bytes+cut.Bytes; positions {
-			b.Commits = append(b.Commits, cut.Commit())
+			b.Commits = append(b.Commits, cut.Commits()...)
 		}
 	}
 	began := time.Now()
@@ -153,7 +153,10 @@ func (c cut) conclude(written, committed, drop bool) {
 		case committed:
 			o.Written(c.Cut)
 			o.Committed(c.Cut)
-			o.rewound, o.startUnsaved = record.NoOffset, false
+			o.startUnsaved = false
+			for _, in := range o.inputs {
+				in.rewound = record.NoOffset
+			}
 		case written:
 			o.Written(c.Cut)
 		}

@@ -31,20 +31,25 @@ func (e *Engine) consume(drained chan<- error) error {
 		defer e.close("closing the state directory", state.stores)
 		defer e.close("closing the changelog's reader", reader)
 	}
+	readers := make([]kafka.Reader, len(e.set.steer))
+	for i := 1; i < len(readers); i++ {
+		if readers[i], err = e.cluster.Client.NewReader(config.ForTailing(), e.group, e.set.joined[i]); err != nil {
+			return err
+		}
+		defer e.close("closing the reader of "+e.set.joined[i], readers[i])
+	}
 	member, err := e.cluster.Client.NewMember(config.As(e.clientID()), kafka.Group{Name: e.group, KIP848: e.settings.KIP848, SessionTimeout: e.settings.SessionTimeout}, e.assignment)
 	if err != nil {
 		return err
 	}
 	commits := e.newCommitter(member)
-	fetches := &fetcher{reporter: e.reporter, member: member, set: e.set, timeout: time.Minute + 2*e.settings.ShutdownTimeout, watchdog: &e.polling}
+	readers[0] = member
+	fetchers := e.newFetchers(readers, state)
 	rereads := &rereader{reporter: e.reporter, set: e.set, connect: func(topic string) (kafka.Reader, error) { return e.cluster.Client.NewReader(config, e.group, topic) }}
 	loads := &loader{reporter: e.reporter, set: e.set, member: member, admin: e.cluster.Admin, state: state, awaitCommit: commits.awaitIdle, spawn: parts.Go}
 	loads.inbox, commits.committed = e.newInboxLoader(member), e.dispatcher.Committed
 	e.assignment.life, e.assignment.awaitCommit = life, commits.awaitIdle
 
-	if state != nil {
-		fetches.keys = &keyCheck{admin: e.cluster.Admin, source: state.source, changelog: state.topic, vouched: map[int32]int64{}}
-	}
 	if x, ok := commits.guarantee.(*exactlyOnce); ok {
 		loads.fence = x.fence
 	}
@@ -52,12 +57,15 @@ func (e *Engine) consume(drained chan<- error) error {
 	polling, stopPolling := context.WithCancel(life)
 	defer stopPolling()
 	e.set.pool.start(e.settings.Workers, e.dispatcher.Attempt)
-	parts.Go(func() {
-		if err := fetches.run(life); err != nil {
-			e.halt(err)
-			stopPolling()
-		}
-	})
+	for _, f := range fetchers {
+		parts.Go(func() {
+			if err := f.run(life); err != nil {
+				if e.halt(err); f.index == 0 {
+					stopPolling()
+				}
+			}
+		})
+	}
 	parts.Go(func() {
 		if err := rereads.run(life); err != nil {
 			e.halt(fmt.Errorf("reading a parked key's records: %w", err))
@@ -65,7 +73,7 @@ func (e *Engine) consume(drained chan<- error) error {
 	})
 	parts.Go(func() { commits.run(life) })
 	parts.Go(func() { e.assignment.run(life, func(all []loading) { parts.Go(func() { loads.load(life, all) }) }) })
-	parts.Go(func() { e.topics.follow(e.running, func(names []string) { e.subscribe(fetches, names) }) })
+	parts.Go(func() { e.topics.follow(e.running, func(names []string) { e.subscribe(fetchers[0], names) }) })
 	parts.Go(func() { e.watchEnds(life) })
 	parts.Go(func() {
 		for pause(life, handle.LogInterval) {
@@ -113,7 +121,25 @@ func (e *Engine) subscribe(f *fetcher, names []string) {
 		e.log.Info("joining", zap.String("group", e.group), zap.Strings("topics", names),
 			zap.Bool("exactly_once", e.listener.ExactlyOnce), zap.Int("workers", e.settings.Workers))
 	}
+	if e.listener.Joined() {
+		// No assignor would keep the partitions of several topics together.
+		names = names[:1]
+	}
 	f.subscribe(names)
+}
+
+func (e *Engine) newFetchers(readers []kafka.Reader, state *restorer) (all []*fetcher) {
+	for i, reader := range readers {
+		all = append(all, &fetcher{reporter: e.reporter, reader: reader, index: i, set: e.set, timeout: time.Minute + 2*e.settings.ShutdownTimeout, watchdog: &e.polling[i]})
+	}
+	if state != nil {
+		partners := newPartnerCheck(e.reporter, len(all), state.topic.Facts().Partitions)
+		for i, f := range all {
+			f.partners = partners
+			f.keys = &keyCheck{admin: e.cluster.Admin, source: e.clusters.Topic(e.listener.Topics[i]), changelog: state.topic, vouched: map[int32]int64{}}
+		}
+	}
+	return all
 }
 
 // newRestorer returns nil for a listener without state.

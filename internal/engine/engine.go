@@ -60,10 +60,10 @@ type reporter struct {
 	halt context.CancelCauseFunc
 }
 
-func (r reporter) expired(o *owned, from, to int64) {
+func (r reporter) expired(in *input, from, to int64) {
 	if from < to {
 		r.metrics.Expired.Add(float64(to - from))
-		r.log.Error("records were deleted by retention before they were handled", o.fields(zap.Int64("from", from), zap.Int64("to", to))...)
+		r.log.Error("records were deleted by retention before they were handled", fieldsOf(in.ID, zap.Int64("from", from), zap.Int64("to", to))...)
 	}
 }
 
@@ -83,10 +83,13 @@ type Engine struct {
 	topics     *topics
 	assignment *assignment
 	dispatcher *handle.Dispatcher
+	owners     *owners
 	// oversized writes the dead letters that their topic may well refuse.
 	oversized *cluster.Producer
 
-	polling, committing watchdog
+	// polling has one for each fetcher.
+	polling    []watchdog
+	committing watchdog
 	// positioned is set once the first partitions know where they start.
 	positioned atomic.Bool
 }
@@ -98,11 +101,17 @@ func New(l *plan.Listener, clusters *cluster.Set, s Settings, t Telemetry) *Engi
 		// It stops last, and has nothing to save.
 		s.ShutdownTimeout /= 25
 	}
-	e := &Engine{settings: s, listener: l, clusters: clusters, cluster: c, group: c.Prefix + l.Group, set: newPartitions(l, s)}
+	var joined []string
+	if l.Joined() {
+		for _, name := range l.Topics {
+			joined = append(joined, clusters.Topic(name).Name)
+		}
+	}
+	e := &Engine{settings: s, listener: l, clusters: clusters, cluster: c, group: c.Prefix + l.Group, set: newPartitions(l, joined, s)}
 	if l.Broadcast {
 		e.group += "-" + strings.ToLower(rand.Text())
 	}
-	e.fatal = c.Config.Fatal
+	e.fatal, e.polling = c.Config.Fatal, make([]watchdog, len(e.set.steer))
 	e.running, e.halt = context.WithCancelCause(context.Background())
 	e.log, e.metrics = t.Log.With(zap.String("listener", l.Group)), metrics.ForListener(t.Registry, l.Group, e.snapshot)
 	e.topics = &topics{reporter: e.reporter, listener: l, clusters: clusters, cluster: c, lookNow: make(signal, 1)}
@@ -122,6 +131,12 @@ func New(l *plan.Listener, clusters *cluster.Set, s Settings, t Telemetry) *Engi
 		reporter: e.reporter, set: e.set, hooks: make(semaphore, 1), forget: e.dispatcher.ForgetPlaces,
 		// A revoke that outlasts the rebalance would cost all partitions.
 		shutdownTimeout: s.ShutdownTimeout, revokeTimeout: min(s.ShutdownTimeout, c.Config.RebalanceTimeout()),
+	}
+	e.owners = &owners{asking: make(semaphore, 1), describe: func(ctx context.Context) (map[record.TopicPartition]string, error) {
+		return c.Admin.Owners(ctx, e.group)
+	}}
+	for i, s := range l.Stores {
+		l.Codecs[i].Lossy = e.reportLoss(s.Name)
 	}
 	l.Switch.Watch(e.set.pool.wake)
 	return e

@@ -27,58 +27,66 @@ const (
 	catchUpTime = 2 * time.Millisecond
 )
 
-// fetcher polls for exactly the partitions that want records. It never runs a handler, so a
+// fetcher polls for exactly the inputs that want records. It never runs a handler, so a
 // slow one cannot cost the member its place in the group.
+//
+// Each further topic of a listener with state has a fetcher of its own, outside the group, so that
+// waiting for room in one topic never holds up the earlier records of another.
 type fetcher struct {
 	reporter
-	member kafka.Member
-	set    *partitions
+	reader kafka.Reader
+	// index is that of its input in each partition.
+	index int
+	set   *partitions
 	// timeout is the longest that a poll can take, with a rebalance in it.
 	timeout  time.Duration
 	watchdog *watchdog
-	// topics, unless nil, are the next subscription.
+	// topics, unless nil, are the next subscription. The reader is then a member.
 	topics atomic.Pointer[[]string]
 
-	// started has what the member is fetching, and full the partitions that have no room.
+	// started has what the reader is fetching, and full the inputs that have no room.
 	started map[record.TopicPartition]started
-	full    []*owned
+	full    []*input
 	// starved has, oldest first, those that were paused because the listener as a whole had no room.
-	starved []*owned
+	starved []*input
 	// stuckBytes is what was still held when a wait for room last ran out.
 	stuckBytes int64
-	// keys is nil for a listener without state.
-	keys *keyCheck
+	// keys is nil for a listener without state, and partners for one that joins no topics.
+	keys     *keyCheck
+	partners *partnerCheck
 }
 
 type started struct {
-	*owned
+	*input
 	epoch uint64
 }
 
 // subscribe is for any goroutine.
 func (f *fetcher) subscribe(topics []string) {
 	f.topics.Store(&topics)
-	f.set.steer.send()
+	f.interrupt()
 }
+
+func (f *fetcher) interrupt() { f.set.steer[f.index].send() }
 
 // run polls until ctx ends or the client fails for good.
 func (f *fetcher) run(ctx context.Context) error {
 	f.started = map[record.TopicPartition]started{}
 	defer f.watchdog.excuse()
-	defer f.set.steer.send()
+	defer f.interrupt()
 	for ctx.Err() == nil {
 		longest := 10 * time.Second
 		if f.watchdog.expect(longest + f.timeout); len(f.starved) > 0 {
 			longest = patience
 		}
-		steady := f.set.steer.next(ctx, longest)
+		steady := f.set.steer[f.index].next(ctx, longest)
 		if topics := f.topics.Swap(nil); topics != nil {
-			if err := f.member.Subscribe(*topics); err != nil {
+			if err := f.reader.(kafka.Member).Subscribe(*topics); err != nil {
 				return fmt.Errorf("subscribing: %w", err)
 			}
 		}
 		for f.steer(); steady.Err() == nil; {
-			batches, err := f.member.Poll(steady, f.waitForRoom(steady))
+			batches, err := f.reader.Poll(steady, f.waitForRoom(steady))
 			if err != nil {
 				return err
 			}
@@ -90,7 +98,7 @@ func (f *fetcher) run(ctx context.Context) error {
 
 func (f *fetcher) steer() {
 	for id, s := range f.started {
-		if some([]*owned{s.owned}, func(o *owned) bool { return o.Epoch() != s.epoch || !o.wantsRecords() }) {
+		if someInput([]*input{s.input}, func(in *input) bool { return in.of.Epoch() != s.epoch || !in.wantsRecords() }) {
 			f.pause(id)
 		}
 	}
@@ -101,20 +109,21 @@ func (f *fetcher) steer() {
 		f.starved = f.starved[min(len(f.starved), 1+room/kafka.MaxPollBytes):]
 	}
 	for _, o := range f.set.assigned() {
+		in := o.inputs[f.index]
 		o.mu.Lock()
-		wanted, epoch, position := o.wantsRecords(), o.Epoch(), o.Position()
+		wanted, epoch, position := in.wantsRecords(), o.Epoch(), in.Position()
 		o.mu.Unlock()
-		// Only this goroutine changes the position of a running partition.
-		if _, fetching := f.started[o.id]; wanted && !fetching && !slices.Contains(f.starved, o) {
-			f.started[o.id] = started{o, epoch}
-			f.member.Start(o.id, position)
+		// Only this goroutine changes the position of a running partition's input.
+		if _, fetching := f.started[in.ID]; wanted && !fetching && !slices.Contains(f.starved, in) {
+			f.started[in.ID] = started{in, epoch}
+			f.reader.Start(in.ID, position)
 		}
 	}
 }
 
 func (f *fetcher) pause(id record.TopicPartition) {
 	delete(f.started, id)
-	f.member.Pause(id)
+	f.reader.Pause(id)
 }
 
 func (f *fetcher) deliver(ctx context.Context, batches []kafka.Batch) {
@@ -131,17 +140,18 @@ func (f *fetcher) deliver(ctx context.Context, batches []kafka.Batch) {
 			if errors.Is(err, cluster.ErrPartitionCount) {
 				f.halt(err)
 			}
-			f.pause(s.id)
-			f.starved = append(f.starved, s.owned)
-			f.set.steer.send()
+			f.pause(s.ID)
+			f.starved = append(f.starved, s.input)
+			f.interrupt()
 			continue
 		}
-		s.update(func() {
-			if s.Epoch() != s.epoch || s.Phase() != partition.Running || !f.followsOn(s.owned, b) {
+		f.partners.check(f.index, b.Records)
+		s.of.update(func() {
+			if s.of.Epoch() != s.epoch || s.of.Phase() != partition.Running || !f.followsOn(s.input, b) {
 				return
 			}
-			if s.Fetched(b.Records, b.Next, allowance, now); isFull(s.owned, 1, allowance) && !slices.Contains(f.full, s.owned) {
-				f.full = append(f.full, s.owned)
+			if s.Fetched(b.Records, b.Next, allowance, now); isFull(s.input, 1, allowance) && !slices.Contains(f.full, s.input) {
+				f.full = append(f.full, s.input)
 			}
 		})
 	}
@@ -151,23 +161,27 @@ func (f *fetcher) deliver(ctx context.Context, batches []kafka.Batch) {
 func (f *fetcher) allowance() int { return f.set.maxBytes / max(1, len(f.set.assigned())) }
 
 // followsOn reports whether the log is still the one that the partition has read. It needs the lock.
-func (f *fetcher) followsOn(o *owned, b kafka.Batch) bool {
-	if b.First() < o.Position() {
+func (f *fetcher) followsOn(in *input, b kafka.Batch) bool {
+	if b.First() < in.Position() {
 		f.log.Warn("the log was truncated or recreated; reading it again from the new position",
-			o.fields(zap.Int64("was_at", o.Position()), zap.Int64("offset", b.First()))...)
-		o.rewound = b.First()
-		o.drop()
+			fieldsOf(in.ID, zap.Int64("was_at", in.Position()), zap.Int64("offset", b.First()))...)
+		in.rewound = b.First()
+		in.of.drop()
 		return false
 	}
 	// Most gaps are markers or compaction. Only the log's start tells.
-	f.expired(o, o.Position(), min(b.First(), b.LogStart))
+	f.expired(in, in.Position(), min(b.First(), b.LogStart))
 	return true
 }
 
 // isFull reports whether the backlog has reached that many times its limit. It needs the lock.
-func isFull(o *owned, times, allowance int) bool {
-	held := o.Totals()
-	return held.Backlog >= times*kafka.MaxPollRecords || held.Backlog > 0 && held.BacklogBytes >= times*min(kafka.MaxPollBytes, allowance)
+func isFull(in *input, times, allowance int) bool {
+	records, bytes := in.Backlog()
+	if n := len(in.of.inputs); n > 1 {
+		// Fetchers come to a partition at different times, so one input may have to wait long for another.
+		return records > 0 && bytes >= allowance/(n+1)
+	}
+	return records >= times*kafka.MaxPollRecords || records > 0 && bytes >= times*min(kafka.MaxPollBytes, allowance)
 }
 
 // waitForRoom applies back-pressure, and returns how many records to poll.
@@ -179,16 +193,18 @@ func (f *fetcher) waitForRoom(ctx context.Context) (limit int) {
 	if f.waitForBytes(ctx); len(f.full) == 0 {
 		return kafka.MaxPollRecords
 	}
-	s.changed.await(ctx, patience, func() bool { return !some(f.full, func(o *owned) bool { return o.Totals().Backlog > 0 }) })
+	s.changed.await(ctx, patience, func() bool {
+		return !someInput(f.full, func(in *input) bool { records, _ := in.Backlog(); return records > 0 && in.of.NeedsRoom() })
+	})
 	// While work is waiting for a worker, other partitions' records would help no one.
 	times, allowance := 4, f.allowance()
 	if ctx.Err() == nil && s.pool.spare() {
 		times = 1
 	}
-	f.full = slices.DeleteFunc(f.full, func(o *owned) (settled bool) {
-		o.update(func() {
-			o.stalled = o.stalled || isFull(o, times, allowance)
-			settled = o.stalled || !isFull(o, 1, allowance)
+	f.full = slices.DeleteFunc(f.full, func(in *input) (settled bool) {
+		in.of.update(func() {
+			in.stalled = in.stalled || isFull(in, times, allowance)
+			settled = in.stalled || !isFull(in, 1, allowance)
 		})
 		return settled
 	})
@@ -211,16 +227,16 @@ func (f *fetcher) waitForBytes(ctx context.Context) {
 		return
 	}
 	for _, o := range s.assigned() {
-		var shed bool
+		in, shed := o.inputs[f.index], 0
 		o.update(func() {
-			if shed = o.Totals().Backlog > 0; shed {
-				o.Shed()
-				o.stalled = true
+			if shed, _ = in.Backlog(); shed > 0 {
+				in.Shed()
+				in.stalled = true
 			}
 		})
-		if shed {
-			f.pause(o.id)
-			s.steer.send()
+		if shed > 0 {
+			f.pause(in.ID)
+			f.interrupt()
 		}
 	}
 	f.stuckBytes = s.heldBytes.Load()

@@ -103,8 +103,8 @@ func (l inboxLoader) rewindTo(ctx context.Context, p loading, commit record.Comm
 		from = commit.Offset
 	}
 	p.update(func() {
-		if p.rewound != record.NoOffset {
-			from = min(from, p.rewound)
+		if p.inputs[0].rewound != record.NoOffset {
+			from = min(from, p.inputs[0].rewound)
 		}
 	})
 	if commit.Offset > log.High {

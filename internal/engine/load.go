@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -90,47 +91,70 @@ func (l *loader) fenceAll(ctx context.Context, all []loading) {
 func (l *loader) loadStable(ctx context.Context, all []loading) ([]loading, error) {
 	var ids []record.TopicPartition
 	for _, p := range all {
-		ids = append(ids, p.id)
+		ids = append(ids, p.inputIDs()...)
 	}
-	stable, err := l.member.Committed(ctx, ids)
-	if len(stable) == 0 {
-		return all, err
-	}
+	stable, err := l.member.Committed(ctx, append(ids, l.state.moveMarks()...))
 	commits := map[record.TopicPartition]record.Commit{}
 	for _, c := range stable {
 		commits[c.TopicPartition] = c
 	}
-	for _, p := range all {
-		p.ownership.uncommitted.Store(commits[p.id].Offset == record.NoOffset)
+	if moveErr := l.state.checkMove(commits); moveErr != nil {
+		return all, cmp.Or(err, moveErr)
 	}
-	ids = slices.Collect(maps.Keys(commits))
+	ids = nil
+	for _, p := range all {
+		if hasAll(commits, p.inputIDs()) {
+			ids = append(ids, p.id)
+			p.ownership.uncommitted.Store(commits[p.id].Offset == record.NoOffset)
+		}
+	}
+	if len(ids) == 0 {
+		return all, err
+	}
 	// Taken after the commits, these ends cover all the state that goes with them.
 	changelogs, stateErr := l.state.changelogs(ctx, ids)
 	if len(changelogs) == 0 {
 		return all, stateErr
 	}
-	bounds, err := l.admin.Bounds(ctx, ids)
+	bounds, err := l.admin.Bounds(ctx, l.set.withPartners(ids...))
 	starts, startErr := l.starts(ctx, stable, bounds)
 	if startErr != nil {
 		return all, startErr
 	}
 	return slices.DeleteFunc(all, func(p loading) bool {
-		log, logKnown := bounds[p.id]
-		changes, changesKnown := changelogs[p.id]
-		if logKnown && changesKnown {
-			l.spawn(func() {
-				if !l.inbox.load(p, commits[p.id]) {
-					return
-				}
-				if state, alarms, err := l.state.restore(p, commits[p.id], changes); err == nil {
-					p.update(func() { l.open(p, commits[p.id], log, starts[p.id], state, alarms, changes.High > 0) })
-				} else if p.ownership.working.Err() == nil {
-					l.halt(err)
-				}
-			})
+		changes, known := changelogs[p.id]
+		if known = known && hasAll(bounds, p.inputIDs()); known {
+			var logs []inputLog
+			for _, id := range p.inputIDs() {
+				logs = append(logs, inputLog{commits[id], bounds[id], starts[id]})
+			}
+			l.spawn(func() { l.restore(p, logs, changes) })
 		}
-		return logKnown && changesKnown
+		return known
 	}), errors.Join(stateErr, err)
+}
+
+func hasAll[V any](m map[record.TopicPartition]V, ids []record.TopicPartition) bool {
+	return !slices.ContainsFunc(ids, func(id record.TopicPartition) bool { _, has := m[id]; return !has })
+}
+
+// inputLog is what Kafka has of an input.
+type inputLog struct {
+	commit record.Commit
+	kafka.Bounds
+	// start counts if there is no commit.
+	start int64
+}
+
+func (l *loader) restore(p loading, logs []inputLog, changes store.Changelog) {
+	if !l.inbox.load(p, logs[0].commit) {
+		return
+	}
+	if state, alarms, err := l.state.restore(p, logs, changes); err == nil {
+		p.update(func() { l.open(p, logs, state, alarms, changes.High > 0) })
+	} else if p.ownership.working.Err() == nil {
+		l.halt(err)
+	}
 }
 
 // starts says where to read the partitions that have no commit.
@@ -153,41 +177,60 @@ func (l *loader) starts(ctx context.Context, commits []record.Commit, bounds map
 	return starts, err
 }
 
-// open reconciles the commit with the log as it is now, and starts the partition. It needs the lock.
-func (l *loader) open(p loading, commit record.Commit, log kafka.Bounds, start int64, state store.Store, alarms *partition.Alarms, changed bool) {
+// open starts the partition. It needs the lock.
+func (l *loader) open(p loading, logs []inputLog, state store.Store, alarms *partition.Alarms, changed bool) {
 	if p.own != p.ownership || p.Phase() != partition.Loading {
 		return
 	}
-	book, ours := ledger.Restore(commit.Offset, commit.Metadata)
-	switch {
-	case commit.Offset == record.NoOffset:
-		book = ledger.New(start)
-	case commit.Offset > log.High && p.rewound == record.NoOffset:
-		l.log.Warn("the commit is past the end of the log, which must be new; reading it from the start",
-			p.fields(zap.Int64("commit", commit.Offset), zap.Int64("end", log.High))...)
-		book, ours = ledger.New(log.Low), false
-	case !ours && state != nil && rebuildOf(state).From != commit.Offset:
-		l.log.Warn("the commit was set by another program; the state is not moved with it", p.fields(zap.Int64("commit", commit.Offset))...)
+	start := partition.Start{Alarms: alarms, Now: l.set.clock.Now()}
+	var rebuild changelog.Rebuild
+	if state != nil {
+		stored, _ := state.Get(changelog.RebuildKey)
+		rebuild = changelog.ParseRebuild(stored.Data)
 	}
-	book.Truncate(log.High)
-	if p.rewound != record.NoOffset {
-		book.Truncate(p.rewound)
+	for i, in := range p.inputs {
+		log, commit := logs[i], logs[i].commit
+		span, rebuilt := rebuild.Topics[in.ID.Topic]
+		book, ours := l.reconcile(in, log)
+		switch {
+		case commit.Offset == record.NoOffset && changed:
+			l.log.Warn("the group has state but no commit for this topic, which must be new to it", fieldsOf(in.ID, zap.Int64("from", book.Start()))...)
+		case commit.Offset != record.NoOffset && commit.Offset <= log.High && !ours && state != nil && (!rebuilt || span.From != commit.Offset):
+			l.log.Warn("the commit was set by another program; the state is not moved with it", fieldsOf(in.ID, zap.Int64("commit", commit.Offset))...)
+		}
+		book.Changelog, book.Follows = changed && i == 0, i > 0
+		from := partition.InputStart{Ledger: book, End: log.High}
+		if span.Emitted != nil {
+			from.Emitted, _ = ledger.Restore(span.Emitted.Offset, span.Emitted.Metadata)
+		}
+		start.Inputs, in.low, in.high = append(start.Inputs, from), log.Low, log.High
+		// This also commits a start for a new partition, so that tools can see its lag.
+		start.Unsaved = start.Unsaved || book.Offset() != commit.Offset || book.Metadata() != commit.Metadata
+		p.startUnsaved = p.startUnsaved || commit.Offset == record.NoOffset && !l.set.listener.Start.IsZero()
 	}
-	book.Advance(p.own.floor)
-	l.expired(p.owned, book.Start(), log.Low)
-	book.Changelog = changed
-	book.Advance(log.Low)
-
-	// This also commits a start for a new partition, so that tools can see its lag.
-	unsaved := !ours || book.Offset() != commit.Offset || book.Metadata() != commit.Metadata
-	p.own.store, p.low, p.high = state, log.Low, log.High
-	p.Open(partition.Start{Ledger: book, Unsaved: unsaved, Alarms: alarms, Now: l.set.clock.Now()})
-	if p.startUnsaved = commit.Offset == record.NoOffset && !l.set.listener.Start.IsZero(); p.startUnsaved {
+	p.own.store = state
+	if p.Open(start); p.startUnsaved {
 		l.set.commitSoon()
 	}
 }
 
-func rebuildOf(state store.Store) changelog.Rebuild {
-	stored, _ := state.Get(changelog.RebuildKey)
-	return changelog.ParseRebuild(stored.Data)
+// reconcile fits an input's commit to its log as it is now, and reports whether the commit is our own.
+func (l *loader) reconcile(in *input, log inputLog) (book *ledger.Ledger, ours bool) {
+	book, ours = ledger.Restore(log.commit.Offset, log.commit.Metadata)
+	switch {
+	case log.commit.Offset == record.NoOffset:
+		book = ledger.New(log.start)
+	case log.commit.Offset > log.High && in.rewound == record.NoOffset:
+		l.log.Warn("the commit is past the end of the log, which must be new; reading it from the start",
+			fieldsOf(in.ID, zap.Int64("commit", log.commit.Offset), zap.Int64("end", log.High))...)
+		book = ledger.New(log.Low)
+	}
+	book.Truncate(log.High)
+	if in.rewound != record.NoOffset {
+		book.Truncate(in.rewound)
+	}
+	book.Advance(in.of.own.floor)
+	l.expired(in, book.Start(), log.Low)
+	book.Advance(log.Low)
+	return book, ours
 }

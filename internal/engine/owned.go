@@ -15,7 +15,9 @@ import (
 
 // owned is a partition with what its state machine leaves out: a lock, a clock and contexts.
 type owned struct {
+	// id is that of the first input, which the group has assigned.
 	id       record.TopicPartition
+	inputs   []*input
 	set      *partitions
 	assigned atomic.Bool
 
@@ -27,27 +29,52 @@ type owned struct {
 
 	// queued is set while the partition waits for a worker.
 	queued bool
-	// stalled keeps the partition paused until it is no longer full.
-	stalled bool
-	// behind is set while a parked key is waiting for the rereader.
-	behind bool
 	// startUnsaved keeps it paused until its start is committed, where the next owner would
 	// choose a later one.
 	startUnsaved bool
 	// leaving is set from a revoke or shutdown until the next assignment. gaveUp is set if finished
 	// records have been dropped meanwhile.
 	leaving, gaveUp bool
+	// queries wait for their key's turn to end.
+	queries map[*localQuery]bool
+
+	// stopTimer, unless nil, stops the timer that is set for wakeAt.
+	stopTimer func() bool
+	wakeAt    time.Time
+	published partition.Totals
+}
+
+// input is one of an owned partition's, and is guarded by its lock.
+type input struct {
+	*partition.Input
+	of *owned
+	// index is that of its topic among the partition's, and so of its fetcher.
+	index int
+	// stalled keeps it paused until it is no longer full. wanted is what its fetcher was last told.
+	stalled, wanted bool
+	// behind is set while a parked key is waiting for the rereader.
+	behind bool
 	// rewound, unless NoOffset, is where the log turned out to hold new records.
 	rewound int64
 	// low and high are the last known ends of the log.
 	low, high int64
 	// blocked is set once it has been logged that no more keys can be parked.
 	blocked bool
+}
 
-	// stopTimer, unless nil, stops the timer that is set for wakeAt.
-	stopTimer func() bool
-	wakeAt    time.Time
-	published partition.Totals
+func newOwned(set *partitions, ids []record.TopicPartition) *owned {
+	o := &owned{id: ids[0], set: set, Partition: partition.New(set.listener, ids...), leaving: true, queries: map[*localQuery]bool{}}
+	for i, in := range o.Inputs() {
+		o.inputs = append(o.inputs, &input{Input: in, of: o, index: i})
+	}
+	return o
+}
+
+func (o *owned) inputIDs() (ids []record.TopicPartition) {
+	for _, in := range o.inputs {
+		ids = append(ids, in.ID)
+	}
+	return ids
 }
 
 // ownership lasts from a partition's loading until it is dropped.
@@ -70,20 +97,16 @@ type ownership struct {
 func (o *owned) update(change func()) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	wanted := o.wantsRecords()
 	change()
 	o.publish()
 	o.offer()
-	if o.wantsRecords() != wanted {
-		o.set.steer.send()
-	}
 	o.set.changed.send()
 }
 
 // The methods below need the lock.
 
-func (o *owned) wantsRecords() bool {
-	return o.Phase() == partition.Running && !o.stalled && !o.startUnsaved
+func (in *input) wantsRecords() bool {
+	return in.of.Phase() == partition.Running && !in.stalled && !in.of.startUnsaved
 }
 
 func (o *owned) load(ctx context.Context) *ownership {
@@ -108,7 +131,7 @@ func (o *owned) drop() {
 		o.gaveUp = o.gaveUp || o.leaving && o.Unsaved()
 		o.Drop()
 		o.own.release()
-		o.own, o.stalled, o.startUnsaved = nil, false, false
+		o.own, o.startUnsaved = nil, false
 		o.clearTimer()
 		o.set.dropped.send()
 	}
@@ -128,6 +151,12 @@ func (o *owned) publish() {
 	if at := o.WakeAt(); !at.IsZero() && (o.stopTimer == nil || at.Before(o.wakeAt)) {
 		o.setTimer()
 	}
+	if o.WantsEnds() {
+		o.set.endsWanted.send()
+	}
+	for q := range o.queries {
+		q.try(o)
+	}
 	const step = 32
 	s, now, was := o.set, o.Totals(), &o.published
 	n, bytes := now.InFlight-was.InFlight, now.InFlightBytes+now.BacklogBytes-was.InFlightBytes
@@ -140,17 +169,9 @@ func (o *owned) publish() {
 	if now.Backlog == 0 && was.Backlog > 0 {
 		s.changed.send()
 	}
-	if was.Backlog = now.Backlog; o.stalled && !o.Full() {
-		o.stalled = false
-		s.steer.send()
-	}
-	if parked, _ := o.Parked(); parked > 0 || o.behind {
-		_, behind, room := o.Behind()
-		if behind && room && !o.behind {
-			s.reread.send()
-			s.rereading.send()
-		}
-		o.behind = behind && room
+	was.Backlog = now.Backlog
+	for _, in := range o.inputs {
+		in.publish()
 	}
 	if n := now.Effects - was.Effects; n != 0 {
 		s.effects.Add(int64(n))
@@ -161,6 +182,22 @@ func (o *owned) publish() {
 			// Without a transaction to wait for, emits leave at once.
 			s.commitNow.send()
 		}
+	}
+}
+
+func (in *input) publish() {
+	s := in.of.set
+	if in.stalled = in.stalled && in.Full(); in.wantsRecords() != in.wanted {
+		in.wanted = !in.wanted
+		s.steer[in.index].send()
+	}
+	if parked, _ := in.Parked(); parked > 0 || in.behind {
+		_, behind, room := in.Behind()
+		if behind && room && !in.behind {
+			s.reread.send()
+			s.rereading.send()
+		}
+		in.behind = behind && room
 	}
 }
 
@@ -182,6 +219,8 @@ func (o *owned) clearTimer() {
 	}
 }
 
-func (o *owned) fields(more ...zap.Field) []zap.Field {
-	return append([]zap.Field{zap.String("topic", o.id.Topic), zap.Int32("partition", o.id.Partition)}, more...)
+func (o *owned) fields(more ...zap.Field) []zap.Field { return fieldsOf(o.id, more...) }
+
+func fieldsOf(id record.TopicPartition, more ...zap.Field) []zap.Field {
+	return append([]zap.Field{zap.String("topic", id.Topic), zap.Int32("partition", id.Partition)}, more...)
 }

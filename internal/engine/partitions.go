@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 
 	"github.com/headwater/headwater/internal/clock"
-	"github.com/headwater/headwater/internal/engine/partition"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
 )
@@ -19,13 +18,17 @@ const maxEffects = 50_000
 // to one reaches the engine's parts.
 type partitions struct {
 	listener *plan.Listener
-	clock    clock.Clock
+	// joined has the full names of the topics whose partitions go together, if any do.
+	joined []string
+	clock  clock.Clock
 	// maxBytes bounds the records in flight, and again their effects.
 	maxBytes int
 	pool     *pool
 
-	// steer tells the fetcher that a partition wants starting or pausing.
-	steer interrupt
+	// steer tells each fetcher that an input wants starting or pausing.
+	steer []interrupt
+	// endsWanted tells that an alarm waits to hear where the logs end.
+	endsWanted signal
 	// reread tells the rereader that a parked key may want records.
 	reread signal
 	// rereading ends the rereader's poll for the same reason.
@@ -50,9 +53,9 @@ type partitions struct {
 	current []*owned
 }
 
-func newPartitions(l *plan.Listener, s Settings) *partitions {
+func newPartitions(l *plan.Listener, joined []string, s Settings) *partitions {
 	set := &partitions{
-		listener: l, clock: s.Clock, maxBytes: s.MaxInFlightBytes,
+		listener: l, joined: joined, clock: s.Clock, maxBytes: s.MaxInFlightBytes, steer: make([]interrupt, max(1, len(joined))), endsWanted: make(signal, 1),
 		reread: make(signal, 1), commitNow: make(signal, 1), dropped: make(signal, 1), known: map[record.TopicPartition]*owned{},
 	}
 	set.pool = newPool(set)
@@ -85,7 +88,7 @@ func (s *partitions) assign(ids []record.TopicPartition) {
 	s.mu.Lock()
 	for _, id := range ids {
 		if s.known[id] == nil {
-			s.known[id] = &owned{id: id, set: s, Partition: partition.New(id, s.listener), leaving: true}
+			s.known[id] = newOwned(s, s.withPartners(id))
 		}
 		if o := s.known[id]; !o.assigned.Swap(true) {
 			added = append(added, o)
@@ -93,9 +96,43 @@ func (s *partitions) assign(ids []record.TopicPartition) {
 	}
 	s.current = slices.SortedFunc(slices.Values(slices.Concat(s.current, added)), func(a, b *owned) int { return compare(a.id, b.id) })
 	s.mu.Unlock()
-	each(added, func(o *owned) { o.leaving, o.gaveUp, o.rewound, o.high = false, false, record.NoOffset, -1 })
+	each(added, func(o *owned) {
+		o.leaving, o.gaveUp = false, false
+		for _, in := range o.inputs {
+			in.rewound, in.high = record.NoOffset, -1
+		}
+	})
 	s.dropped.send()
 	s.commitNow.send()
+}
+
+// withPartners returns the inputs of the partitions that the group knows by those ids.
+func (s *partitions) withPartners(ids ...record.TopicPartition) (all []record.TopicPartition) {
+	if len(s.joined) == 0 {
+		return slices.Clone(ids)
+	}
+	for _, topic := range s.joined {
+		for _, id := range ids {
+			all = append(all, record.TopicPartition{Topic: topic, Partition: id.Partition})
+		}
+	}
+	return all
+}
+
+// leader returns the id by which the group knows an input's partition.
+func (s *partitions) leader(id record.TopicPartition) record.TopicPartition {
+	if slices.Contains(s.joined, id.Topic) {
+		id.Topic = s.joined[0]
+	}
+	return id
+}
+
+// input is nil unless it is assigned.
+func (s *partitions) input(id record.TopicPartition) *input {
+	for _, o := range s.find([]record.TopicPartition{s.leader(id)}) {
+		return o.inputs[max(0, slices.Index(s.joined, id.Topic))]
+	}
+	return nil
 }
 
 // find leaves out those that are not assigned.
@@ -152,10 +189,11 @@ func each(all []*owned, visit func(*owned)) {
 	some(all, func(o *owned) bool { visit(o); return false })
 }
 
-func idsOf(all []*owned) []record.TopicPartition {
-	ids := make([]record.TopicPartition, len(all))
-	for i, o := range all {
-		ids[i] = o.id
-	}
-	return ids
+// someInput is [some] for inputs.
+func someInput(all []*input, is func(*input) bool) bool {
+	return slices.ContainsFunc(all, func(in *input) bool {
+		in.of.mu.Lock()
+		defer in.of.mu.Unlock()
+		return is(in)
+	})
 }

@@ -65,14 +65,16 @@ func (e *Engine) OwnReport() Report { return e.reportOver(nil, nil) }
 func (e *Engine) reportOver(group []PartitionReport, unreachable error) Report {
 	r := Report{Listener: e.listener, Partitions: group, Unreachable: unreachable}
 	each(e.set.assigned(), func(o *owned) {
-		i := slices.IndexFunc(r.Partitions, func(other PartitionReport) bool { return other.TopicPartition == o.id })
-		if i < 0 {
-			i, r.Partitions = len(r.Partitions), append(r.Partitions, PartitionReport{TopicPartition: o.id, Lag: -1})
-		}
-		own := &r.Partitions[i]
-		own.Owner, own.State = e.clientID(), o.status()
-		if o.Phase() == partition.Loading {
-			own.Restored = float64(o.own.restored.Load()) / 1000
+		for _, in := range o.inputs {
+			i := slices.IndexFunc(r.Partitions, func(other PartitionReport) bool { return other.TopicPartition == in.ID })
+			if i < 0 {
+				i, r.Partitions = len(r.Partitions), append(r.Partitions, PartitionReport{TopicPartition: in.ID, Lag: -1})
+			}
+			own := &r.Partitions[i]
+			own.Owner, own.State = e.clientID(), in.status()
+			if o.Phase() == partition.Loading {
+				own.Restored = float64(o.own.restored.Load()) / 1000
+			}
 		}
 	})
 	slices.SortFunc(r.Partitions, func(a, b PartitionReport) int { return compare(a.TopicPartition, b.TopicPartition) })
@@ -84,13 +86,13 @@ func compare(a, b record.TopicPartition) int {
 	return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
 }
 
-func (o *owned) status() string {
-	switch {
+func (in *input) status() string {
+	switch o := in.of; {
 	case o.leaving:
 		return "leaving"
 	case o.Phase() != partition.Running:
 		return "loading"
-	case o.stalled:
+	case in.stalled:
 		return "paused"
 	}
 	return "running"
@@ -105,7 +107,7 @@ func (e *Engine) groupPartitions(ctx context.Context) (all []PartitionReport, er
 	commits, commitsErr := e.cluster.Admin.Commits(ctx, e.group, ids)
 	bounds, boundsErr := e.cluster.Admin.Bounds(ctx, ids)
 	for _, id := range ids {
-		p := PartitionReport{TopicPartition: id, Owner: owners[id], Lag: -1}
+		p := PartitionReport{TopicPartition: id, Owner: owners[e.set.leader(id)], Lag: -1}
 		if b, known := bounds[id]; known && commitsErr == nil {
 			p.Lag = max(0, b.High-max(b.Low, commits[id]))
 		}
@@ -116,10 +118,10 @@ func (e *Engine) groupPartitions(ctx context.Context) (all []PartitionReport, er
 
 // DeadLetter gives up on a record that is waiting after a failure, and reports whether there is one.
 func (e *Engine) DeadLetter(id record.TopicPartition, offset int64) (found bool) {
-	for _, o := range e.set.find([]record.TopicPartition{id}) {
-		o.update(func() {
-			if found = o.GiveUp(offset); found {
-				e.log.Warn("dead-lettering a record at an operator's word", o.fields(zap.Int64("offset", offset))...)
+	if in := e.set.input(id); in != nil {
+		in.of.update(func() {
+			if found = in.GiveUp(offset); found {
+				e.log.Warn("dead-lettering a record at an operator's word", fieldsOf(id, zap.Int64("offset", offset))...)
 			}
 		})
 	}

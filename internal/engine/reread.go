@@ -53,57 +53,59 @@ func (r *rereader) run(ctx context.Context) (err error) {
 
 func (r *rereader) steer() (err error) {
 	for _, o := range r.set.all() {
-		if err == nil {
-			err = r.steerOne(o)
+		for _, in := range o.inputs {
+			if err == nil {
+				err = r.steerOne(in)
+			}
 		}
 	}
 	return err
 }
 
 // steerOne has a partition read from where its keys need it, or not at all.
-func (r *rereader) steerOne(o *owned) (err error) {
-	o.mu.Lock()
-	from, behind, room := o.Behind()
-	wanted := cursor{started{o, o.Epoch()}, from}
-	o.mu.Unlock()
-	switch c, needed := r.cursors[o.id], behind && room; {
+func (r *rereader) steerOne(in *input) (err error) {
+	in.of.mu.Lock()
+	from, behind, room := in.Behind()
+	wanted := cursor{started{in, in.of.Epoch()}, from}
+	in.of.mu.Unlock()
+	switch c, needed := r.cursors[in.ID], behind && room; {
 	case needed && (c == nil || *c != wanted):
 		if r.reader == nil {
-			if r.reader, err = r.connect(o.id.Topic); err != nil {
+			if r.reader, err = r.connect(in.ID.Topic); err != nil {
 				return err
 			}
 		}
-		r.cursors[o.id] = &wanted
-		r.reader.Start(o.id, from)
+		r.cursors[in.ID] = &wanted
+		r.reader.Start(in.ID, from)
 	case !needed && c != nil:
-		delete(r.cursors, o.id)
-		r.reader.Pause(o.id)
+		delete(r.cursors, in.ID)
+		r.reader.Pause(in.ID)
 	}
 	return nil
 }
 
 func (r *rereader) poll(ctx context.Context) error {
 	batches, err := r.reader.Poll(ctx, kafka.MaxPollRecords)
-	var read []*owned
+	var read []*input
 	for _, b := range batches {
 		c := r.cursors[b.TopicPartition]
 		if c == nil {
 			continue
 		}
-		c.update(func() {
-			if c.Epoch() == c.epoch && c.Phase() == partition.Running {
-				r.expired(c.owned, c.position, min(b.First(), b.LogStart))
+		c.of.update(func() {
+			if c.of.Epoch() == c.epoch && c.of.Phase() == partition.Running {
+				r.expired(c.input, c.position, min(b.First(), b.LogStart))
 				c.Reread(b.Records, c.position, b.Next)
 			}
 		})
-		c.position, read = b.Next, append(read, c.owned)
+		c.position, read = b.Next, append(read, c.input)
 	}
 	// As with fetching, a short wait is cheaper than a pause.
 	r.set.changed.await(context.WithoutCancel(ctx), patience, func() bool {
-		return !some(read, func(o *owned) bool { _, behind, room := o.Behind(); return behind && !room })
+		return !someInput(read, func(in *input) bool { _, behind, room := in.Behind(); return behind && !room })
 	})
-	for _, o := range read {
-		err = cmp.Or(err, r.steerOne(o))
+	for _, in := range read {
+		err = cmp.Or(err, r.steerOne(in))
 	}
 	return err
 }

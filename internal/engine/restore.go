@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/time/rate"
 
 	"github.com/headwater/headwater/internal/engine/ledger"
 	"github.com/headwater/headwater/internal/engine/partition"
@@ -40,12 +41,24 @@ type restorer struct {
 	spawn func(func())
 }
 
+// reportLoss returns what hears of a store's entries that have lost a field as they were read.
+func (r reporter) reportLoss(name string) func(error) {
+	log := rate.Sometimes{Interval: time.Minute}
+	return func(err error) {
+		r.metrics.Lossy.Inc()
+		log.Do(func() {
+			r.log.Warn("stored state has a field that its Go type lacks, which is lost when the entry is next written; declare a state.Upgrade, or state.Strict to refuse it",
+				zap.String("state", name), zap.Error(err))
+		})
+	}
+}
+
 // openStores returns the provider of a listener's state.
 func openStores(l *plan.Listener, s Settings, topic *record.Topic, r reporter) (store.Provider, error) {
 	if l.Disk == nil {
 		decoders := store.InMemory{}
-		for _, declared := range l.Stores {
-			decoders[declared.Name] = declared.Decode
+		for i, declared := range l.Stores {
+			decoders[declared.Name] = l.Codecs[i].Check
 		}
 		return decoders, nil
 	}
@@ -99,11 +112,14 @@ func (r *restorer) changelogs(ctx context.Context, ids []record.TopicPartition) 
 }
 
 // restore returns no alarms for a listener without windows or timers.
-func (r *restorer) restore(p loading, commit record.Commit, log store.Changelog) (state store.Store, alarms *partition.Alarms, err error) {
+func (r *restorer) restore(p loading, logs []inputLog, log store.Changelog) (state store.Store, alarms *partition.Alarms, err error) {
 	if r == nil {
 		return nil, nil, nil
 	}
-	start, from := time.Now(), r.changelogOf(p.id)
+	start, from, commit := time.Now(), r.changelogOf(p.id), logs[0].commit
+	if err := r.checkLeader(logs, log); err != nil {
+		return nil, nil, err
+	}
 	if book, _ := ledger.Restore(commit.Offset, commit.Metadata); book.Changelog && log.High == 0 {
 		return nil, nil, r.lost(fmt.Sprintf("%s is empty, although the commit of %s says that it had state", from, p.id))
 	}
@@ -124,6 +140,44 @@ func (r *restorer) restore(p loading, commit record.Commit, log store.Changelog)
 	r.log.Debug("state restored", p.fields(zap.Duration("took", time.Since(start)))...)
 	return state, alarms, nil
 }
+
+// checkLeader refuses a new first topic. During a rolling update the group would share out both
+// the old one and the new, and two replicas would own the same state.
+func (r *restorer) checkLeader(logs []inputLog, changes store.Changelog) error {
+	for i, log := range logs {
+		book, ours := ledger.Restore(log.commit.Offset, log.commit.Metadata)
+		if i > 0 && ours && !book.Follows && changes.High > 0 {
+			return fmt.Errorf("the state of group %s is shared out by topic %s, which must stay first in listener.Topics; name new topics after it", r.group, log.commit.Topic)
+		}
+	}
+	if book, _ := ledger.Restore(logs[0].commit.Offset, logs[0].commit.Metadata); book.Follows {
+		return fmt.Errorf("the state of group %s is shared out by another topic than %s, which must stay first in listener.Topics; "+
+			"to do without it, stop all replicas and run `headwater seek %s --to committed --keep-state`", r.group, r.source.Name, r.localGroup())
+	}
+	return nil
+}
+
+// moveMarks names the commit that `headwater state repartition` leaves until it has finished.
+func (r *restorer) moveMarks() []record.TopicPartition {
+	if r == nil {
+		return nil
+	}
+	return []record.TopicPartition{{Topic: r.topic.Name}}
+}
+
+func (r *restorer) checkMove(commits map[record.TopicPartition]record.Commit) error {
+	for _, id := range r.moveMarks() {
+		if mark, known := commits[id]; !known {
+			return errors.New("the group's commits are not known yet")
+		} else if mark.Metadata == changelog.Moving {
+			return fmt.Errorf("the state of group %s is being moved to more partitions, so %w; run `headwater state repartition %s` again if it was interrupted",
+				r.group, cluster.ErrPartitionCount, r.localGroup())
+		}
+	}
+	return nil
+}
+
+func (r *restorer) localGroup() string { return strings.TrimPrefix(r.group, r.cluster.Prefix) }
 
 // read opens the partition's store for as long as it is owned, and adds what it lacks of the changelog.
 func (r *restorer) read(p loading, log store.Changelog) (_ store.Store, empty bool, _ error) {
@@ -158,9 +212,8 @@ func (r *restorer) read(p loading, log store.Changelog) (_ store.Store, empty bo
 }
 
 func (r *restorer) lost(evidence string) error {
-	group := strings.TrimPrefix(r.group, r.cluster.Prefix)
 	return fmt.Errorf("%s: the changelog was deleted or recreated, and the state with it; to build it again, run "+
-		"`headwater seek %s --to earliest --reset-state`; to go on without it, seek with --keep-state", evidence, group)
+		"`headwater seek %s --to earliest --reset-state`; to go on without it, seek with --keep-state", evidence, r.localGroup())
 }
 
 // watch ends the listener if its changelog is replaced under it, and holds its handlers back while

@@ -63,6 +63,9 @@ func (r *rig) start(l plan.Listener, handler func(context.Context, *record.Recor
 		l.Topics = []string{"a", "b"}
 	}
 	l.Router = plan.Router{Fallback: h, Handlers: []*plan.Handler{h}}
+	for range l.Stores {
+		l.Codecs = append(l.Codecs, new(plan.Codec))
+	}
 	clusters, err := r.prepare(&l)
 	if err != nil {
 		r.t.Fatal(err)

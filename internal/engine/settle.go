@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/headwater/headwater/internal/engine/partition"
@@ -29,7 +30,7 @@ func (e *Engine) Settle(ctx context.Context) (progress uint64, _ error) {
 func (e *Engine) settled(ctx context.Context) (settled bool, progress uint64) {
 	ids, complete, err := e.topics.partitions(ctx)
 	all := e.set.find(ids)
-	if err != nil || !complete || len(all) < len(ids) {
+	if err != nil || !complete || len(all)*len(e.set.steer) < len(ids) {
 		e.topics.lookNow.send()
 		return false, 0
 	} else if len(all) == 0 {
@@ -37,18 +38,17 @@ func (e *Engine) settled(ctx context.Context) (settled bool, progress uint64) {
 	}
 	bounds, err := e.cluster.Admin.Bounds(ctx, ids)
 	settled = err == nil && (e.listener.Positioned == nil || e.positioned.Load()) && !some(all, func(o *owned) bool {
-		_, version := o.Saved()
-		progress += version
-		if o.Phase() != partition.Running || o.Busy() || o.Ready() && !e.listener.Switch.Paused() {
-			return true
-		}
-		if _, behind, room := o.Behind(); behind && room {
+		progress += o.Saved()
+		if o.Phase() != partition.Running || o.Busy() || o.WantsEnds() || o.Ready() && !e.listener.Switch.Paused() {
 			return true
 		}
 		if o.Unsaved() {
 			e.set.commitSoon()
 		}
-		return o.Unsaved() || o.Position() < bounds[o.id].High && !o.stalled
+		return o.Unsaved() || slices.ContainsFunc(o.inputs, func(in *input) bool {
+			_, behind, room := in.Behind()
+			return behind && room || in.Position() < bounds[in.ID].High && !in.stalled
+		})
 	})
 	return settled, progress
 }

@@ -4,9 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"time"
-
-	"go.uber.org/zap"
 
 	"github.com/headwater/headwater/internal/engine/partition"
 	"github.com/headwater/headwater/internal/observe/metrics"
@@ -44,12 +41,19 @@ func (e *Engine) watchPositions(ctx context.Context) {
 // not count: restarting would not help.
 func (e *Engine) Live() error {
 	switch {
-	case e.polling.overdue():
+	case e.pollingOverdue():
 		return fmt.Errorf("listener %s: the poll loop is stuck", e.listener.Group)
 	case e.committing.overdue():
 		return fmt.Errorf("listener %s: the committer is stuck", e.listener.Group)
 	}
 	return nil
+}
+
+func (e *Engine) pollingOverdue() (overdue bool) {
+	for i := range e.polling {
+		overdue = overdue || e.polling[i].overdue()
+	}
+	return overdue
 }
 
 func (e *Engine) snapshot() metrics.Snapshot {
@@ -58,51 +62,24 @@ func (e *Engine) snapshot() metrics.Snapshot {
 		if s.BusyWorkers += len(o.Running()); !o.assigned.Load() {
 			return
 		}
-		status := metrics.Partition{TopicPartition: o.id, Lag: -1, Loading: o.Phase() < partition.Running || o.high < 0, Paused: o.stalled}
-		if held := o.Totals(); !status.Loading {
-			saved, _ := o.Saved()
-			status.Lag = max(o.high, o.Position(), saved) - saved
-			if status.Parked, status.Blocked = o.Parked(); status.Parked > 0 {
-				status.Retained = max(0, saved-o.low)
-			}
-			s.InFlight += held.InFlight + held.Backlog
-			s.InFlightBytes += held.InFlightBytes + held.BacklogBytes
-			for range o.Waiting() {
-				s.Retrying++
-			}
+		held := o.Totals()
+		s.InFlight += held.InFlight + held.Backlog
+		s.InFlightBytes += held.InFlightBytes + held.BacklogBytes
+		for range o.Waiting() {
+			s.Retrying++
 		}
-		s.Partitions = append(s.Partitions, status)
+		for _, in := range o.inputs {
+			status := metrics.Partition{TopicPartition: in.ID, Lag: -1, Loading: o.Phase() < partition.Running || in.high < 0, Paused: in.stalled}
+			if !status.Loading {
+				status.Lag = max(in.high, in.Position(), in.Saved()) - in.Saved()
+				if status.Parked, status.Blocked = in.Parked(); status.Parked > 0 {
+					status.Retained = max(0, in.Saved()-in.low)
+				}
+			}
+			s.Partitions = append(s.Partitions, status)
+		}
 	})
 	return s
-}
-
-// notice needs the lock.
-func (e *Engine) notice(o *owned) {
-	o.Notice(time.Now())
-	parked, blocked := o.Parked()
-	if blocked && !o.blocked {
-		e.log.Error("the partition waits: no more of its stuck keys can be parked", o.fields(zap.Int("parked_keys", parked))...)
-	}
-	o.blocked = blocked
-}
-
-// watchEnds keeps the lag true. Fetches would not do: a paused partition, whose lag matters
-// most, has none. It also notes since when handlers run, which saves a clock for each record.
-func (e *Engine) watchEnds(ctx context.Context) {
-	for pause(ctx, 2*time.Second) {
-		for _, o := range e.set.all() {
-			o.update(func() { e.notice(o) })
-		}
-		if all := e.set.assigned(); len(all) > 0 {
-			// On an error the last known ends stay, and the clients log the outage.
-			bounds, _ := e.cluster.Admin.Bounds(ctx, idsOf(all))
-			each(all, func(o *owned) {
-				if b, known := bounds[o.id]; known && o.Phase() == partition.Running {
-					o.low, o.high = b.Low, b.High
-				}
-			})
-		}
-	}
 }
 
 // Group is the listener's, as declared.

@@ -11,11 +11,11 @@ import (
 
 func TestLivenessFailsOnceALoopMissesItsPromise(t *testing.T) {
 	for want, watchdogOf := range map[string]func(*Engine) *watchdog{
-		"poll loop is stuck": func(e *Engine) *watchdog { return &e.polling },
+		"poll loop is stuck": func(e *Engine) *watchdog { return &e.polling[0] },
 		"committer is stuck": func(e *Engine) *watchdog { return &e.committing },
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			e := &Engine{listener: &plan.Listener{Group: "g"}}
+			e := &Engine{listener: &plan.Listener{Group: "g"}, polling: make([]watchdog, 1)}
 			watchdogOf(e).expect(time.Minute)
 			time.Sleep(59 * time.Second)
 			if err := e.Live(); err != nil {

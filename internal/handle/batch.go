@@ -60,7 +60,7 @@ func (d *Dispatcher) gather(ctx context.Context, tasks []*Task, h *plan.Handler,
 	for _, t := range tasks {
 		// Records that have failed are retried by themselves, so that they cannot take new ones
 		// down with them. State belongs to one key.
-		if t.timing != nil && t.timing.tick || t.cause != nil || t.tried() != first.tried() || d.untilDue(t) > 0 ||
+		if t.timing != nil && t.timing.tick || t.cause != nil || t.tried() != first.tried() || t.Replayed != first.Replayed || d.untilDue(t) > 0 ||
 			d.Changelog != nil && !sameKey(t.Record.Key, first.Record.Key) {
 			return batch, false
 		}
@@ -72,7 +72,7 @@ func (d *Dispatcher) gather(ctx context.Context, tasks []*Task, h *plan.Handler,
 		if size += len(t.Record.Key) + len(t.Record.Value); other != h || len(batch) > 0 && size > h.Batch.Bytes {
 			return batch, false
 		}
-		if batch = append(batch, t); len(batch) == first.batchLimit {
+		if batch = append(batch, t); len(batch) == first.batchLimit || len(batch) == h.Batch.Records {
 			return batch, false
 		}
 	}

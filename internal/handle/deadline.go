@@ -1,6 +1,7 @@
 package handle
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -24,7 +25,7 @@ func (d *Dispatcher) catchUp(ctx context.Context, t *Task, state store.Store) (_
 		event = *t.timing.event
 	}
 	result, ok := d.maintain(ctx, t, call.Turn{Store: state, Moment: new(call.Moment)}, func(c *call.Call) error {
-		due = timeline.Look(c, event, t.timing.until)
+		due = timeline.Look(c, event, t.Horizon)
 		return nil
 	})
 	if !ok {
@@ -36,11 +37,15 @@ func (d *Dispatcher) catchUp(ctx context.Context, t *Task, state store.Store) (_
 	if t.timing.firing == nil {
 		r := standIn(t.Record.TopicPartition, t.Record.Key)
 		r.Value, r.Headers = due.Entry, []record.Header{{Name: deadletter.StateHeader, Value: []byte(due.Store)}}
-		t.timing.firing = &Task{Record: r, timing: new(timing)}
+		t.timing.firing = &Task{Record: r, Replayed: due.Replayed, timing: new(timing)}
+		if !due.Wall {
+			t.timing.firing.Replayed = *cmp.Or(t.timing.muted, &t.Replayed)
+		}
 	}
 	result, moment := d.fire(ctx, t.timing.firing, due, state)
 	if moment != nil {
-		t.timing.firing = nil
+		// The windows that a deadline on the wall clock has closed emit only if it does.
+		t.timing.muted, t.timing.firing = &t.timing.firing.Replayed, nil
 		if wake := wakeOf(moment); wake != nil && !wake.Equal(timeline.AtOnce) {
 			result.Wake = wake
 		}
@@ -58,12 +63,12 @@ func (d *Dispatcher) fire(ctx context.Context, t *Task, due timeline.Due, state 
 		letter = d.deadLetter(ctx, t)
 	case h != nil && due.Handle && due.Entry != nil:
 		moment := new(call.Moment)
-		result, succeeded := d.attempt(ctx, t, h, preceded(h, remove), call.Turn{Store: state, Moment: moment})
+		result, succeeded := d.attempt(ctx, t, h, preceded(h, remove), call.Turn{Store: state, Moment: moment, Replayed: t.Replayed})
 		if d.countLate(t, moment); succeeded {
 			return result, moment
 		}
 		letter = result
-	case due.Store != timeline.Forgetting && !slices.ContainsFunc(d.Listener.Stores, func(s *plan.Store) bool { return s.Name == due.Store }):
+	case due.Store != timeline.Forgetting && due.Store != timeline.Idling && !slices.ContainsFunc(d.Listener.Stores, func(s *plan.Store) bool { return s.Name == due.Store }):
 		d.Log.Warn("a window or timer came due in state that is no longer declared; its entry is left alone",
 			append(call.Fields(t.Record), zap.String("state", due.Store))...)
 		remove = func(c *call.Call) error { return timeline.Cancel(c, *due.Deadline) }

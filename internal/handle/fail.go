@@ -105,6 +105,10 @@ func (d *Dispatcher) giveUp(ctx context.Context, t *Task, cause *failure.Error) 
 
 // deadLetter finishes the record with its dead letter as its only effect.
 func (d *Dispatcher) deadLetter(ctx context.Context, t *Task) (result Result) {
+	if t.Replayed {
+		t.Finished = true
+		return Result{}
+	}
 	forms := deadletter.Forms(t.Record, d.Exit(d.Listener.DeadLetters(t.Record.Topic)), d.group, t.cause)
 	if forms[0].Check() == nil {
 		result.Effects = forms[:1]

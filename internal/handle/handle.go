@@ -82,7 +82,7 @@ func (d *Dispatcher) Attempt(ctx context.Context, tasks []*Task, state store.Sto
 	if h == nil {
 		return result
 	}
-	turn := call.Turn{Store: state}
+	turn := call.Turn{Store: state, Replayed: t.Replayed}
 	if d.timed {
 		if result, busy := d.reachEventTime(ctx, t, h, state); busy {
 			return result

@@ -25,7 +25,7 @@ func (d *Dispatcher) route(ctx context.Context, t *Task) (*plan.Handler, Result)
 	h := d.replayed(t.Record)
 	if h == nil {
 		var err error
-		if h, err = d.Listener.Router.Route(t.Record); err != nil {
+		if h, err = d.routerOf(t.Record).Route(t.Record); err != nil {
 			return nil, d.unrouted(ctx, t, failure.Of(err))
 		} else if h == nil {
 			return nil, d.skip(t)
@@ -41,6 +41,13 @@ func (d *Dispatcher) route(ctx context.Context, t *Task) (*plan.Handler, Result)
 	}
 	t.handler = h
 	return h, Result{}
+}
+
+func (d *Dispatcher) routerOf(r *record.Record) *plan.Router {
+	if len(d.Listener.Router.ByTopic) == 0 {
+		return &d.Listener.Router
+	}
+	return d.Listener.Router.Of(d.Listener.Origin(r.Topic))
 }
 
 // unrouted gives up on a record that has found no handler, unless its type may be found later.
@@ -89,6 +96,6 @@ func repeatsRebuilt(r *record.Record, state store.Store) bool {
 	}
 	// If the disk fails, the partition is dropped with all that it has done.
 	stored, _ := state.Get(changelog.RebuildKey)
-	rebuild := changelog.ParseRebuild(stored.Data)
+	rebuild := changelog.ParseRebuild(stored.Data).Topics[r.Topic]
 	return r.Offset < rebuild.Until && (r.Header(deadletter.StateHeader) != nil || !deadletter.FirstTimestamp(r).Before(rebuild.Since))
 }

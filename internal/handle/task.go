@@ -16,6 +16,10 @@ type Task struct {
 	Record *record.Record
 	// Since is when the record began to wait for its batch. Zero ends that wait.
 	Since time.Time
+	// Horizon is the time up to which the key's wall-clock timers fire before the task.
+	Horizon time.Time
+	// Replayed is set if the task is handled again to rebuild state, and must not emit again.
+	Replayed bool
 	// Finished is set once the task needs no further turn.
 	Finished bool
 

@@ -16,15 +16,15 @@ import (
 type timing struct {
 	// tick is set if no record is behind the task.
 	tick bool
-	// The deadlines to fire are those in stream time up to event, if the record has
-	// one, and those on the wall clock up to until.
+	// event, if the record has one, is the stream time up to which deadlines fire.
 	event *time.Time
-	until time.Time
 	// known is set once the event time has been looked for, and caughtUp once no deadline is
 	// left before it.
 	known, caughtUp bool
 	// firing is what has happened to the deadline in hand, if any.
 	firing *Task
+	// muted, unless nil, says whether the last one to fire was replayed.
+	muted *bool
 	// late is set once the record has been counted as that.
 	late bool
 }
@@ -32,14 +32,14 @@ type timing struct {
 // Tick returns a task that fires a key's deadlines, one in each turn: those that its
 // stream time has reached, and those on the wall clock up to until.
 func Tick(tp record.TopicPartition, key []byte, until time.Time) Task {
-	return Task{Record: standIn(tp, key), timing: &timing{tick: true, until: until}}
+	return Task{Record: standIn(tp, key), Horizon: until, timing: &timing{tick: true}}
 }
 
 func standIn(tp record.TopicPartition, key []byte) *record.Record {
 	return &record.Record{TopicPartition: tp, Offset: record.NoOffset, Key: key}
 }
 
-// reachEventTime fires the deadlines up to a record's event time and up to now, and is busy until
+// reachEventTime fires the deadlines up to a record's event time and its horizon, and is busy until
 // the record may be handled. In the other order it could cancel the very timeout that it has overrun.
 func (d *Dispatcher) reachEventTime(ctx context.Context, t *Task, h *plan.Handler, state store.Store) (_ Result, busy bool) {
 	if t.timing == nil {
@@ -50,7 +50,7 @@ func (d *Dispatcher) reachEventTime(ctx context.Context, t *Task, h *plan.Handle
 		if failed != nil {
 			return d.fail(ctx, t, h, failed, 0), true
 		}
-		t.timing.known, t.timing.event, t.timing.until = true, event, d.Clock.Now()
+		t.timing.known, t.timing.event = true, event
 		t.timing.caughtUp = t.timing.caughtUp && event == nil
 	}
 	if !t.timing.caughtUp {

@@ -21,6 +21,8 @@ type Config struct {
 	// Logins is nil where any refusal of the credentials is fatal.
 	Logins *Logins
 	Log    *zap.Logger
+	// Tailing has a reader wait for records as long as a member does. Otherwise it expects a backlog.
+	Tailing bool
 }
 
 // Token is an OAuth bearer token.
@@ -48,6 +50,12 @@ func (c Config) As(clientID string) Config {
 		c.Properties = maps.Clone(c.Properties)
 		c.Properties["client.id"] = clientID
 	}
+	return c
+}
+
+// ForTailing returns the config for a reader that stays at the end of its logs.
+func (c Config) ForTailing() Config {
+	c.Tailing = true
 	return c
 }
 

@@ -2,8 +2,28 @@ package kafka
 
 import (
 	"encoding/binary"
+	"hash/crc32"
+	"hash/fnv"
 	"math"
 )
+
+// Partitioner is a way in which producers choose a key's partition.
+type Partitioner struct {
+	Name string
+	Of   func(key []byte, partitions int32) int32
+}
+
+// Partitioners are the defaults of the Java client, of librdkafka and of Sarama.
+var Partitioners = []Partitioner{
+	{"murmur2", PartitionOf},
+	{"crc32", func(key []byte, partitions int32) int32 { return int32(crc32.ChecksumIEEE(key) % uint32(partitions)) }},
+	{"fnv1a", func(key []byte, partitions int32) int32 {
+		h := fnv.New32a()
+		_, _ = h.Write(key)
+		signed := int32(h.Sum32()) % partitions
+		return max(signed, -signed)
+	}},
+}
 
 // PartitionOf returns the partition that Java clients choose for a key: by its MurmurHash2.
 func PartitionOf(key []byte, partitions int32) int32 {

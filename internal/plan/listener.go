@@ -18,6 +18,8 @@ type Listener struct {
 	Pattern string
 	Outputs []string
 	Stores  []*Store
+	// Codecs go with the stores.
+	Codecs []*Codec
 	// Disk is nil to keep the stores in memory.
 	Disk   func(store.DiskSettings) (store.Provider, error)
 	Router Router

@@ -65,6 +65,18 @@ func (l *Listener) Matcher() (func(topic string) bool, error) {
 	return func(topic string) bool { return whole.MatchString(topic) && !derivedName.MatchString(topic) }, err
 }
 
+// Reads reports whether the topic with that declared name is one of the listener's.
+func (l *Listener) Reads(topic string) bool {
+	if l.Pattern == "" {
+		return slices.Contains(l.Topics, topic)
+	}
+	matches, err := l.Matcher()
+	home, _ := SplitTopic(l.Pattern)
+	cluster, name := SplitTopic(topic)
+	source, own := strings.CutSuffix(name, l.Suffix)
+	return err == nil && cluster == home && own && matches(source)
+}
+
 // Changelog names the topic that holds the listener's state, on its own cluster.
 func (l *Listener) Changelog() string {
 	_, topic := SplitTopic(l.Topics[0])

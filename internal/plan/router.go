@@ -59,9 +59,14 @@ type Router struct {
 	IgnoreOthers bool
 	// Due has the handlers of windows and timers, by their store's name.
 	Due map[string]*Handler
+	// ByTopic has, by a topic's full name, the router that takes this one's place for it.
+	ByTopic map[string]*Router
 	// Handlers lists each of the above once.
 	Handlers []*Handler
 }
+
+// Of returns the router for the topic with that full name.
+func (r *Router) Of(topic string) *Router { return cmp.Or(r.ByTopic[topic], r) }
 
 // TypeFinder returns a record's type, which is empty if it has none.
 type TypeFinder func(*record.Record) ([]byte, error)
@@ -132,13 +137,19 @@ func (r *Router) routeOther(value []byte) (*Handler, error) {
 	return nil, failure.New(failure.Unroutable, err)
 }
 
-// Batch returns the limits of the listener's batch handler, or nil. That handler takes the
-// records which no other does.
-func (r *Router) Batch() *Batch {
-	if r.Fallback == nil {
-		return nil
+// Batch returns the largest limits of the listener's batch handlers, or nil. Such a handler takes
+// the records of its topics which no other does.
+func (r *Router) Batch() (largest *Batch) {
+	if r.Fallback != nil {
+		largest = r.Fallback.Batch
 	}
-	return r.Fallback.Batch
+	for _, own := range r.ByTopic {
+		if b := own.Batch(); b != nil {
+			most := cmp.Or(largest, b)
+			largest = &Batch{Records: max(most.Records, b.Records), Bytes: max(most.Bytes, b.Bytes)}
+		}
+	}
+	return largest
 }
 
 // Formats are those of a record's key and value. Nil is the default.

@@ -94,6 +94,9 @@ type Commit struct {
 	TopicPartition
 	Offset   int64
 	Metadata string
+	// Follows is set in a member's commit for a topic that it does not subscribe to, which it reads
+	// along with an assigned partition of the same commit.
+	Follows bool
 }
 
 // NoOffset is the Offset of a partition for which the group has no commit.

@@ -83,11 +83,3 @@ func (f fields) ascend(from string, yield func(*field) bool) {
 	for i, _ := f.find(from); i < len(f.list) && yield(&f.list[i]); i++ {
 	}
 }
-
-func (f fields) decode(decode Decoder) (err error) {
-	f.ascend("", func(entry *field) bool {
-		entry.decoded, err = decode(entry.name, entry.data)
-		return err == nil
-	})
-	return err
-}

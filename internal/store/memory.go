@@ -12,8 +12,12 @@ import (
 	"github.com/headwater/headwater/internal/store/changelog"
 )
 
-// Decoder returns a restored entry's [Value.Decoded], or why the entry does not fit its type.
-type Decoder func(field string, data []byte) (any, error)
+// Decoder returns why a restored entry does not fit its type.
+type Decoder func(field string, data []byte) error
+
+// sample is how many of a store's entries are checked as a partition is restored. The rest are
+// decoded when they are first used.
+const sample = 200
 
 // InMemory provides stores that hold the named state, and the framework's own. Entries of any
 // other name stay in Kafka, unread. A decoder may be nil.
@@ -101,7 +105,7 @@ func (m *memory) Restore(records []*record.Record) error {
 	return nil
 }
 
-// Restored decodes only now, since an entry that a later one replaces need not fit.
+// Restored checks only now, since an entry that a later one replaces need not fit.
 func (m *memory) Restored() (empty bool, _ error) {
 	empty = true
 	for name, keys := range m.stores {
@@ -113,9 +117,17 @@ func (m *memory) Restored() (empty bool, _ error) {
 		if decode == nil {
 			continue
 		}
+		left := sample
 		for key, all := range keys {
-			if err := all.decode(decode); err != nil {
+			var err error
+			all.ascend("", func(entry *field) bool {
+				err, left = decode(entry.name, entry.data), left-1
+				return err == nil && left > 0
+			})
+			if err != nil {
 				return false, fmt.Errorf("state %s of key %.100q does not fit its Go type: %w", name, key, err)
+			} else if left == 0 {
+				break
 			}
 		}
 	}

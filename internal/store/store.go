@@ -5,6 +5,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"go.uber.org/zap"
@@ -31,6 +32,16 @@ type Entry struct {
 	Field string
 	Value
 }
+
+// Found is an entry in the answer to a query. Replicas send each other these as JSON.
+type Found struct {
+	Store string `json:"store"`
+	Field []byte `json:"field"`
+	Data  []byte `json:"data"`
+}
+
+// ErrUnavailable marks a query that has no current answer for now.
+var ErrUnavailable = errors.New("the key's state is unavailable")
 
 // Store is safe for concurrent use, as long as one record key's entries have one user at a time.
 type Store interface {

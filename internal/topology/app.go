@@ -26,6 +26,10 @@ type Sender interface {
 	Send(ctx context.Context, topic string, outs []*record.Out) error
 }
 
+// TableGroup is the one that a table's reader names, for a client that needs one. It has no
+// members and no commits.
+const TableGroup = "headwater.tables"
+
 // ReplyGroup starts the name of the group that reads the replies to a topic's requests.
 func ReplyGroup(topic string) string { return "replies." + strings.ReplaceAll(topic, "/", ".") }
 
@@ -33,4 +37,5 @@ func ReplyGroup(topic string) string { return "replies." + strings.ReplaceAll(to
 const (
 	ListenersGroup = `group:"headwater.listeners,flatten"` // of *plan.Listener
 	TopicsGroup    = `group:"headwater.topics"`            // of Topic
+	TablesGroup    = `group:"headwater.tables"`            // of *plan.Table
 )

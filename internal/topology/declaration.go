@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"runtime"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/store"
 )
@@ -28,6 +30,12 @@ type Declaration struct {
 	Transactional          bool
 	Isolation              int
 
+	// Codecs go with the stores. They get the complete declaration.
+	Codecs []func(*Declaration, *Environment) (*plan.Codec, error)
+	// StateRules are by a store's name.
+	StateRules  map[string]*StateRule
+	StrictState bool
+
 	// DefaultGroup is set if no option has named the group.
 	DefaultGroup bool
 
@@ -45,6 +53,22 @@ type Declaration struct {
 	// fx constructor of it.
 	Injected map[reflect.Type]any
 	Mistakes []error
+}
+
+// StateRule says how a store's entries are encoded, and were.
+type StateRule struct {
+	Format codec.Format
+	// Upgrades has, for each earlier type, the typed function for each kind of state.
+	Upgrades [][]any
+}
+
+// StateRule returns the one for a name, which need not be declared yet.
+func (d *Declaration) StateRule(name string) *StateRule {
+	if d.StateRules == nil {
+		d.StateRules = map[string]*StateRule{}
+	}
+	d.StateRules[name] = cmp.Or(d.StateRules[name], new(StateRule))
+	return d.StateRules[name]
 }
 
 // Outline returns the listener without its handlers and hooks.

@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/internal/environ"
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/store"
 )
 
 // Environment is what declarations are resolved against. It is used only while
@@ -20,9 +22,18 @@ type Environment struct {
 	Prefix string
 	// Outlets lists the outputs and producers opened so far.
 	Outlets []Outlet
+	// Owners has the listener of each store. It is complete, and safe to read, once the app is built.
+	Owners map[*plan.Store]Owner
 
-	shared  map[reflect.Type]any
-	readers []reader
+	shared map[reflect.Type]any
+	// readers are the listeners that route on a header.
+	readers []*plan.Listener
+}
+
+// Owner is a running listener, as a query of its state sees it.
+type Owner struct {
+	Listener *plan.Listener
+	Query    func(ctx context.Context, key string, stores ...string) ([]store.Found, error)
 }
 
 // Expand replaces ${NAME} and ${NAME:default} by the variable's value.

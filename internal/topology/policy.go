@@ -12,6 +12,8 @@ import (
 
 // Policy is how a handler is run. Zero fields were not set.
 type Policy struct {
+	// Topic is the only one whose records a handler takes, if it is set.
+	Topic   string
 	Retry   plan.Retry
 	Timeout time.Duration
 	Formats plan.Formats

@@ -1,6 +1,10 @@
 package topology
 
-import "reflect"
+import (
+	"reflect"
+
+	"github.com/headwater/headwater/internal/plan"
+)
 
 // Sketch is one thing that a module declares, for describing a service without
 // running any of its constructors. One of its fields is set, or for a requester
@@ -9,6 +13,7 @@ type Sketch struct {
 	Listener      *Declaration
 	Writes, Reads *Outlet
 	Settings      *Settings
+	Table         *plan.Table
 }
 
 // Settings is a struct that is filled from variables with that prefix.

@@ -38,31 +38,15 @@ type Writer interface {
 	CheckWriting() error
 }
 
-// reader is a listener of the app that routes on a header.
-type reader struct {
-	reads  func(topic string) bool
-	header string
-}
-
 // NoteReader tells the app's outlets which header a listener routes on.
-func (e *Environment) NoteReader(l *plan.Listener) {
-	matches, err := l.Matcher()
-	if err != nil {
-		return
-	}
-	home, _ := plan.SplitTopic(l.Pattern)
-	e.readers = append(e.readers, reader{header: l.Router.Header, reads: func(topic string) bool {
-		cluster, name := plan.SplitTopic(topic)
-		return slices.Contains(l.Topics, topic) || l.Pattern != "" && cluster == home && matches(name)
-	}})
-}
+func (e *Environment) NoteReader(l *plan.Listener) { e.readers = append(e.readers, l) }
 
 // TypeHeaders returns those that the app's own listeners route a topic on. It is complete,
 // and safe for concurrent use, once the app is built.
 func (e *Environment) TypeHeaders(topic string) (headers []string) {
 	for _, r := range e.readers {
-		if r.reads(topic) && !slices.Contains(headers, r.header) {
-			headers = append(headers, r.header)
+		if r.Reads(topic) && !slices.Contains(headers, r.Router.Header) {
+			headers = append(headers, r.Router.Header)
 		}
 	}
 	return headers

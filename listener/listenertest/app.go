@@ -41,6 +41,7 @@ type App struct {
 	// The rest is of the latest run.
 	env       *topology.Environment
 	listeners []*plan.Listener
+	tables    []*plan.Table
 	engines   []topology.Engine
 	// running ends with the run, unless stop has ended that. stop is nil afterwards.
 	running context.Context
@@ -114,10 +115,11 @@ func (a *App) Start(modules ...fx.Option) {
 
 		Env       *topology.Environment
 		Listeners []*plan.Listener `group:"headwater.listeners"`
+		Tables    []*plan.Table    `group:"headwater.tables"`
 	}
 	started := make(chan struct{})
 	a.run(fx.Options(a.modules...), fx.Supply(rig),
-		fx.Invoke(func(p parts) { a.env, a.listeners = p.Env, p.Listeners }),
+		fx.Invoke(func(p parts) { a.env, a.listeners, a.tables = p.Env, p.Listeners, p.Tables }),
 		app.Job(func(ctx context.Context) error {
 			close(started)
 			<-ctx.Done()

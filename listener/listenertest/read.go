@@ -34,10 +34,10 @@ func (a *App) Records(topic string) (records []listener.Record) {
 
 // knows keeps a misspelt topic from passing for an empty one.
 func (a *App) knows(topic string) bool {
-	return slices.ContainsFunc(a.env.Outlets, func(o topology.Outlet) bool { return o.Topic == topic }) ||
+	return a.table(topic) != nil || slices.ContainsFunc(a.env.Outlets, func(o topology.Outlet) bool { return o.Topic == topic }) ||
 		slices.ContainsFunc(a.listeners, func(l *plan.Listener) bool {
 			source, letters := strings.CutSuffix(topic, plan.DeadLetterSuffix)
-			return reads(l, topic) || letters && reads(l, source) || slices.Contains(l.Outputs, topic) || len(l.Stores) > 0 && l.Changelog() == topic
+			return l.Reads(topic) || letters && l.Reads(source) || slices.Contains(l.Outputs, topic) || len(l.Stores) > 0 && l.Changelog() == topic
 		})
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/internal/plan"
@@ -14,7 +13,7 @@ import (
 	"github.com/headwater/headwater/listener"
 )
 
-// Send writes a record in the formats of the handler that it is for. A []byte is
+// Send writes a record in the formats of the handler or table that it is for. A []byte is
 // sent as it is, and so is a string where the handler has no format. A nil value is
 // a tombstone, and a nil or empty key is none. Where a record's type is in its value, the
 // handler is the one whose payload has the value's Go type.
@@ -33,7 +32,7 @@ func (a *App) Send(topic string, key, value any, headers ...listener.Header) {
 // zero timestamp is [App.Now].
 func (a *App) SendRecord(r listener.Record) {
 	a.t.Helper()
-	if !slices.ContainsFunc(a.listeners, func(l *plan.Listener) bool { return reads(l, r.Topic) }) {
+	if !slices.ContainsFunc(a.listeners, func(l *plan.Listener) bool { return l.Reads(r.Topic) }) && a.table(r.Topic) == nil {
 		a.must(fmt.Errorf("no listener reads topic %s", r.Topic))
 	}
 	a.must(a.cluster.write(a.running, r.Topic, record.Record{
@@ -56,35 +55,33 @@ func (a *App) encode(format codec.Format, at codec.Place, value any) []byte {
 
 func (a *App) formatsFor(topic string, value any, headers []listener.Header) plan.Formats {
 	for _, l := range a.listeners {
-		if h := handlerFor(l.Router, value, headers); h != nil && reads(l, topic) {
+		if h := handlerFor(l.Router.Of(a.env.FullName(topic)), value, headers); h != nil && l.Reads(topic) {
 			return h.Formats
 		}
 	}
-	return plan.Formats{}
+	return cmp.Or(a.table(topic), new(plan.Table)).Formats
+}
+
+func (a *App) table(topic string) *plan.Table {
+	if i := slices.IndexFunc(a.tables, func(t *plan.Table) bool { return t.Topic == topic }); i >= 0 {
+		return a.tables[i]
+	}
+	return nil
 }
 
 // handlerFor goes by the value's Go type where routing needs the bytes, which need the handler's format.
-func handlerFor(router plan.Router, value any, headers []listener.Header) *plan.Handler {
+func handlerFor(router *plan.Router, value any, headers []listener.Header) *plan.Handler {
 	r := &record.Record{Value: []byte{}, Headers: headers}
 	if byHeader := r.Header(router.Header); router.Find == nil || byHeader != nil && router.Header != listener.DefaultTypeHeader {
 		h, _ := router.Route(r)
 		return h
+	}
+	if len(router.Handlers) == 0 {
+		return nil
 	}
 	t := reflect.TypeOf(value)
 	i := slices.IndexFunc(router.Handlers, func(h *plan.Handler) bool {
 		return t != nil && h.Payload != nil && (h.Payload == t || h.Payload == reflect.PointerTo(t) || t == reflect.PointerTo(h.Payload))
 	})
 	return router.Handlers[max(i, 0)]
-}
-
-func reads(l *plan.Listener, topic string) bool {
-	if l.Pattern == "" {
-		return slices.Contains(l.Topics, topic)
-	}
-	// The pattern was checked at start-up.
-	matches, _ := l.Matcher()
-	home, _ := plan.SplitTopic(l.Pattern)
-	cluster, name := plan.SplitTopic(topic)
-	source, own := strings.CutSuffix(name, l.Suffix)
-	return cluster == home && own && matches(source)
 }

@@ -21,9 +21,22 @@ func Value[T any](a *App, name, key string) (value T, ok bool) {
 	a.t.Helper()
 	data, ok := a.stored(name, key)[""]
 	if ok {
-		a.must(json.Unmarshal(data, &value))
+		value = decode[T](a, name, data)
 	}
 	return value, ok
+}
+
+// decode reads an entry as its listener would, or as plain JSON if that has another type for it.
+func decode[T any](a *App, name string, data []byte) (value T) {
+	a.t.Helper()
+	var err error
+	if codec := plan.CodecOf[T](a.owner(name), name); codec != nil {
+		value, err = codec.Unmarshal(data)
+	} else {
+		err = json.Unmarshal(data, &value)
+	}
+	a.must(err)
+	return value
 }
 
 // Map is [Value] for a state.KeepMap.
@@ -32,9 +45,8 @@ func Map[K state.MapKey, V any](a *App, name, key string) map[K]V {
 	entries := map[K]V{}
 	for field, data := range a.stored(name, key) {
 		k, err := changelog.ParseField[K](field)
-		var value V
-		a.must(cmp.Or(err, json.Unmarshal(data, &value)))
-		entries[k] = value
+		a.must(err)
+		entries[k] = decode[V](a, name, data)
 	}
 	return entries
 }
@@ -55,7 +67,7 @@ func Windows[A any](a *App, name, key string) (windows []state.Window[A]) {
 			state.Window[A]
 			Due time.Time
 		}
-		a.must(json.Unmarshal(fields[start], &stored))
+		a.must(json.Unmarshal(a.upgraded(name, fields[start]), &stored))
 		stored.Key, stored.Closed = key, !stored.Due.After(head.Stream)
 		windows = append(windows, stored.Window)
 	}
@@ -68,11 +80,20 @@ func Timers[T any](a *App, name, key string) (timers []state.Timer[T]) {
 	a.t.Helper()
 	for _, data := range a.stored(name, key) {
 		timer := state.Timer[T]{Key: key}
-		a.must(json.Unmarshal(data, &timer))
+		a.must(json.Unmarshal(a.upgraded(name, data), &timer))
 		timers = append(timers, timer)
 	}
 	slices.SortFunc(timers, func(a, b state.Timer[T]) int { return cmp.Or(a.At.Compare(b.At), cmp.Compare(a.ID, b.ID)) })
 	return timers
+}
+
+// upgraded returns a window or timer as its listener would store it now.
+func (a *App) upgraded(name string, data []byte) []byte {
+	a.t.Helper()
+	l := a.owner(name)
+	data, err := l.Codecs[slices.IndexFunc(l.Stores, func(s *plan.Store) bool { return s.Name == name })].JSON(data)
+	a.must(err)
+	return data
 }
 
 func (a *App) stored(name, key string) map[string][]byte {
@@ -80,8 +101,7 @@ func (a *App) stored(name, key string) map[string][]byte {
 	return a.storedBeside(name, name, key)
 }
 
-// storedBeside reads a key's fields in one store, from the changelog of the listener that has another.
-func (a *App) storedBeside(name, store, key string) map[string][]byte {
+func (a *App) owner(name string) *plan.Listener {
 	a.t.Helper()
 	owners := slices.DeleteFunc(slices.Clone(a.listeners), func(l *plan.Listener) bool {
 		return !slices.ContainsFunc(l.Stores, func(s *plan.Store) bool { return s.Name == name })
@@ -89,8 +109,14 @@ func (a *App) storedBeside(name, store, key string) map[string][]byte {
 	if len(owners) != 1 {
 		a.must(fmt.Errorf("%d listeners have state %q; there must be one", len(owners), name))
 	}
+	return owners[0]
+}
+
+// storedBeside reads a key's fields in one store, from the changelog of the listener that has another.
+func (a *App) storedBeside(name, store, key string) map[string][]byte {
+	a.t.Helper()
 	fields := map[string][]byte{}
-	for _, r := range a.Records(owners[0].Changelog()) {
+	for _, r := range a.Records(a.owner(name).Changelog()) {
 		k, err := changelog.ParseKey(string(r.Key))
 		if a.must(err); k.Store != store || k.Record != key {
 			continue

@@ -23,6 +23,8 @@ import (
 // State keeps all of the listener's values, maps, windows and timers under STATE_DIR,
 // with STATE_CACHE_BYTES of them in memory. Each replica needs a directory of its own.
 //
+// As an option of state.ReadTable, it does the same for that table.
+//
 // Handlers stay as they are, but each read decodes its value. If the disk fails or the
 // partition is lost meanwhile, a read panics rather than make up an answer, and the record
 // is handled again. So read state on the handler's own goroutine, where that is recovered.

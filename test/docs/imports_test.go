@@ -17,7 +17,7 @@ var layers = [][]string{
 	{"internal/devkit"},
 	{"app", "listener", "state", "database", "codec/"},
 	{"internal/observe/console", "internal/observe/describe"},
-	{"internal/engine", "internal/letters", "internal/sqldb"},
+	{"internal/engine", "internal/letters", "internal/table", "internal/sqldb"},
 	{"internal/topology/compile", "internal/handle", "internal/store/timeline", "internal/kafka/cluster", "internal/format"},
 	{"internal/topology", "internal/handle/call", "internal/handle/binding", "internal/handle/recordtype"},
 	{"internal/plan"},

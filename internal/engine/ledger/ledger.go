@@ -24,6 +24,8 @@ type Ledger struct {
 	parked map[uint64]int64
 	// Changelog is set once the partition is known to have written to its changelog.
 	Changelog bool
+	// Follows is set if the partition is read by the owner of the same partition of another topic.
+	Follows bool
 	// spare links finished entries, for use again.
 	spare *Entry
 }
@@ -38,7 +40,7 @@ func Restore(offset int64, metadata string) (l *Ledger, ours bool) {
 	if !ok {
 		return New(offset), false
 	}
-	l = &Ledger{end: c.end, parked: c.parked, Changelog: c.changelog}
+	l = &Ledger{end: c.end, parked: c.parked, Changelog: c.changelog, Follows: c.follows}
 	for _, o := range c.unfinished {
 		l.push(o)
 	}
@@ -111,6 +113,18 @@ func (l *Ledger) Finish(e *Entry) {
 	e.prev, e.next, l.spare = nil, l.spare, e
 }
 
+// Finished reports whether the record at offset is, given the hash of its key.
+func (l *Ledger) Finished(offset int64, key uint64) bool {
+	if from, parked := l.parked[key]; offset >= l.end || parked && offset >= from {
+		return false
+	}
+	e := l.head
+	for e != nil && e.offset < offset {
+		e = e.next
+	}
+	return e == nil || e.offset > offset
+}
+
 // Offset is the lowest unfinished offset, which is the one to commit.
 func (l *Ledger) Offset() int64 {
 	offset := l.Start()
@@ -143,7 +157,7 @@ func (l *Ledger) Metadata() string {
 	for e := l.head; e != nil && e.offset < end; e = e.next {
 		unfinished = append(unfinished, e.offset)
 	}
-	return contents{l.Start(), end, unfinished, l.parked, l.Changelog}.encode()
+	return contents{l.Start(), end, unfinished, l.parked, l.Changelog, l.Follows}.encode()
 }
 
 func (l *Ledger) push(offset int64) *Entry {

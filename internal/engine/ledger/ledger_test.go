@@ -155,7 +155,7 @@ func FuzzRestore(f *testing.F) {
 	f.Add(int64(0), []byte{0, 0})
 	f.Add(int64(1), []byte{1, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0xff, 0x7f, 1})
 	f.Add(int64(7), []byte(contents{start: 7, end: 90, unfinished: []int64{7, 9, 80}}.encode()))
-	f.Add(int64(3), []byte(contents{7, 90, []int64{7, 9}, map[uint64]int64{1: 3, 2: 50}, true}.encode()))
+	f.Add(int64(3), []byte(contents{7, 90, []int64{7, 9}, map[uint64]int64{1: 3, 2: 50}, true, false}.encode()))
 	f.Fuzz(func(t *testing.T, offset int64, data []byte) {
 		// With a right checksum too, or the fuzzer would never reach the fields.
 		summed := binary.BigEndian.AppendUint32(slices.Clone(data), crc32.ChecksumIEEE(data))

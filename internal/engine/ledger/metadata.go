@@ -28,21 +28,23 @@ const MaxMetadataBytes = 4096
 //	8 bytes   its hash, big-endian
 //	uvarint   the offset from which it is unfinished
 //
-// Either can end in a line feed, which says that the partition's changelog is not empty. Base64
-// decoders pass over it, so it harms no reader that does not know of it.
+// Either can end in a line feed, which says that the partition's changelog is not empty, or in
+// a carriage return, for [Ledger.Follows]. Base64 decoders pass over both, so they harm no reader
+// that does not know of them.
 const (
 	version1, version2 = "hw1:", "hw2:"
 	changelogMark      = "\n"
+	followsMark        = "\r"
 	// maxListBytes leaves room for the prefix, the other fields and base64.
 	maxListBytes = 3000
 )
 
 // contents are those of one commit's metadata. Unless it is empty, unfinished begins with start.
 type contents struct {
-	start, end int64
-	unfinished []int64
-	parked     map[uint64]int64
-	changelog  bool
+	start, end         int64
+	unfinished         []int64
+	parked             map[uint64]int64
+	changelog, follows bool
 }
 
 func (c contents) encode() string {
@@ -60,6 +62,8 @@ func (c contents) encode() string {
 	text := version + base64.RawStdEncoding.EncodeToString(binary.BigEndian.AppendUint32(b, crc32.ChecksumIEEE(b)))
 	if c.changelog {
 		text += changelogMark
+	} else if c.follows {
+		text += followsMark
 	}
 	return text
 }
@@ -76,6 +80,7 @@ func decode(offset int64, metadata string) (c contents, ok bool) {
 	}
 	b, sum := b[:len(b)-crc32.Size], b[len(b)-crc32.Size:]
 	f := fields{b, crc32.ChecksumIEEE(b) == binary.BigEndian.Uint32(sum)}
+	c.follows = strings.HasSuffix(metadata, followsMark)
 	if c.changelog = strings.HasSuffix(metadata, changelogMark); version == version2 {
 		c.parked = f.parked()
 	}

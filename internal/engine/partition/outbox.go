@@ -19,12 +19,11 @@ type outbox struct {
 	marks []mark
 	// version counts the changes to the ledger and the outbox, of which Kafka has savedVersion.
 	version, savedVersion uint64
-	savedOffset           int64
 }
 
 // mark is the partition at the end of a turn.
 type mark struct {
-	commit  record.Commit
+	commits []record.Commit
 	version uint64
 	// effects and bytes count all that it had had by then.
 	effects, bytes int
@@ -41,8 +40,8 @@ type Cut struct {
 	epoch uint64
 }
 
-// Commit is the partition's position.
-func (c Cut) Commit() record.Commit { return c.commit }
+// Commits are the positions of the partition's inputs.
+func (c Cut) Commits() []record.Commit { return c.commits }
 
 func (p *Partition) keep(effects []*record.Out) {
 	if len(effects) == 0 {
@@ -52,7 +51,9 @@ func (p *Partition) keep(effects []*record.Out) {
 	p.outs = append(p.outs, effects...)
 	for _, out := range effects {
 		p.totals.EffectBytes += out.Size()
-		p.ledger.Changelog = p.ledger.Changelog || out.Change
+		if out.Change {
+			p.inputs[0].ledger.Changelog = true
+		}
 	}
 	p.totals.Effects = len(p.outs)
 	last := p.writtenBytes
@@ -65,15 +66,33 @@ func (p *Partition) keep(effects []*record.Out) {
 }
 
 func (p *Partition) mark() mark {
-	commit := record.Commit{TopicPartition: p.id, Offset: p.ledger.Offset(), Metadata: p.ledger.Metadata()}
-	return mark{commit, p.version, p.written + len(p.outs), p.writtenBytes + p.totals.EffectBytes}
+	commits := make([]record.Commit, len(p.inputs))
+	for i, in := range p.inputs {
+		commits[i] = record.Commit{TopicPartition: in.ID, Offset: in.ledger.Offset(), Metadata: in.ledger.Metadata(), Follows: i > 0}
+	}
+	return mark{commits, p.version, p.written + len(p.outs), p.writtenBytes + p.totals.EffectBytes}
 }
 
 // Unsaved reports whether the partition has something to commit.
 func (p *Partition) Unsaved() bool { return p.version != p.savedVersion }
 
-// Saved is the offset and version of the group's commit.
-func (p *Partition) Saved() (offset int64, version uint64) { return p.savedOffset, p.savedVersion }
+// Renew has a running partition committed again.
+func (p *Partition) Renew() {
+	if p.phase == Running {
+		p.version++
+	}
+}
+
+// Saved is the version that Kafka has.
+func (p *Partition) Saved() uint64 { return p.savedVersion }
+
+// Holding returns the version that Kafka must have before no effect that matches is uncommitted.
+func (p *Partition) Holding(matches func(*record.Out) bool) uint64 {
+	if slices.ContainsFunc(p.outs, matches) {
+		return p.version
+	}
+	return p.savedVersion
+}
 
 // Cut returns the largest cut within limit bytes, or else the smallest. Unsaved must be true.
 // The partition stays as it is, so a cut that fails is part of the next.
@@ -106,6 +125,9 @@ func (p *Partition) Written(c Cut) {
 // Committed follows Written, once Kafka has the cut's position too.
 func (p *Partition) Committed(c Cut) {
 	if p.Holds(c) {
-		p.savedVersion, p.savedOffset = c.version, c.commit.Offset
+		p.savedVersion = c.version
+		for i, in := range p.inputs {
+			in.saved = c.commits[i].Offset
+		}
 	}
 }

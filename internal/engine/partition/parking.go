@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/headwater/headwater/internal/engine/ledger"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
 )
@@ -16,10 +15,10 @@ import (
 type parking struct {
 	// stuck has the lanes whose last turn failed, or whose turn takes long.
 	stuck map[*lane]bool
-	// parked is by the key's hash, which is also its lane's id.
-	parked map[uint64]*parkedKey
 	// parkedTasks counts the records in flight that have no entry.
 	parkedTasks int
+	// overdue has, by the key's hash, the ticks that wait until it has caught up.
+	overdue map[uint64][]*task
 }
 
 type parkedKey struct {
@@ -29,26 +28,36 @@ type parkedKey struct {
 	caughtUp bool
 }
 
-func newParking(book *ledger.Ledger) parking {
-	p := parking{stuck: map[*lane]bool{}, parked: map[uint64]*parkedKey{}}
-	for key, from := range book.Parked() {
-		p.parked[key] = &parkedKey{next: from}
-	}
-	return p
-}
-
 // Parked counts the parked keys. Blocked is set if the partition waits because no more can be.
-func (p *Partition) Parked() (keys int, blocked bool) {
-	return len(p.parked), p.phase == Running && len(p.stuck) > 0 && p.Full() && !p.lanes.Ready() && !p.ledger.CanPark()
+func (in *Input) Parked() (keys int, blocked bool) {
+	p := in.of
+	return len(in.parked), p.phase == Running && len(p.stuck) > 0 && p.NeedsRoom() && !p.lanes.Ready() && !in.ledger.CanPark()
 }
 
 // IsParked reports whether the key is.
-func (p *Partition) IsParked(key []byte) bool { return p.parked[hashOf(key)] != nil }
+func (p *Partition) IsParked(key []byte) bool { return p.isParked(hashOf(key)) }
+
+func (p *Partition) isParked(key uint64) bool {
+	return slices.ContainsFunc(p.inputs, func(in *Input) bool { return in.parked[key] != nil })
+}
+
+func (p *Partition) hasParked() bool {
+	return slices.ContainsFunc(p.inputs, func(in *Input) bool { return len(in.parked) > 0 })
+}
+
+func (p *Partition) canPark(key uint64) bool {
+	return !slices.ContainsFunc(p.inputs, func(in *Input) bool { return in.parked[key] == nil && !in.ledger.CanPark() })
+}
+
+// leftBehind reports whether some of a key's records are in Kafka only.
+func (p *Partition) leftBehind(key uint64) bool {
+	return slices.ContainsFunc(p.inputs, func(in *Input) bool { return in.parked[key] != nil && !in.parked[key].caughtUp })
+}
 
 // leaveLedger makes a task count as unfinished only through its parked key.
 func (p *Partition) leaveLedger(t *task) {
 	if t.entry != nil {
-		p.ledger.Finish(t.entry)
+		t.input.ledger.Finish(t.entry)
 		t.entry = nil
 		p.parkedTasks++
 	}
@@ -63,7 +72,7 @@ func (p *Partition) parkStuck() (freed bool) {
 	var long []*lane
 	queued := 0
 	for lane := range p.stuck {
-		if queued += lane.Len(); lane.Len() > 1 && (p.parked[lane.ID] != nil || p.ledger.CanPark()) {
+		if queued += lane.Len(); lane.Len() > 1 && p.canPark(lane.ID) {
 			long = append(long, lane)
 		}
 	}
@@ -72,79 +81,77 @@ func (p *Partition) parkStuck() (freed bool) {
 	}
 	slices.SortFunc(long, func(a, b *lane) int { return cmp.Or(b.Len()-a.Len(), cmp.Compare(a.ID, b.ID)) })
 	for _, lane := range long {
-		if p.parked[lane.ID] != nil || p.ledger.CanPark() {
+		if p.canPark(lane.ID) {
 			freed = p.park(lane) || freed
 		}
 	}
 	return freed
 }
 
-// park keeps of a lane only its first task and its ticks, and reports whether it had more.
+// park keeps of a lane's records only the first task, and reports whether it had more.
 func (p *Partition) park(lane *lane) (freed bool) {
 	var kept []*task
+	var left []*Input
 	for first := true; lane.Len() > 0; first = false {
 		t := lane.Pop()
-		if p.leaveLedger(t); first || t.size == 0 {
+		switch p.leaveLedger(t); {
+		case first || t.size == 0 && len(left) == 0:
 			kept = append(kept, t)
-			continue
+		case t.size == 0:
+			p.overdue[lane.ID] = append(p.overdue[lane.ID], t)
+		default:
+			if !slices.Contains(left, t.input) {
+				t.input.parked[lane.ID], left = &parkedKey{next: t.Record.Offset}, append(left, t.input)
+			}
+			p.finish(t)
 		}
-		if !freed {
-			p.parked[lane.ID], freed = &parkedKey{next: t.Record.Offset}, true
-		}
-		p.finish(t)
 	}
 	for _, t := range slices.Backward(kept) {
 		lane.PushFront(t)
 	}
-	if p.parked[lane.ID] == nil {
-		p.parked[lane.ID] = &parkedKey{caughtUp: true}
+	for _, in := range p.inputs {
+		if in.parked[lane.ID] == nil {
+			in.parked[lane.ID] = &parkedKey{caughtUp: true}
+		}
+		in.noteParked(lane.ID)
 	}
-	p.noteParked(lane.ID)
-	return freed
+	return len(left) > 0
 }
 
 // noteParked brings the ledger up to date with a key, which is unparked once all that it has left
 // have entries.
-func (p *Partition) noteParked(key uint64) {
-	k := p.parked[key]
+func (in *Input) noteParked(key uint64) {
+	k := in.parked[key]
 	if k == nil {
 		return
 	}
-	p.version++
-	if lane := p.lanes.Lane(key); lane != nil {
+	in.of.version++
+	if lane := in.of.lanes.Lane(key); lane != nil {
 		for t := range lane.Items() {
-			if t.entry != nil {
+			if t.input == in && t.entry != nil {
 				break
-			} else if t.size > 0 {
-				p.ledger.Park(key, t.Record.Offset)
+			} else if t.input == in {
+				in.ledger.Park(key, t.Record.Offset)
 				return
 			}
 		}
 	}
 	if !k.caughtUp {
-		p.ledger.Park(key, k.next)
+		in.ledger.Park(key, k.next)
 		return
 	}
-	delete(p.parked, key)
-	p.ledger.Unpark(key)
+	delete(in.parked, key)
+	in.ledger.Unpark(key)
 }
 
 // passOver reports whether a record is left for its parked key to read again.
-func (p *Partition) passOver(r *record.Record) bool {
-	if k := p.parked[hashOf(r.Key)]; k == nil || k.caughtUp {
+func (in *Input) passOver(r *record.Record) bool {
+	if k := in.parked[hashOf(r.Key)]; k == nil || k.caughtUp {
 		return false
 	}
-	p.ledger.Advance(r.Offset + 1)
-	p.version++
+	in.ledger.Advance(r.Offset + 1)
+	in.of.version++
 	return true
-}
-
-// admitted is the offset below which every record has been put in flight or passed over.
-func (p *Partition) admitted() int64 {
-	if len(p.backlog) > 0 {
-		return p.backlog[0].Offset
-	}
-	return p.position
 }
 
 // moving reports whether a parked key could take more records.
@@ -152,13 +159,13 @@ func (p *Partition) moving(key uint64, k *parkedKey) bool {
 	return !k.caughtUp && !p.stuck[p.lanes.Lane(key)]
 }
 
-// Behind returns where to read the partition a second time from, if a parked key is moving again.
+// Behind returns where to read the input a second time from, if a parked key is moving again.
 // Without room, that has to wait.
-func (p *Partition) Behind() (from int64, behind, room bool) {
-	from, waiting := p.admitted(), 0
-	for key, k := range p.parked {
+func (in *Input) Behind() (from int64, behind, room bool) {
+	p, from, waiting := in.of, in.admitted(), 0
+	for key, k := range in.parked {
 		if lane := p.lanes.Lane(key); p.phase == Running && p.moving(key, k) {
-			if from, behind = min(from, k.next), behind || k.next < p.admitted(); lane != nil {
+			if from, behind = min(from, k.next), behind || k.next < in.admitted(); lane != nil {
 				waiting += lane.Len()
 			}
 		}
@@ -167,36 +174,53 @@ func (p *Partition) Behind() (from int64, behind, room bool) {
 }
 
 // Reread adds what a second reading has found between two offsets.
-func (p *Partition) Reread(records []*record.Record, from, to int64) {
-	to = min(to, p.admitted())
+func (in *Input) Reread(records []*record.Record, from, to int64) {
+	p := in.of
+	to = min(to, in.admitted())
 	follows := func(key uint64) bool {
-		k := p.parked[key]
+		k := in.parked[key]
 		return k != nil && p.moving(key, k) && from <= k.next
 	}
 	for _, r := range records {
-		if key := hashOf(r.Key); r.Offset < to && follows(key) && r.Offset >= p.parked[key].next {
-			t := p.newTask(r, nil, r.Size())
+		if key := hashOf(r.Key); r.Offset < to && follows(key) && r.Offset >= in.parked[key].next {
+			t := in.newTask(r, nil, r.Size())
 			t.Since = time.Time{}
 			p.parkedTasks++
 			p.add(key, t)
 		}
 	}
-	for key, k := range p.parked {
+	for key, k := range in.parked {
 		if follows(key) && k.next < to {
 			k.next = to
-			p.noteParked(key)
+			in.noteParked(key)
 		}
 	}
-	p.catchUp()
+	in.catchUp()
 }
 
 // catchUp lets the keys that have all their records so far take new ones as they are fetched. That
 // waits until fetching has passed what the last owner knew of, which may list them too.
-func (p *Partition) catchUp() {
-	for key, k := range p.parked {
-		if !k.caughtUp && k.next >= p.admitted() && p.admitted() >= p.ledger.End() {
-			k.caughtUp = true
-			p.noteParked(key)
+func (in *Input) catchUp() {
+	p := in.of
+	for key, k := range in.parked {
+		if k.caughtUp || k.next < in.admitted() || in.admitted() < in.ledger.End() {
+			continue
 		}
+		k.caughtUp = true
+		ticks := p.overdue[key]
+		delete(p.overdue, key)
+		for _, tick := range ticks {
+			p.addTick(tick)
+		}
+		in.noteParked(key)
+	}
+}
+
+// addTick queues an alarm's tick, behind all of its key's records so far.
+func (p *Partition) addTick(tick *task) {
+	if key := hashOf(tick.Record.Key); p.leftBehind(key) {
+		p.overdue[key] = append(p.overdue[key], tick)
+	} else {
+		p.add(p.laneOf(tick.Record), tick)
 	}
 }

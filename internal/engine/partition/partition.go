@@ -16,6 +16,7 @@ import (
 	"github.com/headwater/headwater/internal/handle"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/store/timeline"
 )
 
 // MaxInFlight is how many unfinished tasks a partition may have. Each has its own allowance,
@@ -38,8 +39,8 @@ const (
 
 // Partition starts out dropped.
 type Partition struct {
-	id    record.TopicPartition
-	order plan.Order
+	inputs []*Input
+	order  plan.Order
 	// batch is nil without a batch handler.
 	batch *plan.Batch
 
@@ -53,15 +54,9 @@ type Partition struct {
 
 // open is what a partition holds from Open until Drop.
 type open struct {
-	ledger *ledger.Ledger
-	lanes  scheduler.Scheduler[*task]
-	// position is the offset after the last one fetched, at the time now.
-	position int64
-	now      time.Time
-	// backlog holds the fetched records for which there is no room in flight yet.
-	backlog []*record.Record
-	// shed, unless 0, is the size of the record at the position, for which there was no room.
-	shed int
+	lanes scheduler.Scheduler[*task]
+	// now is the time of the last fetch.
+	now time.Time
 	// allowance is the room in bytes.
 	allowance int
 	totals    Totals
@@ -82,6 +77,8 @@ type Totals struct {
 // task is a record in flight or, with no size, a tick.
 type task struct {
 	handle.Task
+	// input is nil for a tick.
+	input *Input
 	// entry is nil for a tick, and for a record that counts as unfinished because its key is parked.
 	entry *ledger.Entry
 	size  int
@@ -93,19 +90,23 @@ type lane = scheduler.Lane[*task]
 
 var spareTasks = sync.Pool{New: func() any { return new(task) }}
 
-// New returns a partition of the listener.
-func New(id record.TopicPartition, l *plan.Listener) *Partition {
-	return &Partition{id: id, order: l.Order, batch: l.Router.Batch()}
+// New returns a partition of the listener. The group shares out the first input's topic.
+func New(l *plan.Listener, inputs ...record.TopicPartition) *Partition {
+	p := &Partition{order: l.Order, batch: l.Router.Batch()}
+	for _, id := range inputs {
+		p.inputs = append(p.inputs, &Input{ID: id, of: p})
+	}
+	return p
 }
+
+// Inputs are in the order that New got, for good.
+func (p *Partition) Inputs() []*Input { return p.inputs }
 
 // Phase says where the partition is in its life.
 func (p *Partition) Phase() Phase { return p.phase }
 
 // Epoch changes with each Drop.
 func (p *Partition) Epoch() uint64 { return p.epoch }
-
-// Position is the offset to fetch from.
-func (p *Partition) Position() int64 { return p.position }
 
 // Totals count what the partition holds.
 func (p *Partition) Totals() Totals { return p.totals }
@@ -115,19 +116,38 @@ func (p *Partition) Load() { p.phase = Loading }
 
 // Start is where a partition goes on from.
 type Start struct {
-	Ledger *ledger.Ledger
-	// Unsaved is set if the group's commit differs from the ledger.
+	Inputs []InputStart
+	// Unsaved is set if the group's commits differ from the ledgers.
 	Unsaved bool
 	// Alarms is nil without windows or timers.
 	Alarms *Alarms
 	Now    time.Time
 }
 
+// InputStart is where an input goes on from.
+type InputStart struct {
+	Ledger *ledger.Ledger
+	// Emitted, unless nil, has as finished the records whose emits Kafka has from an earlier reading.
+	Emitted *ledger.Ledger
+	// End is that of the log.
+	End int64
+}
+
 // Open ends the loading.
 func (p *Partition) Open(s Start) {
 	p.phase = Running
-	p.open = open{ledger: s.Ledger, position: s.Ledger.Start(), waits: newWaits(s.Alarms), parking: newParking(s.Ledger)}
-	if p.savedOffset = s.Ledger.Offset(); s.Unsaved {
+	p.open = open{waits: newWaits(s.Alarms), parking: parking{stuck: map[*lane]bool{}, overdue: map[uint64][]*task{}}}
+	for i, in := range p.inputs {
+		book := s.Inputs[i].Ledger
+		in.reading = reading{
+			ledger: book, emitted: s.Inputs[i].Emitted, position: book.Start(), saved: book.Offset(), end: s.Inputs[i].End,
+			parked: map[uint64]*parkedKey{}, progress: progress{reached: timeline.AtOnce},
+		}
+		for key, from := range book.Parked() {
+			in.parked[key] = &parkedKey{next: from}
+		}
+	}
+	if s.Unsaved {
 		p.version++
 	}
 	for _, t := range p.running {
@@ -142,101 +162,24 @@ func (p *Partition) Open(s Start) {
 
 // Halt starts nothing more, and forgets the records that are not in flight.
 func (p *Partition) Halt() {
-	if p.Shed(); p.phase != Dropped {
+	for _, in := range p.inputs {
+		in.Shed()
+	}
+	if p.phase != Dropped {
 		p.phase = Halted
 	}
-}
-
-// Shed forgets the backlog, which is to be fetched again once the partition is no longer full.
-func (p *Partition) Shed() {
-	if len(p.backlog) > 0 {
-		p.position, p.shed = p.backlog[0].Offset, p.backlog[0].Size()
-		p.backlog, p.totals.Backlog, p.totals.BacklogBytes = nil, 0, 0
-	}
-}
-
-// Full reports whether a record is waiting for room.
-func (p *Partition) Full() bool {
-	return len(p.backlog) > 0 || p.shed > 0 && !p.hasRoom(p.position, p.shed)
-}
-
-func (p *Partition) hasRoom(offset int64, size int) bool {
-	held := &p.totals
-	return held.InFlight-p.parkedTasks+p.ticks < MaxInFlight && (held.InFlight == 0 || held.InFlightBytes+size <= p.allowance) && p.ledger.Fits(offset)
 }
 
 // Drop gives up what is not committed.
 func (p *Partition) Drop() {
 	p.phase, p.open = Dropped, open{}
 	p.epoch++
+	for _, in := range p.inputs {
+		in.reading = reading{}
+	}
 	for _, t := range p.running {
 		t.lane = nil
 	}
-}
-
-// Fetched adds the records from the position up to next. The partition must be running, and may
-// have allowance bytes in flight from now on.
-func (p *Partition) Fetched(records []*record.Record, next int64, allowance int, now time.Time) {
-	p.position, p.allowance, p.now, p.shed = next, allowance, now, 0
-	for _, r := range records {
-		if len(p.backlog) > 0 || !p.enter(r) {
-			p.backlog = append(p.backlog, r)
-			p.totals.Backlog++
-			p.totals.BacklogBytes += r.Size()
-		}
-	}
-	p.admit()
-}
-
-// admit moves records from the backlog into flight while there is room.
-func (p *Partition) admit() {
-	for {
-		for len(p.backlog) > 0 && p.enter(p.backlog[0]) {
-			p.totals.Backlog--
-			p.totals.BacklogBytes -= p.backlog[0].Size()
-			p.backlog[0], p.backlog = nil, p.backlog[1:]
-		}
-		if !p.Full() || !p.parkStuck() {
-			break
-		}
-	}
-	if p.Full() {
-		p.endGathering()
-	}
-	// Without this an idle group would stay one marker short of the end.
-	if len(p.backlog) == 0 && p.ledger.Advance(p.position) {
-		p.version++
-	}
-	if len(p.parked) > 0 {
-		p.catchUp()
-	}
-}
-
-// enter puts a record in flight, unless it is finished already or its key is parked, and reports
-// whether there was room.
-func (p *Partition) enter(r *record.Record) bool {
-	if len(p.parked) > 0 && p.passOver(r) {
-		return true
-	}
-	size := r.Size()
-	if !p.hasRoom(r.Offset, size) {
-		return false
-	}
-	if entry := p.ledger.Deliver(r.Offset); entry != nil {
-		p.add(p.laneOf(r), p.newTask(r, entry, size))
-	} else {
-		// The commit may move all the same: its unfinished record may be gone.
-		p.version++
-	}
-	return true
-}
-
-func (p *Partition) newTask(r *record.Record, entry *ledger.Entry, size int) *task {
-	t := spareTasks.Get().(*task)
-	t.Record, t.Since, t.entry, t.size = r, p.now, entry, size
-	p.totals.InFlight++
-	p.totals.InFlightBytes += size
-	return t
 }
 
 // hashOf is stored in commits. Keys that share one only wait for each other.
@@ -250,7 +193,7 @@ func hashOf(key []byte) uint64 {
 func (p *Partition) laneOf(r *record.Record) uint64 {
 	switch {
 	// A key can be parked under any order, by an earlier release of the service.
-	case p.order == plan.ByKey || len(p.parked) > 0 && p.parked[hashOf(r.Key)] != nil:
+	case p.order == plan.ByKey || p.hasParked() && p.IsParked(r.Key):
 		return hashOf(r.Key)
 	case p.order == plan.Unordered:
 		return uint64(r.Offset)

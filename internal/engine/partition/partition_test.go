@@ -34,13 +34,16 @@ type world struct {
 	p        *partition.Partition
 	now      time.Time
 
-	events  []*event
-	end     int64
-	commit  record.Commit
+	events []*event
+	// ends and commits are by topic.
+	ends    map[string]int64
+	commits map[string]record.Commit
 	running []*turn
-	// cut is the commit in progress, and stored has the offsets of the effects that Kafka holds.
+	// cut is the commit in progress, and stored has the events whose effects that Kafka holds.
 	cut    *partition.Cut
-	stored []int64
+	stored []*event
+	// timed is set if every key but the first has an alarm after all of its records.
+	timed bool
 }
 
 type turn struct {
@@ -59,36 +62,46 @@ func TestEveryRecordTakesEffectOnceAndInOrderThroughAnyInterleaving(t *testing.T
 			w.runToTheEnd()
 		})
 	}
-	if parkedRuns.Load() < 100 {
-		t.Error("hardly a key was parked")
+	if parkedRuns.Load() < 100 || ticks.Load() < 100 {
+		t.Error("hardly a key was parked, or hardly an alarm rang")
 	}
 }
 
+var keys = [][]byte{nil, {}, {'a'}, {'b'}, {'c'}, {'d'}}
+
 func newWorld(t *testing.T, seed uint64) *world {
-	w := &world{t: t, random: rand.New(rand.NewPCG(seed, 1)), listener: &plan.Listener{Order: plan.Order(seed % 3)}, now: time.Unix(1, 0)}
+	w := &world{t: t, random: rand.New(rand.NewPCG(seed, 1)), listener: &plan.Listener{Order: plan.Order(seed % 3)}, now: time.Unix(1000, 0)}
 	if seed%4 == 0 {
 		w.listener.Router.Fallback = &plan.Handler{Batch: &plan.Batch{Records: 4, Bytes: 100}}
 	}
-	keys := [][]byte{nil, {}, {'a'}, {'b'}, {'c'}, {'d'}}
-	for range 200 {
-		if w.random.IntN(4) == 0 {
-			w.end += w.random.Int64N(1 << w.random.IntN(30))
-		}
-		w.events = append(w.events, &event{Record: record.Record{Offset: w.end, Key: keys[w.random.IntN(len(keys))]}})
-		w.end++
+	ids := []record.TopicPartition{{Topic: "a"}, {Topic: "b"}, {Topic: "c"}}[:1]
+	if w.listener.Order != plan.Unordered {
+		ids, w.timed = ids[:1+w.random.IntN(3)], w.random.IntN(2) == 0
 	}
-	w.end += w.random.Int64N(3)
-	w.p = partition.New(record.TopicPartition{}, w.listener)
+	w.ends, w.commits = map[string]int64{}, map[string]record.Commit{}
+	for i := range int64(200) {
+		id := ids[w.random.IntN(len(ids))]
+		if w.random.IntN(4) == 0 {
+			w.ends[id.Topic] += w.random.Int64N(1 << w.random.IntN(30))
+		}
+		r := record.Record{TopicPartition: id, Offset: w.ends[id.Topic], Timestamp: time.Unix(i, 0), Key: keys[w.random.IntN(len(keys))]}
+		w.events = append(w.events, &event{Record: r})
+		w.ends[id.Topic]++
+	}
+	w.ends["a"] += w.random.Int64N(3)
+	w.p = partition.New(w.listener, ids...)
 	w.load()
 	return w
 }
 
 func (w *world) step() {
-	switch n := w.random.IntN(200); {
+	switch n, in := w.random.IntN(200), w.p.Inputs()[w.random.IntN(len(w.p.Inputs()))]; {
+	case n < 2 && w.p.Phase() == partition.Running:
+		in.End(w.ends[in.ID.Topic], w.now)
 	case n < 20:
-		w.fetch(w.random.IntN(8))
+		w.fetch(in, w.random.IntN(8))
 	case n < 30:
-		w.reread(w.random.IntN(20))
+		w.reread(in, w.random.IntN(20))
 	case n < 90:
 		w.start()
 	case n < 160 && len(w.running) > 0:
@@ -99,7 +112,7 @@ func (w *world) step() {
 	case n < 177:
 		w.p.Notice(w.now)
 	case n < 178:
-		w.p.Shed()
+		in.Shed()
 	case n < 197:
 		w.commitSome(w.random.IntN(4*partition.MinCut), w.random.IntN(3) > 0)
 	case n < 198:
@@ -117,36 +130,46 @@ func (w *world) load() {
 		// Compaction may take any record between two owners.
 		e.finished, e.deleted = e.durable, e.deleted || w.random.IntN(200) == 0
 	}
-	book, _ := ledger.Restore(w.commit.Offset, w.commit.Metadata)
-	w.p.Open(partition.Start{Ledger: book, Now: w.now})
+	start := partition.Start{Now: w.now}
+	for _, in := range w.p.Inputs() {
+		book, _ := ledger.Restore(w.commits[in.ID.Topic].Offset, w.commits[in.ID.Topic].Metadata)
+		start.Inputs = append(start.Inputs, partition.InputStart{Ledger: book, End: w.ends[in.ID.Topic]})
+	}
+	if w.timed {
+		start.Alarms = partition.NewAlarms()
+		for _, key := range keys[1:] {
+			start.Alarms.Set(string(key), time.Unix(500, 0))
+		}
+	}
+	w.p.Open(start)
 	w.cut = nil
 }
 
-func (w *world) fetch(n int) {
+func (w *world) fetch(in *partition.Input, n int) {
 	if w.p.Phase() != partition.Running {
 		return
 	}
-	records, next := w.read(w.p.Position(), n)
-	w.p.Fetched(records, next, 2000, w.now)
-	if parked, _ := w.p.Parked(); parked > 0 {
+	records, next := w.read(in, in.Position(), n)
+	in.Fetched(records, next, 2000, w.now)
+	if parked, _ := in.Parked(); parked > 0 {
 		parkedRuns.Add(1)
 	}
 }
 
-// parkedRuns shows that the events do park keys.
-var parkedRuns atomic.Int64
+// These show that the events do park keys and ring alarms.
+var parkedRuns, ticks atomic.Int64
 
-func (w *world) reread(n int) {
-	if from, behind, room := w.p.Behind(); behind && room {
-		records, next := w.read(from, n)
-		w.p.Reread(records, from, next)
+func (w *world) reread(in *partition.Input, n int) {
+	if from, behind, room := in.Behind(); behind && room {
+		records, next := w.read(in, from, n)
+		in.Reread(records, from, next)
 	}
 }
 
-func (w *world) read(from int64, n int) (records []*record.Record, next int64) {
-	next = w.end
+func (w *world) read(in *partition.Input, from int64, n int) (records []*record.Record, next int64) {
+	next = w.ends[in.ID.Topic]
 	for _, e := range w.events {
-		if e.Offset < from || e.deleted {
+		if e.Offset < from || e.deleted || e.Topic != in.ID.Topic {
 			continue
 		} else if len(records) == n {
 			next = e.Offset
@@ -161,9 +184,7 @@ func (w *world) ordered(a, b []byte) bool {
 	return w.listener.Order == plan.ByPartition || w.listener.Order == plan.ByKey && (a == nil) == (b == nil) && string(a) == string(b)
 }
 
-func (w *world) event(offset int64) *event {
-	return w.events[slices.IndexFunc(w.events, func(e *event) bool { return e.Offset == offset })]
-}
+func (w *world) event(r *record.Record) *event { return w.events[r.Timestamp.Unix()] }
 
 func (w *world) start() {
 	if !w.p.Ready() {
@@ -175,8 +196,15 @@ func (w *world) start() {
 	if slices.ContainsFunc(w.running, func(other *turn) bool { return w.ordered(other.key, t.key) }) {
 		w.t.Fatalf("key %q runs twice at once", t.key)
 	}
-	if w.event(t.First.Offset).finished || slices.ContainsFunc(w.events, func(e *event) bool {
-		return e.Offset < t.First.Offset && !e.finished && !e.deleted && w.ordered(e.Key, t.key)
+	if slices.ContainsFunc(w.events, func(e *event) bool {
+		return e.Timestamp.Before(t.Tasks[0].Horizon) && !e.finished && !e.deleted && e.Key != nil && t.key != nil && string(e.Key) == string(t.key)
+	}) {
+		w.t.Fatalf("the timers of key %q fire ahead of a record that was written before they were due", t.key)
+	}
+	if t.First.Offset == record.NoOffset {
+		ticks.Add(1)
+	} else if w.event(t.First).finished || slices.ContainsFunc(w.events, func(e *event) bool {
+		return e.Topic == t.First.Topic && e.Offset < t.First.Offset && !e.finished && !e.deleted && w.ordered(e.Key, t.key)
 	}) {
 		w.t.Fatalf("offset %d started out of turn", t.First.Offset)
 	}
@@ -193,9 +221,9 @@ func (w *world) done(i int, next handle.Next) {
 	}
 	result := handle.Result{Next: next, At: w.now.Add(time.Second), Failed: true}
 	for _, task := range t.Tasks {
-		if task.Finished = next == handle.Done; task.Finished {
-			result.Effects = append(result.Effects, &record.Out{Next: task.Record.Offset, Value: padding[:w.random.IntN(len(padding))]})
-			if e := w.event(task.Record.Offset); t.epoch == w.p.Epoch() {
+		if task.Finished = next == handle.Done; task.Finished && task.Record.Offset != record.NoOffset {
+			result.Effects = append(result.Effects, &record.Out{Next: task.Record.Timestamp.Unix(), Value: padding[:w.random.IntN(len(padding))]})
+			if e := w.event(task.Record); t.epoch == w.p.Epoch() {
 				e.finished = true
 			}
 		}
@@ -216,20 +244,29 @@ func (w *world) commitSome(limit int, succeeds bool) {
 		return
 	}
 	for _, out := range c.Outs {
-		if w.event(out.Next).durable {
+		if w.events[out.Next].durable {
 			w.t.Fatalf("offset %d takes effect twice", out.Next)
 		}
-		w.event(out.Next).durable, w.stored = true, append(w.stored, out.Next)
+		w.events[out.Next].durable, w.stored = true, append(w.stored, w.events[out.Next])
 	}
-	w.commit = c.Commit()
 	w.p.Written(*c)
 	w.p.Committed(*c)
-	book, _ := ledger.Restore(w.commit.Offset, w.commit.Metadata)
+	for _, commit := range c.Commits() {
+		w.commits[commit.Topic] = commit
+		w.checkCommit(commit)
+	}
+}
+
+func (w *world) checkCommit(commit record.Commit) {
+	book, _ := ledger.Restore(commit.Offset, commit.Metadata)
 	parked, start := maps.Collect(book.Parked()), book.Start()
 	for _, e := range w.events {
+		if e.Topic != commit.Topic {
+			continue
+		}
 		from, isParked := parked[map[bool]uint64{true: xxhash.Sum64(e.Key)}[e.Key != nil]]
 		finished := (e.Offset < start || book.Deliver(e.Offset) == nil) && (!isParked || e.Offset < from)
-		if !e.deleted && (finished != e.durable || !finished && e.Offset < w.commit.Offset) {
+		if !e.deleted && (finished != e.durable || !finished && e.Offset < commit.Offset) {
 			w.t.Fatalf("the commit is wrong about offset %d, whose effect is stored: %v", e.Offset, e.durable)
 		}
 	}
@@ -238,40 +275,47 @@ func (w *world) commitSome(limit int, succeeds bool) {
 func (w *world) runToTheEnd() {
 	w.load()
 	for range 3 * len(w.events) {
-		w.fetch(5)
-		w.reread(10)
+		for _, in := range w.p.Inputs() {
+			w.fetch(in, 5)
+			w.reread(in, 10)
+			in.End(w.ends[in.ID.Topic], w.now)
+		}
+		w.p.Tick(w.now)
 		for w.start(); len(w.running) > 0; w.start() {
 			w.done(0, handle.Done)
 		}
 		w.commitSome(partition.MinCut, true)
 	}
-	if w.commit.Offset != w.end || w.p.Totals() != (partition.Totals{}) {
-		w.t.Fatalf("the last commit is %d, want %d; left: %+v", w.commit.Offset, w.end, w.p.Totals())
+	for topic, end := range w.ends {
+		if w.commits[topic].Offset != end || w.p.Totals() != (partition.Totals{}) || w.p.WantsEnds() || !w.p.WakeAt().IsZero() {
+			w.t.Fatalf("the last commit of %s is %d, want %d; left: %+v", topic, w.commits[topic].Offset, end, w.p.Totals())
+		}
 	}
-	for i, offset := range w.stored {
-		if slices.ContainsFunc(w.stored[:i], func(earlier int64) bool {
-			return earlier > offset && w.ordered(w.event(earlier).Key, w.event(offset).Key)
+	for i, e := range w.stored {
+		if slices.ContainsFunc(w.stored[:i], func(earlier *event) bool {
+			return earlier.Topic == e.Topic && earlier.Offset > e.Offset && w.ordered(earlier.Key, e.Key)
 		}) {
-			w.t.Fatalf("the effect of offset %d is out of order", offset)
+			w.t.Fatalf("the effect of offset %d is out of order", e.Offset)
 		}
 	}
 }
 
 // BenchmarkBookkeeping takes records of many keys through the ledger and their lanes.
 func BenchmarkBookkeeping(b *testing.B) {
-	p, records := partition.New(record.TopicPartition{}, &plan.Listener{}), make([]*record.Record, 256)
+	p, records := partition.New(&plan.Listener{}, record.TopicPartition{}), make([]*record.Record, 256)
 	for i := range records {
 		records[i] = &record.Record{Key: fmt.Append(nil, "customer-", i)}
 	}
-	p.Open(partition.Start{Ledger: ledger.New(0)})
+	p.Open(partition.Start{Inputs: []partition.InputStart{{Ledger: ledger.New(0)}}})
+	in := p.Inputs()[0]
 	b.ReportAllocs()
 	var turn partition.Turn
 	for b.Loop() {
 		if !p.Ready() {
 			for i, r := range records {
-				r.Offset = p.Position() + int64(i)
+				r.Offset = in.Position() + int64(i)
 			}
-			p.Fetched(records, p.Position()+int64(len(records)), 1<<20, time.Time{})
+			in.Fetched(records, in.Position()+int64(len(records)), 1<<20, time.Time{})
 		}
 		p.Next(&turn)
 		turn.Tasks[0].Finished = true

@@ -33,7 +33,7 @@ func (p *Partition) Next(turn *Turn) {
 	turn.lane, turn.laneID, turn.epoch, turn.index = lane, lane.ID, p.epoch, len(p.running)
 	turn.First, turn.Noticed = lane.First().Record, time.Time{}
 	p.running = append(p.running, turn)
-	if p.batch == nil || p.parked[lane.ID] != nil {
+	if p.batch == nil || p.isParked(lane.ID) {
 		turn.Tasks = append(turn.Tasks[:0], &lane.First().Task)
 		return
 	}
@@ -53,6 +53,11 @@ func (p *Partition) Busy() bool {
 	return slices.ContainsFunc(p.running, func(t *Turn) bool { return t.epoch == p.epoch })
 }
 
+// Handling reports whether such a turn is the key's, whose state may then be half changed.
+func (p *Partition) Handling(key string) bool {
+	return slices.ContainsFunc(p.running, func(t *Turn) bool { return t.epoch == p.epoch && string(t.First.Key) == key })
+}
+
 // Notice is for every few seconds. A turn that it sees twice is stuck.
 func (p *Partition) Notice(now time.Time) {
 	for _, t := range p.running {
@@ -63,6 +68,11 @@ func (p *Partition) Notice(now time.Time) {
 		}
 	}
 	if p.phase == Running {
+		for _, in := range p.inputs {
+			if len(in.backlog) == 0 && in.shed == 0 && in.position < in.end {
+				in.silence++
+			}
+		}
 		p.admit()
 	}
 }
@@ -82,9 +92,12 @@ func (p *Partition) Done(turn *Turn, result handle.Result) {
 		return
 	}
 
-	more := lane.Len() > len(turn.Tasks)
-	if p.removeFinished(turn, lane); len(p.parked) > 0 {
-		p.noteParked(lane.ID)
+	more, replayed := lane.Len() > len(turn.Tasks), turn.Tasks[0].Replayed
+	p.removeFinished(turn, lane)
+	for _, in := range p.inputs {
+		if len(in.parked) > 0 {
+			in.noteParked(lane.ID)
+		}
 	}
 	p.keep(result.Effects)
 	if p.phase != Running {
@@ -94,7 +107,7 @@ func (p *Partition) Done(turn *Turn, result handle.Result) {
 		delete(p.stuck, lane)
 	}
 	if result.Wake != nil {
-		p.wake(lane, key, *result.Wake)
+		p.wake(lane, key, *result.Wake, replayed)
 	}
 	switch {
 	case result.Next == handle.Done || result.Next == handle.Gather && more:

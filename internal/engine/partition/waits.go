@@ -49,6 +49,8 @@ func (a *Alarms) next() (first item[string]) {
 // waits are all that waits for a time.
 type waits struct {
 	alarms *Alarms
+	// ticked is the time of the last Tick.
+	ticked time.Time
 	// held has the lanes that will run again. Of those, gathering has the ones that wait for
 	// their batch to fill, with one more than its bytes.
 	held      agenda[*lane]
@@ -56,7 +58,7 @@ type waits struct {
 }
 
 func newWaits(alarms *Alarms) waits {
-	return waits{alarms, newAgenda(func(_, _ *lane) int { return 0 }), map[*lane]int{}}
+	return waits{alarms, time.Time{}, newAgenda(func(_, _ *lane) int { return 0 }), map[*lane]int{}}
 }
 
 // WakeAt is when Tick next has something to do, or zero.
@@ -65,24 +67,28 @@ func (p *Partition) WakeAt() time.Time {
 		return time.Time{}
 	}
 	held, alarm := p.held.first().at, p.alarms.next().at
-	if held.IsZero() || !alarm.IsZero() && alarm.Before(held) {
+	if !alarm.After(p.ticked) && alarm.After(p.horizon()) {
+		// It waits for records, not for a time.
+		return held
+	} else if held.IsZero() || !alarm.IsZero() && alarm.Before(held) {
 		return alarm
 	}
 	return held
 }
 
-// Tick releases the lanes and rings the alarms whose time has come.
+// Tick releases the lanes whose time has come, and rings the alarms that the horizon has passed too.
 func (p *Partition) Tick(now time.Time) {
 	due := func(at time.Time) bool { return p.phase == Running && !at.IsZero() && !at.After(now) }
 	for first := p.held.first(); due(first.at); first = p.held.first() {
 		p.release(first.key)
 	}
-	for first := p.alarms.next(); due(first.at); first = p.alarms.next() {
+	p.ticked = now
+	horizon := earlier(p.horizon(), now)
+	for first := p.alarms.next(); due(first.at) && !first.at.After(horizon); first = p.alarms.next() {
 		p.alarms.set(first.key, time.Time{})
 		p.alarms.ringing[first.key] = true
 		p.ticks++
-		tick := &task{Task: handle.Tick(p.id, []byte(first.key), now), alarm: true}
-		p.add(p.laneOf(tick.Record), tick)
+		p.addTick(&task{Task: handle.Tick(p.inputs[0].ID, []byte(first.key), horizon), alarm: true})
 	}
 }
 
@@ -93,10 +99,12 @@ func (p *Partition) release(lane *lane) {
 }
 
 // wake follows a turn that has changed when its key needs a tick.
-func (p *Partition) wake(lane *lane, key []byte, at time.Time) {
+func (p *Partition) wake(lane *lane, key []byte, at time.Time, replayed bool) {
 	if at.Equal(timeline.AtOnce) {
 		p.ticks++
-		lane.PushFront(&task{Task: handle.Tick(p.id, key, time.Time{})})
+		tick := &task{Task: handle.Tick(p.inputs[0].ID, key, time.Time{})}
+		tick.Replayed = replayed
+		lane.PushFront(tick)
 	} else {
 		p.alarms.Set(string(key), at)
 	}
@@ -140,9 +148,10 @@ func (p *Partition) endGathering() {
 }
 
 // GiveUp has the record at that offset dead-lettered, and reports whether it was waiting after a failure.
-func (p *Partition) GiveUp(offset int64) bool {
+func (in *Input) GiveUp(offset int64) bool {
+	p := in.of
 	for lane := range p.held.byKey {
-		if first := lane.First(); p.phase == Running && first.Record.Offset == offset && first.GiveUp() {
+		if first := lane.First(); p.phase == Running && first.Record.TopicPartition == in.ID && first.Record.Offset == offset && first.GiveUp() {
 			p.release(lane)
 			return true
 		}

@@ -39,6 +39,8 @@ type Turn struct {
 	Batch *Batch
 	// Moment is new for each call, and nil without windows or timers.
 	Moment *Moment
+	// Replayed drops the emits, which Kafka has from an earlier reading.
+	Replayed bool
 }
 
 // Call is the context that a handler runs in.

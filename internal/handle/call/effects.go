@@ -19,6 +19,9 @@ func (c *Call) Emit(topic string, out *record.Out) error {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.Replayed && out.Check() == nil {
+		return nil
+	}
 	return c.hold(out)
 }
 

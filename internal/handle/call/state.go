@@ -1,6 +1,7 @@
 package call
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"iter"
@@ -20,18 +21,21 @@ import (
 type State[V any] struct {
 	Call *Call
 	Name string
-	// Clone returns a value that shares nothing with its argument, if it can. Unless it is nil,
-	// values are kept decoded, as a *V, where the store has room.
-	Clone func(V) (V, bool)
+	// Codec is nil for the framework's own entries, which are plain JSON.
+	Codec *plan.TypedCodec[V]
 }
 
 // Open returns a store of the call's listener.
 func Open[V any](c *Call, declared *plan.Store) State[V] {
-	if !slices.Contains(c.scope.Listener.Stores, declared) {
+	i := slices.Index(c.scope.Listener.Stores, declared)
+	if i < 0 {
 		panic(errors.New("state used in a listener that did not declare it, or not injected"))
 	}
-	return State[V]{Call: c, Name: declared.Name}
+	codec, _ := c.scope.Listener.Codecs[i].Typed.(*plan.TypedCodec[V])
+	return State[V]{Call: c, Name: declared.Name, Codec: codec}
 }
+
+func (s State[V]) keepsDecoded() bool { return s.Codec != nil && s.Codec.Clone != nil }
 
 // key needs the lock.
 func (s State[V]) key(field string) store.Key {
@@ -58,7 +62,7 @@ func (s State[V]) read(field string, do func(store.Key) error) {
 // Get returns an entry, and whether it exists.
 func (s State[V]) Get(field string) (value V, ok bool) {
 	if stored := s.Stored(field); stored.Data != nil {
-		return s.Decode(stored), true
+		return s.Decode(s.remember(field, stored)), true
 	}
 	return value, false
 }
@@ -84,15 +88,41 @@ func (s State[V]) Len() (n int) {
 // Decode turns what Stored or From gave into a value that the caller may change.
 func (s State[V]) Decode(stored store.Value) V {
 	if decoded, kept := stored.Decoded.(*V); kept {
-		if value, ok := s.Clone(*decoded); ok {
+		if value, ok := s.Codec.Clone(*decoded); ok {
 			return value
 		}
 	}
 	var value V
-	if err := json.Unmarshal(stored.Data, &value); err != nil {
+	var err error
+	if s.Codec == nil {
+		value, err = plain[V](stored.Data)
+	} else {
+		value, err = s.Codec.Unmarshal(stored.Data)
+	}
+	if err != nil {
 		s.Misfit(err)
 	}
 	return value
+}
+
+func plain[V any](data []byte) (value V, err error) {
+	err = json.Unmarshal(data, &value)
+	return value, err
+}
+
+// remember saves a store in memory from decoding a restored entry a second time.
+func (s State[V]) remember(field string, stored store.Value) store.Value {
+	if stored.Decoded == nil && s.keepsDecoded() && s.Call.scope.Listener.Disk == nil {
+		stored.Decoded = new(s.Decode(stored))
+		s.read(field, func(k store.Key) error {
+			// Another goroutine of the handler may have changed it meanwhile.
+			if now, _ := s.Call.Store.Get(k); now.Decoded == nil && bytes.Equal(now.Data, stored.Data) {
+				s.Call.Store.Put(k, stored)
+			}
+			return nil
+		})
+	}
+	return stored
 }
 
 // Misfit ends the handler because an entry does not fit the store's type.
@@ -140,13 +170,13 @@ func (s State[V]) All() iter.Seq2[string, V] {
 	return func(yield func(string, V) bool) {
 		lent := false
 		for field, stored := range s.From("") {
-			decoded, kept := stored.Decoded.(*V)
+			decoded, kept := s.remember(field, stored).Decoded.(*V)
 			if !kept {
 				decoded = new(s.Decode(stored))
 			} else if !lent {
 				lent = true
 				s.read("", func(first store.Key) error {
-					s.Call.held.repairs = append(s.Call.held.repairs, func() { decodeAnew[V](s.Call.Store, first) })
+					s.Call.held.repairs = append(s.Call.held.repairs, func() { forgetDecoded(s.Call.Store, first) })
 					return nil
 				})
 			}
@@ -157,28 +187,31 @@ func (s State[V]) All() iter.Seq2[string, V] {
 	}
 }
 
-// decodeAnew is for a store in memory, whose reads cannot fail.
-func decodeAnew[V any](in store.Store, k store.Key) {
+// forgetDecoded is for a store in memory, whose reads cannot fail.
+func forgetDecoded(in store.Store, k store.Key) {
 	n, _ := in.Len(k)
 	entries, _ := in.Page(k, make([]store.Entry, 0, n+1))
 	for _, e := range entries {
-		if k.Field, e.Decoded = e.Field, new(V); json.Unmarshal(e.Data, e.Decoded) != nil {
-			e.Decoded = nil
-		}
+		k.Field, e.Decoded = e.Field, nil
 		in.Put(k, e.Value)
 	}
 }
 
 // Put adds or replaces an entry.
 func (s State[V]) Put(field string, value V) error {
-	// By address, so that methods on *V are used as they are when decoding.
-	data, err := json.Marshal(&value)
+	var data []byte
+	var err error
+	if s.Codec == nil {
+		data, err = json.Marshal(&value)
+	} else {
+		data, err = s.Codec.Marshal(&value)
+	}
 	if err != nil {
 		return s.Call.Refuse(fmt.Errorf("encoding state %s: %w", s.Name, err))
 	}
 	v := store.Value{Data: data}
-	if s.Clone != nil {
-		if clone, ok := s.Clone(value); ok {
+	if s.keepsDecoded() {
+		if clone, ok := s.Codec.Clone(value); ok {
 			v.Decoded = &clone
 		}
 	}

@@ -35,13 +35,16 @@ type Requirement struct {
 }
 
 // Requirements lists by name what the topics and listeners of one cluster need. It asks no broker.
-func Requirements(s Settings, topics []topology.Topic, listeners []*plan.Listener) (all []Requirement) {
+func Requirements(s Settings, topics []topology.Topic, listeners []*plan.Listener, tables []string) (all []Requirement) {
 	c := &Cluster{Settings: s, specs: map[string]*spec{}}
 	for _, t := range topics {
 		c.declare(t)
 	}
 	for _, l := range listeners {
 		c.declareInputs(l)
+	}
+	for _, name := range tables {
+		c.spec(name).table = true
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.specs)) {
 		all = append(all, c.requirement(c.specs[name]))
@@ -54,6 +57,13 @@ func (c *Cluster) requirement(p *spec) Requirement {
 		Name: p.topic.Name, Partitions: cmp.Or(p.declared.Partitions, c.Partitions), Config: map[string]string{},
 		ReplicationFactor: cmp.Or(p.declared.ReplicationFactor, c.ReplicationFactor), ReadOnly: p.readOnly(),
 	}
+	for _, partner := range p.partners {
+		if partner.exists {
+			r.Partitions = cmp.Or(p.declared.Partitions, int(partner.topic.Facts().Partitions))
+			break
+		}
+		r.Partitions = cmp.Or(p.declared.Partitions, partner.declared.Partitions, r.Partitions)
+	}
 	if p.source != nil {
 		partitions, maxBytes := c.limits(p.source)
 		r.ReplicationFactor = cmp.Or(p.declared.ReplicationFactor, p.source.declared.ReplicationFactor, c.ReplicationFactor)
@@ -65,6 +75,9 @@ func (c *Cluster) requirement(p *spec) Requirement {
 			// The open segment is never compacted, and every restore reads it.
 			r.Config[segmentBytes] = strconv.Itoa(64 << 20)
 		}
+	}
+	if p.table {
+		r.Config[cleanupPolicy] = "compact"
 	}
 	maps.Copy(r.Config, p.declared.Config)
 	return r

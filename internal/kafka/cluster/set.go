@@ -44,6 +44,15 @@ func (s *Set) DeclareListener(l *plan.Listener) error {
 	return err
 }
 
+// DeclareTable adds a table's topic.
+func (s *Set) DeclareTable(t *plan.Table) error {
+	c, err := s.open(t.Topic)
+	if err == nil {
+		c.spec(t.Topic).table = true
+	}
+	return err
+}
+
 func (s *Set) open(topic string) (*Cluster, error) {
 	name, _ := plan.SplitTopic(topic)
 	if c := s.clusters[name]; c != nil {

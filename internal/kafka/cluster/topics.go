@@ -35,10 +35,15 @@ type spec struct {
 	source *spec
 	// stateOf is set for a changelog, to the full name of its group.
 	stateOf string
+	// joined is set for a changelog, to all the topics that its state is over. partners has
+	// those that a topic shares state with.
+	joined, partners []*spec
 	// owned is set for a topic that the service writes or declares, and exists once the cluster has shown it.
 	owned, exists bool
 	// found is set for a topic that matched a pattern, which is never created.
 	found bool
+	// table is set for a topic that is read as one.
+	table bool
 }
 
 // refusal is a finding about the cluster that no waiting will change.
@@ -67,6 +72,12 @@ func (c *Cluster) declareInputs(l *plan.Listener) {
 	if len(l.Stores) > 0 {
 		p := c.spec(l.Changelog())
 		p.source, p.stateOf = c.spec(l.Topics[0]), c.Prefix+l.Group
+		for _, name := range l.Topics {
+			p.joined = append(p.joined, c.spec(name))
+		}
+		for _, topic := range p.joined {
+			topic.partners = append(topic.partners, p.joined...)
+		}
 	}
 }
 
@@ -115,12 +126,27 @@ func (c *Cluster) ensure(ctx context.Context, specs []*spec) error {
 	for _, p := range specs {
 		if err := c.checkSource(ctx, p); err != nil {
 			return err
+		} else if err := checkJoined(p); err != nil {
+			return err
 		}
 	}
 	if len(missing) > 0 {
 		return c.createMissing(ctx, missing)
 	}
 	return c.checkChangelogs(ctx, specs)
+}
+
+// checkJoined comes before the changelog is created, with a count that may be the wrong one.
+func checkJoined(changelog *spec) error {
+	existing := slices.DeleteFunc(slices.Clone(changelog.joined), func(p *spec) bool { return !p.exists })
+	for _, p := range existing {
+		if a, b := &existing[0].topic, &p.topic; a.Facts().Partitions != b.Facts().Partitions {
+			return refusal{fmt.Errorf("group %s keeps state over topic %s with %d partitions and topic %s with %d, so a key's records would reach different owners; "+
+				"give both the same count before they have records, or have a listener without state emit one of them to a topic with the other's count, and read that",
+				changelog.stateOf, a.Name, a.Facts().Partitions, b.Name, b.Facts().Partitions)}
+		}
+	}
+	return nil
 }
 
 // Relearn reads a topic's limits again.
@@ -152,6 +178,10 @@ func (c *Cluster) TombstonesLast(ctx context.Context, topic string) (time.Durati
 
 func (c *Cluster) checkChangelogs(ctx context.Context, specs []*spec) error {
 	for _, p := range specs {
+		if p.table && !p.topic.Facts().Compacted {
+			c.Config.Log.Warn("a table's topic is not known to be compacted: a replica that starts later would lack what retention has deleted; set cleanup.policy=compact",
+				zap.String("topic", p.topic.Name))
+		}
 		if p.stateOf == "" {
 			continue
 		}
@@ -179,6 +209,6 @@ var ErrPartitionCount = errors.New("keys now go to other partitions than their s
 // that many partitions.
 func PartitionCountChanged(source, changelog *record.Topic, partitions int32) error {
 	return fmt.Errorf("topic %s has %d partitions, but its state in %s was built on %d: %w; "+
-		"copy the records to a topic with the new count and read that under a new listener.Group",
-		source.Name, partitions, changelog.Name, changelog.Facts().Partitions, ErrPartitionCount)
+		"stop all replicas and run `headwater state repartition %s`",
+		source.Name, partitions, changelog.Name, changelog.Facts().Partitions, ErrPartitionCount, strings.TrimSuffix(changelog.Name, "-changelog"))
 }

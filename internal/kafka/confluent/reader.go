@@ -32,7 +32,11 @@ func newReader(c kafka.Config, group, topic string) (*reader, error) {
 	// A restore ends with a fetch that finds nothing, so that one must be short.
 	// It holds all that it reads anyway, so it may fetch further ahead.
 	ahead := rdkafka.ConfigMap{"queued.min.messages": 40_000, "queued.max.messages.kbytes": 8192, "fetch.queue.backoff.ms": 2}
-	consumer, err := newConsumer(c, ahead, rdkafka.ConfigMap{"group.id": group, "fetch.wait.max.ms": 10})
+	fixed := rdkafka.ConfigMap{"group.id": group, "fetch.wait.max.ms": 10}
+	if c.Tailing {
+		ahead, fixed = nil, rdkafka.ConfigMap{"group.id": group}
+	}
+	consumer, err := newConsumer(c, ahead, fixed)
 	if err != nil {
 		return nil, err
 	}

@@ -104,7 +104,7 @@ func (a *assignment) start(tp record.TopicPartition, offset int64) {
 func (a *assignment) covers(commits []record.Commit) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.session.Err() == nil && !slices.ContainsFunc(commits, func(c record.Commit) bool { return !a.held[c.TopicPartition] })
+	return a.session.Err() == nil && !slices.ContainsFunc(commits, func(c record.Commit) bool { return !c.Follows && !a.held[c.TopicPartition] })
 }
 
 func partitionsOf(topics map[string][]int32) (partitions []record.TopicPartition) {

@@ -59,8 +59,10 @@ func (c Client) NewReader(config kafka.Config, _, topic string) (kafka.Reader, e
 	if err != nil {
 		return nil, err
 	}
-	// Restores follow one another, and each waits for the fetch in progress.
-	connector.fetchWait, connector.fetchMinBytes = 10*time.Millisecond, 1
+	if !config.Tailing {
+		// Restores follow one another, and each waits for the fetch in progress.
+		connector.fetchWait, connector.fetchMinBytes = 10*time.Millisecond, 1
+	}
 	r, err := newReader(connector)
 	if err != nil {
 		return nil, err

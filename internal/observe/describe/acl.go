@@ -7,6 +7,7 @@ import (
 
 	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/topology"
 )
 
 // resource is spelt as Strimzi does.
@@ -86,6 +87,10 @@ func (g grants) allowPattern(l *plan.Listener) {
 
 func (u *usage) acls(s cluster.Settings, topics []cluster.Requirement) (all []acl) {
 	g := grants{s, map[resource][]string{}}
+	for _, topic := range u.tables {
+		g.allow(g.topic(topic), "Read")
+		g.allow(literal("group", g.Prefix+topology.TableGroup), "Describe")
+	}
 	for _, t := range topics {
 		g.allowPreparing(literal("topic", t.Name))
 	}

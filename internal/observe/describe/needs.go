@@ -24,9 +24,9 @@ type needs struct {
 
 // usage is what a service does on one cluster, with its variables expanded.
 type usage struct {
-	declared  []topology.Topic
-	written   []string
-	listeners []*plan.Listener
+	declared        []topology.Topic
+	written, tables []string
+	listeners       []*plan.Listener
 }
 
 // needs fails for a name that it cannot expand, since a guess would get the wrong topic made.
@@ -39,6 +39,12 @@ func (s Service) needs() (all []needs, _ error) {
 	for _, d := range s.listeners() {
 		r.addListener(d)
 	}
+	for _, sketch := range s.Sketches {
+		if sketch.Table != nil {
+			topic := r.topic(sketch.Table.Topic)
+			r.on(topic).tables = append(r.on(topic).tables, topic)
+		}
+	}
 	for _, p := range s.producers() {
 		if topic := r.addOutput(p.Writes.Topic); p.Reads != nil {
 			r.add(&plan.Listener{Group: topology.ReplyGroup(topic), Topics: []string{r.topic(p.Reads.Topic)}, Broadcast: true})
@@ -49,7 +55,7 @@ func (s Service) needs() (all []needs, _ error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.usages)) {
 		u := r.usages[name]
-		topics := cluster.Requirements(s.Kafka, u.declared, u.listeners)
+		topics := cluster.Requirements(s.Kafka, u.declared, u.listeners, u.tables)
 		all = append(all, needs{name, topics, u.acls(s.Kafka, topics)})
 	}
 	return all, nil
@@ -106,8 +112,8 @@ func (r *resolver) addListener(d *topology.Declaration) {
 	if _, err := l.Matcher(); r.err != nil || err != nil {
 		r.err = errors.Join(r.err, err)
 		return
-	} else if len(l.Topics) == 0 && l.Pattern == "" || len(l.Stores) > 0 && len(l.Topics) != 1 {
-		r.err = fmt.Errorf("listener %s: it needs a topic, and with state exactly one", l.Group)
+	} else if len(l.Topics) == 0 && l.Pattern == "" || len(l.Stores) > 0 && len(l.Topics) == 0 {
+		r.err = fmt.Errorf("listener %s: it needs a topic, and with state no pattern", l.Group)
 		return
 	}
 	var onDeadLetter *plan.Handler

@@ -17,6 +17,8 @@ import (
 type Listener struct {
 	Ignored     prometheus.Counter
 	Late        prometheus.Counter
+	Misplaced   prometheus.Counter
+	Lossy       prometheus.Counter
 	Recalled    prometheus.Counter
 	DeadLetters *prometheus.CounterVec // by cause
 	Skipped     *prometheus.CounterVec // by cause
@@ -92,6 +94,8 @@ func ForListener(registry prometheus.Registerer, name string, snapshot func() Sn
 		Skipped:    counters("records_skipped_total", "Records that a broadcast listener failed, and skipped.", "cause"),
 		Late:       counter("records_late_total", "Records that missed a window because it had closed."),
 		Recalled:   counter("records_recalled_total", "Records that the database had already, whose emits were taken from its inbox."),
+		Misplaced:  counter("records_misplaced_total", "Records whose key has another partition in the listener's other topics."),
+		Lossy:      counter("state_fields_dropped_total", "Reads of stored state that has a field which its Go type lacks."),
 		Written:    counters("records_written_total", "Emits, state changes, retries and dead letters that Kafka has stored.", "topic"),
 		Expired:    counter("offsets_expired_total", "Offsets that retention deleted before they were read."),
 		Delay:      with.NewHistogram(durations("record_delay_seconds", "Time from a record's timestamp until its handler succeeded.", 0.004)),

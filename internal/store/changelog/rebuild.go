@@ -5,22 +5,42 @@ import (
 	"time"
 )
 
-// RebuildKey is that of the entry which `headwater seek --reset-state` leaves in each partition.
+// Moving is the metadata of a group's commit for partition 0 of its own changelog, which exists
+// while `headwater state repartition` has not finished. Its offset is the old partition count.
+const Moving = "hw-moving1"
+
+// RebuildKey is that of the entry which the command line leaves in a partition whose commits it sets.
 var RebuildKey = Key{Store: Internal + "rebuild"}
 
 // Rebuild is that entry's value.
 type Rebuild struct {
+	// Topics are by their full names.
+	Topics map[string]Span `json:"topics"`
+	// Fired, unless zero, is a time before which the old state's wall-clock timers had all fired.
+	Fired time.Time `json:"fired,omitzero"`
+}
+
+// Span is what is read again of one topic's partition.
+type Span struct {
 	// From is where the commit was moved to, and Until where the partition ended then.
 	From  int64 `json:"from"`
 	Until int64 `json:"until"`
 	// Since is the timestamp of the first record to be read again, or zero if that is the partition's first.
 	Since time.Time `json:"since,omitzero"`
+	// Emitted, unless nil, is the commit before the move. What that had finished emits nothing again.
+	Emitted *Commit `json:"emitted,omitempty"`
+}
+
+// Commit is a group's.
+type Commit struct {
+	Offset   int64  `json:"offset"`
+	Metadata string `json:"metadata"`
 }
 
 // ParseRebuild gives one that covers nothing for a missing entry.
 func ParseRebuild(data []byte) (r Rebuild) {
 	if data == nil || json.Unmarshal(data, &r) != nil {
-		return Rebuild{From: -1}
+		return Rebuild{}
 	}
 	return r
 }

@@ -24,6 +24,8 @@ type partitionStore struct {
 	mu sync.Mutex
 	// pending has the latest change to each changelog key, until that is in the database.
 	pending btree.Map[string, *record.Out]
+	// counts has, by the prefix of its keys, the length of each large map that has been asked for.
+	counts map[string]int
 }
 
 func (s *partitionStore) Get(k store.Key) (v store.Value, err error) {
@@ -40,6 +42,9 @@ func (s *partitionStore) Get(k store.Key) (v store.Value, err error) {
 
 func (s *partitionStore) Put(k store.Key, v store.Value) (old store.Value) {
 	key := string(k.Bytes())
+	if prefix := key[:len(key)-len(k.Field)]; s.counted(prefix) {
+		defer s.recount(prefix, k)()
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if v.Change == nil || v.Change.OnDisk {
@@ -57,12 +62,6 @@ func (s *partitionStore) Page(from store.Key, page []store.Entry) ([]store.Entry
 		return len(page) < cap(page)
 	})
 	return page, err
-}
-
-func (s *partitionStore) Len(k store.Key) (n int, err error) {
-	prefix := string(store.Key{Store: k.Store, Record: k.Record}.Bytes())
-	err = s.scan(prefix, changelog.After(prefix), 128, func(entry) bool { n++; return true })
-	return n, err
 }
 
 func (s *partitionStore) Each(name string, visit func(store.Key, store.Value) error) (err error) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/internal/handle/call"
+	"github.com/headwater/headwater/internal/store/changelog"
 )
 
 // Deadline is a moment at which something happens to the entry ID of a store. Those
@@ -18,6 +19,8 @@ type Deadline struct {
 	Handle bool `json:"handle,omitempty"`
 	// Until is the stream time at which the entry goes, if that is later than At.
 	Until time.Time `json:"until,omitzero"`
+	// Replayed is set for a wall-clock timer that a rebuild has set again after it had fired.
+	Replayed bool `json:"replayed,omitempty"`
 }
 
 func (a Deadline) field() string { return Stamp(a.At) + "/" + a.Store + "/" + a.ID }
@@ -39,6 +42,11 @@ func deadlines(c *call.Call, wall bool) call.State[Deadline] {
 
 // Schedule adds a deadline. In stream time it must not lie before [Now].
 func Schedule(c *call.Call, a Deadline) error {
+	if c.Replayed && a.Wall {
+		// If the disk fails, the partition is dropped with all that it has done.
+		note, _ := c.Store.Get(changelog.RebuildKey)
+		a.Replayed = a.At.Before(changelog.ParseRebuild(note.Data).Fired)
+	}
 	return edit(c, func(h *head) error {
 		field := a.field()
 		if next := h.next(a.Wall); *next == "" || field < *next {
@@ -94,7 +102,7 @@ func Look(c *call.Call, event, until time.Time) Due {
 	}
 	a := parse(*h.next(wall))
 	terms, _ := deadlines(c, wall).Get(*h.next(wall))
-	a.Wall, a.Handle, a.Until = wall, terms.Handle, terms.Until
+	a.Wall, a.Handle, a.Until, a.Replayed = wall, terms.Handle, terms.Until, terms.Replayed
 	return Due{Deadline: &a, Entry: call.State[struct{}]{Call: c, Name: a.Store}.Stored(a.ID).Data}
 }
 
@@ -110,7 +118,9 @@ func Fire(c *call.Call, a Deadline) (err error) {
 	} else {
 		err = errors.Join(Cancel(c, a), call.State[struct{}]{Call: c, Name: a.Store}.Delete(a.ID))
 	}
-	if err != nil || a.Wall {
+	if err == nil && a.Store == Idling {
+		return fireIdle(c, a)
+	} else if err != nil || a.Wall {
 		return err
 	}
 	return Observe(c, a.At)

@@ -18,7 +18,8 @@ const (
 	Heads           = changelog.Internal + "time"
 	streamDeadlines = changelog.Internal + "stream"
 	wallDeadlines   = changelog.Internal + "wall"
-	wakes           = changelog.Internal + "wake"
+	// WakeTimes has when each key next needs a turn.
+	WakeTimes = changelog.Internal + "wake"
 )
 
 // AtOnce is the wake time of a key that has a deadline due in stream time, which
@@ -81,7 +82,7 @@ func edit(c *call.Call, change func(*head) error) error {
 	}
 	if wake := h.wake(); !wake.Equal(old.wake()) {
 		c.Moment.Wake = &wake
-		if err := putOrDelete(call.State[time.Time]{Call: c, Name: wakes}, wake); err != nil {
+		if err := putOrDelete(call.State[time.Time]{Call: c, Name: WakeTimes}, wake); err != nil {
 			return err
 		}
 	}
@@ -118,7 +119,7 @@ func Now(c *call.Call) time.Time {
 
 // Wakes reports each key that will need a turn without a record.
 func Wakes(in store.Store, report func(key string, at time.Time)) error {
-	return in.Each(wakes, func(k store.Key, v store.Value) error {
+	return in.Each(WakeTimes, func(k store.Key, v store.Value) error {
 		var at time.Time
 		if err := at.UnmarshalJSON(v.Data); err != nil {
 			return fmt.Errorf("entry %.100q: %w", k.Bytes(), err)

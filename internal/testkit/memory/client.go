@@ -11,17 +11,17 @@ import (
 
 // consumer implements kafka.Member.
 type consumer struct {
-	cluster  *Cluster
-	group    string
-	listener kafka.RebalanceListener
+	cluster   *Cluster
+	id, group string
+	listener  kafka.RebalanceListener
 	// assigned and subscribed differ until the next poll.
 	assigned, subscribed []record.TopicPartition
 	positions            map[record.TopicPartition]int64
 }
 
 // NewMember implements kafka.Client.
-func (c *Cluster) NewMember(_ kafka.Config, g kafka.Group, l kafka.RebalanceListener) (kafka.Member, error) {
-	return &consumer{cluster: c, group: g.Name, listener: l, positions: map[record.TopicPartition]int64{}}, nil
+func (c *Cluster) NewMember(config kafka.Config, g kafka.Group, l kafka.RebalanceListener) (kafka.Member, error) {
+	return &consumer{cluster: c, id: config.ClientID(), group: g.Name, listener: l, positions: map[record.TopicPartition]int64{}}, nil
 }
 
 // NewReader implements kafka.Client.
@@ -45,6 +45,12 @@ func (c *consumer) Poll(ctx context.Context, limit int) (batches []kafka.Batch, 
 	// Topics are never deleted, so a subscription only grows.
 	if added := slices.DeleteFunc(slices.Clone(c.subscribed), func(id record.TopicPartition) bool { return slices.Contains(c.assigned, id) }); len(added) > 0 {
 		c.assigned = c.subscribed
+		c.cluster.mu.Lock()
+		c.cluster.owners[c.group] = map[record.TopicPartition]string{}
+		for _, id := range c.assigned {
+			c.cluster.owners[c.group][id] = c.id
+		}
+		c.cluster.mu.Unlock()
 		c.listener.Assigned(added)
 	}
 	c.cluster.mu.Lock()

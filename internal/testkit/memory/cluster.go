@@ -23,6 +23,8 @@ type Cluster struct {
 	mu      sync.Mutex
 	topics  map[string]*topic
 	commits map[string]map[record.TopicPartition]record.Commit
+	// owners are by group. Its entry is replaced, never changed.
+	owners map[string]map[record.TopicPartition]string
 	// appended closes when any topic gains a record.
 	appended chan struct{}
 }
@@ -35,7 +37,10 @@ type topic struct {
 
 // New returns an empty cluster, which takes its timestamps from now.
 func New(now func() time.Time) *Cluster {
-	return &Cluster{now: now, topics: map[string]*topic{}, commits: map[string]map[record.TopicPartition]record.Commit{}, appended: make(chan struct{})}
+	return &Cluster{
+		now: now, topics: map[string]*topic{}, appended: make(chan struct{}),
+		commits: map[string]map[record.TopicPartition]record.Commit{}, owners: map[string]map[record.TopicPartition]string{},
+	}
 }
 
 // Records returns all of a topic's.
@@ -154,9 +159,11 @@ func (c *Cluster) OffsetsAt(_ context.Context, ids []record.TopicPartition, t ti
 	return offsets, nil
 }
 
-// Owners knows of none.
-func (*Cluster) Owners(context.Context, string) (map[record.TopicPartition]string, error) {
-	return nil, nil
+// Owners implements kafka.Admin.
+func (c *Cluster) Owners(_ context.Context, group string) (map[record.TopicPartition]string, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.owners[group], nil
 }
 
 // Members knows of none.

@@ -3,6 +3,7 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -23,10 +24,12 @@ func (h *history) check() {
 	for _, commands := range h.sent {
 		accepted += len(slices.DeleteFunc(slices.Clone(commands), func(c command) bool { return c.Rejected }))
 	}
-	h.await("the group to catch up", func() bool {
-		lag, err := inspect.Lag(h.t.Context(), kadm.NewClient(h.client), "g", "in")
-		return err == nil && !slices.ContainsFunc(slices.Collect(maps.Values(lag)), func(n int64) bool { return n > 0 })
-	})
+	for _, topic := range h.mode.topics() {
+		h.await("the group to catch up with "+topic, func() bool {
+			lag, err := inspect.Lag(h.t.Context(), kadm.NewClient(h.client), "g", topic)
+			return err == nil && !slices.ContainsFunc(slices.Collect(maps.Values(lag)), func(n int64) bool { return n > 0 })
+		})
+	}
 	if h.mode.timers {
 		h.await("the timers to fire", func() bool { return len(h.read("echoes")) >= accepted })
 	}
@@ -34,7 +37,7 @@ func (h *history) check() {
 	h.stopAll()
 
 	counts := map[string]int{}
-	h.compare("out", false, func(r *kgo.Record) int {
+	h.compare([]string{"out"}, false, func(r *kgo.Record) int {
 		var got result
 		h.must(json.Unmarshal(r.Value, &got))
 		if counts[string(r.Key)]++; h.mode.state && got.Count != counts[string(r.Key)] {
@@ -42,7 +45,11 @@ func (h *history) check() {
 		}
 		return got.Seq
 	})
-	h.compare("in-dlt", true, func(r *kgo.Record) int {
+	var letters []string
+	for _, topic := range h.mode.topics() {
+		letters = append(letters, topic+"-dlt")
+	}
+	h.compare(letters, true, func(r *kgo.Record) int {
 		var got command
 		h.must(json.Unmarshal(r.Value, &got))
 		return got.Seq
@@ -67,24 +74,28 @@ func (h *history) await(what string, done func() bool) {
 	}
 }
 
-// compare requires the records that were rejected, or the others, in their keys' order. Only at
-// least once may one come again.
-func (h *history) compare(topic string, rejected bool, seqOf func(*kgo.Record) int) {
+// compare requires the records that were rejected, or the others, in the order that their keys have in
+// each topic. Only at least once may one come again.
+func (h *history) compare(topics []string, rejected bool, seqOf func(*kgo.Record) int) {
 	got := map[string][]int{}
-	for _, r := range h.read(topic) {
-		if key, seq := string(r.Key), seqOf(r); h.mode.exactlyOnce || !slices.Contains(got[key], seq) {
-			got[key] = append(got[key], seq)
+	for _, topic := range topics {
+		for _, r := range h.read(topic) {
+			if key, seq := string(r.Key), seqOf(r); h.mode.exactlyOnce || !slices.Contains(got[key], seq) {
+				got[key] = append(got[key], seq)
+			}
 		}
 	}
 	for key, commands := range h.sent {
 		var want []int
+		source := map[int]string{}
 		for _, c := range commands {
-			if c.Rejected == rejected {
+			if source[c.Seq] = c.Topic; c.Rejected == rejected {
 				want = append(want, c.Seq)
 			}
 		}
-		if !slices.Equal(got[key], want) {
-			h.fail("%s has %v for %s, want %v", topic, got[key], key, want)
+		byTopic := func(a, b int) int { return cmp.Compare(source[a], source[b]) }
+		if slices.SortStableFunc(want, byTopic); !slices.Equal(slices.SortedStableFunc(slices.Values(got[key]), byTopic), want) {
+			h.fail("%v has %v for %s, want %v", topics, got[key], key, want)
 		}
 	}
 }

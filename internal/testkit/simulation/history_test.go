@@ -71,19 +71,22 @@ type history struct {
 
 	mu    sync.Mutex
 	lines []string
+	// written has when the broker acknowledged each key's records, but for the rejected ones.
+	written map[string][]time.Time
 }
 
 func play(t *testing.T, seed uint64) {
-	h := &history{t: t, random: rand.New(rand.NewPCG(seed, 0)), began: time.Now(), sent: map[string][]command{}}
+	h := &history{t: t, random: rand.New(rand.NewPCG(seed, 0)), began: time.Now(), sent: map[string][]command{}, written: map[string][]time.Time{}}
 	level := h.random.IntN(4)
 	h.mode = mode{exactlyOnce: level > 0, state: level > 1, timers: level > 2, batches: h.random.IntN(4) == 0, kip848: h.random.IntN(2) == 0, tight: h.random.IntN(3) == 0}
+	h.mode.joined = h.mode.state && h.random.IntN(2) == 0
 	defer func() {
 		if t.Failed() {
 			t.Logf("seed %d, %+v:\n%s", seed, h.mode, strings.Join(h.lines, "\n"))
 		}
 	}()
 	b, err := broker.Start(broker.Config{Listen: "127.0.0.1:9092", Options: []kfake.Opt{
-		kfake.ListenFn(h.network.Listen), kfake.Ports(9092), kfake.SeedTopics(partitions, "in", "in-dlt", "out", "echoes"),
+		kfake.ListenFn(h.network.Listen), kfake.Ports(9092), kfake.SeedTopics(partitions, "in", "in-dlt", "also", "also-dlt", "out", "echoes"),
 	}})
 	h.must(err)
 	defer b.Close()
@@ -127,7 +130,7 @@ func (h *history) send(n int) {
 	var records []*kgo.Record
 	for range n {
 		h.seq++
-		key, c := fmt.Sprint("key", h.random.IntN(8)), command{Seq: h.seq, Work: h.duration(50 * time.Millisecond)}
+		key, c := fmt.Sprint("key", h.random.IntN(8)), command{Seq: h.seq, Topic: h.mode.topics()[h.random.IntN(len(h.mode.topics()))], Work: h.duration(50 * time.Millisecond)}
 		switch h.random.IntN(30) {
 		case 0, 1, 2:
 			c.Failures = 1 + h.random.IntN(3)
@@ -144,10 +147,24 @@ func (h *history) send(n int) {
 			}
 		}
 		value, _ := json.Marshal(c)
-		h.sent[key], records = append(h.sent[key], c), append(records, &kgo.Record{Topic: "in", Key: []byte(key), Value: value})
+		h.sent[key], records = append(h.sent[key], c), append(records, &kgo.Record{Topic: c.Topic, Key: []byte(key), Value: value})
 		h.note("send %s %s", key, value)
 	}
 	h.must(h.client.ProduceSync(h.t.Context(), records...).FirstErr())
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, r := range records {
+		if !bytes.Contains(r.Value, []byte(`"Rejected":true`)) {
+			h.written[string(r.Key)] = append(h.written[string(r.Key)], time.Now())
+		}
+	}
+}
+
+// acceptedBefore counts a key's records whose timestamps, which are in milliseconds, lie before t.
+func (h *history) acceptedBefore(key string, t time.Time) int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return len(slices.DeleteFunc(slices.Clone(h.written[key]), func(at time.Time) bool { return !at.Before(t) }))
 }
 
 func (h *history) fault() {

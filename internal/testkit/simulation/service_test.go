@@ -21,7 +21,8 @@ import (
 // command is an input record's payload, and result an output's.
 type (
 	command struct {
-		Seq int
+		Seq   int
+		Topic string
 		// Failures is how many attempts fail on each replica. A rejected record fails for good.
 		Failures int
 		Rejected bool
@@ -35,13 +36,22 @@ type (
 		Padding    []byte
 	}
 	input struct {
-		Key     string  `kafka:"key"`
-		Command command `kafka:"payload"`
+		Key     string    `kafka:"key"`
+		Command command   `kafka:"payload"`
+		At      time.Time `kafka:"timestamp"`
 	}
 )
 
 // mode is what the service declares. A tight one has room for few records, so that keys get parked.
-type mode struct{ exactlyOnce, state, timers, batches, kip848, tight bool }
+// A joined one keeps its state over two topics.
+type mode struct{ exactlyOnce, state, timers, joined, batches, kip848, tight bool }
+
+func (m mode) topics() []string {
+	if m.joined {
+		return []string{"in", "also"}
+	}
+	return []string{"in"}
+}
 
 // service is one replica's.
 type service struct{ with dependencies }
@@ -67,7 +77,7 @@ type calls struct {
 // declare compiles the listener for a new replica.
 func (h *history) declare() (l *plan.Listener, _ error) {
 	options := []listener.Option{
-		listener.Group("g"), listener.Topics("in"), listener.Emits[result]("out"), listener.Emits[int]("echoes"),
+		listener.Group("g"), listener.Topics(h.mode.topics()...), listener.Emits[result]("out"), listener.Emits[int]("echoes"),
 		listener.Retry(listener.Backoff{Attempts: listener.Forever, First: 100 * time.Millisecond, Max: time.Second}),
 	}
 	when := func(wanted bool, more ...listener.Option) {
@@ -120,7 +130,7 @@ func (s *service) emit(ctx context.Context, in input) (err error) {
 		err = s.with.Count.Set(ctx, r.Count)
 	}
 	if s.with.History.mode.timers {
-		err = errors.Join(err, s.with.Timers.Set(ctx, strconv.Itoa(r.Seq), listener.Now(ctx).Add(time.Second), r.Seq))
+		err = errors.Join(err, s.with.Timers.Set(ctx, strconv.Itoa(r.Seq), in.At.Add(time.Second), r.Seq))
 	}
 	return errors.Join(err, s.with.Results.Emit(ctx, in.Key, r))
 }
@@ -145,6 +155,10 @@ func (s *service) work(in input) error {
 }
 
 func (s *service) echo(ctx context.Context, t state.Timer[int]) error {
+	count, _ := s.with.Count.Get(ctx)
+	if due := s.with.History.acceptedBefore(t.Key, t.At); count < due {
+		s.with.History.fail("the timer of record %d fired after %d of the %d records of %s that were written before it was due", t.Value, count, due, t.Key)
+	}
 	return s.with.Echoes.Emit(ctx, t.Key, t.Value)
 }
 

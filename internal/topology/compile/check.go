@@ -57,8 +57,9 @@ func checkCombinations(d *topology.Declaration) {
 		broken bool
 		reason string
 	}{
-		{state && (len(d.Topics) > 1 || pattern), "a listener with state reads one topic, because the partitions of two are not assigned together; " +
-			"to join streams, emit both to one topic under different header values"},
+		{state && pattern, "a listener with state names its topics, because a topic that is found later could have another partition count; " +
+			"use listener.Topics in place of listener.TopicPattern"},
+		{d.Policy.Topic != "", "listener.InTopic follows a handler's method; the listener's topics are named with listener.Topics"},
 		{!state && d.Disk != nil, "disk.State has no state to keep; declare some, or remove it"},
 		{state && d.Order == plan.Unordered, "state needs the records of a key in order, because its changelog keeps only a key's last value; " +
 			"remove listener.Unordered"},
@@ -77,36 +78,6 @@ func checkCombinations(d *topology.Declaration) {
 	}
 }
 
-func checkRoutes(d *topology.Declaration) {
-	type slot struct {
-		role  topology.Role
-		value string
-	}
-	taken := map[slot]string{}
-	count := map[topology.Role]int{}
-	for _, route := range d.Routes {
-		count[route.Role]++
-		s := slot{route.Role, route.Value}
-		if route.Role == topology.Due {
-			s.value = route.Param.String()
-		}
-		if other, ok := taken[s]; ok {
-			d.Mistake("two handlers for %s: %s and %s", describe(route, d.TypeName()), other, route.Name)
-		}
-		taken[s] = route.Name
-	}
-	switch {
-	case len(d.Routes) == count[topology.DeadLetter]+count[topology.Due]:
-		d.Mistake("no handler; add listener.On or listener.OnEvery")
-	case count[topology.Every] > 0 && count[topology.ByValue] > 0 && !slices.ContainsFunc(d.Routes, func(r topology.Route) bool { return r.Batched }):
-		d.Mistake("listener.OnEvery takes all records, so it cannot go with listener.On; use listener.Fallback for the others")
-	case count[topology.Every] > 0 && count[topology.Fallback] > 0:
-		d.Mistake("listener.OnEvery and listener.OnBatch take the records that listener.Fallback would; remove one")
-	case d.IgnoreOthers && count[topology.Every]+count[topology.Fallback] > 0:
-		d.Mistake("listener.IgnoreOthers has nothing to ignore beside listener.Fallback, listener.OnEvery or listener.OnBatch")
-	}
-}
-
 // checkDue pairs windows and timers with their handlers.
 func checkDue(d *topology.Declaration) {
 	handled := map[*plan.Store]bool{}
@@ -122,22 +93,5 @@ func checkDue(d *topology.Declaration) {
 		if store.Due != nil && !store.MayGoUnhandled && !handled[store] {
 			d.Mistake("timers %q have no handler; add state.OnTimer with a method that takes a %v", store.Name, store.Due)
 		}
-	}
-}
-
-func describe(route topology.Route, header string) string {
-	switch route.Role {
-	case topology.ByValue:
-		return fmt.Sprintf("%s %q", header, route.Value)
-	case topology.Tombstone:
-		return "tombstones"
-	case topology.Fallback:
-		return "other types"
-	case topology.DeadLetter:
-		return "dead letters"
-	case topology.Due:
-		return route.Param.String()
-	default:
-		return "every record"
 	}
 }

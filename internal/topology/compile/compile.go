@@ -18,15 +18,18 @@ import (
 // Checked is a declaration that has met the settings and passed all checks.
 type Checked struct {
 	declared topology.Declaration
+	env      *topology.Environment
 	// makers go with the routes.
 	makers []func(service reflect.Value) *plan.Handler
+	// codecs go with the stores.
+	codecs []*plan.Codec
 	// find is nil to route on a header.
 	find plan.TypeFinder
 }
 
 // Check leaves the declaration as it is, for other apps in the process.
 func Check(declared topology.Declaration, env *topology.Environment) (*Checked, error) {
-	c := &Checked{declared: declared}
+	c := &Checked{declared: declared, env: env}
 	d := &c.declared
 	d.Mistakes, d.Routes, d.Outputs = slices.Clone(d.Mistakes), slices.Clone(d.Routes), slices.Clone(d.Outputs)
 	settleEventTime(d)
@@ -55,10 +58,26 @@ func Check(declared topology.Declaration, env *topology.Environment) (*Checked, 
 	checkCombinations(d)
 	checkRoutes(d)
 	checkDue(d)
+	c.openCodecs()
 	if len(d.Mistakes) == 0 {
 		c.openTypes(env)
 	}
 	return c, Mistakes(d)
+}
+
+func (c *Checked) openCodecs() {
+	d := &c.declared
+	for i, open := range d.Codecs {
+		codec, err := open(d, c.env)
+		if c.codecs = append(c.codecs, codec); err != nil {
+			d.Mistake("state %q: %w", d.Stores[i].Name, err)
+		}
+	}
+	for name := range d.StateRules {
+		if !slices.ContainsFunc(d.Stores, func(s *plan.Store) bool { return s.Name == name }) {
+			d.Mistake("state.Upgrade or state.Format names state %q, which the listener does not declare", name)
+		}
+	}
 }
 
 // openTypes readies the source of the records' types, and tells the app's outlets of it.
@@ -102,6 +121,9 @@ func expandNames(d *topology.Declaration, env *topology.Environment) (ok bool) {
 	for i, name := range d.Outputs {
 		d.Outputs[i] = expand(name)
 	}
+	for i := range d.Routes {
+		d.Routes[i].Policy.Topic = expand(d.Routes[i].Policy.Topic)
+	}
 	// In a pattern, a lone dollar sign is its own.
 	if strings.HasPrefix(d.Pattern, "${") {
 		d.Pattern = expand(d.Pattern)
@@ -114,30 +136,22 @@ func expandNames(d *topology.Declaration, env *topology.Environment) (ok bool) {
 func (c *Checked) Bind(service reflect.Value, wrap func(*plan.Handler, topology.Route)) []*plan.Listener {
 	d, limiters := &c.declared, map[*float64]*ratelimit.Limiter{}
 	l := d.Outline()
-	l.Switch, l.Router.ByValue, l.Router.Due = &plan.Switch{}, map[string]*plan.Handler{}, map[string]*plan.Handler{}
-	l.Router.Find = c.find
+	var handlers, routed []*plan.Handler
 	var onDeadLetter *plan.Handler
 	for i, route := range d.Routes {
 		h := c.makers[i](service)
 		c.applyPolicy(h, route, limiters)
 		wrap(h, route)
-		switch route.Role {
-		case topology.ByValue:
-			l.Router.ByValue[route.Value] = h
-		case topology.Tombstone:
-			l.Router.Tombstone = h
-		case topology.Fallback, topology.Every:
-			l.Router.Fallback = h
-		case topology.Due:
-			l.Router.Due[d.StoreOf(route).Name], h.Filters = h, nil
-		case topology.DeadLetter:
-			if l.Timed() {
-				skipWindowsAndTimers(h, route)
-			}
-			onDeadLetter = h
-			continue
+		if handlers = append(handlers, h); route.Role != topology.DeadLetter {
+			routed = append(routed, h)
+		} else if onDeadLetter = h; l.Timed() {
+			skipWindowsAndTimers(h, route)
 		}
-		l.Router.Handlers = append(l.Router.Handlers, h)
+	}
+	l.Codecs, l.Switch, l.Router = c.codecs, &plan.Switch{}, *c.router("", handlers)
+	l.Router.Handlers, l.Router.ByTopic = routed, map[string]*plan.Router{}
+	for _, topic := range routedTopics(d) {
+		l.Router.ByTopic[c.env.FullName(topic)] = c.router(topic, handlers)
 	}
 	// A batch holds one lane's records, and only state needs those to share a key.
 	if l.Router.Batch() != nil && l.Order == plan.ByKey && len(l.Stores) == 0 {

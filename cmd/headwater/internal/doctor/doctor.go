@@ -70,7 +70,7 @@ func Examine(ctx context.Context, c *remote.Cluster, name string, scope Scope) (
 			fmt.Sprintf("%d replicas share %s, which leaves %d with nothing to do", e.Members, display.Count(e.Partitions, "partition"), idle),
 			fmt.Sprintf("Run at most %d, and raise WORKERS if handlers mostly wait. More replicas need a topic with more partitions.", e.Partitions))
 	}
-	err = e.checkChangelog(ctx, group.Topics())
+	err = e.checkChangelog(ctx, e.assigned)
 	return e.Report, err
 }
 
@@ -102,8 +102,8 @@ func (e *examination) checkChangelog(ctx context.Context, sources []string) erro
 	if err != nil && !remote.Denied(err) || topic == "" {
 		return err
 	}
-	if len(sources) == 1 {
-		e.checkPartitionCounts(ctx, sources[0], topic)
+	for _, source := range sources {
+		e.checkPartitionCounts(ctx, source, topic)
 	}
 	config, err := e.cluster.TopicConfig(ctx, topic)
 	if policy := config["cleanup.policy"]; policy == "" {
@@ -124,6 +124,6 @@ func (e *examination) checkPartitionCounts(ctx context.Context, source, changelo
 	} else if len(read) != len(kept) {
 		e.find("partition-count-changed", source,
 			fmt.Sprintf("it has %d partitions, but its state in %s was built on %d, so keys now go to other partitions than their state", len(read), changelog, len(kept)),
-			"The service refuses to run. Copy the records to a topic with the new count, and read that under a new group.")
+			"The service refuses to run. Stop all its replicas, and move the state with `headwater state repartition`.")
 	}
 }

@@ -81,7 +81,7 @@ func Measure(ctx context.Context, c *remote.Cluster, name string, earlier *Repor
 		}
 		for _, number := range spans.Partitions() {
 			span := spans[number]
-			p := Partition{Topic: topic, Partition: number, Owner: owners[place{c.Full(topic), number}], End: span.End}
+			p := Partition{Topic: topic, Partition: number, Owner: owners[place{c.Full(group.Leader(topic)), number}], End: span.End}
 			commit, committed := group.Commits[topic][number]
 			if p.Lag = max(0, span.End-max(span.Start, commit)); committed {
 				p.Commit = &commit

@@ -8,9 +8,11 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/headwater/headwater/internal/devkit/inspect"
+	"github.com/headwater/headwater/internal/engine/ledger"
 )
 
 // ErrNoGroup is wrapped by errors about a group with neither members nor commits.
@@ -21,6 +23,8 @@ type Group struct {
 	Members []inspect.Member
 	// Commits are by topic and partition. Each topic that the group reads has an entry.
 	Commits map[string]map[int32]int64
+	// Metadata goes with the commits.
+	Metadata map[string]map[int32]string
 }
 
 // Topics names the topics that the group reads, in order.
@@ -28,14 +32,14 @@ func (g Group) Topics() []string { return slices.Sorted(maps.Keys(g.Commits)) }
 
 // Group describes a group, leaving out topics that lack the prefix.
 func (c *Cluster) Group(ctx context.Context, name string) (Group, error) {
-	g := Group{Commits: map[string]map[int32]int64{}}
+	g := Group{Commits: map[string]map[int32]int64{}, Metadata: map[string]map[int32]string{}}
 	note := func(full string) map[int32]int64 {
 		topic, ours := c.Short(full)
 		if !ours {
 			return map[int32]int64{}
 		}
 		if g.Commits[topic] == nil {
-			g.Commits[topic] = map[int32]int64{}
+			g.Commits[topic], g.Metadata[topic] = map[int32]int64{}, map[int32]string{}
 		}
 		return g.Commits[topic]
 	}
@@ -48,8 +52,9 @@ func (c *Cluster) Group(ctx context.Context, name string) (Group, error) {
 			return fmt.Errorf("fetch the commits of %s: %w", c.Full(name), err)
 		}
 		for _, commit := range fetched.Sorted() {
-			if commit.At >= 0 {
+			if topic, ours := c.Short(commit.Topic); ours && commit.At >= 0 {
 				note(commit.Topic)[commit.Partition] = commit.At
+				g.Metadata[topic][commit.Partition] = commit.Metadata
 			}
 		}
 		return nil
@@ -65,10 +70,41 @@ func (c *Cluster) Group(ctx context.Context, name string) (Group, error) {
 	return g, err
 }
 
+// Running is the refusal to change a group that has members.
+func Running(group string) error {
+	return fmt.Errorf("group %s is running: stop all its replicas first; a killed one stays a member until its session ends", group)
+}
+
+// Commit sets the commits of a group that has no members.
+func (c *Cluster) Commit(ctx context.Context, group string, offsets kadm.Offsets) error {
+	err := c.Admin.CommitAllOffsets(ctx, c.Full(group), offsets)
+	if errors.Is(err, kerr.UnknownMemberID) {
+		return Running(group)
+	}
+	return err
+}
+
+// Leader returns the topic by whose partitions the group shares out those of another. That is the
+// same one, unless the group has state over several.
+func (g Group) Leader(topic string) string {
+	follows := func(topic string) bool {
+		book, _ := ledger.Restore(g.Commits[topic][0], g.Metadata[topic][0])
+		return book.Follows
+	}
+	if follows(topic) {
+		for _, other := range g.Topics() {
+			if !follows(other) && len(g.Commits[other]) == len(g.Commits[topic]) {
+				return other
+			}
+		}
+	}
+	return topic
+}
+
 // Assigned names the topics that a group's members read now, or all of its topics if it has no member.
 func (c *Cluster) Assigned(g Group) []string {
 	return slices.DeleteFunc(g.Topics(), func(topic string) bool {
-		return len(g.Members) > 0 && !slices.ContainsFunc(g.Members, func(m inspect.Member) bool { return len(m.Partitions[c.Full(topic)]) > 0 })
+		return len(g.Members) > 0 && !slices.ContainsFunc(g.Members, func(m inspect.Member) bool { return len(m.Partitions[c.Full(g.Leader(topic))]) > 0 })
 	})
 }
 

@@ -3,7 +3,6 @@ package seek
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,7 +14,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headwater/headwater/cmd/headwater/internal/remote"
-	"github.com/headwater/headwater/internal/store/changelog"
 )
 
 const (
@@ -29,7 +27,7 @@ const (
 func (p *Plan) Apply(ctx context.Context, c *remote.Cluster) (err error) {
 	switch {
 	case p.Members > 0:
-		return p.running()
+		return remote.Running(p.Group)
 	case p.State == Undecided:
 		return errors.New("nothing was moved: add --reset-state or --keep-state")
 	case p.State == Reset:
@@ -41,20 +39,12 @@ func (p *Plan) Apply(ctx context.Context, c *remote.Cluster) (err error) {
 	return err
 }
 
-func (p *Plan) running() error {
-	return fmt.Errorf("group %s is running: stop all its replicas first; a killed one stays a member until its session ends", p.Group)
-}
-
 func (p *Plan) commit(ctx context.Context, c *remote.Cluster) error {
 	var offsets kadm.Offsets
 	for _, m := range p.Moves {
 		offsets.Add(kadm.Offset{Topic: c.Full(m.Topic), Partition: m.Partition, At: m.To, LeaderEpoch: -1})
 	}
-	err := c.Admin.CommitAllOffsets(ctx, c.Full(p.Group), offsets)
-	if errors.Is(err, kerr.UnknownMemberID) {
-		return p.running()
-	}
-	return err
+	return c.Commit(ctx, p.Group, offsets)
 }
 
 // reset deletes the state and moves the commits in one transaction, so that an
@@ -73,7 +63,7 @@ func (p *Plan) reset(ctx context.Context, c *remote.Cluster) error {
 	if err != nil {
 		return err
 	}
-	notes, err := p.rebuildNotes(ctx, c)
+	notes, err := p.rebuildNotes(ctx, c, entries)
 	if err != nil {
 		return err
 	}
@@ -82,7 +72,7 @@ func (p *Plan) reset(ctx context.Context, c *remote.Cluster) error {
 		for some := range slices.Chunk(entries, tombstonesAtOnce) {
 			tombstones := make([]*kgo.Record, len(some))
 			for i, e := range some {
-				tombstones[i] = &kgo.Record{Topic: c.Full(p.changelog), Partition: e.partition, Key: []byte(e.key)}
+				tombstones[i] = &kgo.Record{Topic: c.Full(p.changelog), Partition: e.Partition, Key: e.Bytes()}
 			}
 			if _, err := c.Write(uninterrupted, t.Client, tombstones); err != nil || ctx.Err() != nil {
 				return cmp.Or(err, ctx.Err())
@@ -100,67 +90,12 @@ func (p *Plan) reset(ctx context.Context, c *remote.Cluster) error {
 		// from here on waits for the transaction's end.
 		group, err := c.Group(uninterrupted, p.Group)
 		if len(group.Members) > 0 {
-			return p.running()
+			return remote.Running(p.Group)
 		} else if errors.Is(err, remote.ErrNoGroup) {
 			return nil
 		}
 		return err
 	})
-}
-
-// rebuildNotes tell the service what it is about to read again, so that it takes a replayed dead
-// letter and its original as one.
-func (p *Plan) rebuildNotes(ctx context.Context, c *remote.Cluster) (notes []*kgo.Record, _ error) {
-	all, err := c.Spans(ctx, p.Moves[0].Topic)
-	if err != nil {
-		return nil, err
-	}
-	later, since := remote.Spans{}, map[int32]time.Time{}
-	for _, m := range p.Moves {
-		if span := all[m.Partition]; m.To > 0 {
-			span.Start = m.To
-			later[m.Partition] = span
-		}
-	}
-	err = c.Read(ctx, p.Moves[0].Topic, later, func(r *kgo.Record) error {
-		since[r.Partition] = r.Timestamp
-		return remote.ErrNextPartition
-	})
-	for _, m := range p.Moves {
-		// Numbers and a time always encode.
-		value, _ := json.Marshal(changelog.Rebuild{From: m.To, Until: all[m.Partition].End, Since: since[m.Partition].UTC()})
-		notes = append(notes, &kgo.Record{Topic: c.Full(p.changelog), Partition: m.Partition, Key: changelog.RebuildKey.Bytes(), Value: value})
-	}
-	return notes, err
-}
-
-type entry struct {
-	partition int32
-	key       string
-}
-
-// entries lists the live keys of the changelog in the partitions that move.
-func (p *Plan) entries(ctx context.Context, c *remote.Cluster) (entries []entry, err error) {
-	all, err := c.Spans(ctx, p.changelog)
-	if err != nil {
-		return nil, err
-	}
-	spans, live := remote.Spans{}, map[entry]bool{}
-	for _, m := range p.Moves {
-		spans[m.Partition] = all[m.Partition]
-	}
-	err = c.Read(ctx, p.changelog, spans, func(r *kgo.Record) error {
-		if e := (entry{r.Partition, string(r.Key)}); r.Value == nil {
-			delete(live, e)
-		} else {
-			live[e] = true
-		}
-		return nil
-	})
-	for e := range live {
-		entries = append(entries, e)
-	}
-	return entries, err
 }
 
 // commitInTransaction sends the requests itself: the client has them only for
@@ -179,16 +114,19 @@ func (p *Plan) commitInTransaction(ctx context.Context, c *remote.Cluster, t *re
 		return fmt.Errorf("add group %s to the transaction: %w", add.Group, err)
 	}
 
-	topic := kmsg.NewTxnOffsetCommitRequestTopic()
-	topic.Topic = c.Full(p.Moves[0].Topic)
-	for _, m := range p.Moves {
-		partition := kmsg.NewTxnOffsetCommitRequestTopicPartition()
-		partition.Partition, partition.Offset, partition.Metadata = m.Partition, m.To, new("")
-		topic.Partitions = append(topic.Partitions, partition)
-	}
 	commit := kmsg.NewPtrTxnOffsetCommitRequest()
 	commit.TransactionalID, commit.ProducerID, commit.ProducerEpoch, commit.Group = t.ID, producer, epoch, add.Group
-	commit.Topics = append(commit.Topics, topic)
+	for _, name := range p.topics {
+		topic := kmsg.NewTxnOffsetCommitRequestTopic()
+		topic.Topic = c.Full(name)
+		for _, m := range p.Moves {
+			partition := kmsg.NewTxnOffsetCommitRequestTopicPartition()
+			if partition.Partition, partition.Offset, partition.Metadata = m.Partition, m.To, new(""); m.Topic == name {
+				topic.Partitions = append(topic.Partitions, partition)
+			}
+		}
+		commit.Topics = append(commit.Topics, topic)
+	}
 	committed, err := commit.RequestWith(ctx, t)
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package seek
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,12 +24,15 @@ const (
 // Request says where to move a group.
 type Request struct {
 	Group string
-	To    remote.Position
+	// To is nil to leave each commit at its offset.
+	To *remote.Position
 	// Topics and Partitions narrow the move. Empty means all.
 	Topics     []string
 	Partitions []int32
 	// State is Undecided, Keep or Reset.
 	State State
+	// NoEmit goes with Reset.
+	NoEmit bool
 }
 
 // Move is that of one partition's commit.
@@ -38,6 +42,8 @@ type Move struct {
 	// From is nil without a commit.
 	From *int64 `json:"from"`
 	To   int64  `json:"to"`
+
+	metadata string
 }
 
 // Plan is what a request comes to.
@@ -47,9 +53,13 @@ type Plan struct {
 	// Members counts the running replicas, which stand in the way.
 	Members int    `json:"members"`
 	State   State  `json:"state"`
+	NoEmit  bool   `json:"no_emit,omitempty"`
 	Moves   []Move `json:"moves"`
+	// Left are the group's topics whose commits stay although the state is emptied.
+	Left []string `json:"left,omitempty"`
 
 	changelog string
+	topics    []string
 }
 
 // Prepare works a request out, and changes nothing.
@@ -60,7 +70,7 @@ func Prepare(ctx context.Context, c *remote.Cluster, r Request) (*Plan, error) {
 	} else if err != nil && !errors.Is(err, remote.ErrNoGroup) {
 		return nil, err
 	}
-	p := &Plan{Group: r.Group, Members: len(group.Members), State: r.State, Moves: []Move{}}
+	p := &Plan{Group: r.Group, Members: len(group.Members), State: r.State, NoEmit: r.NoEmit, Moves: []Move{}}
 	switch p.changelog, err = c.Changelog(ctx, r.Group); {
 	case remote.Denied(err) && r.State == Undecided:
 		return nil, fmt.Errorf("%w\nso the group may have state; if it has none, add --keep-state", err)
@@ -74,21 +84,38 @@ func Prepare(ctx context.Context, c *remote.Cluster, r Request) (*Plan, error) {
 	if len(topics) == 0 {
 		topics = group.Topics()
 	}
+	if p.topics = topics; group.Commits[p.changelog] != nil {
+		return nil, fmt.Errorf("the state is being moved to more partitions: finish that with `headwater state repartition %s`", r.Group)
+	}
 	for _, topic := range topics {
-		if err := p.add(ctx, c, r, topic, group.Commits[topic]); err != nil {
+		if err := p.add(ctx, c, r, topic, group); err != nil {
 			return nil, err
 		}
 	}
-	if _, isOffset := r.To.Offset(); isOffset && len(p.Moves) > 1 {
+	if _, isOffset := cmp.Or(r.To, &remote.Latest).Offset(); isOffset && len(p.Moves) > 1 {
 		return nil, errors.New("an offset belongs to one partition: name it with --partition, and --topic if the group reads several")
 	}
-	if p.State == Reset && (len(topics) != 1 || len(group.Commits) > 0 && group.Commits[topics[0]] == nil) {
-		return nil, fmt.Errorf("state goes with one topic: name the one of %q that the listener reads with --topic", group.Topics())
+	if p.State == Reset && len(group.Commits) > 0 && slices.ContainsFunc(topics, func(topic string) bool { return group.Commits[topic] == nil }) {
+		return nil, fmt.Errorf("state goes with the topics that the listener reads: name those of %q with --topic", group.Topics())
+	} else if p.State == Reset && len(topics) > 1 {
+		return p, p.checkJoined(ctx, c)
+	} else if p.State == Reset {
+		p.Left = slices.DeleteFunc(group.Topics(), func(topic string) bool { return topic == topics[0] })
 	}
 	return p, nil
 }
 
-func (p *Plan) add(ctx context.Context, c *remote.Cluster, r Request, topic string, commits map[int32]int64) error {
+// checkJoined refuses commits that the group has kept of a topic which cannot be part of its state.
+func (p *Plan) checkJoined(ctx context.Context, c *remote.Cluster) error {
+	kept, err := c.Spans(ctx, p.changelog)
+	if i := slices.IndexFunc(p.Moves, func(m Move) bool { return int(m.Partition) >= len(kept) }); err == nil && i >= 0 {
+		return fmt.Errorf("topic %s has more partitions than the state: name the topics that the listener reads with --topic", p.Moves[i].Topic)
+	}
+	return err
+}
+
+func (p *Plan) add(ctx context.Context, c *remote.Cluster, r Request, topic string, group remote.Group) error {
+	commits, to := group.Commits[topic], *cmp.Or(r.To, new(remote.Position))
 	spans, err := c.Spans(ctx, topic)
 	if err != nil {
 		return err
@@ -96,17 +123,22 @@ func (p *Plan) add(ctx context.Context, c *remote.Cluster, r Request, topic stri
 	if spans, err = spans.Only(r.Partitions); err != nil {
 		return fmt.Errorf("%s: %w", topic, err)
 	}
-	rest, err := c.From(ctx, topic, spans, r.To)
+	rest, err := c.From(ctx, topic, spans, to)
 	if err != nil {
 		return err
 	}
 	for _, partition := range spans.Partitions() {
 		move := Move{Topic: topic, Partition: partition, To: rest[partition].Start}
-		if offset, ok := r.To.Offset(); ok && offset != move.To && len(spans) == 1 {
+		if offset, ok := to.Offset(); ok && offset != move.To && len(spans) == 1 {
 			return fmt.Errorf("offset %d is outside %s/%d, which runs from %d to %d", offset, topic, partition, spans[partition].Start, spans[partition].End)
 		}
 		if commit, ok := commits[partition]; ok {
-			move.From = &commit
+			move.From, move.metadata = &commit, group.Metadata[topic][partition]
+		}
+		if r.To == nil && move.From == nil {
+			continue
+		} else if r.To == nil {
+			move.To = *move.From
 		}
 		p.Moves = append(p.Moves, move)
 	}
@@ -127,8 +159,14 @@ func (p *Plan) Explain() []string {
 		return []string{"The state stays as it is: " + kept + "."}
 	case Reset:
 		lines := []string{"The state of these partitions is emptied, and rebuilt from the records that are read. Their emits are sent again."}
+		if p.NoEmit {
+			lines[0] = "The state of these partitions is emptied, and rebuilt from the records that are read. Those that the group has handled before emit nothing."
+		}
 		if slices.ContainsFunc(p.Moves, func(m Move) bool { return m.To > 0 }) {
 			lines = append(lines, "Not all of them start at offset 0: what earlier records put in the state, also those lost to retention, does not come back.")
+		}
+		if len(p.Left) > 0 {
+			lines = append(lines, fmt.Sprintf("The commits of %q stay. If the listener reads those too, what they put in the state does not come back.", p.Left))
 		}
 		return lines
 	default:

@@ -1,0 +1,104 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/headwater/headwater/internal/engine/partition"
+	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/store"
+)
+
+// maxQueryBytes bounds an answer, and the time for which it holds its partition's lock.
+const maxQueryBytes = 8 << 20
+
+var errTooMuch = fmt.Errorf("a query reads at most %d MiB of a key's state", maxQueryBytes>>20)
+
+// localQuery is guarded by its partition's lock.
+type localQuery struct {
+	query
+	// read closes once the rest is set.
+	read  chan struct{}
+	found []store.Found
+	err   error
+	// found counts once the partition has committed version, within the same epoch.
+	epoch, version uint64
+}
+
+// queryOwn reads between two turns of the key, waits until what it has read is committed, and then
+// has the group confirm that the partition is still this replica's. One that was frozen past its
+// session does not know yet that it has lost it.
+func (e *Engine) queryOwn(ctx context.Context, asked query) ([]store.Found, error) {
+	id := e.sharedOut(asked.partition)
+	moving := fmt.Errorf("partition %s is moving or loading", id)
+	in := e.set.input(id)
+	if in == nil {
+		return nil, moving
+	}
+	o, q := in.of, &localQuery{query: asked, read: make(chan struct{})}
+	under := func(is func(*owned) bool) bool { return some([]*owned{o}, is) }
+	each([]*owned{o}, q.try)
+	select {
+	case <-q.read:
+	case <-ctx.Done():
+		each([]*owned{o}, func(o *owned) { delete(o.queries, q) })
+		return nil, fmt.Errorf("a handler of the key is still running in %s", id)
+	}
+	if q.err != nil {
+		return nil, q.err
+	}
+	gone := func(o *owned) bool { return o.Epoch() != q.epoch || o.Phase() < partition.Running }
+	if committed := func(o *owned) bool { return gone(o) || o.Saved() >= q.version }; !under(committed) {
+		if e.set.commitSoon(); !e.set.changed.await(ctx, queryPatience, func() bool { return under(committed) }) {
+			return nil, fmt.Errorf("the key's latest change in %s is not committed yet", id)
+		}
+	}
+	owners, err := e.owners.get(ctx, true)
+	if err != nil {
+		return nil, err
+	} else if owners[id] != e.clientID() || under(gone) {
+		return nil, moving
+	}
+	return q.found, nil
+}
+
+// try reads the key's state or, while a handler may be changing it, leaves the query for the end
+// of that turn. It needs the lock.
+func (q *localQuery) try(o *owned) {
+	if o.Handling(q.key) {
+		o.queries[q] = true
+		return
+	}
+	delete(o.queries, q)
+	defer close(q.read)
+	if o.Phase() != partition.Running {
+		q.err = fmt.Errorf("partition %s is moving or loading", o.id)
+		return
+	}
+	var prefixes [][]byte
+	room := maxQueryBytes
+	for _, name := range q.stores {
+		from := store.Key{Store: name, Record: q.key}
+		prefixes = append(prefixes, from.Bytes())
+		for page := make([]store.Entry, 0, 16); ; from.Field = page[len(page)-1].Field + "\x00" {
+			if page, q.err = o.own.store.Page(from, page[:0]); q.err != nil {
+				return
+			}
+			for _, e := range page {
+				q.found = append(q.found, store.Found{Store: name, Field: []byte(e.Field), Data: e.Data})
+				room -= len(name) + len(e.Field) + len(e.Data) + 32
+			}
+			if room < 0 {
+				q.found, q.err = nil, errTooMuch
+				return
+			} else if len(page) < cap(page) {
+				break
+			}
+		}
+	}
+	q.epoch, q.version = o.Epoch(), o.Holding(func(out *record.Out) bool {
+		return out.Change && slices.ContainsFunc(prefixes, func(prefix []byte) bool { return bytes.HasPrefix(out.Key, prefix) })
+	})
+}

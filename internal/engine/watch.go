@@ -1,0 +1,86 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/headwater/headwater/internal/engine/partition"
+	"github.com/headwater/headwater/internal/record"
+)
+
+const (
+	noticeInterval = 2 * time.Second
+	// renewInterval is below the shortest offsets.retention.minutes. A broker expires the commits
+	// of a topic that the group does not subscribe to, however alive the group is.
+	renewInterval = 30 * time.Second
+)
+
+// watchEnds keeps the lag true, and lets alarms ring. Fetches would not do: a paused partition,
+// whose lag matters most, has none. It also notes since when handlers run, which saves a clock
+// for each record.
+func (e *Engine) watchEnds(ctx context.Context) {
+	notices, renewals := time.Tick(noticeInterval), time.Tick(renewInterval)
+	for {
+		select {
+		case <-notices:
+			for _, o := range e.set.all() {
+				o.update(func() { e.notice(o) })
+			}
+			e.askEnds(ctx, e.set.assigned())
+		case <-e.set.endsWanted:
+			began := time.Now()
+			wanting := slices.DeleteFunc(slices.Clone(e.set.assigned()), func(o *owned) bool { return !some([]*owned{o}, (*owned).WantsEnds) })
+			// A steady flow of timers must not keep the brokers busy.
+			if answered := e.askEnds(ctx, wanting); answered {
+				pause(ctx, min(4*time.Since(began), 50*time.Millisecond))
+			} else {
+				pause(ctx, 100*time.Millisecond)
+			}
+		case <-renewals:
+			if e.listener.Joined() {
+				each(e.set.assigned(), (*owned).Renew)
+			}
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// askEnds keeps the last known ends where it gets no answer. The clients log the outage.
+func (e *Engine) askEnds(ctx context.Context, all []*owned) (answered bool) {
+	var ids []record.TopicPartition
+	for _, o := range all {
+		ids = append(ids, o.inputIDs()...)
+	}
+	if len(ids) == 0 {
+		return true
+	}
+	now := e.set.clock.Now()
+	bounds, err := e.cluster.Admin.Bounds(ctx, ids)
+	for _, o := range all {
+		o.update(func() {
+			for _, in := range o.inputs {
+				if b, known := bounds[in.ID]; known && o.Phase() == partition.Running {
+					in.low, in.high = b.Low, b.High
+					in.End(b.High, now)
+				}
+			}
+		})
+	}
+	return err == nil
+}
+
+// notice needs the lock.
+func (e *Engine) notice(o *owned) {
+	o.Notice(time.Now())
+	for _, in := range o.inputs {
+		parked, blocked := in.Parked()
+		if blocked && !in.blocked {
+			e.log.Error("the partition waits: no more of its stuck keys can be parked", fieldsOf(in.ID, zap.Int("parked_keys", parked))...)
+		}
+		in.blocked = blocked
+	}
+}

@@ -1,0 +1,35 @@
+package plan
+
+import "github.com/headwater/headwater/internal/store"
+
+// Codec is how one app stores the entries of a [Store].
+type Codec struct {
+	// Typed is a *TypedCodec of the entries' type.
+	Typed any
+	// Check decodes a restored entry. It is nil for windows and timers.
+	Check store.Decoder
+	// JSON returns an entry as the JSON of the type that it is read as.
+	JSON func([]byte) ([]byte, error)
+	// Lossy hears of stored data that had no field to go to. The engine sets it.
+	Lossy func(error)
+}
+
+// TypedCodec is for entries of type V.
+type TypedCodec[V any] struct {
+	Marshal   func(*V) ([]byte, error)
+	Unmarshal func([]byte) (V, error)
+	// Clone returns a value that shares nothing with its argument, if it can. Unless it is nil,
+	// values are kept decoded, as a *V, where the store has room.
+	Clone func(V) (V, bool)
+}
+
+// CodecOf returns the codec of the listener's store with that name, or nil unless it holds V.
+func CodecOf[V any](l *Listener, name string) *TypedCodec[V] {
+	for i, s := range l.Stores {
+		if s.Name == name {
+			typed, _ := l.Codecs[i].Typed.(*TypedCodec[V])
+			return typed
+		}
+	}
+	return nil
+}

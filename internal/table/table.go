@@ -1,0 +1,95 @@
+// Package table keeps a copy of a compacted topic, for lookups by key. It joins no group: every
+// replica reads every partition.
+package table
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"go.uber.org/zap"
+
+	"github.com/headwater/headwater/internal/handle/failure"
+	"github.com/headwater/headwater/internal/kafka/cluster"
+	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/store"
+)
+
+// Settings are the same for all tables of an app.
+type Settings struct {
+	StateDir   string
+	CacheBytes int
+	Log        *zap.Logger
+}
+
+// Table is safe for concurrent use.
+type Table struct {
+	Settings
+	declared *plan.Table
+	cluster  *cluster.Cluster
+	// topic is its full name.
+	topic string
+	// loaded closes once it has all that the topic held at the start, and ended when Run has.
+	loaded, ended chan struct{}
+
+	mu sync.RWMutex
+	// rows is nil outside Run.
+	rows store.Store
+	at   positions
+}
+
+// New prepares a table whose topic is declared on the clusters.
+func New(declared *plan.Table, clusters *cluster.Set, s Settings) *Table {
+	t := &Table{
+		Settings: s, declared: declared, cluster: clusters.Of(declared.Topic), topic: clusters.Topic(declared.Topic).Name,
+		loaded: make(chan struct{}), ended: make(chan struct{}),
+	}
+	t.Log, declared.Get = s.Log.With(zap.String("table", t.topic)), t.get
+	return t
+}
+
+// Ready returns nil once the table is loaded.
+func (t *Table) Ready() error {
+	select {
+	case <-t.loaded:
+		return nil
+	default:
+		return fmt.Errorf("table %s is loading", t.topic)
+	}
+}
+
+// Await waits until the table is loaded.
+func (t *Table) Await(ctx context.Context) error {
+	if t.Ready() == nil {
+		return nil
+	}
+	select {
+	case <-t.loaded:
+		return nil
+	case <-t.ended:
+		return errStopped
+	case <-ctx.Done():
+		return fmt.Errorf("waiting for table %s to load: %w", t.topic, ctx.Err())
+	}
+}
+
+var errStopped = errors.New("the app has stopped")
+
+func (t *Table) get(ctx context.Context, key []byte) ([]byte, error) {
+	if err := t.Await(ctx); err != nil {
+		return nil, err
+	}
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	if t.rows == nil {
+		return nil, failure.New(failure.Unavailable, errStopped)
+	}
+	row, err := t.rows.Get(rowKey(key))
+	if err != nil {
+		return nil, failure.New(failure.Unavailable, fmt.Errorf("reading table %s from disk: %w", t.topic, err))
+	} else if row.Data == nil {
+		return nil, nil
+	}
+	return row.Data[len(rowPrefix):], nil
+}

@@ -1,0 +1,47 @@
+package state
+
+import (
+	"github.com/headwater/headwater/codec"
+	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/listener"
+)
+
+// Strict refuses stored state that has a field which its Go type lacks, as after a field was
+// renamed. The key's records then wait, or the app does not start, until a release can read it.
+// Without Strict that field is dropped, with a warning in the log.
+func Strict() listener.Option {
+	return topology.Option(func(d *topology.Declaration) { d.StrictState = true })
+}
+
+// Upgrade reads the entries of the state with that name which were stored as an Old, now that it
+// holds a New. They are told apart by their JSON fields, so the two types must differ in those.
+// An entry is stored as a New when it is next written. Declare one Upgrade for each earlier type.
+//
+// The function may run more than once for an entry, so it must depend on nothing else.
+func Upgrade[Old, New any](name string, convert func(Old) New) listener.Option {
+	return topology.Option(func(d *topology.Declaration) {
+		if convert == nil || sameShape[Old, New]() {
+			d.Mistake("state.Upgrade(%q) needs a function between two types with different JSON fields; give a field a new name", name)
+			return
+		}
+		rule := d.StateRule(name)
+		// The kind of state may be declared after this.
+		rule.Upgrades = append(rule.Upgrades, []any{
+			upgradeBy(convert),
+			upgradeBy(func(w window[Old]) window[New] { return window[New]{w.Start, w.End, w.Due, convert(w.Value)} }),
+			upgradeBy(func(t timer[Old]) timer[New] { return timer[New]{t.ID, t.At, t.Due, t.Wall, convert(t.Value)} }),
+		})
+	})
+}
+
+// Format stores the values or maps with that name in a format other than JSON, such as
+// Protobuf. Entries that were stored as JSON before are still read.
+func Format(name string, format codec.Format) listener.Option {
+	return topology.Option(func(d *topology.Declaration) {
+		if rule := d.StateRule(name); format == nil || rule.Format != nil {
+			d.Mistake("state %q takes one state.Format, which is not nil", name)
+		} else {
+			rule.Format = format
+		}
+	})
+}

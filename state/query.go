@@ -1,0 +1,94 @@
+package state
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/goccy/go-json"
+
+	"github.com/headwater/headwater/internal/handle/call"
+	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/store"
+	"github.com/headwater/headwater/internal/store/changelog"
+	"github.com/headwater/headwater/internal/store/timeline"
+)
+
+// ErrUnavailable is in the error of a query that has no current answer for now, as while the
+// key's partition moves to another replica. Ask again in a second.
+var ErrUnavailable = store.ErrUnavailable
+
+// Query returns a key's committed value, and whether it has one. It is for code outside the
+// listener's handlers, such as an HTTP route, and works on any replica: the others ask the key's
+// owner, for which all need PEER_TOKEN.
+//
+// The answer is never out of date: it was the committed one at some moment during the call. If
+// there is no such answer within two seconds, the error is [ErrUnavailable].
+func (v Value[T]) Query(ctx context.Context, key string) (value T, ok bool, _ error) {
+	err := query(ctx, v.handle, key, nil, func(_ string, found T) error {
+		value, ok = found, true
+		return nil
+	})
+	return value, ok, err
+}
+
+// Query returns a key's whole map, of up to 8 MiB, as [Value.Query] does a value.
+func (m Map[K, V]) Query(ctx context.Context, key string) (map[K]V, error) {
+	entries := map[K]V{}
+	err := query(ctx, m.handle, key, nil, func(field string, value V) error {
+		k, err := changelog.ParseField[K](field)
+		entries[k] = value
+		return err
+	})
+	return entries, err
+}
+
+// Query returns a key's windows, open or retained, oldest first, as [Value.Query] does a value.
+func (w Windows[A]) Query(ctx context.Context, key string) (windows []Window[A], _ error) {
+	var now time.Time
+	err := query(ctx, w.handle, key, &now, func(_ string, found window[A]) error {
+		windows = append(windows, found.view(key, now))
+		return nil
+	})
+	return windows, err
+}
+
+// Query returns a key's timers, in the order of their times, as [Value.Query] does a value.
+func (t Timers[T]) Query(ctx context.Context, key string) (timers []Timer[T], _ error) {
+	err := query(ctx, t.handle, key, nil, func(_ string, found timer[T]) error {
+		timers = append(timers, found.view(key))
+		return nil
+	})
+	slices.SortStableFunc(timers, func(a, b Timer[T]) int { return a.At.Compare(b.At) })
+	return timers, err
+}
+
+// query visits a key's entries in the order of their fields. For windows, it first sets streamTime.
+func query[E any](ctx context.Context, h handle, key string, streamTime *time.Time, visit func(field string, entry E) error) error {
+	if h.store == nil || h.env.Owners[h.store].Listener == nil {
+		return errors.New("state must be injected, and can be queried once the app has started")
+	}
+	owner, names := h.env.Owners[h.store], []string{h.store.Name}
+	if c := call.From(ctx); c != nil && c.Listener() == owner.Listener {
+		return errors.New("a listener's handlers cannot query its state, since keys could wait for each other; read the record's own key with Get")
+	} else if streamTime != nil {
+		names = []string{timeline.Heads, h.store.Name}
+	}
+	all, err := owner.Query(ctx, key, names...)
+	for _, found := range all {
+		if found.Store == timeline.Heads {
+			var head struct{ Stream time.Time }
+			err = cmp.Or(err, json.Unmarshal(found.Data, &head))
+			*streamTime = head.Stream
+		} else if streamTime == nil || len(found.Field) > 0 {
+			entry, misfit := plan.CodecOf[E](owner.Listener, found.Store).Unmarshal(found.Data)
+			if misfit = cmp.Or(misfit, visit(string(found.Field), entry)); misfit != nil {
+				return fmt.Errorf("state %s of key %.100q does not fit its Go type: %w", found.Store, key, misfit)
+			}
+		}
+	}
+	return err
+}

@@ -1,0 +1,80 @@
+package state
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+
+	"go.uber.org/fx"
+
+	"github.com/headwater/headwater/codec"
+	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/listener"
+)
+
+// ReadTable keeps a copy of a compacted topic in every replica, and lets any constructor of the
+// app take a [Table] of K and V. Pass it to app.Run. The listeners start, and the app is ready,
+// once its tables are loaded.
+//
+// The options can be listener.Format, listener.KeyFormat, and disk.State for a table
+// that is larger than memory or should restart warm.
+func ReadTable[K, V any](topic string, options ...listener.Option) fx.Option {
+	d := &topology.Declaration{Injected: map[reflect.Type]any{}}
+	for _, option := range options {
+		option.Declare(d)
+	}
+	declared := plan.Table{Topic: topic, Disk: d.Disk, Formats: d.Policy.Formats}
+	d.Disk, d.Policy.Formats = nil, plan.Formats{}
+	if !reflect.DeepEqual(d, &topology.Declaration{Injected: map[reflect.Type]any{}}) {
+		return fx.Error(fmt.Errorf("table %s: its options can only be listener.Format, listener.KeyFormat and disk.State", topic))
+	}
+	return fx.Options(
+		fx.Supply(fx.Annotate(topology.Sketch{Table: &declared}, fx.ResultTags(topology.SketchesGroup))),
+		fx.Provide(
+			func(env *topology.Environment) (Table[K, V], error) { return openTable[K, V](env, declared) },
+			fx.Annotate(func(t Table[K, V]) *plan.Table { return t.table }, fx.ResultTags(topology.TablesGroup)),
+		),
+	)
+}
+
+func openTable[K, V any](env *topology.Environment, t plan.Table) (Table[K, V], error) {
+	var errs [3]error
+	t.Topic, errs[0] = env.Topic(t.Topic)
+	t.Formats.Key, errs[1] = env.Open(cmp.Or(t.Formats.Key, codec.Text), reflect.TypeFor[K]())
+	t.Formats.Value, errs[2] = env.Open(cmp.Or(t.Formats.Value, codec.Default), reflect.TypeFor[V]())
+	if err := errors.Join(errs[:]...); err != nil {
+		return Table[K, V]{}, topology.Mistake{Err: fmt.Errorf("table %s: %w", t.Topic, err)}
+	}
+	return Table[K, V]{&t, env.FullName(t.Topic)}, nil
+}
+
+// Table is a read-only view of a compacted topic: the latest value of each key. It is safe for
+// concurrent use, in handlers and anywhere else.
+type Table[K, V any] struct {
+	table *plan.Table
+	topic string
+}
+
+// Get returns a key's value, and whether it has one. It waits until the table is loaded. After
+// that the table follows its topic closely, but not in step with the record being handled.
+//
+// The error is that of ctx, or says why the value cannot be read.
+func (t Table[K, V]) Get(ctx context.Context, key K) (value V, ok bool, _ error) {
+	if t.table == nil || t.table.Get == nil {
+		return value, false, errors.New("a table must be injected, and can be read from the app's start hooks on")
+	}
+	encoded, err := t.table.Formats.Key.Encode(codec.Place{Topic: t.topic, Key: true}, key)
+	if err != nil {
+		return value, false, fmt.Errorf("encoding a key of table %s: %w", t.topic, err)
+	}
+	data, err := t.table.Get(ctx, encoded)
+	if data == nil {
+		return value, false, err
+	} else if value, err = decodeAs[V](t.table.Formats.Value, codec.Place{Topic: t.topic}, data); err != nil {
+		return *new(V), false, fmt.Errorf("decoding the value of key %.100q in table %s: %w", encoded, t.topic, err)
+	}
+	return value, true, nil
+}
