@@ -56,7 +56,7 @@ func TestThePageShowsAndSteersTheWholeService(t *testing.T) {
 	b.open(strings.TrimSuffix(start(t, k, "billing-2", linked, module), "console/"))
 	db.down.Store(true)
 	b.waitFor(`billing-0\s+not ready check database fails.*billing-1\s+ready.*billing-2 \(this one\)\s+ready`, `billing\s+restoring`,
-		`restoring 50%`, `billing-[01]\s+0\s.*0 \(50%\)`, `billing-2 \(this one\)\s+nothing`)
+		`restoring 50%`, `billing-[01]\s+partition 0\s.*0 \(50%\)`, `billing-2 \(this one\)\s+nothing`)
 	b.inspect("restoring")
 	open.Abort()
 	b.waitFor(`billing\s+running\s+exactly once`, "Lag of the group: 0", "orders-dlt: 0 waiting")
@@ -71,7 +71,7 @@ func TestThePageShowsAndSteersTheWholeService(t *testing.T) {
 	k.ProduceTo("orders", 0, harness.Record(markup, script, "event-type", "order.refunded"))
 	k.ProduceTo("orders", 0, placed(markup, 1200)...)
 	k.ProduceTo("orders", 1, harness.Record("slow", "hang", "event-type", "order.refunded"))
-	b.waitFor(`billing-[01]\s+HandlerError × \d+, parked`, "1 parked key", "running for over", "only with the console token")
+	b.waitFor(`billing-[01]\s+HandlerError × \d+, parked`, "1 parked key", "2 stuck keys", "running for over", "only with the console token")
 	b.lacks("onerror|<script")
 	b.unlock()
 	b.waitFor(regexp.QuoteMeta(markup), "cannot refund </code><script>")
@@ -124,7 +124,7 @@ func TestThePageListsReplaysAndDismissesDeadLetters(t *testing.T) {
 	// This replica has written none of them.
 	console := start(t, k, "billing-1", linked, module)
 	b.open(console)
-	b.waitFor("orders-dlt: 23 waiting")
+	b.waitFor("orders-dlt: 23 waiting", "23 dead letters waiting")
 	b.lacks("typo|Unroutable|onerror")
 	b.unlock()
 	b.click(".letters > button")

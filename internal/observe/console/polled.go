@@ -15,8 +15,6 @@ const (
 	overdue = 2500 * time.Millisecond
 )
 
-var errNoAnswer = errors.New("no answer")
-
 // polls owns the goroutines that ask on the console's behalf.
 type polls struct {
 	open context.Context
@@ -113,7 +111,7 @@ func (p *polled[T]) last() (T, freshness) {
 	switch {
 	case p.unanswered.IsZero() || time.Since(p.unanswered) < overdue:
 	case p.err == nil || errors.Is(p.err, context.DeadlineExceeded):
-		f.Trouble = errNoAnswer.Error()
+		f.Trouble = "the request is overdue"
 	default:
 		f.Trouble = p.err.Error()
 	}

@@ -1,13 +1,13 @@
 // Asks for the status every second, and shows the replicas and a card for each listener.
 
 import { lagChart } from "./chart.js";
-import { ago, button, html, nameOf, repeat, warning } from "./dom.js";
+import { ago, button, html, nameOf, repeat, several, warning } from "./dom.js";
 import { Letters } from "./letters.js";
 import { explain, Link, Refusal } from "./link.js";
 import { handlers, owners, stuck, tiles } from "./panels.js";
 import { patch } from "./patch.js";
 import { replicas } from "./replicas.js";
-import { Service } from "./service.js";
+import { Service, sum } from "./service.js";
 import { topology } from "./topology.js";
 
 /** @import { Card, Span, Status, Stuck } from "./types" */
@@ -83,11 +83,14 @@ export class Console {
   /** @type {(status: Status, card: Card) => HTMLElement} */
   #card = (status, card) => {
     const l = card.listener, [state, tone] = stateOf(card, status);
+    const keys = sum(card.spans.map((span) => span.now.stuck.length)), letters = sum(l.letters.map((waiting) => waiting.count));
     return html("section", { id: `listener-${l.group}`, class: card.silent ? "old" : "" },
       html("div", { class: "head" },
         html("h2", {}, l.group),
         html("span", { class: `badge ${tone}` }, state),
-        html("span", { class: "badge" }, l.exactlyOnce ? "exactly once" : "at least once")),
+        html("span", { class: "badge" }, l.exactlyOnce ? "exactly once" : "at least once"),
+        keys > 0 && html("span", { class: "badge bad" }, several(keys, "stuck key")),
+        letters > 0 && html("span", { class: "badge bad" }, `${several(letters, "dead letter")} waiting`)),
       !card.silent && l.trouble && warning(`Kafka does not answer: ${l.trouble}`),
       this.#failure?.group === l.group && warning(this.#failure.text),
       topology(card),

@@ -13,7 +13,7 @@ const perSecond = (n) => (n === null ? "–" : count(n));
 const asOf = ({ old }) => (old === null ? "" : `, ${ago(old)}`);
 
 /** @type {(card: Card) => HTMLElement | false} */
-const without = ({ missing }) => missing.length > 0 && note(`Without ${missing.map(nameOf).join(", ")}.`);
+const without = ({ missing }) => missing.length > 0 && note(`This leaves out ${missing.map(nameOf).join(", ")}.`);
 
 /** @type {(card: Card, part: HTMLElement) => HTMLElement} */
 export function dated({ old }, part) {
@@ -52,7 +52,7 @@ export function owners(card, status, action) {
     const span = card.spans.find((s) => s.id === id);
     const owned = card.listener.broadcast && span && id !== status.self ? span.now.partitions : card.partitions.filter((p) => p.owner === id);
     const loading = owned.filter((p) => p.state === "loading").map((p) => `${name(p)} (${Math.floor(p.restored * 100)}%)`);
-    return [id || " ", named(id, status.self), owned.map(name).join(", ") || "nothing", owned.some((p) => p.lag < 0) ? "?" : count(lagOf(owned)),
+    return [id || " ", named(id, status.self), owned.length ? `partition${owned.length > 1 ? "s" : ""} ${owned.map(name).join(", ")}` : "nothing", owned.some((p) => p.lag < 0) ? "?" : count(lagOf(owned)),
       perSecond(rate(card, span ? [span] : [], handledBy())),
       span ? html("span", { class: span.now.parked ? "bad" : "" }, count(span.now.parked)) : "–",
       span ? loading.join(", ") || "none" : "–", span && action(span)];

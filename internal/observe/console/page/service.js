@@ -22,6 +22,7 @@ export class Service {
 
   /** @param {Status} status */
   remember(status) {
+    const afterSilence = this.silent;
     [this.status, this.failed, this.#received] = [status, false, Date.now()];
     this.#reports = new Map(status.replicas.map(({ id, report }) => {
       // Counters start again with the process, and a rate across a gap would be made up.
@@ -30,7 +31,7 @@ export class Service {
       return [id, report ? [...usable.slice(-ratesOver), report] : []];
     }));
     for (const l of status.listeners.filter((l) => this.isFresh(l))) {
-      const sample = { at: this.#received - l.age, lag: lagOf(l.partitions) };
+      const sample = { at: this.#received - l.age, lag: lagOf(l.partitions), afterSilence };
       this.#lags.set(l.group, [...this.lags(l).filter((s) => s.at < sample.at - 200).slice(-lagSamples), sample]);
     }
   }

@@ -134,4 +134,5 @@ export interface Card {
 export interface Sample {
   at: number;
   lag: number;
+  afterSilence: boolean;
 }
