@@ -4,10 +4,12 @@ import (
 	"errors"
 	"os"
 	"reflect"
+	"strconv"
 	"strings"
 
 	"go.uber.org/fx"
 
+	"github.com/headwater/headwater/internal/environ"
 	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/kafka/connection"
 	"github.com/headwater/headwater/internal/observe/describe"
@@ -62,7 +64,8 @@ func writeDescription(service describe.Service, schema topology.Schema, what str
 	}
 	if service.Kafka, err = topicSettings(service.Env); err != nil {
 		return err
-	} else if strimzi {
+	}
+	if service.Console = consoleRights(service.Env.Vars); strimzi {
 		return service.Strimzi(os.Stdout, kafka)
 	}
 	return service.Access(os.Stdout)
@@ -76,4 +79,11 @@ func topicSettings(env *topology.Environment) (cluster.Settings, error) {
 		return cluster.Settings{}, badSettings(c)
 	}
 	return k.topics(), nil
+}
+
+// consoleRights does not read the token, whose file need not be at hand.
+func consoleRights(vars environ.Vars) describe.Console {
+	enabled, err := strconv.ParseBool(strings.TrimSpace(vars["CONSOLE_ENABLED"]))
+	enabled = enabled || err != nil
+	return describe.Console{Counts: enabled, Replays: enabled && vars["CONSOLE_TOKEN"]+vars["CONSOLE_TOKEN_FILE"] != ""}
 }

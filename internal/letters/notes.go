@@ -13,8 +13,9 @@ import (
 // A note says that a letter has been replayed or dismissed. docs/cli.md describes the
 // format, which later releases must read.
 const (
-	// notesSuffix ends as a changelog's name does, so that no topic pattern matches it.
-	notesSuffix = "-replays-changelog"
+	// NotesSuffix follows a dead-letter topic's name in that of its notes. It ends as a changelog's
+	// name does, so that no topic pattern matches it.
+	NotesSuffix = "-replays-changelog"
 	noteKeyV1   = "1/%d/%d/%d"
 )
 
@@ -37,7 +38,7 @@ func identify(r *record.Record) identity {
 
 type notes map[identity]noteV1
 
-func (t *Topic) notesTopic() string { return t.Name + notesSuffix }
+func (t *Topic) notesTopic() string { return t.Name + NotesSuffix }
 
 func (t *Topic) note(l Letter, group string, dismissed bool) (*record.Record, error) {
 	id := identify(l.Record)

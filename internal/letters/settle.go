@@ -9,6 +9,8 @@ import (
 )
 
 const (
+	// TransactionalSuffix follows a dead-letter topic's name in the transactional id of its replays.
+	TransactionalSuffix = "-replay"
 	// One transaction takes letters until it has reached either of these.
 	batchLetters, batchBytes = 500, 4 << 20
 	// transactionTimeout is how long a killed replay can hold up the topic's readers.
@@ -37,7 +39,7 @@ func (t *Topic) Settle(ctx context.Context, request Request) (Outcome, error) {
 	if err := t.cluster.EnsureCompacted(ctx, t.notesTopic()); err != nil {
 		return r.outcome, err
 	}
-	if r.writer, err = t.cluster.TakeOver(ctx, t.Name+"-replay", transactionTimeout, written...); err != nil {
+	if r.writer, err = t.cluster.TakeOver(ctx, t.Name+TransactionalSuffix, transactionTimeout, written...); err != nil {
 		return r.outcome, err
 	}
 	defer r.writer.Close()

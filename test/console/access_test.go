@@ -25,6 +25,16 @@ func TestAServiceListsItsTopicsAndACLs(t *testing.T) {
 	}
 }
 
+func TestAServiceAsksForWhatItsConsoleNeedsAndNoMore(t *testing.T) {
+	const notes = `topic +test.spares-dlt-replays-changelog +literal +`
+	requireLines(t, describe(t, "access", parts), notes+`Read`)
+	requireLines(t, describe(t, "access", parts, app.Env(map[string]string{"CONSOLE_TOKEN_FILE": "not-at-hand"})),
+		notes+`Describe, DescribeConfigs, Read, Write`, `topic +test.spares +literal +.*Write`, `transactionalId +test.spares-dlt-replay +literal +Write`)
+	if text := describe(t, "access", parts, app.Env(map[string]string{"CONSOLE_ENABLED": "false"})); strings.Contains(text, "-replay") {
+		t.Errorf("it asks for too much:\n%s", text)
+	}
+}
+
 func TestAServiceWritesItsStrimziResources(t *testing.T) {
 	text := describe(t, "strimzi:main", parts)
 	requireLines(t, text,

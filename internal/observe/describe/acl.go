@@ -85,7 +85,7 @@ func (g grants) allowPattern(l *plan.Listener) {
 	}
 }
 
-func (u *usage) acls(s cluster.Settings, topics []cluster.Requirement) (all []acl) {
+func (u *usage) acls(s cluster.Settings, console Console, topics []cluster.Requirement) (all []acl) {
 	g := grants{s, map[resource][]string{}}
 	for _, topic := range u.tables {
 		g.allow(g.topic(topic), "Read")
@@ -99,6 +99,7 @@ func (u *usage) acls(s cluster.Settings, topics []cluster.Requirement) (all []ac
 	}
 	for _, l := range u.listeners {
 		g.allowListener(l)
+		g.allowConsole(console, l)
 	}
 	for r, operations := range g.operations {
 		slices.Sort(operations)

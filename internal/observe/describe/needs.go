@@ -56,7 +56,7 @@ func (s Service) needs() (all []needs, _ error) {
 	for _, name := range slices.Sorted(maps.Keys(r.usages)) {
 		u := r.usages[name]
 		topics := cluster.Requirements(s.Kafka, u.declared, u.listeners, u.tables)
-		all = append(all, needs{name, topics, u.acls(s.Kafka, topics)})
+		all = append(all, needs{name, topics, u.acls(s.Kafka, s.Console, topics)})
 	}
 	return all, nil
 }

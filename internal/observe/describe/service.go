@@ -2,7 +2,7 @@
 // running its constructors: its settings, its topology, its AsyncAPI document, and the topics
 // and ACLs that it needs.
 //
-// It may import topology, cluster, binding and environ.
+// It may import topology, cluster, letters, binding and environ.
 package describe
 
 import (
@@ -26,8 +26,9 @@ type Service struct {
 	Sketches      []topology.Sketch
 	Env           *topology.Environment
 	// Topics are those of app.Topics and the producers, and Kafka says how they would be created.
-	Topics []topology.Topic
-	Kafka  cluster.Settings
+	Topics  []topology.Topic
+	Kafka   cluster.Settings
+	Console Console
 }
 
 // name fills in what variables it can, so that a description needs none set.
