@@ -49,7 +49,7 @@ func TestEveryWorkloadRunsAtATinySizeAndLeavesTheDocsAlone(t *testing.T) {
 	if err := report.Publish(docs, measured); err != nil {
 		t.Fatal(err)
 	}
-	for _, row := range []string{"| Dispatch,", "| 10 ms handler,", "| Kongo,", "| Kongo at", "| Produce to", "| Peak RSS", "| Pause on", "| Pause after", "| Restore of", "| One group"} {
+	for _, row := range []string{"| Dispatch,", "| 10 ms handler,", "| Kongo,", "| Kongo at", "| Produce to", "| Peak RSS", "| Pause on", "| Pause after", "| Restore of", "| One group", "| PostgreSQL,"} {
 		if !strings.Contains(readPage(t, docs), row) {
 			t.Errorf("a published page would lack the row %q", row)
 		}

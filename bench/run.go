@@ -52,6 +52,11 @@ func run(ctx context.Context, o options, out io.Writer) (measured result.Set, er
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, b.Broker.Close(ctx)) }()
+	defer func() {
+		if b.Database != nil {
+			err = errors.Join(err, b.Database.Destroy(ctx))
+		}
+	}()
 
 	// A workload that fails costs none of the others.
 	var failures error
@@ -93,7 +98,7 @@ func build(ctx context.Context, root string, o options, b *workload.Bench) (err 
 		}
 		log.Print("building ", c)
 		dir := b.Scratch
-		if c == rig.Headwater && b.Profiles != "" {
+		if c.Ours() && b.Profiles != "" {
 			dir = b.Profiles
 		}
 		if b.Programs[c], err = rig.Build(ctx, root, dir, c); err != nil {

@@ -18,6 +18,13 @@ const (
 	Stock        Job = "stock"
 	OneGroup     Job = "one-group"
 	GroupPerGood Job = "group-per-good"
+
+	// These write to a database. Those that end in Once have Headwater's guarantee.
+	InsertOnce          Job = "insert-once"
+	InsertInTransaction Job = "insert-in-transaction"
+	InsertAlone         Job = "insert-alone"
+	InsertBatchOnce     Job = "insert-batch-once"
+	InsertBatchAlone    Job = "insert-batch-alone"
 )
 
 // Plan is a contender's orders.

@@ -49,6 +49,7 @@ func pause(w result.Workload, name, work, target string, meets func(float64) boo
 func rows(s result.Set) []row {
 	dispatch, wait, fanOut := s.Get("dispatch"), s.Get("wait"), s.Get("fanout")
 	handOver, crash, restore := s.Get("handover"), s.Get("crash"), s.Get("restore")
+	database := s.Get("database")
 	const us, same = "headwater", "confluent, same decoder"
 	goods := fanOut.Samples("high fan-out", result.GoodsPerSecond).Median()
 	return []row{
@@ -78,6 +79,10 @@ func rows(s result.Set) []row {
 		linearity(restore),
 		ratio(s.Get("design"), result.GoodsPerSecond, "one topic, one group", "topic per location, group per good",
 			"One group against a group per good, goods checked per second", "none", nil),
+		ratio(database, result.PerSecond, us, "no guarantee, a transaction each", "PostgreSQL, inserts per second", "0.7x no guarantee, a transaction each", atLeast(0.7)),
+		ratio(database, result.PerSecond, us, "no guarantee, autocommit", "PostgreSQL, inserts per second", "0.7x no guarantee, autocommit", atLeast(0.7)),
+		ratio(database, result.PerSecond, us, "spring", "PostgreSQL, inserts per second", "ahead of Spring Kafka with `@Transactional`", above(1)),
+		ratio(database, result.PerSecond, "headwater, batches", "no guarantee, batches", "PostgreSQL, inserts per second in batches", "0.7x no guarantee", atLeast(0.7)),
 	}
 }
 

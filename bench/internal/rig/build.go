@@ -22,16 +22,23 @@ const (
 	Watermill Contender = "watermill"
 	Confluent Contender = "confluent"
 	Franz     Contender = "franz"
+
+	HeadwaterSQL Contender = "headwater-sql"
+	SpringSQL    Contender = "spring-sql"
 )
 
 // Contenders lists them all.
-var Contenders = []Contender{Headwater, Spring, Streams, Watermill, Confluent, Franz}
+var Contenders = []Contender{Headwater, Spring, Streams, Watermill, Confluent, Franz, HeadwaterSQL, SpringSQL}
+
+// Ours reports whether it is a service on Headwater.
+func (c Contender) Ours() bool { return c == Headwater || c == HeadwaterSQL }
 
 // jvmFlags choose the throughput collector, and a heap that is ample for the job.
 // The default, a quarter of the machine, would only inflate the peer's memory.
 var jvmFlags = map[Contender][]string{
-	Spring:  {"-XX:+UseParallelGC", "-Xmx256m"},
-	Streams: {"-XX:+UseParallelGC", "-Xms1g", "-Xmx1g"},
+	Spring:    {"-XX:+UseParallelGC", "-Xmx256m"},
+	SpringSQL: {"-XX:+UseParallelGC", "-Xmx256m"},
+	Streams:   {"-XX:+UseParallelGC", "-Xms1g", "-Xmx1g"},
 }
 
 // Program is a built contender.

@@ -21,6 +21,9 @@ var headline = map[Contender][]string{
 	Watermill: {"watermill", "watermill-kafka", "sarama"},
 	Confluent: {"confluent-kafka-go"},
 	Franz:     {"franz-go"},
+
+	HeadwaterSQL: {"confluent-kafka-go", "pgx"},
+	SpringSQL:    {"spring-boot", "spring-kafka"},
 }
 
 var (

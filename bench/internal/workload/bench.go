@@ -9,6 +9,7 @@ import (
 	"github.com/headwater/headwater/bench/internal/meter"
 	"github.com/headwater/headwater/bench/internal/result"
 	"github.com/headwater/headwater/bench/internal/rig"
+	"github.com/headwater/headwater/internal/testkit/pgserver"
 )
 
 // Options are the choices that change what is measured.
@@ -28,7 +29,9 @@ type Options struct {
 // Bench is what the workloads share. One goroutine uses it.
 type Bench struct {
 	Options
-	Broker   *rig.Broker
+	Broker *rig.Broker
+	// Database is nil until a workload starts it.
+	Database *pgserver.Server
 	Programs map[rig.Contender]rig.Program
 	Scratch  string
 	names    int
@@ -66,7 +69,7 @@ func (b *Bench) try(ctx context.Context, workload string, e entry) (result.Figur
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	t := &trial{Bench: b, contender: e.contender, group: b.newName(workload)}
-	if b.Profiles != "" && e.contender == rig.Headwater {
+	if b.Profiles != "" && e.contender.Ours() {
 		t.profile = filepath.Join(b.Profiles, workload+"-"+strings.NewReplacer(", ", "-", " ", "-").Replace(e.name)+".prof")
 	}
 	defer func() {
@@ -83,8 +86,8 @@ func (t *trial) start(plan meter.Plan, settings ...string) (*rig.Process, error)
 	if plan.ProfileTo > 0 {
 		plan.Profile = t.profile
 	}
-	var env []string
-	if t.contender == rig.Headwater {
+	env := settings
+	if t.contender.Ours() {
 		env = append(append([]string{"KAFKA_BROKERS=" + t.Broker.Addr, "HTTP_ADDR=127.0.0.1:0"}, settings...), t.Env...)
 	}
 	p, err := t.Programs[t.contender].Start(t.Scratch, plan, env)

@@ -31,6 +31,7 @@ var All = []Workload{
 	{"crash", []rig.Contender{rig.Headwater}, 2, crash},
 	{"restore", []rig.Contender{rig.Headwater, rig.Streams}, 0, restore},
 	{"design", []rig.Contender{rig.Franz}, 0, design},
+	{"database", []rig.Contender{rig.HeadwaterSQL, rig.SpringSQL}, 0, database},
 }
 
 // sizes are reported with the figures.
