@@ -9,10 +9,10 @@ MODULES := $(dir $(shell git ls-files go.mod '*/go.mod'))
 NO_CGO := CGO_ENABLED=0 GOFLAGS="$(shell go env GOFLAGS) -trimpath"
 ON_APACHE := HEADWATER_TEST_BROKER=apache go test -count=1 -p 1 -parallel 3 -timeout 20m
 
-.PHONY: help demo test test-franz test-kafka api test-registry vulncheck simulate faults fuzz bench lint
+.PHONY: help demo test test-franz test-kafka test-postgres api test-registry vulncheck simulate faults database-faults fuzz bench lint
 
 help: ## List these tasks
-	@awk -F':.*## ' '/^[a-z-]+:.*## /{printf "%-14s %s\n", $$1, $$2}' Makefile
+	@awk -F':.*## ' '/^[a-z-]+:.*## /{printf "%-16s %s\n", $$1, $$2}' Makefile
 
 demo: ## Run the Kongo demo
 	go run ./cmd/kongo demo
@@ -29,6 +29,9 @@ test-kafka: ## Run the tests that depend on the broker on Apache Kafka: the engi
 	$(ON_APACHE) ./test/engine ./test/security ./test/spring
 	$(NO_CGO) $(ON_APACHE) ./test/kongo ./internal/kafka/franz ./test/security
 
+test-postgres: ## Run the database's tests on PostgreSQL, which they start
+	HEADWATER_TEST_DATABASE=postgres go test -count=1 -race -parallel 8 ./test/database
+
 api: ## Check that the public API is compatible with the release
 	scripts/check-api.sh
 
@@ -43,6 +46,9 @@ simulate: ## Play HISTORIES simulated histories from SEED
 
 faults: ## Run FAULTS faults from SEED on three brokers
 	HEADWATER_TEST_BROKER=apache go test -count=1 -v -timeout 0 ./test/engine -run FaultRun -full-load -faults $(FAULTS) -seed $(SEED)
+
+database-faults: ## Run orders book through FAULTS faults from SEED on PostgreSQL and three brokers
+	HEADWATER_TEST_BROKER=apache HEADWATER_TEST_DATABASE=postgres go test -count=1 -v -timeout 0 ./test/database -run FaultRun -faults $(FAULTS) -seed $(SEED)
 
 fuzz: ## Fuzz the parsers briefly
 	go test ./internal/engine/ledger -run '^$$' -fuzz FuzzRestore -fuzztime 200000x
