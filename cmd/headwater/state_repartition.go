@@ -35,7 +35,7 @@ func (c stateRepartitionCommand) Run(ctx context.Context, screen *display.Screen
 	}
 	defer cluster.Close()
 	i := slices.IndexFunc(kafka.Partitioners, func(p kafka.Partitioner) bool { return p.Name == c.Partitioner })
-	move, err := stored.Prepare(ctx, cluster, stored.Request{Group: c.Group.local, Topics: c.Topic, Partitions: int32(c.Partitions), Partitioner: kafka.Partitioners[i]})
+	move, err := stored.Prepare(ctx, cluster, stored.Request{Group: c.Group.local, Topics: c.Topic, Partitions: int32(c.Partitions), Partitioner: kafka.Partitioners[i], DryRun: c.DryRun})
 	if err != nil {
 		return err
 	}

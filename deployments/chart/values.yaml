@@ -67,6 +67,18 @@ kafka:
       username: username
       password: password
 
+# Lets the replicas ask each other, for queries of state and for the console's view of the whole service.
+peers:
+  enabled: false
+  # A Secret whose entry "token" has at least 16 characters. Without one the chart makes it, and keeps it through
+  # upgrades. Tools that only run `helm template`, such as Argo CD, need their own.
+  existingSecret: ""
+  # Admits only the replicas themselves to their pods, and those in alsoFrom.
+  networkPolicy:
+    enabled: true
+    # As "from" in a NetworkPolicy: Prometheus, and the callers of the service's own routes.
+    alsoFrom: []
+
 # Further environment variables, such as LOG_LEVEL, WORKERS, KAFKA_PROPERTY_* or the service's own. They go into a
 # ConfigMap exactly as written, and a change rolls the pods.
 settings: {}

@@ -54,6 +54,7 @@ func TestOutputIsThePlainComputationsAndTheSameBytesAfter(t *testing.T) {
 
 	for name, disturb := range map[string]func(*site){
 		"SIGKILLs":                       killRepeatedly,
+		"TwoReplicasThatHandOver":        shareAndHandOver,
 		"ATwoHourBacklog":                buildBacklog,
 		"OneMonitorRunningMinutesBehind": func(s *site) { delayMonitorC(s, positions) },
 	} {
@@ -82,6 +83,19 @@ func killRepeatedly(s *site) {
 		replica = s.startReplica()
 		succeed(s.t, monitors)
 		s.settle()
+	}
+}
+
+// shareAndHandOver runs two replicas throughout, and replaces each while windows are open.
+func shareAndHandOver(s *site) {
+	replicas := []*harness.Replica{s.startReplica().WaitReady(), s.startReplica()}
+	for third := range time.Duration(3) {
+		s.WaitBalanced(joiner, smoothedTopic, 2)
+		s.replay((end * third / 3).Truncate(time.Second), (end * (third + 1) / 3).Truncate(time.Second))
+		if third < 2 {
+			replicas[third].Stop()
+			replicas = append(replicas, s.startReplica())
+		}
 	}
 }
 

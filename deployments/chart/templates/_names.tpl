@@ -43,3 +43,8 @@ large number without an exponent.
 {{- end -}}
 {{- join "\n" $lines -}}
 {{- end -}}
+
+{{/* The Secret with the token by which the replicas trust each other. */}}
+{{- define "headwater.peerSecret" -}}
+{{ .Values.peers.existingSecret | default (printf "%s-peers" (include "headwater.name" .)) }}
+{{- end -}}

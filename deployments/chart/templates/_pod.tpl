@@ -116,6 +116,12 @@ spec:
         - name: KAFKA_PROPERTY_GROUP_INSTANCE_ID
           value: $(POD_NAME).$(POD_NAMESPACE)
         {{- end }}
+        {{- if and $service ($values.peers | default dict).enabled }}
+        - name: PEER_ADDR
+          valueFrom: {fieldRef: {fieldPath: status.podIP}}
+        - name: PEER_TOKEN
+          valueFrom: {secretKeyRef: {name: {{ include "headwater.peerSecret" $root | toJson }}, key: token}}
+        {{- end }}
         {{- range $values.extraEnv }}
         - {{ toJson . }}
         {{- end }}

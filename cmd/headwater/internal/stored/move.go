@@ -25,6 +25,7 @@ type Request struct {
 	// Partitions is 0 for the count that the topics have.
 	Partitions  int32
 	Partitioner kafka.Partitioner
+	DryRun      bool
 }
 
 // Move is what a request comes to.
@@ -45,7 +46,7 @@ type Move struct {
 	group       remote.Group
 }
 
-// Prepare works a request out, and changes nothing.
+// Prepare works a request out, and moves nothing.
 func Prepare(ctx context.Context, c *remote.Cluster, r Request) (_ *Move, err error) {
 	m := &Move{Group: r.Group, To: r.Partitions, partitioner: r.Partitioner}
 	topic, spans, err := Changelog(ctx, c, r.Group)
@@ -55,6 +56,14 @@ func Prepare(ctx context.Context, c *remote.Cluster, r Request) (_ *Move, err er
 		return nil, err
 	}
 	m.changelog, m.From = topic, cmp.Or(int32(m.group.Commits[topic][0]), int32(len(spans)))
+	if m.group.Commits[topic] != nil && !r.DryRun {
+		// A run that was killed has left its transaction open, and reading would wait for that.
+		t, err := m.takeOver(ctx, c)
+		if err != nil {
+			return nil, err
+		}
+		t.Close()
+	}
 	if m.Topics = r.Topics; len(r.Topics) == 0 {
 		m.Topics = slices.DeleteFunc(m.group.Topics(), func(name string) bool { return name == topic })
 	}
@@ -153,11 +162,7 @@ func (m *Move) Apply(ctx context.Context, c *remote.Cluster) error {
 	} else if len(m.group.Members) > 0 {
 		return remote.Running(m.Group)
 	}
-	config, err := c.TopicConfig(ctx, m.changelog)
-	if err != nil {
-		return err
-	}
-	t, err := c.TakeOver(ctx, m.Group+"-repartition", moveTimeout, config)
+	t, err := m.takeOver(ctx, c)
 	if err != nil {
 		return err
 	}
@@ -169,4 +174,12 @@ func (m *Move) Apply(ctx context.Context, c *remote.Cluster) error {
 	}
 	m.Applied = true
 	return nil
+}
+
+func (m *Move) takeOver(ctx context.Context, c *remote.Cluster) (*remote.Transactor, error) {
+	config, err := c.TopicConfig(ctx, m.changelog)
+	if err != nil {
+		return nil, err
+	}
+	return c.TakeOver(ctx, m.Group+"-repartition", moveTimeout, config)
 }
