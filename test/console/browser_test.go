@@ -187,7 +187,7 @@ func (b *browser) inspectOnAPhone(name string) {
 	defer b.resize(1240, 1000)
 	faults := evaluate[[]string](b, `[...document.querySelectorAll("body *")].filter(e => e.checkVisibility()).flatMap(e => {
 		const box = e.getBoundingClientRect(), worded = [...e.childNodes].some(n => n instanceof Text && n.data.trim());
-		const fault = e.matches("button, #token, td label") && Math.min(box.width, box.height) < 44 ? "too small to tap"
+		const fault = e.matches("button, input:not([type=checkbox]), td label") && Math.min(box.width, box.height) < 44 ? "too small to tap"
 			: worded && parseFloat(getComputedStyle(e).fontSize) * (e.getScreenCTM?.().a ?? 1) < 12 ? "too small to read"
 			: box.right > innerWidth || e.clientWidth > 0 && e.scrollWidth > e.clientWidth + 1 ? "cut off" : "";
 		return fault ? [fault + ": " + e.outerHTML.slice(0, 80)] : [];

@@ -72,15 +72,24 @@ func TestThePageShowsAndSteersTheWholeService(t *testing.T) {
 	k.ProduceTo("orders", 0, placed(markup, 1200)...)
 	k.ProduceTo("orders", 1, harness.Record("slow", "hang", "event-type", "order.refunded"))
 	b.waitFor(`billing-[01]\s+HandlerError × \d+, parked`, "1 parked key", "2 stuck keys", "running for over", "only with the console token")
-	b.lacks("onerror|<script")
+	b.lacks("onerror|<script|Look up")
 	b.unlock()
 	b.waitFor(regexp.QuoteMeta(markup), "cannot refund </code><script>")
 	b.requireNoInjection()
 	busy := regexp.MustCompile(`Placed\s+[1-9]`)
 	harness.Eventually(t, "a rate", func() bool {
-		k.ProduceTo("orders", 1, placed("ada", 5)...)
+		k.Produce("orders", placed("ada", 5)...)
 		return busy.MatchString(b.text()) && evaluate[int](b, `document.querySelectorAll(".line.live").length`) >= 3
 	})
+	lookUp := func(key string) {
+		b.act("#key-billing", "clear", object{})
+		b.act("#key-billing", "value", object{"text": key + enter})
+	}
+	lookUp(markup)
+	b.waitFor(regexp.QuoteMeta(markup) + " had no committed state")
+	b.requireNoInjection()
+	lookUp("ada")
+	b.waitFor(`ada had this committed state.*total\s+[1-9]\d*0\s`)
 	b.inspect("busy")
 	b.inspectOnAPhone("busy-phone")
 

@@ -41,7 +41,7 @@ func TestOnlyTheTokenShowsRecordsOrChangesAnything(t *testing.T) {
 					t.Errorf("%s: %d %.100s", route, code, body)
 				}
 			}
-			for _, route := range []string{"letters/orders-dlt/replay", "letters/orders-dlt/dismiss", "stuck/orders/0/0/dead-letter"} {
+			for _, route := range []string{"letters/orders-dlt/replay", "letters/orders-dlt/dismiss", "stuck/orders/0/0/dead-letter", "state"} {
 				if code, _ := ask(t, "POST", console+"listeners/billing/"+route, tc.given); tc.refusal != 0 && code != tc.refusal {
 					t.Errorf("%s: %d", route, code)
 				}

@@ -1,12 +1,15 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 
+	"github.com/headwater/headwater/internal/engine"
 	"github.com/headwater/headwater/internal/peer"
 	"github.com/headwater/headwater/internal/record"
 )
@@ -85,14 +88,12 @@ func (c *Console) deadLetter(w http.ResponseWriter, r *http.Request) {
 func (c *Console) deadLetterOnOwner(ctx context.Context, l *watched, p place) error {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	owners, err := l.cluster.Admin.Owners(ctx, l.engine.GroupID())
-	owner := owners[p.TopicPartition]
-	if err != nil {
-		return err
-	} else if owner == "" || owner == c.clientID(l) {
-		return errNotWaiting
+	report := l.engine.Report(ctx)
+	i := slices.IndexFunc(report.Partitions, func(other engine.PartitionReport) bool { return other.TopicPartition == p.TopicPartition })
+	if i < 0 || report.Partitions[i].Owner == "" || report.Partitions[i].Owner == c.clientID(l) {
+		return cmp.Or(report.Unreachable, errNotWaiting)
 	}
-	_, err = peer.Ask[struct{}](ctx, c.Peers, owner, deadLetterRoute, url.Values{
+	_, err := peer.Ask[struct{}](ctx, c.Peers, report.Partitions[i].Owner, deadLetterRoute, url.Values{
 		"group": {l.Group}, "topic": {p.Topic}, "partition": {strconv.Itoa(int(p.Partition))}, "offset": {strconv.FormatInt(p.offset, 10)},
 	})
 	return err

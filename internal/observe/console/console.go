@@ -79,6 +79,7 @@ func (c *Console) Mount(mux *http.ServeMux) {
 		"GET /console/listeners/{group}/letters/{topic}":                                 c.listLetters,
 		"POST /console/listeners/{group}/letters/{topic}/replay":                         c.settleLetters(false),
 		"POST /console/listeners/{group}/letters/{topic}/dismiss":                        c.settleLetters(true),
+		"POST /console/listeners/{group}/state":                                          c.lookUp,
 		"GET /console/pprof/{profile}":                                                   profile,
 	} {
 		mux.Handle(route, Guard(c.Token, handler))

@@ -9,6 +9,9 @@ import (
 	"github.com/headwater/headwater/internal/peer"
 )
 
+// maxBodyBytes bounds what the page sends.
+const maxBodyBytes = 1 << 20
+
 //go:embed page
 var files embed.FS
 

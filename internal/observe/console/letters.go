@@ -120,7 +120,7 @@ func (d *deadLetters) list(ctx context.Context, cause *string, skip int) (listin
 func (c *Console) settleLetters(dismiss bool) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		var chosen choice
-		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, 1<<20)).Decode(&chosen); err != nil || chosen.Count < 1 {
+		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBodyBytes)).Decode(&chosen); err != nil || chosen.Count < 1 {
 			http.Error(w, "want JSON with the letters' ids, and their count to confirm", http.StatusBadRequest)
 			return
 		}

@@ -97,7 +97,7 @@ func (l *watched) share(metrics series, unlocked bool) share {
 		_, topic := plan.SplitTopic(o.Topic)
 		s.Written[o.Topic] = metrics.find("records_written_total", "topic", topic).GetCounter().GetValue()
 	}
-	for _, r := range routesOf(&l.Router) {
+	for _, r := range l.routes() {
 		s.Handlers = append(s.Handlers, metrics.handler(r.Handler))
 	}
 	for _, record := range own.Stuck {

@@ -49,6 +49,8 @@ type listener struct {
 type route struct {
 	Handler string `json:"handler"`
 	Takes   string `json:"takes"`
+	// Topics is nil for a pattern's handler.
+	Topics []string `json:"topics"`
 }
 
 type output struct {
@@ -98,7 +100,7 @@ func (c *Console) serveStatus(w http.ResponseWriter, r *http.Request) {
 var errStopping = errors.New("the replica is stopping")
 
 func (c *Console) describe(patience context.Context, l *watched, unlocked bool) listener {
-	d := listener{Group: l.Group, ExactlyOnce: l.ExactlyOnce, Broadcast: l.Broadcast, Routes: routesOf(&l.Router), Stores: []string{}, Outputs: l.outputs()}
+	d := listener{Group: l.Group, ExactlyOnce: l.ExactlyOnce, Broadcast: l.Broadcast, Routes: l.routes(), Stores: []string{}, Outputs: l.outputs()}
 	for _, topic := range l.Topics {
 		d.Topics = append(d.Topics, l.fullName(topic))
 	}
@@ -145,21 +147,34 @@ func partitionsOf(reports []engine.PartitionReport) []partition {
 	return all
 }
 
-// routesOf has one entry for a method that takes several types, as the metrics do.
-func routesOf(router *plan.Router) []route {
+// routes has one entry for a method that takes several types, as the metrics do.
+func (l *watched) routes() []route {
 	all := []route{}
-	for _, h := range router.Handlers {
+	for _, h := range l.Router.Handlers {
 		if slices.ContainsFunc(all, func(other route) bool { return other.Handler == h.Name }) {
 			continue
 		}
-		var takes []string
-		for value, other := range router.ByValue {
-			if other.Name == h.Name {
-				takes = append(takes, value)
+		r, takes := route{Handler: h.Name}, typesOf(&l.Router, h.Name)
+		for _, topic := range l.Topics {
+			_, full := plan.SplitTopic(l.fullName(l.Origin(topic)))
+			router := l.Router.Of(full)
+			takes = append(takes, typesOf(router, h.Name)...)
+			if slices.ContainsFunc(router.Handlers, func(other *plan.Handler) bool { return other.Name == h.Name }) {
+				r.Topics = append(r.Topics, l.fullName(topic))
 			}
 		}
 		slices.Sort(takes)
-		all = append(all, route{h.Name, strings.Join(takes, ", ")})
+		r.Takes = strings.Join(slices.Compact(takes), ", ")
+		all = append(all, r)
 	}
 	return all
+}
+
+func typesOf(router *plan.Router, handler string) (types []string) {
+	for value, h := range router.ByValue {
+		if h.Name == handler {
+			types = append(types, value)
+		}
+	}
+	return types
 }

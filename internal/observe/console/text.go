@@ -73,7 +73,7 @@ func (d *decoder) asJSON(l letters.Letter) (_ []byte, err error) {
 	}()
 	original := *l.Record
 	original.Topic = cmp.Or(l.Failure.Topic, original.Topic)
-	h, err := d.router.Route(&original)
+	h, err := d.router.Of(original.Topic).Route(&original)
 	if h == nil || h.Payload == nil || h.Formats.Value == nil {
 		return nil, err
 	}

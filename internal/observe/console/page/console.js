@@ -8,6 +8,7 @@ import { handlers, owners, stuck, tiles } from "./panels.js";
 import { patch } from "./patch.js";
 import { replicas } from "./replicas.js";
 import { Service, sum } from "./service.js";
+import { Lookups } from "./state.js";
 import { topology } from "./topology.js";
 
 /** @import { Card, Span, Status, Stuck } from "./types" */
@@ -23,6 +24,8 @@ export class Console {
   #root;
   /** @type {Letters} */
   #letters;
+  /** @type {Lookups} */
+  #lookups;
   /**
    * Why an action failed. With no time, it stays until the replica answers again.
    * @type {{group: string, text: string, until: number | null} | null}
@@ -38,6 +41,7 @@ export class Console {
     this.#root = root;
     this.link = new Link(base);
     this.#letters = new Letters(this.link, this.#service, () => this.#draw());
+    this.#lookups = new Lookups(this.link, () => this.#draw());
   }
 
   /** @param {(status: Status) => void} seen */
@@ -49,7 +53,7 @@ export class Console {
       try {
         const status = /** @type {Status} */ (await (await this.link.ask("GET", ["status"], { seconds: 10 })).json());
         if (this.#failure === failure && (failure?.until ?? 0) < Date.now()) this.#failure = null;
-        if (this.#service.silent) this.#letters.recover();
+        if (this.#service.silent) for (const part of [this.#letters, this.#lookups]) part.recover();
         this.#service.remember(status);
         seen(status);
       } catch (error) {
@@ -98,6 +102,7 @@ export class Console {
       owners(card, status, (span) => this.#switch(span)),
       handlers(card),
       stuck(card, status.unlocked, (s) => this.#giveUp(l.group, s)),
+      l.stores.length > 0 && this.#lookups.panel(l.group, status.unlocked),
       ...l.letters.map((waiting) => this.#letters.panel(l.group, waiting, status)));
   };
 

@@ -4,7 +4,7 @@ import { count, html, several, svg } from "./dom.js";
 import { handledBy, rate } from "./service.js";
 
 /** @import { Card } from "./types" */
-/** @typedef {{name: string, note: string, kind: string, rate: number | null}} Box */
+/** @typedef {{name: string, note: string, kind: string, rate: number | null, sources?: string[] | null}} Box */
 /** @typedef {{x: number, y: number}} Point */
 
 const width = 1120, boxWidth = 210, boxHeight = 42, pitch = 54;
@@ -27,7 +27,7 @@ function columnsOf(card) {
   };
   return [
     topics.map((name) => ({ name, note: size(name), kind: "topic", rate: null })),
-    routes.map((r) => ({ name: r.handler, note: r.takes || "handler", kind: "handler", rate: rate(card, card.spans, handledBy(r.handler)) })),
+    routes.map((r) => ({ name: r.handler, note: r.takes || "handler", kind: "handler", rate: rate(card, card.spans, handledBy(r.handler)), sources: r.topics })),
     changelog ? [{ name: stores.join(", "), note: "state", kind: "state", rate: written(changelog) }] : [],
     outputs.map(output),
   ].filter((column) => column.length > 0);
@@ -65,6 +65,7 @@ function diagram(columns) {
   const picture = svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "Topology" });
   columns.forEach((column, c) => column.forEach((box, row) => {
     columns[c - 1]?.forEach((source, from) => {
+      if (box.sources && !box.sources.includes(source.name)) return;
       const start = place(c - 1, from);
       // A handler that is idle sends nothing on.
       const rate = source.kind === "handler" && source.rate === 0 ? 0 : box.rate;

@@ -1,4 +1,4 @@
-// What the console's routes answer; see status.go, report.go, waiting.go and letters.go.
+// What the console's routes answer; see status.go, report.go, waiting.go, letters.go and state.go.
 
 export interface Status {
   service: string;
@@ -43,7 +43,7 @@ export interface Listener extends Freshness {
   exactlyOnce: boolean;
   broadcast: boolean;
   topics: string[];
-  routes: { handler: string; takes: string }[];
+  routes: { handler: string; takes: string; topics: string[] | null }[];
   stores: string[];
   changelog: string;
   outputs: { topic: string; exit: boolean }[];
@@ -106,6 +106,11 @@ export interface Letter {
   message: string;
   value: string;
   undecoded: string;
+}
+
+export interface KeyState {
+  entries: { store: string; field: string; value: string }[];
+  total: number;
 }
 
 // What the page makes of that; see service.js.
