@@ -165,6 +165,8 @@ monitoring:
     selector: ""
     # The lag, in offsets, above which growth is worth an alert.
     lag: 10000
+    # Your own copy of docs/runbook.md, to whose entries the alerts link. Empty means that in Headwater's repository.
+    runbookUrl: ""
   # A ConfigMap for Grafana's dashboard sidecar. The dashboard serves all services, so enable it for one.
   dashboard:
     enabled: false
