@@ -2,6 +2,7 @@
 package docs_test
 
 import (
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,6 +24,11 @@ func read(t *testing.T, name string) string {
 		t.Fatal(err)
 	}
 	return string(text)
+}
+
+func pages() []string {
+	docs, _ := fs.Glob(os.DirFS(root), "docs/*.md")
+	return append(docs, "README.md", "CONTRIBUTING.md")
 }
 
 func goCommand(t *testing.T, args ...string) string {
@@ -91,9 +97,7 @@ func TestServiceLinksOneKafkaClientAndNoTools(t *testing.T) {
 
 func TestLinksBetweenPagesLeadSomewhere(t *testing.T) {
 	code := regexp.MustCompile("(?s)```.*?```|`[^`]*`")
-	pages, _ := filepath.Glob(root + "/docs/*.md")
-	for _, page := range append(pages, root+"/README.md", root+"/CONTRIBUTING.md") {
-		page = strings.TrimPrefix(page, root)
+	for _, page := range pages() {
 		for _, link := range regexp.MustCompile(`\]\(([^):#]+)(?:#([\w-]+))?\)`).FindAllStringSubmatch(code.ReplaceAllString(read(t, page), ""), -1) {
 			target := filepath.Join(filepath.Dir(page), link[1])
 			if _, err := os.Stat(filepath.Join(root, target)); err != nil {

@@ -1,0 +1,5 @@
+package main
+
+import "go.uber.org/fx"
+
+var Module fx.Option
