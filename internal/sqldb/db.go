@@ -86,7 +86,7 @@ func (db *DB) Start(ctx context.Context) error {
 func (db *DB) awaitTables(ctx context.Context) error {
 	for delay := 100 * time.Millisecond; ; delay = min(2*delay, 2*time.Second) {
 		err := db.migrate(ctx)
-		if class := db.config.Driver.Classify(err); class != Outage && class != Conflict && !unreachable(err) || ctx.Err() != nil {
+		if class := db.config.Driver.Classify(err); class != Outage && class != Conflict && class != Idle && !unreachable(err) || ctx.Err() != nil {
 			return err
 		}
 		db.config.Log.Warn("waiting for the database", zap.Error(err))

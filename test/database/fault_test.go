@@ -141,7 +141,8 @@ func (r *faultRun) faults() []fault {
 	if !harness.Apache() {
 		return faults
 	}
-	return append(faults,
+	// A kill or a cut is the likeliest to fall between two commits, so those come twice.
+	return append(faults, faults[0], faults[6],
 		fault{"Kafka connections cut", func() { r.cut(r.toKafka...) }},
 		fault{"Kafka connections stalled", func() { r.stall(r.toKafka[r.rng.IntN(3)]) }},
 		fault{"broker restart", func() { r.k.RestartNode(1+r.rng.Int32N(3), r.rng.IntN(2) == 0) }},

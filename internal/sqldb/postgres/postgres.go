@@ -28,8 +28,8 @@ var Driver = &sqldb.Driver{
 	Connector:  newConnector,
 	Classify:   classify,
 	Migrations: []string{version1},
-	// The number is "headwatr" in ASCII.
-	LockTables:         `SELECT pg_advisory_xact_lock(7522525836719780978)`,
+	// The number is "headwatr" in ASCII. A replica that freezes must not keep the others from starting.
+	LockTables:         `SET LOCAL idle_in_transaction_session_timeout = '10s'; SELECT pg_advisory_xact_lock(7522525836719780978)`,
 	CountVersionTables: `SELECT count(to_regclass('headwater_version'))`,
 	Numbers:            `SELECT unnest(CAST($1 AS bigint[])) AS value`,
 	Fence:              fence,
@@ -92,7 +92,9 @@ func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
 // classify goes by the SQLSTATE, or by its first two characters.
 func classify(err error) sqldb.Class {
 	failed, ok := errors.AsType[*pgconn.PgError](err)
-	if !ok || len(failed.Code) != 5 {
+	if !ok && errors.Is(err, pgconn.ErrConnClosed) {
+		return sqldb.Outage
+	} else if !ok || len(failed.Code) != 5 {
 		return sqldb.Other
 	}
 	if class, ok := classes[failed.Code]; ok {
