@@ -2,6 +2,10 @@
 #
 #   docker compose -f deployments/compose.yaml up --build
 #   docker compose -f deployments/compose.yaml up -d --no-deps --scale kongo=4 kongo
+#
+# Kafka, PostgreSQL and two replicas of `orders book`:
+#
+#   docker compose -f deployments/compose.yaml up --build book
 name: kongo
 
 x-kongo: &kongo
@@ -34,6 +38,40 @@ services:
   simulator:
     <<: *kongo
     command: [simulate, --rounds=100, --rate=1000]
+
+  book:
+    <<: *kongo
+    profiles: [database]
+    build:
+      context: ..
+      args:
+        COMMAND: orders
+    command: [book]
+    environment:
+      KAFKA_BROKERS: kafka:19092
+      DATABASE_URL: postgres://headwater:headwater@postgres:5432/headwater
+      LOG_FORMAT: console
+    depends_on:
+      kafka:
+        condition: service_healthy
+      postgres:
+        condition: service_healthy
+    restart: on-failure
+    deploy:
+      replicas: 2
+
+  postgres:
+    image: postgres:17
+    profiles: [database]
+    # For programs on the laptop: DATABASE_URL=postgres://headwater:headwater@127.0.0.1/headwater
+    ports: ["127.0.0.1:5432:5432"]
+    environment:
+      POSTGRES_USER: headwater
+      POSTGRES_PASSWORD: headwater
+    healthcheck:
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=headwater]
+      interval: 5s
+      retries: 12
 
   kafka:
     image: apache/kafka:4.1.1

@@ -79,6 +79,14 @@ peers:
     # As "from" in a NetworkPolicy: Prometheus, and the callers of the service's own routes.
     alsoFrom: []
 
+# For a service with database.Module.
+database:
+  # A Secret with the postgres:// URL, and the entry that has it. CloudNativePG's is called uri.
+  existingSecret: ""
+  key: url
+  # The size of each pod's pool; 0 means 10. During a rollout the server must have room for those of the old pods and the new.
+  maxConnections: 0
+
 # Further environment variables, such as LOG_LEVEL, WORKERS, KAFKA_PROPERTY_* or the service's own. They go into a
 # ConfigMap exactly as written, and a change rolls the pods.
 settings: {}

@@ -127,6 +127,16 @@ func TestCredentialsAreMountedWhereTheirVariablesPoint(t *testing.T) {
 	})
 }
 
+func TestTheDatabasesURLIsMountedWhereItsVariablePoints(t *testing.T) {
+	m := render(t, "database: {existingSecret: shop-app, key: uri, maxConnections: 20}")
+	pod := m.deployment(t).Template
+	secret := pod.Spec.Volumes[0].Secret
+	requireYAML(t, []string{secret.SecretName, secret.Items[0].Key}, "[shop-app, uri]")
+	requireVariables(t, m.environment(t, pod), map[string]string{
+		"DATABASE_URL_FILE": path.Join(pod.Spec.Containers[0].VolumeMounts[0].MountPath, secret.Items[0].Path), "DATABASE_MAX_CONNECTIONS": "20",
+	})
+}
+
 func TestAStatefulSetHasStaticMembersThatOutlastARestart(t *testing.T) {
 	m := render(t, "kind: StatefulSet")
 	spec := object[appsv1.StatefulSet](t, m, "StatefulSet/kongo").Spec

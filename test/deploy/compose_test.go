@@ -20,10 +20,10 @@ func TestTheComposeFileIsValidAndKeepsToTheLaptop(t *testing.T) {
 			}
 		}
 	}
-	must(t, json.Unmarshal([]byte(run(t, "docker-compose", "--file=deployments/compose.yaml", "config", "--format=json")), &project))
+	must(t, json.Unmarshal([]byte(run(t, "docker-compose", "--file=deployments/compose.yaml", "--profile=database", "config", "--format=json")), &project))
 
 	advertised := project.Services["kafka"].Environment["KAFKA_ADVERTISED_LISTENERS"]
-	for _, name := range []string{"kongo", "simulator"} {
+	for _, name := range []string{"kongo", "simulator", "book"} {
 		service := project.Services[name]
 		_, err := os.Stat(filepath.Join(service.Build.Context, service.Build.Dockerfile))
 		must(t, err)
@@ -33,6 +33,10 @@ func TestTheComposeFileIsValidAndKeepsToTheLaptop(t *testing.T) {
 		if grace, _ := time.ParseDuration(service.StopGracePeriod); grace <= 25*time.Second {
 			t.Errorf("%s is killed after %s, within the default SHUTDOWN_TIMEOUT", name, grace)
 		}
+	}
+	server := project.Services["postgres"].Environment
+	if url := project.Services["book"].Environment["DATABASE_URL"]; !strings.HasPrefix(url, "postgres://"+server["POSTGRES_USER"]+":"+server["POSTGRES_PASSWORD"]+"@postgres:") {
+		t.Errorf("book connects to %s, which is not the server of %v", url, server)
 	}
 	for name, service := range project.Services {
 		for _, port := range service.Ports {

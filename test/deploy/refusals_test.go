@@ -7,6 +7,10 @@ import (
 
 func TestWrongValuesAreRefusedByName(t *testing.T) {
 	for values, want := range map[string]string{
+		"database: {maxConnections: 1}":                                "database.maxConnections",
+		"settings: {DATABASE_URL: 'postgres://u:p@db/shop'}":           "no place for a credential",
+		"{database: {existingSecret: a}, settings: {DATABASE_URL: b}}": "use database.existingSecret",
+
 		// By the schema.
 		"replicaCount: 2":                               "'replicaCount' not allowed",
 		"kafka: {broker: 'a:1'}":                        "'broker' not allowed",

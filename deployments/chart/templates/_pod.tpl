@@ -4,6 +4,7 @@
 {{- $values := $root.Values -}}
 {{- $service := eq (last .) "service" -}}
 {{- $credentials := include "headwater.credentials" $root | fromJsonArray -}}
+{{- $database := include "headwater.databaseSecret" $root -}}
 {{- $state := and $service (include "headwater.stateSize" $root) -}}
 {{- $scratch := and $state (eq $values.kind "Deployment") -}}
 {{- $annotations := deepCopy ($values.podAnnotations | default dict) -}}
@@ -154,10 +155,13 @@ spec:
         {{- toYaml $values.resources | nindent 8 }}
       securityContext:
         {{- toYaml $values.securityContext | nindent 8 }}
-      {{- if or $credentials $state $values.extraVolumeMounts }}
+      {{- if or $credentials $database $state $values.extraVolumeMounts }}
       volumeMounts:
         {{- if $credentials }}
         - {name: kafka-credentials, mountPath: /etc/kafka, readOnly: true}
+        {{- end }}
+        {{- if $database }}
+        - {name: database-url, mountPath: /etc/database, readOnly: true}
         {{- end }}
         {{- if $state }}
         - {name: state, mountPath: /var/lib/headwater}
@@ -171,7 +175,7 @@ spec:
     - {{ toJson . }}
     {{- end }}
     {{- end }}
-  {{- if or $credentials $scratch $values.extraVolumes }}
+  {{- if or $credentials $database $scratch $values.extraVolumes }}
   volumes:
     {{- with $credentials }}
     - name: kafka-credentials
@@ -183,6 +187,13 @@ spec:
               name: {{ toJson .secret }}
               items: [{key: {{ toJson .key }}, path: {{ .file }}}]
           {{- end }}
+    {{- end }}
+    {{- with $database }}
+    - name: database-url
+      secret:
+        secretName: {{ toJson . }}
+        defaultMode: 0440
+        items: [{key: {{ $values.database.key | default "url" | toJson }}, path: url}]
     {{- end }}
     {{- if $scratch }}
     - {name: state, emptyDir: {sizeLimit: {{ toJson $state }}}}

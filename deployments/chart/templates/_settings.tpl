@@ -24,6 +24,9 @@
 {{- $_ := set $all .variable (printf "/etc/kafka/%s" .file) -}}
 {{- end -}}
 
+{{- if include "headwater.databaseSecret" . }}{{ $_ := set $all "DATABASE_URL_FILE" "/etc/database/url" }}{{ end -}}
+{{- with get (.Values.database | default dict) "maxConnections" }}{{ $_ := set $all "DATABASE_MAX_CONNECTIONS" . }}{{ end -}}
+
 {{- range $name, $value := .Values.settings -}}
 {{- if not (kindIs "invalid" $value) }}{{ $_ := set $all $name $value }}{{ end -}}
 {{- end -}}
@@ -73,6 +76,11 @@
 {{- end -}}
 {{- $mebibytes -}}
 {{- end -}}
+{{- end -}}
+
+{{/* The Secret with the database's URL, or nothing if there is none. */}}
+{{- define "headwater.databaseSecret" -}}
+{{- get (.Values.database | default dict) "existingSecret" -}}
 {{- end -}}
 
 {{/* The size of the state's volume, or nothing if there is none. */}}

@@ -11,9 +11,14 @@
 {{- range include "headwater.credentials" . | fromJsonArray }}{{ $_ := set $owners .variable "the keys of kafka.tls or kafka.sasl" }}{{ end -}}
 {{- if $kafka.sasl.username }}{{ $_ := set $owners "KAFKA_SASL_USERNAME" "kafka.sasl.username" }}{{ end -}}
 {{- if include "headwater.stateSize" . }}{{ $_ := set $owners "STATE_DIR" "stateVolume" }}{{ end -}}
-{{- range $name, $_ := .Values.settings -}}
+{{- if include "headwater.databaseSecret" . }}{{ $_ := merge $owners (dict "DATABASE_URL" "database.existingSecret" "DATABASE_URL_FILE" "database.existingSecret") }}{{ end -}}
+{{- with int (get (.Values.database | default dict) "maxConnections") -}}
+{{- if eq . 1 }}{{ fail "database.maxConnections: at least 2" }}{{ end -}}
+{{- $_ := set $owners "DATABASE_MAX_CONNECTIONS" "database.maxConnections" -}}
+{{- end -}}
+{{- range $name, $value := .Values.settings -}}
 {{- with get $owners $name }}{{ fail (printf "settings.%s: the chart sets this; use %s" $name .) }}{{ end -}}
-{{- if regexMatch "^KAFKA_.*(PASSWORD|SECRET|KEY_PEM)$" $name -}}
+{{- if or (regexMatch "^KAFKA_.*(PASSWORD|SECRET|KEY_PEM)$" $name) (and (eq $name "DATABASE_URL") (regexMatch "://[^/@]*:.*@|password=" (toString $value))) -}}
 {{- fail (printf "settings.%s: a ConfigMap is no place for a credential; use an existingSecret or settingsFromSecrets" $name) -}}
 {{- end -}}
 {{- end -}}
