@@ -1,9 +1,15 @@
 package main
 
 import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
 	"github.com/alecthomas/kong"
 
 	"github.com/headwater/headwater/app"
+	"github.com/headwater/headwater/cmd/orders/internal/demo"
 	"github.com/headwater/headwater/database"
 	"github.com/headwater/headwater/database/postgres"
 	"github.com/headwater/headwater/database/sqlite"
@@ -13,6 +19,7 @@ import (
 type commands struct {
 	Fulfil fulfilCommand `cmd:"" help:"Run one replica that settles orders, and answers GET /orders/{id} on HTTP_ADDR."`
 	Book   bookCommand   `cmd:"" help:"Run one replica that writes each payment to the database of DATABASE_URL, or else to a SQLite file."`
+	Demo   demoCommand   `cmd:"" help:"Run both on an embedded broker and database, kill replicas, and check every outcome and row."`
 }
 
 func main() {
@@ -35,4 +42,18 @@ type bookCommand struct{}
 func (bookCommand) Run() error {
 	app.Run(database.Module(postgres.Driver, sqlite.Driver), orders.Book)
 	return nil
+}
+
+type demoCommand struct {
+	Orders int `default:"600" help:"How many orders to place, at 100 a second."`
+}
+
+func (c demoCommand) Run() error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	program, err := os.Executable()
+	if err == nil {
+		err = demo.Run(ctx, program, c.Orders, os.Stdout)
+	}
+	return err
 }
