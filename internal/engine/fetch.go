@@ -142,7 +142,10 @@ func (f *fetcher) deliver(ctx context.Context, batches []kafka.Batch) {
 			}
 			f.pause(s.ID)
 			f.starved = append(f.starved, s.input)
-			f.interrupt()
+			// Another topic's fetcher may have to make room.
+			for i := range f.set.steer {
+				f.set.steer[i].send()
+			}
 			continue
 		}
 		f.partners.check(f.index, b.Records)
@@ -223,18 +226,20 @@ func (f *fetcher) waitForBytes(ctx context.Context) {
 		f.stuckBytes = min(f.stuckBytes, held)
 		return
 	}
-	if s.changed.await(ctx, patience, func() bool { return s.heldBytes.Load() <= max(int64(s.maxBytes)-1, f.stuckBytes) }) || ctx.Err() != nil {
+	noWorse := s.changed.await(ctx, patience, func() bool { return s.heldBytes.Load() <= max(int64(s.maxBytes)-1, f.stuckBytes) })
+	if ctx.Err() != nil || noWorse && (len(s.joined) == 0 || s.heldBytes.Load() < int64(s.maxBytes)) {
 		return
 	}
 	for _, o := range s.assigned() {
-		in, shed := o.inputs[f.index], 0
+		in, shed := o.inputs[f.index], false
 		o.update(func() {
-			if shed, _ = in.Backlog(); shed > 0 {
+			// A backlog that waits for another input must never keep the room which that one needs.
+			if records, _ := in.Backlog(); records > 0 && (!noWorse || !o.NeedsRoom()) {
 				in.Shed()
-				in.stalled = true
+				in.stalled, shed = true, true
 			}
 		})
-		if shed > 0 {
+		if shed {
 			f.pause(in.ID)
 			f.interrupt()
 		}

@@ -27,6 +27,8 @@ type env = map[string]string
 
 // scene is a cluster with the probe's input topic, and what has been sent to it.
 type scene struct {
+	// commit, if set, is the one whose probe the next replicas run.
+	commit string
 	*harness.Kafka
 	t    testing.TB
 	mode probe.Mode
@@ -77,8 +79,15 @@ func (s *scene) launch(extra ...env) *harness.Replica {
 	for _, e := range extra {
 		maps.Copy(all, e)
 	}
-	s.seats[seat] = s.StartReplica(harness.Build(s.t, "./test/probe/main"), all, string(s.mode))
+	s.seats[seat] = s.StartReplica(s.program(), all, string(s.mode))
 	return s.seats[seat]
+}
+
+func (s *scene) program() string {
+	if s.commit != "" {
+		return harness.BuildAt(s.t, s.commit, "./test/probe/main")
+	}
+	return harness.Build(s.t, "./test/probe/main")
 }
 
 func (s *scene) stateDir(seat int) string { return filepath.Join(s.dir, fmt.Sprint("state", seat)) }

@@ -26,6 +26,8 @@ func main() {
 		module = kongoModule(options, m.Violations())
 	case meter.Stock:
 		module = stockModule(options)
+	case meter.Join:
+		module = joinModule(options, m.Plan)
 	default:
 		log.Fatalf("no job %q", m.Job)
 	}

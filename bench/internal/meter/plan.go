@@ -16,6 +16,7 @@ const (
 	Orders       Job = "orders"
 	Kongo        Job = "kongo"
 	Stock        Job = "stock"
+	Join         Job = "join"
 	OneGroup     Job = "one-group"
 	GroupPerGood Job = "group-per-good"
 
@@ -59,6 +60,9 @@ func (p Plan) Rehearsed() string { return p.Violations() + "-rehearsed" }
 
 // LocationTopic names a location's own topic in GroupPerGood.
 func (p Plan) LocationTopic(location int) string { return p.Topic + "-" + strconv.Itoa(location) }
+
+// Payments is the second topic of [Join].
+func (p Plan) Payments() string { return p.Topic + "-payments" }
 
 // Environ encodes the plan for a contender.
 func (p Plan) Environ() []string {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	_ "embed"
 	"slices"
+	"strings"
 	"text/template"
 
 	"github.com/headwater/headwater/bench/internal/result"
@@ -25,13 +26,15 @@ var charted = []struct {
 	{"dispatch", result.FirstRecord, "Start to first record, s ↓"},
 	{"wait", result.PerSecond, "10 ms handler: records per second ↑"},
 	{"kongo", result.PerCPUSecond, "Kongo: events per CPU-second ↑"},
+	{"join", result.PerCPUSecond, "Join: records per CPU-second ↑"},
 	{"latency", result.P99, "Produce to handler: p99, ms ↓"},
 	{"restore", result.Seconds, "Restore of state, s ↓"},
 }
 
 // labels has the cases that are drawn.
 var labels = map[string]string{
-	"headwater": "Headwater", "spring": "Spring Kafka", "streams": "Kafka Streams",
+	"headwater": "Headwater, confluent", "headwater" + result.OnFranz: "Headwater, franz-go",
+	"spring": "Spring Kafka", "streams": "Kafka Streams",
 	"watermill": "Watermill", "confluent, same decoder": "bare confluent", "franz, same decoder": "bare franz-go",
 }
 
@@ -92,7 +95,7 @@ func barsOf(w result.Workload, metric result.Metric) []bar {
 	for i, c := range cases {
 		s, scale := c.Samples[metric], longestBar/highest
 		bars = append(bars, bar{
-			Label: labels[c.Name], Value: result.Number(s.Median()), Ours: c.Name == "headwater", Y: (i + 1) * rowHeight,
+			Label: labels[c.Name], Value: result.Number(s.Median()), Ours: strings.HasPrefix(c.Name, "headwater"), Y: (i + 1) * rowHeight,
 			Median: s.Median() * scale, Lowest: slices.Min(s) * scale, Highest: slices.Max(s) * scale,
 		})
 	}

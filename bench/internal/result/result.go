@@ -137,3 +137,6 @@ func (s Set) Save(path string) error {
 	}
 	return os.WriteFile(path, append(text, '\n'), 0o644)
 }
+
+// OnFranz follows the name of one of Headwater's cases, for the same on franz-go.
+const OnFranz = " on franz-go"

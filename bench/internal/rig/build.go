@@ -17,21 +17,23 @@ type Contender string
 // The contenders.
 const (
 	Headwater Contender = "headwater"
-	Spring    Contender = "spring"
-	Streams   Contender = "streams"
-	Watermill Contender = "watermill"
-	Confluent Contender = "confluent"
-	Franz     Contender = "franz"
+	// HeadwaterFranz is the same directory as Headwater, built without cgo.
+	HeadwaterFranz Contender = "headwater-franz"
+	Spring         Contender = "spring"
+	Streams        Contender = "streams"
+	Watermill      Contender = "watermill"
+	Confluent      Contender = "confluent"
+	Franz          Contender = "franz"
 
 	HeadwaterSQL Contender = "headwater-sql"
 	SpringSQL    Contender = "spring-sql"
 )
 
 // Contenders lists them all.
-var Contenders = []Contender{Headwater, Spring, Streams, Watermill, Confluent, Franz, HeadwaterSQL, SpringSQL}
+var Contenders = []Contender{Headwater, HeadwaterFranz, Spring, Streams, Watermill, Confluent, Franz, HeadwaterSQL, SpringSQL}
 
 // Ours reports whether it is a service on Headwater.
-func (c Contender) Ours() bool { return c == Headwater || c == HeadwaterSQL }
+func (c Contender) Ours() bool { return c == Headwater || c == HeadwaterFranz || c == HeadwaterSQL }
 
 // jvmFlags choose the throughput collector, and a heap that is ample for the job.
 // The default, a quarter of the machine, would only inflate the peer's memory.
@@ -55,7 +57,11 @@ func Build(ctx context.Context, root, out string, c Contender) (Program, error) 
 	if _, jvm := jvmFlags[c]; jvm {
 		return buildJava(ctx, root, source, target, c)
 	}
-	if _, err := run(ctx, source, "go", "build", "-buildvcs=false", "-o", target, "."); err != nil {
+	build := []string{"go", "build", "-buildvcs=false", "-o", target, "."}
+	if c == HeadwaterFranz {
+		source, build = filepath.Join(root, "contenders", string(Headwater)), append([]string{"env", "CGO_ENABLED=0"}, build...)
+	}
+	if _, err := run(ctx, source, build[0], build[1:]...); err != nil {
 		return Program{}, err
 	}
 	libraries, err := modulesOf(target)

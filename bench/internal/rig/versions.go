@@ -15,12 +15,13 @@ import (
 
 // headline names the libraries whose versions are worth reporting, by contender.
 var headline = map[Contender][]string{
-	Headwater: {"confluent-kafka-go"},
-	Spring:    {"spring-boot", "spring-kafka"},
-	Streams:   {"kafka-streams"},
-	Watermill: {"watermill", "watermill-kafka", "sarama"},
-	Confluent: {"confluent-kafka-go"},
-	Franz:     {"franz-go"},
+	Headwater:      {"confluent-kafka-go"},
+	HeadwaterFranz: {"franz-go"},
+	Spring:         {"spring-boot", "spring-kafka"},
+	Streams:        {"kafka-streams"},
+	Watermill:      {"watermill", "watermill-kafka", "sarama"},
+	Confluent:      {"confluent-kafka-go"},
+	Franz:          {"franz-go"},
 
 	HeadwaterSQL: {"confluent-kafka-go", "pgx"},
 	SpringSQL:    {"spring-boot", "spring-kafka"},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/headwater/headwater/bench/internal/result"
@@ -22,14 +23,15 @@ type Workload struct {
 
 // All lists the workloads in the order in which they run.
 var All = []Workload{
-	{"dispatch", []rig.Contender{rig.Headwater, rig.Spring, rig.Watermill, rig.Confluent, rig.Franz}, 0, dispatch},
-	{"wait", []rig.Contender{rig.Headwater, rig.Spring}, 0, wait},
-	{"kongo", []rig.Contender{rig.Headwater, rig.Streams}, 0, kongoBacklog},
+	{"dispatch", []rig.Contender{rig.Headwater, rig.HeadwaterFranz, rig.Spring, rig.Watermill, rig.Confluent, rig.Franz}, 0, dispatch},
+	{"wait", []rig.Contender{rig.Headwater, rig.HeadwaterFranz, rig.Spring}, 0, wait},
+	{"kongo", []rig.Contender{rig.Headwater, rig.HeadwaterFranz, rig.Streams}, 0, kongoBacklog},
+	{"join", []rig.Contender{rig.Headwater, rig.HeadwaterFranz, rig.Streams}, 0, join},
 	{"fanout", []rig.Contender{rig.Headwater}, 0, fanOut},
-	{"latency", []rig.Contender{rig.Headwater, rig.Spring}, 0, latency},
-	{"handover", []rig.Contender{rig.Headwater}, 0, handOver},
-	{"crash", []rig.Contender{rig.Headwater}, 2, crash},
-	{"restore", []rig.Contender{rig.Headwater, rig.Streams}, 0, restore},
+	{"latency", []rig.Contender{rig.Headwater, rig.HeadwaterFranz, rig.Spring}, 0, latency},
+	{"handover", []rig.Contender{rig.Headwater, rig.HeadwaterFranz}, 0, handOver},
+	{"crash", []rig.Contender{rig.Headwater, rig.HeadwaterFranz}, 2, crash},
+	{"restore", []rig.Contender{rig.Headwater, rig.HeadwaterFranz, rig.Streams}, 0, restore},
 	{"design", []rig.Contender{rig.Franz}, 0, design},
 	{"database", []rig.Contender{rig.HeadwaterSQL, rig.SpringSQL}, 0, database},
 }
@@ -58,6 +60,12 @@ func (w Workload) Measure(ctx context.Context, b *Bench, runs int) (result.Workl
 	sizes, entries, err := w.prepare(preparing, b)
 	if err != nil {
 		return result.Workload{}, fmt.Errorf("prepare %s: %w", w.Name, err)
+	}
+	for _, e := range entries {
+		// A case with a comma in its name only serves as a yardstick for another.
+		if e.contender == rig.Headwater && slices.Contains(w.Contenders, rig.HeadwaterFranz) && !strings.Contains(e.name, ",") {
+			entries = append(entries, entry{e.name + result.OnFranz, rig.HeadwaterFranz, e.run})
+		}
 	}
 	entries = slices.DeleteFunc(entries, func(e entry) bool { return !b.has(e.contender) })
 	cases := make([]result.Case, len(entries))
