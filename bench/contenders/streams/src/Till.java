@@ -29,13 +29,12 @@ final class Till implements Processor<String, Till.Event, String, Till.Account> 
   static Topology topology(String topic, String outcomes, Meter meter) {
     var keys = Serdes.String();
     var accounts = Json.serde(Account.class);
-    // The cache lets it, like Headwater, write only a key's last change of a transaction.
     var store = Stores.keyValueStoreBuilder(Stores.inMemoryKeyValueStore("accounts"), keys, accounts);
     return new Topology()
         .addSource("orders", keys.deserializer(), Json.serde(Placed.class).deserializer(), topic)
         .addSource("payments", keys.deserializer(), Json.serde(Payment.class).deserializer(), topic + "-payments")
         .addProcessor("till", () -> new Till(meter), "orders", "payments")
-        .addStateStore(Boolean.getBoolean("cache") ? store.withCachingEnabled() : store, "till")
+        .addStateStore(store, "till")
         .addSink("outcomes", outcomes, keys.serializer(), accounts.serializer(), "till");
   }
 
