@@ -24,38 +24,46 @@ export function dated({ old }, part) {
 /** @type {(p: Partition) => string} */
 const activity = (p) => (p.state === "loading" && p.restored > 0 ? `restoring ${Math.floor(p.restored * 100)}%` : p.state === "running" ? "" : p.state);
 
-/** @type {(card: Card) => (p: Partition) => string} */
-const namer = ({ partitions }) => {
+/**
+ * Groups partitions by their topic, which is left unnamed if the listener has only one.
+ * @type {(card: Card, some: Partition[]) => [topic: string, partitions: Partition[]][]}
+ */
+function byTopic({ partitions }, some) {
   const mixed = partitions.some((p) => p.topic !== partitions[0].topic);
-  return (p) => (mixed ? `${p.topic}/${p.partition}` : `${p.partition}`);
-};
+  return [...new Set(some.map((p) => p.topic))].map((topic) => [mixed ? topic : "", some.filter((p) => p.topic === topic)]);
+}
+
+/** @type {(card: Card, some: Partition[], word: (p: Partition) => string) => string} */
+const inWords = (card, some, word) =>
+  byTopic(card, some).map(([topic, all]) => `partition${all.length > 1 ? "s" : ""} ${all.map(word).join(", ")}${topic && ` of ${topic}`}`).join("; ");
+
+/** @param {Partition} p */
+const tile = (p) => html("div", { class: `tile ${colourOf(p.owner)}`, "data-key": `${p.partition}` },
+  html("b", {}, `${p.partition}`),
+  html("span", {}, nameOf(p.owner) || "no owner"),
+  html("span", {}, p.lag < 0 ? "lag ?" : `lag ${count(p.lag)}`),
+  activity(p) && html("em", {}, activity(p)),
+  p.state === "loading" && p.restored > 0 && html("progress", { value: p.restored }));
 
 /** @param {Card} card */
 export function tiles(card) {
-  const name = namer(card);
   return dated(card, panel(`Partitions${asOf(card)}`,
     card.partitions.length === 0 && note("None is known yet."),
-    html("div", { class: "tiles" }, ...card.partitions.map((p) =>
-      html("div", { class: `tile ${colourOf(p.owner)}`, "data-key": `${p.topic}/${p.partition}` },
-        html("b", {}, name(p)),
-        html("span", {}, nameOf(p.owner) || "no owner"),
-        html("span", {}, p.lag < 0 ? "lag ?" : `lag ${count(p.lag)}`),
-        activity(p) && html("em", {}, activity(p)),
-        p.state === "loading" && p.restored > 0 && html("progress", { value: p.restored }))))));
+    ...byTopic(card, card.partitions).flatMap(([topic, all]) => [topic && note(topic), html("div", { class: "tiles" }, ...all.map(tile))])));
 }
 
 /** @type {(card: Card, status: Status, action: (span: Span) => HTMLElement) => HTMLElement} */
 export function owners(card, status, action) {
-  const ids = new Set([...card.partitions.map((p) => p.owner), ...status.replicas.map((r) => r.id)].sort()), name = namer(card);
+  const ids = new Set([...card.partitions.map((p) => p.owner), ...status.replicas.map((r) => r.id)].sort());
   const heads = ["Replica", "Owns", "Lag", "Per second", "Parked keys", "Restoring", ...(status.unlocked ? ["Action"] : [])];
   return dated(card, panel(`Who owns what${asOf(card)}`, table("owners", heads, [...ids].map((id) => {
     const span = card.spans.find((s) => s.id === id);
     const owned = card.listener.broadcast && span && id !== status.self ? span.now.partitions : card.partitions.filter((p) => p.owner === id);
-    const loading = owned.filter((p) => p.state === "loading").map((p) => `${name(p)} (${Math.floor(p.restored * 100)}%)`);
-    return [id || " ", named(id, status.self), owned.length ? `partition${owned.length > 1 ? "s" : ""} ${owned.map(name).join(", ")}` : "nothing", owned.some((p) => p.lag < 0) ? "?" : count(lagOf(owned)),
+    const loading = inWords(card, owned.filter((p) => p.state === "loading"), (p) => `${p.partition} (${Math.floor(p.restored * 100)}%)`);
+    return [id || " ", named(id, status.self), inWords(card, owned, (p) => `${p.partition}`) || "nothing", owned.some((p) => p.lag < 0) ? "?" : count(lagOf(owned)),
       perSecond(rate(card, span ? [span] : [], handledBy())),
       span ? html("span", { class: span.now.parked ? "bad" : "" }, count(span.now.parked)) : "–",
-      span ? loading.join(", ") || "none" : "–", span && action(span)];
+      span ? loading || "none" : "–", span && action(span)];
   }))));
 }
 
