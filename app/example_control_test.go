@@ -3,6 +3,7 @@ package app_test
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"go.uber.org/fx"
 
@@ -35,5 +36,24 @@ func ExampleControl() {
 	// <nil>
 	// paused: true
 	// <nil>
+	// sent hello
+}
+
+func ExampleControl_SeekToTime() {
+	t := new(example.T) // In a test, its *testing.T.
+	defer t.Close()
+	var control *app.Control
+	a := listenertest.New(t, fx.Populate(&control),
+		listener.For(func() mailer { return mailer{} }, listener.Group("mail"), listener.Topics("letters"), listener.OnEvery(mailer.Send), listener.OnDemand()))
+
+	a.Send("letters", "ada", "hello")
+	fmt.Println("started:", !control.Paused("mail"))
+	_ = control.Resume("mail")
+	a.Advance(0)
+	_ = control.SeekToTime(context.Background(), "mail", time.Time{})
+	a.Advance(0)
+	// Output:
+	// started: false
+	// sent hello
 	// sent hello
 }

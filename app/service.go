@@ -127,6 +127,7 @@ func (s *service) assemble(lifecycle fx.Lifecycle, p parts) error {
 		}
 		e := engine.New(l, &s.clusters, settings, telemetry)
 		e.ServePeers(p.Mux)
+		p.Control.add(e)
 		for _, store := range l.Stores {
 			p.Environment.Owners[store] = topology.Owner{Listener: l, Query: e.Query}
 		}

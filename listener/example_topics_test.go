@@ -101,3 +101,39 @@ func ExampleTypeHeader() {
 	a.Send("orders", "ada", Order{ID: "o1", Total: 30}, listener.Header{Name: "ce_type", Value: []byte("com.example.order.placed")})
 	// Output: bill 30 for o1
 }
+
+func ExamplePartitions() {
+	t := new(example.T) // In a test, its *testing.T.
+	defer t.Close()
+	a := listenertest.New(t, listener.For(NewBilling,
+		listener.Group("billing"),
+		listener.Topics("orders"),
+		listener.Partitions("${PARTITIONS:0}"),
+		listener.OnEvery((*Billing).Placed),
+	))
+
+	a.Send("orders", "ada", Order{ID: "o1", Total: 30})
+	// Output: bill 30 for o1
+}
+
+func ExampleAckLater() {
+	t := new(example.T) // In a test, its *testing.T.
+	defer t.Close()
+	acks := make(chan func(error), 2)
+	a := listenertest.New(t, listener.For(NewBilling, listener.Group("billing"), listener.Topics("orders"),
+		listener.OnEvery(func(b *Billing, ctx context.Context, o Order) error {
+			acks <- listener.AckLater(ctx)
+			return b.Placed(ctx, o)
+		})))
+
+	a.Send("orders", "ada", Order{ID: "o1", Total: 30})
+	a.Send("orders", "ada", Order{ID: "o2", Total: 5})
+	fmt.Println("acknowledging")
+	(<-acks)(nil)
+	(<-acks)(nil)
+	a.Advance(0)
+	// Output:
+	// bill 30 for o1
+	// acknowledging
+	// bill 5 for o2
+}

@@ -83,6 +83,8 @@ func TestMistakesInADeclarationStopStartUpByName(t *testing.T) {
 		"nor Max less than First":                                                               {topic, placed, listener.Retry(listener.Backoff{First: time.Minute, Max: time.Second})},
 		"topic a is declared twice":                                                             {topic, placed, listener.Emits[int]("a"), listener.Emits[int]("a")},
 		"a listener with state names its topics":                                                {listener.TopicPattern("a.*"), placed, state.Keep[int]("n")},
+		"only a consumer group fences":                                                          {topic, placed, listener.Partitions("0"), listener.ExactlyOnce()},
+		`"3-1" is not a partition or a range`:                                                   {topic, placed, listener.Partitions("0; 3 - 1")},
 		"listener.InTopic follows a handler's method":                                           {topic, placed, listener.InTopic("a")},
 		"remove listener.Unordered":                                                             {topic, placed, state.Keep[int]("n"), listener.Unordered()},
 		`state "n" is declared twice`:                                                           {topic, placed, state.Keep[int]("n"), state.Keep[bool]("n")},

@@ -96,6 +96,25 @@ func FromTime(t time.Time) Option {
 	})
 }
 
+// Partitions has the listener read exactly these partitions of its topics, such as "0-3,8" or
+// "${PARTITIONS}", and join no consumer group. Its commits are kept under the group's name all
+// the same. Nothing takes them over if the replica stops, and nothing keeps two replicas from
+// reading the same ones, so it cannot go with state or [ExactlyOnce].
+func Partitions(list string) Option {
+	return topology.Option(func(d *topology.Declaration) {
+		if d.Partitions != nil {
+			d.Mistake("listener.Partitions is given twice; name all in one list")
+		}
+		d.Partitions = &list
+	})
+}
+
+// OnDemand starts the listener paused, and keeps it out of its group until it is first resumed,
+// through app.Control or the console. The app is ready without it.
+func OnDemand() Option {
+	return topology.Option(func(d *topology.Declaration) { d.OnDemand = true })
+}
+
 // Broadcast gives every replica every record, as for filling a cache. Each run of
 // a replica has a group of its own, "<group>-<random>", and so starts afresh: at
 // the earliest record, or as [FromLatest] or [FromTime] says.

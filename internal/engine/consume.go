@@ -38,12 +38,13 @@ func (e *Engine) consume(drained chan<- error) error {
 		}
 		defer e.close("closing the reader of "+e.set.joined[i], readers[i])
 	}
-	member, err := e.cluster.Client.NewMember(config.As(e.clientID()), kafka.Group{Name: e.group, KIP848: e.settings.KIP848, SessionTimeout: e.settings.SessionTimeout}, e.assignment)
+	member, err := e.newMember(config)
 	if err != nil {
 		return err
 	}
 	commits := e.newCommitter(member)
 	readers[0] = member
+	e.member.Store(&member)
 	fetchers := e.newFetchers(readers, state)
 	rereads := &rereader{reporter: e.reporter, set: e.set, connect: func(topic string) (kafka.Reader, error) { return e.cluster.Client.NewReader(config, e.group, topic) }}
 	loads := &loader{reporter: e.reporter, set: e.set, member: member, admin: e.cluster.Admin, state: state, awaitCommit: commits.awaitIdle, spawn: parts.Go}

@@ -84,6 +84,9 @@ type Engine struct {
 	assignment *assignment
 	dispatcher *handle.Dispatcher
 	owners     *owners
+	// member is set before any partition is assigned. seeking is held for the length of a seek.
+	member  atomic.Pointer[kafka.Member]
+	seeking semaphore
 	// oversized writes the dead letters that their topic may well refuse.
 	oversized *cluster.Producer
 
@@ -111,13 +114,13 @@ func New(l *plan.Listener, clusters *cluster.Set, s Settings, t Telemetry) *Engi
 	if l.Broadcast {
 		e.group += "-" + strings.ToLower(rand.Text())
 	}
-	e.fatal, e.polling = c.Config.Fatal, make([]watchdog, len(e.set.steer))
+	e.fatal, e.polling, e.seeking = c.Config.Fatal, make([]watchdog, len(e.set.steer)), make(semaphore, 1)
 	e.running, e.halt = context.WithCancelCause(context.Background())
 	e.log, e.metrics = t.Log.With(zap.String("listener", l.Group)), metrics.ForListener(t.Registry, l.Group, e.snapshot)
 	e.topics = &topics{reporter: e.reporter, listener: l, clusters: clusters, cluster: c, lookNow: make(signal, 1)}
 	e.oversized = c.NewProducer(e.log, kafka.ProducerOptions{Timeout: 10 * time.Second, CompressHard: true})
 
-	scope := call.Scope{Listener: l, Topics: map[string]*record.Topic{}, MaxEffectBytes: s.MaxInFlightBytes, Log: e.log, Clock: s.Clock}
+	scope := call.Scope{Listener: l, Topics: map[string]*record.Topic{}, MaxEffectBytes: s.MaxInFlightBytes, Log: e.log, Clock: s.Clock, Workers: e.set.pool}
 	for _, name := range l.Outputs {
 		scope.Topics[name] = clusters.Topic(name)
 	}
@@ -171,6 +174,10 @@ func (e *Engine) Run(ctx context.Context) error {
 	drained, closed := make(chan error, 1), make(chan struct{})
 	go func() {
 		defer close(closed)
+		if !e.listener.Switch.AwaitStart(e.running) {
+			drained <- nil
+			return
+		}
 		if err := e.consume(drained); err != nil {
 			e.halt(err)
 			drained <- nil

@@ -31,11 +31,17 @@ type pool struct {
 	// lastActive is when a record last finished, if there is an idle hook.
 	lastActive atomic.Pointer[time.Time]
 
+	// worker is what each worker does. awaiting counts the calls that wait for an acknowledgement.
+	worker   func()
+	awaiting atomic.Int64
+
 	mu   sync.Mutex
 	work sync.Cond
 	// queue has the partitions with a turn to give, each once.
 	queue []*owned
 	idle  int
+	// surplus counts the workers that are to end, since those they replaced are back.
+	surplus int
 	// waking is set from a signal until its worker runs. Each worker that finds work wakes
 	// the next, so quick handlers do not stir the whole pool.
 	waking, dismissed bool
@@ -48,14 +54,34 @@ func newPool(set *partitions) *pool {
 }
 
 func (p *pool) start(workers int, do attempt) {
-	for range workers {
-		p.workers.Go(func() {
-			var turn partition.Turn
-			for o := p.take(); o != nil; o = p.take() {
-				p.run(o, &turn, do)
-			}
-		})
+	p.worker = func() {
+		var turn partition.Turn
+		for o := p.take(); o != nil; o = p.take() {
+			p.run(o, &turn, do)
+		}
 	}
+	for range workers {
+		p.workers.Go(p.worker)
+	}
+}
+
+// Replace implements call.Workers. The records in flight bound how many can wait.
+func (p *pool) Replace() (back func()) {
+	p.awaiting.Add(1)
+	p.workers.Go(p.worker)
+	p.set.changed.send()
+	return func() {
+		p.awaiting.Add(-1)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.surplus++
+	}
+}
+
+// handling counts the handlers that run, without the calls that wait for an acknowledgement.
+func (p *pool) handling() (n int) {
+	each(p.set.all(), func(o *owned) { n += len(o.Running()) })
+	return max(0, n-int(p.awaiting.Load()))
 }
 
 // dismiss waits for the workers, unless a handler is still running.
@@ -114,6 +140,11 @@ func (p *pool) take() (o *owned) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for !p.dismissed {
+		if p.surplus > 0 {
+			p.surplus--
+			p.signal()
+			break
+		}
 		if len(p.queue) > 0 && p.set.mayRun() {
 			o, p.queue = p.queue[0], p.queue[1:]
 			p.signal()

@@ -28,6 +28,9 @@ func (e *Engine) Settle(ctx context.Context) (progress uint64, _ error) {
 }
 
 func (e *Engine) settled(ctx context.Context) (settled bool, progress uint64) {
+	if !e.listener.Switch.Started() {
+		return true, 0
+	}
 	ids, complete, err := e.topics.partitions(ctx)
 	all := e.set.find(ids)
 	if err != nil || !complete || len(all)*len(e.set.steer) < len(ids) {
@@ -37,9 +40,10 @@ func (e *Engine) settled(ctx context.Context) (settled bool, progress uint64) {
 		return true, 0
 	}
 	bounds, err := e.cluster.Admin.Bounds(ctx, ids)
-	settled = err == nil && (e.listener.Positioned == nil || e.positioned.Load()) && !some(all, func(o *owned) bool {
+	// Asked before and after, since a handler that ends between the two may leave more to do.
+	settled = err == nil && !e.Busy() && (e.listener.Positioned == nil || e.positioned.Load()) && !some(all, func(o *owned) bool {
 		progress += o.Saved()
-		if o.Phase() != partition.Running || o.Busy() || o.WantsEnds() || o.Ready() && !e.listener.Switch.Paused() {
+		if o.Phase() != partition.Running || o.WantsEnds() || o.Ready() && !e.listener.Switch.Paused() {
 			return true
 		}
 		if o.Unsaved() {
@@ -50,8 +54,8 @@ func (e *Engine) settled(ctx context.Context) (settled bool, progress uint64) {
 			return behind && room || in.Position() < bounds[in.ID].High && !in.stalled
 		})
 	})
-	return settled, progress
+	return settled && !e.Busy(), progress
 }
 
 // Busy implements topology.Engine.
-func (e *Engine) Busy() bool { return e.set.pool.busy() }
+func (e *Engine) Busy() bool { return e.set.pool.handling() > 0 }

@@ -11,11 +11,12 @@ import (
 )
 
 // Ready returns nil once the group is joined, with or without partitions, and
-// until the shutdown begins.
+// until the shutdown begins. A listener that waits to be started is ready too.
 func (e *Engine) Ready() error {
 	switch {
 	case e.running.Err() != nil:
 		return fmt.Errorf("listener %s is draining", e.listener.Group)
+	case !e.listener.Switch.Started():
 	case !e.assignment.joined.Load():
 		return fmt.Errorf("listener %s has not joined its group", e.listener.Group)
 	case e.listener.Start.Equal(plan.Latest) && !e.positioned.Load() && (len(e.set.assigned()) > 0 || e.listener.Broadcast && e.listener.Pattern == ""):
@@ -57,9 +58,9 @@ func (e *Engine) pollingOverdue() (overdue bool) {
 }
 
 func (e *Engine) snapshot() metrics.Snapshot {
-	s := metrics.Snapshot{Workers: e.settings.Workers, UncommittedEffects: int(e.set.effects.Load())}
+	s := metrics.Snapshot{Workers: e.settings.Workers, BusyWorkers: e.set.pool.handling(), UncommittedEffects: int(e.set.effects.Load())}
 	each(e.set.all(), func(o *owned) {
-		if s.BusyWorkers += len(o.Running()); !o.assigned.Load() {
+		if !o.assigned.Load() {
 			return
 		}
 		held := o.Totals()

@@ -123,7 +123,9 @@ func (t *topics) partitions(ctx context.Context) (ids []record.TopicPartition, c
 	counts, err := t.cluster.Admin.Partitions(ctx, names)
 	for topic, n := range counts {
 		for i := range n {
-			ids = append(ids, record.TopicPartition{Topic: topic, Partition: i})
+			if t.listener.Partitions == nil || slices.Contains(t.listener.Partitions, i) {
+				ids = append(ids, record.TopicPartition{Topic: topic, Partition: i})
+			}
 		}
 	}
 	return ids, !slices.ContainsFunc(names, func(name string) bool { return counts[name] == 0 }), err

@@ -55,6 +55,10 @@ type Admin interface {
 	Members(ctx context.Context, group string) ([]string, error)
 	// Commits returns the offsets that the group has committed for those partitions.
 	Commits(ctx context.Context, group string, partitions []record.TopicPartition) (map[record.TopicPartition]int64, error)
+	// Committed is Commits with their metadata, and with [record.NoOffset] where there is none.
+	Committed(ctx context.Context, group string, partitions []record.TopicPartition) ([]record.Commit, error)
+	// Commit stores positions from outside the group. If that has members, the error is [ErrRebalancing].
+	Commit(ctx context.Context, group string, commits []record.Commit) error
 	// DeleteGroup removes an empty group with its commits.
 	DeleteGroup(ctx context.Context, group string) error
 	// Close ends the requests in progress. Later ones fail.
@@ -64,3 +68,11 @@ type Admin interface {
 // Bounds are a partition's first offset and its high watermark, which counts the records
 // of open transactions too.
 type Bounds struct{ Low, High int64 }
+
+// NoCommits are those of a group that does not exist yet.
+func NoCommits(partitions []record.TopicPartition) (commits []record.Commit) {
+	for _, tp := range partitions {
+		commits = append(commits, record.Commit{TopicPartition: tp, Offset: record.NoOffset})
+	}
+	return commits
+}

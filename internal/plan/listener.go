@@ -32,6 +32,8 @@ type Listener struct {
 	// Start is where to read a partition that has no commit: zero for its
 	// earliest record, [Latest], or a time.
 	Start time.Time
+	// Partitions, unless nil, are read of each topic, outside any group.
+	Partitions []int32
 	// Broadcast gives each replica a group of its own.
 	Broadcast bool
 	// Switch is shared with the listeners derived from this one.

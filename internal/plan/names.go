@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -118,4 +119,31 @@ func (l *Listener) Exits(topic string) []string {
 		exits = append(exits, l.Origin(topic)+l.SuffixOfRetry(i))
 	}
 	return exits
+}
+
+// maxPartition bounds a range of them.
+const maxPartition = 100_000
+
+var dash = regexp.MustCompile(`\s*-\s*`)
+
+// ParsePartitions takes numbers and ranges, as in "0-3, 8".
+func ParsePartitions(list string) (partitions []int32, _ error) {
+	for _, item := range SplitList(dash.ReplaceAllString(list, "-")) {
+		from, to, isRange := strings.Cut(item, "-")
+		if !isRange {
+			to = from
+		}
+		first, firstErr := strconv.ParseUint(from, 10, 31)
+		last, lastErr := strconv.ParseUint(to, 10, 31)
+		if firstErr != nil || lastErr != nil || first > last || last+uint64(len(partitions)) > maxPartition {
+			return nil, fmt.Errorf("%.100q is not a partition or a range such as 0-3, up to %d in all", item, maxPartition)
+		}
+		for p := first; p <= last; p++ {
+			partitions = append(partitions, int32(p))
+		}
+	}
+	if len(partitions) == 0 {
+		return nil, errors.New("no partition is named")
+	}
+	return slices.Compact(slices.Sorted(slices.Values(partitions))), nil
 }

@@ -30,6 +30,10 @@ type Declaration struct {
 	Transactional          bool
 	Isolation              int
 
+	// Partitions, unless nil, is the list of the fixed ones.
+	Partitions *string
+	OnDemand   bool
+
 	// Codecs go with the stores. They get the complete declaration.
 	Codecs []func(*Declaration, *Environment) (*plan.Codec, error)
 	// StateRules are by a store's name.

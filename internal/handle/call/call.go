@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -29,6 +30,8 @@ type Scope struct {
 	MaxEffectBytes int
 	Log            *zap.Logger
 	Clock          clock.Clock
+	// Workers may be nil.
+	Workers Workers
 }
 
 // Turn is what a call has besides its record.
@@ -50,6 +53,8 @@ type Call struct {
 	scope  *Scope
 	Turn
 
+	acksLater atomic.Bool
+
 	// mu guards the rest, and the state of the record's key, against goroutines
 	// that the handler starts.
 	mu    sync.Mutex
@@ -68,6 +73,8 @@ type held struct {
 	repairs []func()
 	// key is the record's, once its state has needed it as a string.
 	key string
+	// ack is nil unless the result comes after the handler has returned.
+	ack *acknowledgement
 
 	firstEffects [4]*record.Out
 	firstUndo    [2]undo
@@ -148,7 +155,11 @@ func (c *Call) invoke(h *plan.Handler) (failed *failure.Error) {
 			failed.Stack = debug.Stack()
 		}
 	}()
-	if err := h.Handle(c, c.Record); err != nil {
+	err := h.Handle(c, c.Record)
+	if err == nil && c.acksLater.Load() {
+		err = c.awaitAck()
+	}
+	if err != nil {
 		failed = failure.Of(err)
 		// A nil pointer in an error panics when printed. Let it do so here.
 		_ = failed.Error()

@@ -25,11 +25,7 @@ func (m *member) Committed(ctx context.Context, partitions []record.TopicPartiti
 			}
 			continue
 		}
-		commit := record.Commit{TopicPartition: partitionOf(tp), Offset: max(int64(tp.Offset), record.NoOffset)}
-		if tp.Metadata != nil {
-			commit.Metadata = *tp.Metadata
-		}
-		commits = append(commits, commit)
+		commits = append(commits, commitOf(tp))
 	}
 	return commits, classify(err)
 }

@@ -9,6 +9,7 @@ import (
 
 	rdkafka "github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
+	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/record"
 )
 
@@ -83,18 +84,43 @@ func (a *admin) Members(ctx context.Context, group string) (ids []string, _ erro
 
 // Commits returns the offsets that the group has committed for those partitions.
 func (a *admin) Commits(ctx context.Context, group string, partitions []record.TopicPartition) (map[record.TopicPartition]int64, error) {
-	result, err := askCoordinator(ctx, a, func(ctx context.Context) (rdkafka.ListConsumerGroupOffsetsResult, error) {
-		return a.client.ListConsumerGroupOffsets(ctx, []rdkafka.ConsumerGroupTopicPartitions{{Group: group, Partitions: at(0, partitions...)}}, unlimited)
-	})
+	commits, err := a.Committed(ctx, group, partitions)
 	offsets := map[record.TopicPartition]int64{}
-	for _, g := range result.ConsumerGroupsTopicPartitions {
-		for _, tp := range g.Partitions {
-			if tp.Error == nil && tp.Offset >= 0 {
-				offsets[partitionOf(tp)] = int64(tp.Offset)
-			}
+	for _, c := range commits {
+		if c.Offset != record.NoOffset {
+			offsets[c.TopicPartition] = c.Offset
 		}
 	}
 	return offsets, err
+}
+
+// Committed returns the group's commits with their metadata.
+func (a *admin) Committed(ctx context.Context, group string, partitions []record.TopicPartition) (commits []record.Commit, _ error) {
+	result, err := askCoordinator(ctx, a, func(ctx context.Context) (rdkafka.ListConsumerGroupOffsetsResult, error) {
+		return a.client.ListConsumerGroupOffsets(ctx, []rdkafka.ConsumerGroupTopicPartitions{{Group: group, Partitions: at(0, partitions...)}}, unlimited)
+	})
+	if hasCode(err, rdkafka.ErrGroupIDNotFound) {
+		return kafka.NoCommits(partitions), nil
+	}
+	for _, g := range result.ConsumerGroupsTopicPartitions {
+		for _, tp := range g.Partitions {
+			if tp.Error == nil {
+				commits = append(commits, commitOf(tp))
+			}
+		}
+	}
+	return commits, err
+}
+
+// Commit stores positions from outside the group.
+func (a *admin) Commit(ctx context.Context, group string, commits []record.Commit) error {
+	result, err := askCoordinator(ctx, a, func(ctx context.Context) (rdkafka.AlterConsumerGroupOffsetsResult, error) {
+		return a.client.AlterConsumerGroupOffsets(ctx, []rdkafka.ConsumerGroupTopicPartitions{{Group: group, Partitions: offsetsOf(commits)}}, unlimited)
+	})
+	if err != nil {
+		return err
+	}
+	return classify(eachError(result.ConsumerGroupsTopicPartitions[0].Partitions, nil))
 }
 
 // DeleteGroup removes an empty group with its commits.

@@ -39,6 +39,14 @@ func offsetsOf(commits []record.Commit) []rdkafka.TopicPartition {
 	return list
 }
 
+func commitOf(tp rdkafka.TopicPartition) record.Commit {
+	commit := record.Commit{TopicPartition: partitionOf(tp), Offset: max(int64(tp.Offset), record.NoOffset)}
+	if tp.Metadata != nil {
+		commit.Metadata = *tp.Metadata
+	}
+	return commit
+}
+
 // eachError joins the error of a call with those of its partitions.
 func eachError(partitions []rdkafka.TopicPartition, err error) error {
 	for _, tp := range partitions {

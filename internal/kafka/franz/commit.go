@@ -89,20 +89,9 @@ func (m *member) Commit(ctx context.Context, p kafka.Positions) error {
 	if err != nil || len(p.Commits) == 0 {
 		return err
 	}
-	request := kmsg.NewPtrOffsetCommitRequest()
-	request.Group, request.MemberID, request.InstanceID, request.Generation = m.group.Name, g.memberID, g.instanceID, g.number
-	for topic, commits := range commitsByTopic(p.Commits) {
-		t := kmsg.OffsetCommitRequestTopic{Topic: topic}
-		for _, c := range commits {
-			position := kmsg.NewOffsetCommitRequestTopicPartition()
-			position.Partition, position.Offset, position.Metadata = c.Partition, c.Offset, &c.Metadata
-			t.Partitions = append(t.Partitions, position)
-		}
-		request.Topics = append(request.Topics, t)
-	}
 	ctx, cancel := context.WithTimeout(ctx, m.sessionTimeout())
 	defer cancel()
-	response, err := request.RequestWith(ctx, m.client)
+	response, err := offsetCommit(m.group.Name, g, p.Commits).RequestWith(ctx, m.client)
 	if err != nil {
 		return fmt.Errorf("committing: %w", classify(err))
 	}
@@ -127,4 +116,19 @@ func commitsByTopic(commits []record.Commit) map[string][]record.Commit {
 		topics[c.Topic] = append(topics[c.Topic], c)
 	}
 	return topics
+}
+
+func offsetCommit(group string, g generation, all []record.Commit) *kmsg.OffsetCommitRequest {
+	request := kmsg.NewPtrOffsetCommitRequest()
+	request.Group, request.MemberID, request.InstanceID, request.Generation = group, g.memberID, g.instanceID, g.number
+	for topic, commits := range commitsByTopic(all) {
+		t := kmsg.OffsetCommitRequestTopic{Topic: topic}
+		for _, c := range commits {
+			position := kmsg.NewOffsetCommitRequestTopicPartition()
+			position.Partition, position.Offset, position.Metadata = c.Partition, c.Offset, &c.Metadata
+			t.Partitions = append(t.Partitions, position)
+		}
+		request.Topics = append(request.Topics, t)
+	}
+	return request
 }

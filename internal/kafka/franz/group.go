@@ -1,6 +1,7 @@
 package franz
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/record"
 )
 
@@ -88,8 +90,19 @@ func (a *admin) describeClassicGroup(ctx context.Context, group string) (descrip
 // Commits returns the offsets that the group has committed for those partitions.
 func (a *admin) Commits(ctx context.Context, group string, partitions []record.TopicPartition) (map[record.TopicPartition]int64, error) {
 	offsets := map[record.TopicPartition]int64{}
+	commits, err := a.Committed(ctx, group, partitions)
+	for _, c := range commits {
+		if c.Offset != record.NoOffset {
+			offsets[c.TopicPartition] = c.Offset
+		}
+	}
+	return offsets, err
+}
+
+// Committed returns the group's commits with their metadata.
+func (a *admin) Committed(ctx context.Context, group string, partitions []record.TopicPartition) ([]record.Commit, error) {
 	if len(partitions) == 0 {
-		return offsets, nil
+		return nil, nil
 	}
 	response, err := ask(ctx, a, offsetFetch(group, partitions).RequestWith)
 	if err != nil {
@@ -97,14 +110,23 @@ func (a *admin) Commits(ctx context.Context, group string, partitions []record.T
 	}
 	commits, err := commitsIn(response)
 	if errors.Is(err, kerr.GroupIDNotFound) {
-		err = nil
+		return kafka.NoCommits(partitions), nil
 	}
-	for _, c := range commits {
-		if c.Offset != record.NoOffset {
-			offsets[c.TopicPartition] = c.Offset
+	return commits, err
+}
+
+// Commit stores positions from outside the group.
+func (a *admin) Commit(ctx context.Context, group string, commits []record.Commit) error {
+	response, err := ask(ctx, a, offsetCommit(group, generation{number: -1}, commits).RequestWith)
+	if err != nil {
+		return err
+	}
+	for _, t := range response.Topics {
+		for _, p := range t.Partitions {
+			err = cmp.Or(err, kerr.ErrorForCode(p.ErrorCode))
 		}
 	}
-	return offsets, err
+	return classify(err)
 }
 
 // DeleteGroup removes an empty group with its commits.

@@ -180,6 +180,16 @@ func (c *Cluster) Commits(_ context.Context, group string, _ []record.TopicParti
 	return offsets, nil
 }
 
+// Committed implements kafka.Admin.
+func (c *Cluster) Committed(ctx context.Context, group string, ids []record.TopicPartition) ([]record.Commit, error) {
+	return (&consumer{cluster: c, group: group}).Committed(ctx, ids)
+}
+
+// Commit implements kafka.Admin.
+func (c *Cluster) Commit(ctx context.Context, group string, commits []record.Commit) error {
+	return producer{c, group}.Commit(ctx, nil, kafka.Positions{Commits: commits, Owned: func() bool { return true }})
+}
+
 // DeleteGroup implements kafka.Admin.
 func (c *Cluster) DeleteGroup(_ context.Context, group string) error {
 	c.mu.Lock()

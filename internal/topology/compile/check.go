@@ -68,6 +68,9 @@ func checkCombinations(d *topology.Declaration) {
 		{state && d.Transactional, "database.Transactional cannot go with state, windows or timers: after a crash the database would have a record's " +
 			"writes, and the changelog not its changes; keep that state in the database, or emit to a second listener that has the transaction"},
 		{d.Broadcast && d.Transactional, "database.Transactional cannot go with listener.Broadcast, where every replica handles each record, and again at each start"},
+		{d.Partitions != nil && (d.ExactlyOnce || d.Transactional), "listener.Partitions cannot go with state, listener.ExactlyOnce or database.Transactional, " +
+			"because only a consumer group fences a partition's former owner"},
+		{d.Partitions != nil && pattern, "listener.Partitions needs listener.Topics, because a topic that is found later may not have those partitions"},
 		{pattern && len(d.Topics) > 0, "listener.TopicPattern stands in for listener.Topics; remove one"},
 		{d.Broadcast && (d.ExactlyOnce || retryTopics || letters), "listener.Broadcast keeps nothing across restarts, because each run has a new consumer group " +
 			"with no commits, so it cannot go with state, listener.ExactlyOnce, listener.RetryTopics or listener.OnDeadLetter"},

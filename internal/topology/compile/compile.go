@@ -22,7 +22,8 @@ type Checked struct {
 	// makers go with the routes.
 	makers []func(service reflect.Value) *plan.Handler
 	// codecs go with the stores.
-	codecs []*plan.Codec
+	codecs     []*plan.Codec
+	partitions []int32
 	// find is nil to route on a header.
 	find plan.TypeFinder
 }
@@ -59,10 +60,23 @@ func Check(declared topology.Declaration, env *topology.Environment) (*Checked, 
 	checkRoutes(d)
 	checkDue(d)
 	c.openCodecs()
+	c.parsePartitions()
 	if len(d.Mistakes) == 0 {
 		c.openTypes(env)
 	}
 	return c, Mistakes(d)
+}
+
+func (c *Checked) parsePartitions() {
+	if d := &c.declared; d.Partitions != nil {
+		list, err := c.env.Expand(*d.Partitions)
+		if err == nil {
+			c.partitions, err = plan.ParsePartitions(list)
+		}
+		if err != nil {
+			d.Mistake("listener.Partitions: %w", err)
+		}
+	}
 }
 
 func (c *Checked) openCodecs() {
@@ -148,7 +162,8 @@ func (c *Checked) Bind(service reflect.Value, wrap func(*plan.Handler, topology.
 			skipWindowsAndTimers(h, route)
 		}
 	}
-	l.Codecs, l.Switch, l.Router = c.codecs, &plan.Switch{}, *c.router("", handlers)
+	l.Codecs, l.Switch, l.Router = c.codecs, plan.NewSwitch(d.OnDemand), *c.router("", handlers)
+	l.Partitions = c.partitions
 	l.Router.Handlers, l.Router.ByTopic = routed, map[string]*plan.Router{}
 	for _, topic := range routedTopics(d) {
 		l.Router.ByTopic[c.env.FullName(topic)] = c.router(topic, handlers)

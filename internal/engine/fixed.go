@@ -1,0 +1,64 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/headwater/headwater/internal/kafka"
+	"github.com/headwater/headwater/internal/record"
+)
+
+// newMember returns one that joins the group, unless the listener's partitions are fixed.
+func (e *Engine) newMember(config kafka.Config) (kafka.Member, error) {
+	if e.listener.Partitions == nil {
+		return e.cluster.Client.NewMember(config.As(e.clientID()), kafka.Group{Name: e.group, KIP848: e.settings.KIP848, SessionTimeout: e.settings.SessionTimeout}, e.assignment)
+	}
+	m := &fixedMember{admin: e.cluster.Admin, group: e.group, listener: e.assignment}
+	for _, name := range e.listener.Topics {
+		topic := e.clusters.Topic(name)
+		if last, n := slices.Max(e.listener.Partitions), topic.Facts().Partitions; last >= n {
+			return nil, fmt.Errorf("listener.Partitions names partition %d, but topic %s has only 0 to %d", last, topic.Name, n-1)
+		}
+		for _, p := range e.listener.Partitions {
+			m.partitions = append(m.partitions, record.TopicPartition{Topic: topic.Name, Partition: p})
+		}
+	}
+	var err error
+	m.Reader, err = e.cluster.Client.NewReader(config.ForTailing(), e.group, m.partitions[0].Topic)
+	return m, err
+}
+
+// fixedMember has its partitions for good. It keeps its commits under a group's name, and never joins that.
+type fixedMember struct {
+	kafka.Reader
+	admin      kafka.Admin
+	group      string
+	partitions []record.TopicPartition
+	listener   kafka.RebalanceListener
+}
+
+func (m *fixedMember) Subscribe([]string) error {
+	m.listener.Assigned(m.partitions)
+	return nil
+}
+
+func (m *fixedMember) Committed(ctx context.Context, partitions []record.TopicPartition) ([]record.Commit, error) {
+	return m.admin.Committed(ctx, m.group, partitions)
+}
+
+func (m *fixedMember) Commit(ctx context.Context, p kafka.Positions) error {
+	if !p.Owned() {
+		return kafka.ErrRebalancing
+	}
+	err := m.admin.Commit(ctx, m.group, p.Commits)
+	if errors.Is(err, kafka.ErrRebalancing) {
+		return kafka.Mark(kafka.ErrInvalid, fmt.Errorf("group %s has members, so it cannot keep the commits of fixed partitions; use another listener.Group: %s", m.group, err.Error()))
+	}
+	return err
+}
+
+func (*fixedMember) NewTransactor(context.Context, string, kafka.ProducerOptions) (kafka.Transactor, error) {
+	return nil, kafka.Mark(kafka.ErrInvalid, errors.New("fixed partitions have no transactions"))
+}
