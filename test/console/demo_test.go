@@ -56,7 +56,7 @@ func TestAVisitorAddsAndKillsReplicasOfTheDemo(t *testing.T) {
 	b.inspectOnAPhone("demo-phone")
 
 	t.Log("stopping the replica that the page shows is no outage")
-	evaluate[any](b, `(window.alerts = new Set, new MutationObserver(() => document.querySelectorAll("main .alert").forEach(e => alerts.add(e.textContent)))
+	evaluate[any](b, `(performance.clearResourceTimings(), window.alerts = new Set, new MutationObserver(() => document.querySelectorAll("main section .alert").forEach(e => alerts.add(e.textContent)))
 		.observe(document.body, {childList: true, subtree: true}))`)
 	b.click("#stop-replica-1")
 	owners(3, "replica-[234]")
@@ -64,6 +64,7 @@ func TestAVisitorAddsAndKillsReplicasOfTheDemo(t *testing.T) {
 	if alerts := evaluate[[]string](b, "[...alerts]"); len(alerts) > 0 {
 		t.Errorf("there were alerts: %q", alerts)
 	}
+	b.require("a replica has answered each time", statuses+".every(e => e.responseStatus == 200)")
 
 	b.click("#kill-replica-3")
 	b.waitUntil(`!document.querySelector("#kill-replica-3")`)

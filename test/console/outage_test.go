@@ -16,6 +16,10 @@ func TestThePageMarksWhatIsOldWhenAReplicaOrTheBrokerFails(t *testing.T) {
 	k.CreateTopic("kongo.events", 2)
 	launch := func(name, address string) *harness.Replica {
 		env := map[string]string{"KAFKA_CLIENT_ID": name, "HTTP_ADDR": address}
+		if name == "second" {
+			// Once killed, it must stay in the group long enough to be seen silent.
+			env["KAFKA_SESSION_TIMEOUT"] = "12s"
+		}
 		maps.Copy(env, linked)
 		return k.StartReplica(harness.Build(t, "./cmd/kongo"), env, "check").WaitReady()
 	}
