@@ -40,7 +40,7 @@ func TestNewTakesTheFrameworkFromAGitURL(t *testing.T) {
 	checkout, err := filepath.Abs(root)
 	check(t, err)
 	s.with("GIT_DIR", filepath.Join(s.dir, "headwater.git"), "GIT_WORK_TREE", checkout, "GIT_CONFIG_GLOBAL", os.DevNull).script(`
-		git init -q; cd "$GIT_WORK_TREE"; git add go.mod go.sum app codec internal listener state deployments
+		git init -q; cd "$GIT_WORK_TREE"; git add go.mod go.sum app codec database internal listener state deployments
 		git -c user.name=test -c user.email=test@example.com commit -qm all; git tag v1`)
 
 	created := s.ok("new", "shop/order-mail", "--module", "example.com/shop/mail", "--framework", "file://"+s.dir+"/headwater.git", "--framework-version", "v1", "--json")

@@ -58,6 +58,10 @@ func TestTutorialWorksAsWritten(t *testing.T) {
 	}
 	s.refuses(1, "another `headwater dev`", "dev", "--listen", "127.0.0.1:0", "--http-port", "0")
 	stopDev(t, dev)
+
+	// The reader may go on to use any public package.
+	const list = "go list -e ./... | grep -Ev '/headwater/(cmd|handlers|internal|test)/'"
+	equal(t, "the packages in the copy of the framework", s.script("cd third_party/headwater; "+list), shell{t: t, dir: root}.script(list))
 }
 
 func expect(t *testing.T, shown, output string, again func() string) {

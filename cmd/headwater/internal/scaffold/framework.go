@@ -20,7 +20,7 @@ const (
 )
 
 // copied is what a service needs of a checkout.
-var copied = []string{"go.mod", "go.sum", "LICENSE*", "app", "codec", "internal", "listener", "state", "deployments/chart"}
+var copied = []string{"go.mod", "go.sum", "LICENSE*", "app", "codec", "database", "internal", "listener", "state", "deployments/chart"}
 
 // lookupTimeout keeps a machine with no way to the module from waiting long for its copy.
 const lookupTimeout = 20 * time.Second
