@@ -1,3 +1,4 @@
+BROKERS ?= 3
 FAULTS ?= 200
 HISTORIES ?= 1000
 SEED ?= 1
@@ -47,8 +48,8 @@ simulate: ## Play HISTORIES simulated histories from SEED
 faults: ## Run FAULTS faults from SEED on three brokers
 	HEADWATER_TEST_BROKER=apache go test -count=1 -v -timeout 0 ./test/engine -run FaultRun -full-load -faults $(FAULTS) -seed $(SEED)
 
-database-faults: ## Run orders book through FAULTS faults from SEED on PostgreSQL and three brokers
-	HEADWATER_TEST_BROKER=apache HEADWATER_TEST_DATABASE=postgres go test -count=1 -v -timeout 0 ./test/database -run FaultRun -faults $(FAULTS) -seed $(SEED)
+database-faults: ## Run orders book through FAULTS faults from SEED on PostgreSQL and BROKERS brokers
+	HEADWATER_TEST_BROKER=apache HEADWATER_TEST_DATABASE=postgres go test -count=1 -v -timeout 0 ./test/database -run FaultRun -brokers $(BROKERS) -faults $(FAULTS) -seed $(SEED)
 
 fuzz: ## Fuzz the parsers briefly
 	go test ./internal/engine/ledger -run '^$$' -fuzz FuzzRestore -fuzztime 200000x

@@ -24,6 +24,7 @@ import (
 var (
 	faultCount   = flag.Int("faults", 0, "how many faults the fault run injects; 0 is one of each kind, and short")
 	faultSeed    = flag.Uint64("seed", 1, "the seed of the fault run; an even one uses KIP-848 on Apache Kafka")
+	brokerCount  = flag.Int("brokers", 3, "the fault run's nodes of Apache Kafka; with fewer than 3, none is restarted")
 	withoutInbox = flag.Bool("without-inbox", false, "makes the database discard the inbox's rows, so that the fault run must fail")
 )
 
@@ -94,13 +95,15 @@ func startFaultRun(t *testing.T) *faultRun {
 	r.toDatabase = harness.StartProxy(t, front, r.server.Addr)
 	r.env = map[string]string{"DATABASE_URL": strings.Replace(r.url, r.server.Addr, front, 1), "KAFKA_PARTITIONS": "6"}
 	if harness.Apache() {
-		r.k, r.toKafka, r.env["KAFKA_BROKERS"] = harness.NewProxiedKafka(t)
+		r.k, r.toKafka, r.env["KAFKA_BROKERS"] = harness.NewProxiedKafka(t, *brokerCount)
 		if *faultSeed%2 == 0 {
 			r.env["KAFKA_GROUP_PROTOCOL"] = "consumer"
 		}
 	} else {
 		r.k, r.longest = harness.NewKafka(t), time.Second
 		r.env["KAFKA_SESSION_TIMEOUT"], r.env["KAFKA_TRANSACTION_TIMEOUT"] = "2s", "2s"
+		// The embedded broker waits this long, and not for a session, for a member that dies while it joins.
+		r.env["KAFKA_PROPERTY_MAX_POLL_INTERVAL_MS"] = "5000"
 	}
 	r.k.CreateTopic(orders.PaymentsTopic, 6)
 	r.exec(`CREATE TABLE counters (id int PRIMARY KEY, n int DEFAULT 0, open bool DEFAULT true)`)
@@ -142,11 +145,15 @@ func (r *faultRun) faults() []fault {
 		return faults
 	}
 	// A kill or a cut is the likeliest to fall between two commits, so those come twice.
-	return append(faults, faults[0], faults[6],
+	faults = append(faults, faults[0], faults[6],
 		fault{"Kafka connections cut", func() { r.cut(r.toKafka...) }},
-		fault{"Kafka connections stalled", func() { r.stall(r.toKafka[r.rng.IntN(3)]) }},
-		fault{"broker restart", func() { r.k.RestartNode(1+r.rng.Int32N(3), r.rng.IntN(2) == 0) }},
+		fault{"Kafka connections stalled", func() { r.stall(r.toKafka[r.rng.IntN(*brokerCount)]) }},
 	)
+	if *brokerCount < 3 {
+		// A lone node that restarts can leave a transaction open for good.
+		return faults
+	}
+	return append(faults, fault{"broker restart", func() { r.k.RestartNode(1+r.rng.Int32N(3), r.rng.IntN(2) == 0) }})
 }
 
 // pair picks a bookkeeper and a shop.

@@ -88,7 +88,7 @@ func TestFaultRunLosesRepeatsAndReordersNothing(t *testing.T) {
 }
 
 func startSoak(t *testing.T) *soak {
-	k, proxies, brokers := harness.NewProxiedKafka(t)
+	k, proxies, brokers := harness.NewProxiedKafka(t, 3)
 	s := &soak{t: t, rng: rand.New(rand.NewPCG(*faultSeed, 0)), kafka: k, proxies: proxies}
 	for _, mode := range []probe.Mode{probe.Stateful, probe.AtLeastOnce, probe.OnDisk} {
 		view := *s.kafka

@@ -93,20 +93,23 @@ func (g gated) Write(data []byte) (int, error) {
 	return g.to.Write(data)
 }
 
-// NewProxiedKafka returns [ThreeBrokers], a proxy for each, and the KAFKA_BROKERS that leads through them.
-func NewProxiedKafka(t testing.TB) (k *Kafka, proxies []*Proxy, brokers string) {
+// NewProxiedKafka returns a Private cluster of up to three Apache Kafka nodes, a proxy for each, and the KAFKA_BROKERS that leads through them.
+func NewProxiedKafka(t testing.TB, nodes int) (k *Kafka, proxies []*Proxy, brokers string) {
 	t.Helper()
 	// Each node has a second listener, which it advertises as its proxy.
 	_, port, _ := net.SplitHostPort(FreeAddr(t))
 	behind, front := "127.0.0.1{node}:"+port, "127.0.0.2{node}:"+port
-	k = NewKafka(t, ThreeBrokers(), ApacheProperties(
+	if !Apache() {
+		t.Skip("needs Apache Kafka: set HEADWATER_TEST_BROKER=apache")
+	}
+	k = NewKafka(t, func(o *options) { o.nodes = nodes }, ApacheProperties(
 		"listeners=PLAINTEXT://127.0.0.1:{port},CONTROLLER://127.0.0.1:{controller_port},EDGE://"+behind,
 		"advertised.listeners=PLAINTEXT://127.0.0.1:{port},EDGE://"+front,
 		"listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,EDGE:PLAINTEXT",
 		"leader.imbalance.check.interval.seconds=10",
 	))
 	var fronts []string
-	for _, node := range []string{"1", "2", "3"} {
+	for _, node := range []string{"1", "2", "3"}[:nodes] {
 		fronts = append(fronts, strings.ReplaceAll(front, "{node}", node))
 		proxies = append(proxies, StartProxy(t, fronts[len(fronts)-1], strings.ReplaceAll(behind, "{node}", node)))
 	}
