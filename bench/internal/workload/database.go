@@ -22,14 +22,14 @@ func database(ctx context.Context, b *Bench) (sizes, []entry, error) {
 	} else if b.Database, err = pgserver.New(ctx, addr); err != nil {
 		return nil, nil, err
 	}
-	records, inBatches := b.size(80_000, 500), b.size(400_000, 2000)
-	// Handlers' transactions get four fifths of a pool.
+	records, inBatches := b.size(60_000, 500), b.size(300_000, 2000)
+	// Spring gets twice the records, and so twice the warm-up. Handlers' transactions get four fifths of a pool.
 	const plain, guaranteed = rig.Partitions, rig.Partitions + rig.Partitions/5
-	return sizes{"records": records, "records in batches": inBatches, "connections": rig.Partitions}, []entry{
+	return sizes{"records": records, "records for Spring": 2 * records, "records in batches": inBatches, "connections": rig.Partitions}, []entry{
 		{"headwater", rig.HeadwaterSQL, inserting{meter.InsertOnce, records, guaranteed}.run},
 		{"no guarantee, a transaction each", rig.HeadwaterSQL, inserting{meter.InsertInTransaction, records, plain}.run},
 		{"no guarantee, autocommit", rig.HeadwaterSQL, inserting{meter.InsertAlone, records, plain}.run},
-		{"spring", rig.SpringSQL, inserting{meter.InsertInTransaction, records, plain}.run},
+		{"spring", rig.SpringSQL, inserting{meter.InsertInTransaction, 2 * records, plain}.run},
 		{"headwater, batches", rig.HeadwaterSQL, inserting{meter.InsertBatchOnce, inBatches, guaranteed}.run},
 		{"no guarantee, batches", rig.HeadwaterSQL, inserting{meter.InsertBatchAlone, inBatches, plain}.run},
 	}, nil
