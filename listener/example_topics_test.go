@@ -137,3 +137,12 @@ func ExampleAckLater() {
 	// acknowledging
 	// bill 5 for o2
 }
+
+func ExampleShareGroup() {
+	t := new(example.T) // In a test, its *testing.T.
+	defer t.Close()
+	a := listenertest.New(t, listener.For(NewBilling, listener.ShareGroup("billing"), listener.Topics("orders"), listener.OnEvery((*Billing).Placed)))
+
+	a.Send("orders", "ada", Order{ID: "o1", Total: 30})
+	// Output: bill 30 for o1
+}

@@ -72,7 +72,7 @@ func Unordered() Option { return order(plan.Unordered) }
 func order(o plan.Order) Option {
 	return topology.Option(func(d *topology.Declaration) {
 		if d.Order != plan.ByKey && d.Order != o {
-			d.Mistake("listener.PartitionOrder and listener.Unordered contradict each other; remove one")
+			d.Mistake("listener.PartitionOrder and listener.Unordered contradict each other, and a share group has no order; remove one")
 		}
 		d.Order = o
 	})
@@ -106,6 +106,19 @@ func Partitions(list string) Option {
 			d.Mistake("listener.Partitions is given twice; name all in one list")
 		}
 		d.Partitions = &list
+	})
+}
+
+// ShareGroup is [Group] for one of Kafka's share groups, whose members get single records in
+// place of partitions. So there can be more replicas at work than partitions. Records have no
+// order, and are handled at least once.
+//
+// It needs Kafka 4.2 and the franz-go client. A replica takes as many records as it has workers,
+// and takes more once all are finished, so prefer [RetryTopics] to a long [Retry].
+func ShareGroup(name string) Option {
+	return topology.Option(func(d *topology.Declaration) {
+		d.Group, d.Shared = name, true
+		order(plan.Unordered).Declare(d)
 	})
 }
 

@@ -124,6 +124,9 @@ func New(l *plan.Listener, clusters *cluster.Set, s Settings, t Telemetry) *Engi
 	for _, name := range l.Outputs {
 		scope.Topics[name] = clusters.Topic(name)
 	}
+	if l.Shared {
+		scope.Workers = nil
+	}
 	if len(l.Stores) > 0 {
 		scope.Changelog = clusters.Topic(l.Changelog())
 	}
@@ -178,7 +181,11 @@ func (e *Engine) Run(ctx context.Context) error {
 			drained <- nil
 			return
 		}
-		if err := e.consume(drained); err != nil {
+		consume := e.consume
+		if e.listener.Shared {
+			consume = e.share
+		}
+		if err := consume(drained); err != nil {
 			e.halt(err)
 			drained <- nil
 		}

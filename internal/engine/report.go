@@ -99,6 +99,9 @@ func (in *input) status() string {
 }
 
 func (e *Engine) groupPartitions(ctx context.Context) (all []PartitionReport, err error) {
+	if e.listener.Shared {
+		return nil, nil
+	}
 	ids, _, err := e.topics.partitions(ctx)
 	if err != nil || len(ids) == 0 {
 		return nil, err

@@ -62,6 +62,8 @@ type target func(map[record.TopicPartition]kafka.Bounds, []record.TopicPartition
 func (e *Engine) seek(ctx context.Context, all []*owned, to target) error {
 	if len(e.listener.Stores) > 0 {
 		return errors.New("a listener with state cannot seek while it runs, because its state would not move along; stop it, and use `headwater seek`")
+	} else if e.listener.Shared {
+		return errors.New("the members of a share group have no partitions to move")
 	} else if c := call.From(ctx); c != nil && c.Listener() == e.listener {
 		return errors.New("a seek waits for the listener's handlers, so they cannot wait for it; seek from another goroutine, with a context of its own")
 	} else if len(all) == 0 {

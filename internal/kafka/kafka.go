@@ -22,6 +22,8 @@ type Client interface {
 	// NewReader makes a consumer outside any group. It will read topic, so it may connect
 	// ahead of time. The group is one that its ACLs allow.
 	NewReader(c Config, group, topic string) (Reader, error)
+	// NewSharer fails with [ErrInvalid] where the library has no share groups.
+	NewSharer(Config, Share) (Sharer, error)
 	NewProducer(Config, ProducerOptions) (Producer, error)
 	// NewAtomicProducer starts a new epoch of a transactional id, which ends any transaction
 	// of an earlier one. Unlike the others, it waits for a broker as long as ctx lasts.

@@ -34,6 +34,8 @@ type Listener struct {
 	Start time.Time
 	// Partitions, unless nil, are read of each topic, outside any group.
 	Partitions []int32
+	// Shared makes Group a share group.
+	Shared bool
 	// Broadcast gives each replica a group of its own.
 	Broadcast bool
 	// Switch is shared with the listeners derived from this one.

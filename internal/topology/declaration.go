@@ -31,8 +31,8 @@ type Declaration struct {
 	Isolation              int
 
 	// Partitions, unless nil, is the list of the fixed ones.
-	Partitions *string
-	OnDemand   bool
+	Partitions       *string
+	Shared, OnDemand bool
 
 	// Codecs go with the stores. They get the complete declaration.
 	Codecs []func(*Declaration, *Environment) (*plan.Codec, error)
@@ -80,7 +80,7 @@ func (d *Declaration) Outline() *plan.Listener {
 	return &plan.Listener{
 		Group: d.Group, Topics: d.Topics, Pattern: d.Pattern, Outputs: d.Outputs, Stores: d.Stores, Disk: d.Disk, Order: d.Order,
 		ExactlyOnce: d.ExactlyOnce, Workers: d.Workers, Start: d.Start, Broadcast: d.Broadcast, RetryDelays: d.RetryDelays,
-		Transactional: d.Transactional, Isolation: d.Isolation,
+		Shared: d.Shared, Transactional: d.Transactional, Isolation: d.Isolation,
 		Router: plan.Router{Header: d.TypeHeader, TypeName: d.TypeName(), IgnoreOthers: d.IgnoreOthers},
 	}
 }

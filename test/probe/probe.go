@@ -36,6 +36,7 @@ const (
 	AtLeastOnce Mode = "at-least-once"
 	ExactlyOnce Mode = "exactly-once"
 	Stateful    Mode = "stateful"
+	Shared      Mode = "shared"
 	// Timed adds windows and timers to Stateful, and OnDisk keeps all that on disk.
 	Timed  Mode = "timed"
 	OnDisk Mode = "on-disk"
@@ -87,6 +88,8 @@ func Module(mode Mode, options ...listener.Option) fx.Option {
 	switch mode {
 	case ExactlyOnce:
 		options = append(options, listener.ExactlyOnce())
+	case Shared:
+		options = append(options, listener.ShareGroup(Group))
 	case Stateful:
 		options = append(options, state.Keep[int]("count"))
 	case Timed:

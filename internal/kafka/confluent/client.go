@@ -2,7 +2,11 @@
 
 package confluent
 
-import "github.com/headwater/headwater/internal/kafka"
+import (
+	"errors"
+
+	"github.com/headwater/headwater/internal/kafka"
+)
 
 // Client implements [kafka.Client].
 type Client struct{}
@@ -32,6 +36,11 @@ func (Client) NewReader(c kafka.Config, group, topic string) (kafka.Reader, erro
 		return nil, err
 	}
 	return r, nil
+}
+
+// NewSharer fails, because confluent-kafka-go has no share consumer.
+func (Client) NewSharer(kafka.Config, kafka.Share) (kafka.Sharer, error) {
+	return nil, kafka.Mark(kafka.ErrInvalid, errors.New("listener.ShareGroup needs the franz-go client; build with `-tags franz` or CGO_ENABLED=0"))
 }
 
 // NewProducer makes an idempotent producer.

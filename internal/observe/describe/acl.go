@@ -56,6 +56,9 @@ func (g grants) allowListener(l *plan.Listener) {
 	} else {
 		g.allow(literal("group", g.Prefix+l.Group), "Read")
 	}
+	if l.Shared {
+		g.allow(literal("group", g.Prefix+l.Group), "AlterConfigs")
+	}
 	// The ids of a derived listener start with its parent's group too.
 	if l.ExactlyOnce && l.Parent == "" {
 		g.allow(prefixed("transactionalId", g.Prefix+l.Group+"-"), "Write")

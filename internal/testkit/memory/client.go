@@ -29,6 +29,11 @@ func (c *Cluster) NewReader(config kafka.Config, _, _ string) (kafka.Reader, err
 	return c.NewMember(config, kafka.Group{}, nil)
 }
 
+// NewSharer fails. A test runs such a listener in a consumer group.
+func (*Cluster) NewSharer(kafka.Config, kafka.Share) (kafka.Sharer, error) {
+	return nil, kafka.ErrInvalid
+}
+
 func (c *consumer) Subscribe(topics []string) error {
 	c.subscribed = nil
 	for _, name := range topics {

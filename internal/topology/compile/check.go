@@ -70,6 +70,12 @@ func checkCombinations(d *topology.Declaration) {
 		{d.Broadcast && d.Transactional, "database.Transactional cannot go with listener.Broadcast, where every replica handles each record, and again at each start"},
 		{d.Partitions != nil && (d.ExactlyOnce || d.Transactional), "listener.Partitions cannot go with state, listener.ExactlyOnce or database.Transactional, " +
 			"because only a consumer group fences a partition's former owner"},
+		{d.Shared && (d.ExactlyOnce || d.Transactional), "listener.ShareGroup cannot go with state, listener.ExactlyOnce or database.Transactional, " +
+			"because a share group has no commits that a transaction could hold"},
+		{d.Shared && (d.Broadcast || d.Partitions != nil || slices.ContainsFunc(d.Hooks, func(h topology.Hook) bool { return h.Event != "OnIdle" })),
+			"listener.ShareGroup cannot go with listener.Broadcast, Partitions, OnAssigned or OnRevoked, because its members get records and not partitions"},
+		{d.Shared && (pattern || !d.Start.IsZero() && !d.Start.Equal(plan.Latest)), "listener.ShareGroup cannot go with listener.TopicPattern or FromTime, " +
+			"because a share group subscribes to names, and starts at the earliest or the latest record"},
 		{d.Partitions != nil && pattern, "listener.Partitions needs listener.Topics, because a topic that is found later may not have those partitions"},
 		{pattern && len(d.Topics) > 0, "listener.TopicPattern stands in for listener.Topics; remove one"},
 		{d.Broadcast && (d.ExactlyOnce || retryTopics || letters), "listener.Broadcast keeps nothing across restarts, because each run has a new consumer group " +

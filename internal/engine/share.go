@@ -1,0 +1,185 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/headwater/headwater/internal/handle"
+	"github.com/headwater/headwater/internal/kafka"
+	"github.com/headwater/headwater/internal/kafka/cluster"
+	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/record"
+)
+
+// sharing runs a listener in a share group. The broker then keeps what the partitions do otherwise,
+// which records are finished. So a poll's records are handled side by side, and each is accepted once
+// Kafka has its effects.
+type sharing struct {
+	*Engine
+	member kafka.Sharer
+	// producers are by cluster.
+	producers map[string]*cluster.Producer
+	workers   semaphore
+	// working outlasts running, by the handlers' part of the shutdown timeout.
+	working context.Context
+}
+
+// share is [Engine.consume] for a share group.
+func (e *Engine) share(drained chan<- error) (err error) {
+	config := e.cluster.Config
+	config.Log = e.log
+	group := kafka.Share{Group: e.group, MaxRecords: e.settings.Workers, FromLatest: e.listener.Start.Equal(plan.Latest)}
+	if batch := e.listener.Router.Batch(); batch != nil {
+		group.MaxRecords = max(group.MaxRecords, batch.Records)
+	}
+	// With no pattern, this asks no broker.
+	group.Topics, _ = e.topics.read(e.running)
+	s := &sharing{Engine: e, producers: map[string]*cluster.Producer{}, workers: make(semaphore, e.settings.Workers)}
+	if s.member, err = e.cluster.Client.NewSharer(config, group); err != nil {
+		return err
+	}
+	written := e.topics.written()
+	for _, topic := range written {
+		if name := topic.Cluster; s.producers[name] == nil {
+			own := slices.DeleteFunc(slices.Clone(written), func(t *record.Topic) bool { return t.Cluster != name })
+			s.producers[name] = e.clusters.Named(name).NewProducer(e.log, kafka.ProducerOptions{Topics: own})
+			defer s.producers[name].Close()
+		}
+	}
+	defer e.oversized.Close()
+
+	var parts sync.WaitGroup
+	defer parts.Wait()
+	working, stopWorking := context.WithCancel(context.Background())
+	defer stopWorking()
+	s.working = working
+	parts.Go(func() {
+		for pause(e.running, handle.LogInterval) {
+			e.dispatcher.LogCounts()
+		}
+		pause(working, share(e.settings.ShutdownTimeout, handlersShare))
+		stopWorking()
+	})
+	stopIdle := e.dispatcher.WatchIdle(e.running, e.set.pool.activeAt, e.halt)
+	e.halt(s.run())
+	stopIdle()
+
+	if working.Err() != nil {
+		err = fmt.Errorf("handlers still running after %v were cancelled", share(e.settings.ShutdownTimeout, handlersShare))
+	}
+	closing, cancel := context.WithTimeout(context.Background(), share(e.settings.ShutdownTimeout, commitShare-handlersShare))
+	defer cancel()
+	if unsettled := s.member.Close(closing); unsettled != nil {
+		err = errors.Join(err, fmt.Errorf("finished records could not be acknowledged: %w", unsettled))
+	}
+	drained <- err
+	e.dispatcher.LogCounts()
+	e.log.Info("stopped")
+	return nil
+}
+
+// run returns at the shutdown, or when the member has failed for good.
+func (s *sharing) run() error {
+	for err := s.member.Join(s.running); err != nil; err = s.member.Join(s.running) {
+		if s.fatal(err) {
+			return err
+		} else if s.log.Warn("waiting to join the share group", zap.Error(err)); !pause(s.running, time.Second) {
+			return nil
+		}
+	}
+	s.log.Info("sharing", zap.String("group", s.group), zap.Int("workers", s.settings.Workers))
+	s.assignment.joined.Store(true)
+	s.positioned.Store(true)
+	for s.running.Err() == nil {
+		if s.listener.Switch.Paused() {
+			pause(s.running, patience)
+			continue
+		}
+		records, err := s.member.Poll(s.running)
+		if err != nil {
+			return err
+		}
+		s.handleAll(records)
+	}
+	return nil
+}
+
+// handleAll gives each record a lane of its own or, for batches, each partition.
+func (s *sharing) handleAll(records []*record.Record) {
+	indexes, lanes, batches := map[*handle.Task]int{}, [][]*handle.Task(nil), s.listener.Router.Batch() != nil
+	for i, r := range records {
+		if !batches || i == 0 || records[i-1].TopicPartition != r.TopicPartition {
+			lanes = append(lanes, nil)
+		}
+		t := &handle.Task{Record: r}
+		indexes[t], lanes[len(lanes)-1] = i, append(lanes[len(lanes)-1], t)
+	}
+	s.set.inFlight.Store(int64(len(records)))
+	var running sync.WaitGroup
+	for _, lane := range lanes {
+		running.Go(func() { s.handle(lane, indexes) })
+	}
+	if running.Wait(); len(records) > 0 {
+		s.set.pool.lastActive.Store(new(s.set.clock.Now()))
+	}
+	s.set.inFlight.Store(0)
+}
+
+// handle leaves to another member what has not started, or waits for a retry, at the shutdown.
+func (s *sharing) handle(lane []*handle.Task, indexes map[*handle.Task]int) {
+	for len(lane) > 0 && s.running.Err() == nil {
+		if s.listener.Switch.Paused() {
+			pause(s.running, patience)
+			continue
+		} else if !s.workers.acquire(s.running) {
+			return
+		}
+		result := s.dispatcher.Attempt(s.working, lane, nil)
+		if s.workers.release(); !s.write(result.Effects) || result.Next == handle.Abandoned {
+			return
+		}
+		lane = slices.DeleteFunc(lane, func(t *handle.Task) bool {
+			if t.Finished {
+				s.member.Accept(indexes[t])
+			}
+			return t.Finished
+		})
+		if result.Next == handle.Again {
+			pause(s.running, result.At.Sub(s.set.clock.Now()))
+		}
+	}
+}
+
+// write waits out an outage. After any other failure the records are delivered again.
+func (s *sharing) write(effects []*record.Out) bool {
+	for name, producer := range s.producers {
+		own := slices.DeleteFunc(slices.Clone(effects), func(out *record.Out) bool { return out.Topic.Cluster != name })
+		if len(own) == 0 {
+			continue
+		}
+		err := producer.Send(s.working, own)
+		for topic, n := range countByTopic(own) {
+			if err == nil {
+				s.metrics.Written.WithLabelValues(topic.Name).Add(float64(n))
+			} else if errors.Is(err, kafka.ErrTooLarge) {
+				// Someone has lowered its limit. Handled again, the record fails alone.
+				_ = s.clusters.Named(name).Relearn(s.working, topic)
+			}
+		}
+		if s.fatal(err) {
+			s.halt(err)
+		} else if err != nil {
+			s.log.Warn("writing a record's emits failed, so it will be delivered again", zap.Error(err))
+		}
+		if err != nil {
+			return false
+		}
+	}
+	return true
+}
