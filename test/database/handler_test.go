@@ -200,6 +200,7 @@ func TestSerialisationFailureUsesUpNoAttempt(t *testing.T) {
 		return n.note(ctx, count)
 	})))
 	s.wantOutcome("0 1 2 3", "0 1 2 3", "")
+	want(t, "there was a serialisation failure", s.metric("database_transactions_total", "conflict") > 0, true)
 }
 
 func numbered(n int) (notes []string) {
