@@ -13,6 +13,7 @@ import (
 	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/kafka/connection"
 	"github.com/headwater/headwater/internal/observe/describe"
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/topology"
 )
 
@@ -34,11 +35,16 @@ func describeIfAsked(env environment, declared sketches) error {
 	if !asked {
 		return nil
 	}
+	naming, mistakes := plan.LoadNaming(vars)
+	if len(mistakes) > 0 {
+		return badSettings(mistakes)
+	}
 	service := describe.Service{
 		Name: programName(), Version: buildVersion(), Topics: declared.Topics,
-		Env: &topology.Environment{Vars: vars, Prefix: strings.TrimSpace(vars["KAFKA_PREFIX"])},
+		Env: &topology.Environment{Vars: vars, Naming: naming, Prefix: strings.TrimSpace(vars["KAFKA_PREFIX"])},
 		Sketches: append(declared.All,
 			topology.Sketch{Settings: &topology.Settings{Type: reflect.TypeFor[settings]()}},
+			topology.Sketch{Settings: &topology.Settings{Prefix: "KAFKA", Type: reflect.TypeFor[plan.Naming]()}},
 			topology.Sketch{Settings: &topology.Settings{Prefix: "KAFKA", Type: reflect.TypeFor[connection.Settings]()}}),
 	}
 	if err := writeDescription(service, declared.Schema, strings.ToLower(strings.TrimSpace(what))); err != nil {

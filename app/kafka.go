@@ -28,6 +28,7 @@ type kafkaSettings struct {
 	Partitions         int           `default:"12"`
 	ReplicationFactor  int           `split_words:"true"`
 
+	naming plan.Naming
 	// connections are by cluster name, which is "" for the default one.
 	connections map[string]*connection.Settings
 }
@@ -39,6 +40,9 @@ func (k *kafkaSettings) check(c *checker, vars environ.Vars) {
 	within(c, "KAFKA_SESSION_TIMEOUT", k.SessionTimeout, time.Second, time.Hour)
 	within(c, "KAFKA_TRANSACTION_TIMEOUT", k.TransactionTimeout, time.Second, 15*time.Minute)
 	k.checkTopics(c)
+	var mistakes []error
+	k.naming, mistakes = plan.LoadNaming(vars)
+	*c = append(*c, mistakes...)
 	if k.ClientID == "" {
 		// In Kubernetes the host is the pod, so this shows who owns a partition.
 		host, _ := os.Hostname()

@@ -134,3 +134,14 @@ func ExampleOnBatch() {
 	// batch [p4]
 	// dead letter lost
 }
+
+func ExampleDeadLetterIf() {
+	t := new(example.T) // In a test, its *testing.T.
+	defer t.Close()
+	a := listenertest.New(t, listener.For(NewBilling, listener.Group("billing"), listener.Topics("orders"), listener.OnEvery((*Billing).Placed),
+		listener.DeadLetterIf("{topic}.invalid", func(cause string, _ error) bool { return cause == "Undecodable" })))
+
+	a.Send("orders", "ada", "no JSON")
+	fmt.Println(len(a.Records("orders.invalid")), len(a.DeadLetters("orders")))
+	// Output: 1 0
+}

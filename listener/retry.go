@@ -83,6 +83,21 @@ func RetryAfter(pause time.Duration, err error) error {
 	return &failure.Error{Kind: failure.HandlerError, Err: err, After: max(pause, time.Millisecond)}
 }
 
+// DeadLetterIf sends the dead letters for which takes reports true to a topic of their own, whose
+// name may have {topic} in it for the record's. The first that does wins, and the rest go to the
+// usual topic. The cause is one of HandlerError, Panic, Timeout, Permanent, Undecodable, Unroutable
+// and Late.
+func DeadLetterIf(topic string, takes func(cause string, err error) bool) Option {
+	return topology.Option(func(d *topology.Declaration) {
+		if err := plan.CheckDeadLetterTopic(topic); err != nil {
+			d.Mistake("listener.DeadLetterIf: %w", err)
+		} else if takes == nil {
+			d.Mistake("listener.DeadLetterIf(%q) has no function", topic)
+		}
+		d.Diversions = append(d.Diversions, plan.Diversion{Topic: topic, Takes: func(failed *failure.Error) bool { return takes(string(failed.Kind), failed.Err) }})
+	})
+}
+
 // Permanent marks an error that no retry can cure, so that the record goes to
 // the dead-letter topic at once. It returns nil for nil.
 func Permanent(err error) error {

@@ -18,6 +18,7 @@ type dltCommand struct {
 // selectionFlags are shared, so that what list and show print is what replay takes.
 type selectionFlags struct {
 	Topic   name          `arg:"" help:"The topic whose records failed, or its dead-letter topic."`
+	From    string        `placeholder:"TOPIC" help:"Take its dead letters from this topic, as for listener.DeadLetterIf."`
 	IDs     []letters.ID  `arg:"" optional:"" name:"id" help:"Only these dead letters, each as PARTITION:OFFSET."`
 	Group   string        `group:"Selection" short:"g" placeholder:"GROUP" help:"Only those that failed in this group."`
 	Cause   []string      `group:"Selection" sep:"none" placeholder:"CAUSE" help:"Only those with this cause, such as Permanent or Undecodable. Can be repeated."`
@@ -39,7 +40,12 @@ func (f selectionFlags) withTopic(ctx context.Context, screen *display.Screen, u
 		return err
 	}
 	defer cluster.Close()
-	topic, err := letters.Open(ctx, cluster.ForLetters(), f.Topic.local)
+	var topic *letters.Topic
+	if f.From == "" {
+		topic, err = letters.Open(ctx, cluster.ForLetters(), cluster.Naming, f.Topic.local)
+	} else {
+		topic, err = letters.OpenShared(ctx, cluster.ForLetters(), f.From, func(source string) bool { return source == f.Topic.local })
+	}
 	if err != nil {
 		return err
 	}

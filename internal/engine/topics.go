@@ -106,7 +106,7 @@ func (t *topics) adopt(ctx context.Context, name string) bool {
 		return false
 	}
 	for _, exit := range exits {
-		t.exits.Store(exit.Name, exit)
+		t.exits.LoadOrStore(exit.Name, exit)
 	}
 	return true
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -79,7 +80,7 @@ func (d *Dispatcher) written(r *record.Record, name string) *record.Topic {
 			return topic
 		}
 	}
-	if slices.Contains(d.Listener.Exits(r.Topic), name) {
+	if slices.Contains(d.Listener.Exits(strings.TrimPrefix(r.Topic, d.Prefix)), strings.TrimPrefix(name, d.Prefix)) {
 		return d.Exit(name)
 	}
 	return nil

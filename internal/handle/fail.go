@@ -3,6 +3,7 @@ package handle
 import (
 	"cmp"
 	"context"
+	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -109,7 +110,12 @@ func (d *Dispatcher) deadLetter(ctx context.Context, t *Task) (result Result) {
 		t.Finished = true
 		return Result{}
 	}
-	forms := deadletter.Forms(t.Record, d.Exit(d.Listener.DeadLetters(t.Record.Topic)), d.group, t.cause)
+	source := strings.TrimPrefix(t.Record.Topic, d.Prefix)
+	name := d.Listener.DeadLetters(source, nil)
+	if err := guarded("listener.DeadLetterIf", func() error { name = d.Listener.DeadLetters(source, t.cause); return nil }); err != nil {
+		d.failures.write(zap.ErrorLevel, "using the usual dead-letter topic", t, failure.New(failure.Panic, err))
+	}
+	forms := deadletter.Forms(t.Record, d.Exit(d.Prefix+name), d.group, t.cause)
 	if forms[0].Check() == nil {
 		result.Effects = forms[:1]
 	} else if forms[1].Check() == nil {

@@ -13,6 +13,7 @@ var (
 	ErrUntrusted    = errors.New("a certificate was refused; check the TLS settings")
 	ErrUnauthorized = errors.New("an ACL is missing")
 	ErrNoAssignor   = errors.New("the group's other members offer no assignor that this one does; stop them, or add cooperative-sticky to theirs")
+	ErrCompression  = errors.New("the cluster refuses the records' compression; set KAFKA_PROPERTY_COMPRESSION_TYPE to gzip or none")
 	// ErrInvalid is any other refusal that only a change of settings can cure.
 	ErrInvalid = errors.New("the cluster refuses a setting")
 	// ErrTooLarge is a record that was refused for its size.
@@ -41,12 +42,12 @@ func Denied(err error) bool {
 
 // Misconfigured reports whether waiting cannot help: a setting must change.
 func Misconfigured(err error) bool {
-	return Denied(err) || errors.Is(err, ErrNoAssignor) || errors.Is(err, ErrInvalid)
+	return Denied(err) || errors.Is(err, ErrNoAssignor) || errors.Is(err, ErrCompression) || errors.Is(err, ErrInvalid)
 }
 
 // Explain adds to a refusal what to do about it.
 func Explain(err error) error {
-	for _, kind := range []error{ErrUnauthenticated, ErrUntrusted, ErrNoAssignor, ErrUnauthorized} {
+	for _, kind := range []error{ErrUnauthenticated, ErrUntrusted, ErrNoAssignor, ErrUnauthorized, ErrCompression} {
 		if errors.Is(err, kind) {
 			return fmt.Errorf("%w: %w", kind, err)
 		}

@@ -54,7 +54,7 @@ func (x *Index) Update(ctx context.Context, t *Topic) error {
 	}
 	maps.DeleteFunc(x.settled, func(id identity, _ noteV1) bool { return id.Offset < x.covered[id.Partition].Low })
 	return catchUp(ctx, t.cluster, t.Name, x.covered, t.spans, func(r *record.Record) error {
-		if l := t.letter(r, nil); !isCopy(r) {
+		if l := t.letter(r, nil); t.counts(l) {
 			x.entries[l.ID] = Entry{identify(r), intern(l.Group), intern(l.Failure.Cause)}
 		}
 		return nil

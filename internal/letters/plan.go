@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -31,6 +32,8 @@ type Outcome struct {
 	Done int
 	// The rest were left out: beyond the limit, dealt with before, or not saying whose they are.
 	Left, AlreadyReplayed, AlreadyDismissed, WithoutGroup int
+
+	sources []string
 }
 
 // CountError says that the selection does not have the confirmed number of letters.
@@ -74,10 +77,14 @@ func (t *Topic) plan(ctx context.Context, r *Request) (Outcome, error) {
 			o.Done++
 			o.Group = cmp.Or(l.Group, r.Group)
 			groups[o.Group] = true
+			if source := t.sourceOf(l); !slices.Contains(o.sources, source) {
+				o.sources = append(o.sources, source)
+			}
 			first.add(l, r.Limit)
 		}
 		return nil
 	})
+	o.Topic = cmp.Or(t.Source, strings.Join(o.sources, ", "), "their topics")
 	if r.Limit > 0 && o.Done > r.Limit {
 		r.IDs, o.Done, o.Left = first.take(r.Limit), r.Limit, o.Done-r.Limit
 	}

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/headwater/headwater/internal/handle/deadletter"
-	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
 )
 
@@ -31,7 +30,7 @@ func isCopy(r *record.Record) bool {
 func (r *run) replays(ctx context.Context) (records []*record.Record, _ error) {
 	if r.request.Dismiss {
 		return nil, nil
-	} else if strings.HasSuffix(r.Source, plan.DeadLetterSuffix) {
+	} else if r.ofLetters {
 		return r.copies(ctx)
 	}
 	for _, l := range r.batch {
@@ -48,8 +47,8 @@ func (r *run) replays(ctx context.Context) (records []*record.Record, _ error) {
 
 // backTo keeps a record on the partition that it came from, where its key's state is.
 func (r *run) backTo(from record.TopicPartition, l Letter, headers []record.Header) *record.Record {
-	to := record.TopicPartition{Topic: r.cluster.Full(r.Source), Partition: from.Partition}
-	if _, exists := r.source[to.Partition]; !exists || from.Topic != to.Topic {
+	to := record.TopicPartition{Topic: r.cluster.Full(r.sourceOf(l)), Partition: from.Partition}
+	if _, exists := r.sources[r.sourceOf(l)][to.Partition]; !exists || from.Topic != to.Topic {
 		to.Partition = record.AnyPartition
 	}
 	return &record.Record{TopicPartition: to, Key: l.Record.Key, Value: l.Record.Value, Headers: headers}
@@ -63,7 +62,7 @@ func (r *run) copies(ctx context.Context) (records []*record.Record, _ error) {
 		ids = append(ids, lastOrigin(l.Record))
 	}
 	firsts := map[ID]*record.Record{}
-	_, err := (&Topic{Name: r.Source, cluster: r.cluster, spans: r.source}).pick(ctx, ids, func(first *record.Record) error {
+	_, err := (&Topic{Name: r.Source, cluster: r.cluster, spans: r.sources[r.Source]}).pick(ctx, ids, func(first *record.Record) error {
 		firsts[ID{first.Partition, first.Offset}] = first
 		return nil
 	})

@@ -28,13 +28,16 @@ func (t *Topic) Settle(ctx context.Context, request Request) (Outcome, error) {
 	if err != nil || request.DryRun || planned.Done == 0 {
 		return planned, err
 	}
-	r := &run{Topic: t, request: request, outcome: Outcome{Topic: t.Source, Group: planned.Group, Left: planned.Left}}
+	r := &run{Topic: t, request: request, outcome: Outcome{Topic: planned.Topic, Group: planned.Group, Left: planned.Left}}
 	written := []string{t.notesTopic()}
-	if !request.Dismiss {
-		if r.source, err = t.cluster.Spans(ctx, t.Source); err != nil {
+	r.sources = map[string]Spans{}
+	for _, source := range planned.sources {
+		if request.Dismiss {
+			break
+		} else if r.sources[source], err = t.cluster.Spans(ctx, source); err != nil {
 			return r.outcome, err
 		}
-		written = append(written, t.Source)
+		written = append(written, source)
 	}
 	if err := t.cluster.EnsureCompacted(ctx, t.notesTopic()); err != nil {
 		return r.outcome, err
@@ -57,7 +60,8 @@ func (t *Topic) Settle(ctx context.Context, request Request) (Outcome, error) {
 type run struct {
 	*Topic
 	request Request
-	source  Spans
+	// sources are the topics that replays go to.
+	sources map[string]Spans
 	writer  Writer
 	outcome Outcome
 

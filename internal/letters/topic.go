@@ -1,6 +1,7 @@
 package letters
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -13,20 +14,47 @@ import (
 
 // Topic is a dead-letter topic, up to where it ended when it was opened.
 type Topic struct {
-	// Name is its own, and Source that of the topic whose records failed.
+	// Name is its own, and Source that of the topic whose records failed. Source is empty
+	// where several can share it.
 	Name, Source string
 
 	cluster Cluster
 	spans   Spans
+	// ofLetters is set if Source is a dead-letter topic too.
+	ofLetters bool
+	// takes, unless nil, says whose letters count in a shared one.
+	takes func(source string) bool
 }
 
 // Open takes the name of a dead-letter topic, or that of its source.
-func Open(ctx context.Context, c Cluster, name string) (*Topic, error) {
-	source := strings.TrimSuffix(name, plan.DeadLetterSuffix)
-	t := &Topic{Name: source + plan.DeadLetterSuffix, Source: source, cluster: c}
-	var err error
+func Open(ctx context.Context, c Cluster, naming plan.Naming, name string) (_ *Topic, err error) {
+	source, isLetters := naming.SourceOf(name)
+	if !isLetters {
+		source, name = name, naming.DeadLetters(name)
+	}
+	if own, _ := naming.SourceOf(name); own == "" {
+		return OpenShared(ctx, c, name, func(topic string) bool { return source == "" || topic == source })
+	}
+	t := &Topic{Name: name, Source: source, cluster: c}
+	_, t.ofLetters = naming.SourceOf(source)
 	t.spans, err = c.Spans(ctx, t.Name)
 	return t, err
+}
+
+// OpenShared opens a topic whose letters each say which topic they are from. It leaves out those
+// of the topics that takes refuses.
+func OpenShared(ctx context.Context, c Cluster, name string, takes func(source string) bool) (_ *Topic, err error) {
+	t := &Topic{Name: name, cluster: c, takes: takes}
+	t.spans, err = c.Spans(ctx, name)
+	return t, err
+}
+
+// sourceOf names the topic that a letter is replayed to.
+func (t *Topic) sourceOf(l Letter) string { return cmp.Or(t.Source, l.Topic) }
+
+// counts reports whether a letter is one, and one of those that the topic was opened for.
+func (t *Topic) counts(l Letter) bool {
+	return !isCopy(l.Record) && (t.takes == nil || t.cluster.Full(l.Topic) == l.Failure.Topic && l.Topic != "" && t.takes(l.Topic))
 }
 
 // Ends returns the offset before which the topic is read, by partition.
@@ -49,7 +77,7 @@ func (t *Topic) Each(ctx context.Context, s Selection, visit func(Letter) error)
 
 func (t *Topic) each(ctx context.Context, s Selection, settled notes, visit func(Letter) error) error {
 	selecting := func(r *record.Record) error {
-		if l := t.letter(r, settled); !isCopy(r) && s.takes(l) {
+		if l := t.letter(r, settled); t.counts(l) && s.takes(l) {
 			return visit(l)
 		}
 		return nil

@@ -47,11 +47,16 @@ type Listener struct {
 	Isolation     int
 	Inbox         inbox.Inbox
 
+	Naming Naming
+	// Diversions come before the usual dead-letter topic, in order.
+	Diversions []Diversion
 	// RetryDelays has one delay for each trip through a retry topic.
 	RetryDelays []time.Duration
 	// Parent is set on a listener derived to read the retry or dead-letter topics
-	// of another, and is that one's group. Suffix follows that one's topics in its own.
-	Parent, Suffix string
+	// of another, and is that one's group. Suffix follows that one's topics in its own,
+	// wherever that is how they are named.
+	Parent, Suffix   string
+	ReadsDeadLetters bool
 	// Positioned is set on a listener that collects replies, and is called once
 	// no new record can be missed. That listener never fails a record, and outlives
 	// the modules and the other listeners, which may be waiting for it.
@@ -81,4 +86,4 @@ type Hooks struct {
 }
 
 // ReadsRetries reports whether the listener is derived to read a retry topic.
-func (l *Listener) ReadsRetries() bool { return l.Suffix != "" && l.Suffix != DeadLetterSuffix }
+func (l *Listener) ReadsRetries() bool { return l.Parent != "" && !l.ReadsDeadLetters }

@@ -13,8 +13,6 @@ import (
 var (
 	legalName    = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,200}$`)
 	legalCluster = regexp.MustCompile(`^[a-z][a-z0-9]*$`)
-	// derivedName keeps a pattern from feeding on its own dead letters.
-	derivedName = regexp.MustCompile(`^__|-(dlt|retry|retry-\d+|changelog)$`)
 )
 
 // CheckName refuses a name that could not be part of a topic's name.
@@ -63,7 +61,9 @@ func (l *Listener) Matcher() (func(topic string) bool, error) {
 		return nil, err
 	}
 	whole, err := regexp.Compile("^(?:" + pattern + ")$")
-	return func(topic string) bool { return whole.MatchString(topic) && !derivedName.MatchString(topic) }, err
+	// A pattern must not feed on its own dead letters.
+	derived := l.derivedNames()
+	return func(topic string) bool { return whole.MatchString(topic) && !derived.MatchString(topic) }, err
 }
 
 // Reads reports whether the topic with that declared name is one of the listener's.
@@ -76,49 +76,6 @@ func (l *Listener) Reads(topic string) bool {
 	cluster, name := SplitTopic(topic)
 	source, own := strings.CutSuffix(name, l.Suffix)
 	return err == nil && cluster == home && own && matches(source)
-}
-
-// Changelog names the topic that holds the listener's state, on its own cluster.
-func (l *Listener) Changelog() string {
-	_, topic := SplitTopic(l.Topics[0])
-	return strings.TrimSuffix(l.Topics[0], topic) + l.Group + "-changelog"
-}
-
-// DeadLetterSuffix follows the name of a topic, and of a group that reads the result.
-const DeadLetterSuffix = "-dlt"
-
-// Origin names the topic that the records of one of the listener's topics were
-// first written to.
-func (l *Listener) Origin(topic string) string {
-	if l.ReadsRetries() {
-		return strings.TrimSuffix(topic, l.Suffix)
-	}
-	return topic
-}
-
-// DeadLetters names the topic that takes the failed records of another.
-func (l *Listener) DeadLetters(topic string) string { return l.Origin(topic) + DeadLetterSuffix }
-
-// SuffixOfRetry names the retry topic for the i-th delay as Spring does: by its
-// milliseconds, unless all delays are the same.
-func (l *Listener) SuffixOfRetry(i int) string {
-	if slices.Min(l.RetryDelays) == slices.Max(l.RetryDelays) {
-		return "-retry"
-	}
-	return "-retry-" + strconv.FormatInt(l.RetryDelays[i].Milliseconds(), 10)
-}
-
-// Exits names the topics that a failed record of that topic can go to.
-func (l *Listener) Exits(topic string) []string {
-	if l.Broadcast {
-		// Each replica would write the same dead letter, and again at each start.
-		return nil
-	}
-	exits := []string{l.DeadLetters(topic)}
-	for i := range l.RetryDelays {
-		exits = append(exits, l.Origin(topic)+l.SuffixOfRetry(i))
-	}
-	return exits
 }
 
 // maxPartition bounds a range of them.

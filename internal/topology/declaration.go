@@ -30,6 +30,10 @@ type Declaration struct {
 	Transactional          bool
 	Isolation              int
 
+	Diversions []plan.Diversion
+	// Naming is set once the declaration has met the settings.
+	Naming plan.Naming
+
 	// Partitions, unless nil, is the list of the fixed ones.
 	Partitions       *string
 	Shared, OnDemand bool
@@ -80,7 +84,7 @@ func (d *Declaration) Outline() *plan.Listener {
 	return &plan.Listener{
 		Group: d.Group, Topics: d.Topics, Pattern: d.Pattern, Outputs: d.Outputs, Stores: d.Stores, Disk: d.Disk, Order: d.Order,
 		ExactlyOnce: d.ExactlyOnce, Workers: d.Workers, Start: d.Start, Broadcast: d.Broadcast, RetryDelays: d.RetryDelays,
-		Shared: d.Shared, Transactional: d.Transactional, Isolation: d.Isolation,
+		Naming: d.Naming, Diversions: d.Diversions, Shared: d.Shared, Transactional: d.Transactional, Isolation: d.Isolation,
 		Router: plan.Router{Header: d.TypeHeader, TypeName: d.TypeName(), IgnoreOthers: d.IgnoreOthers},
 	}
 }

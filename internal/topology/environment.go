@@ -20,6 +20,7 @@ type Environment struct {
 	Vars environ.Vars
 	// Prefix goes before every topic and group name.
 	Prefix string
+	Naming plan.Naming
 	// Outlets lists the outputs and producers opened so far.
 	Outlets []Outlet
 	// Owners has the listener of each store. It is complete, and safe to read, once the app is built.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/internal/format/cloudevent"
@@ -36,15 +35,17 @@ func (a *App) Records(topic string) (records []listener.Record) {
 func (a *App) knows(topic string) bool {
 	return a.table(topic) != nil || slices.ContainsFunc(a.env.Outlets, func(o topology.Outlet) bool { return o.Topic == topic }) ||
 		slices.ContainsFunc(a.listeners, func(l *plan.Listener) bool {
-			source, letters := strings.CutSuffix(topic, plan.DeadLetterSuffix)
-			return l.Reads(topic) || letters && l.Reads(source) || slices.Contains(l.Outputs, topic) || len(l.Stores) > 0 && l.Changelog() == topic
+			source, letters := l.Naming.SourceOf(topic)
+			exit := func(own string) bool { return slices.Contains(l.Exits(own), topic) }
+			return l.Reads(topic) || letters && (source == "" || l.Reads(source)) || slices.ContainsFunc(l.Topics, exit) ||
+				slices.Contains(l.Outputs, topic) || len(l.Stores) > 0 && l.Changelog() == topic
 		})
 }
 
-// DeadLetters returns those of a topic. Their Failure method says why.
+// DeadLetters returns all in a topic's usual dead-letter topic. Their Failure method says why.
 func (a *App) DeadLetters(topic string) []listener.Record {
 	a.t.Helper()
-	return a.Records(topic + plan.DeadLetterSuffix)
+	return a.Records(a.env.Naming.DeadLetters(topic))
 }
 
 // Emitted returns all records of a topic, decoded in the format that the app writes

@@ -66,7 +66,10 @@ func (c *Cluster) declareInputs(l *plan.Listener) {
 	for _, name := range l.Topics {
 		c.spec(name)
 		for _, exit := range l.Exits(name) {
-			c.spec(exit).source = c.spec(l.Origin(name))
+			// One that several topics share takes after the first, and none after itself.
+			if p, origin := c.spec(exit), c.spec(l.Origin(name)); p.source == nil && !origin.takesAfter(p) {
+				p.source = origin
+			}
 		}
 	}
 	if len(l.Stores) > 0 {
@@ -94,6 +97,10 @@ func (c *Cluster) newSpec(name string) *spec {
 }
 
 func (p *spec) readOnly() bool { return !p.owned && !p.found && p.source == nil }
+
+func (p *spec) takesAfter(other *spec) bool {
+	return p == other || p.source != nil && p.source.takesAfter(other)
+}
 
 func (p *spec) depth() int {
 	if p.source == nil {
@@ -209,6 +216,6 @@ var ErrPartitionCount = errors.New("keys now go to other partitions than their s
 // that many partitions.
 func PartitionCountChanged(source, changelog *record.Topic, partitions int32) error {
 	return fmt.Errorf("topic %s has %d partitions, but its state in %s was built on %d: %w; "+
-		"stop all replicas and run `headwater state repartition %s`",
-		source.Name, partitions, changelog.Name, changelog.Facts().Partitions, ErrPartitionCount, strings.TrimSuffix(changelog.Name, "-changelog"))
+		"stop all replicas and run `headwater state repartition` for its group",
+		source.Name, partitions, changelog.Name, changelog.Facts().Partitions, ErrPartitionCount)
 }

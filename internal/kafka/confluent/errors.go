@@ -42,7 +42,8 @@ var kinds = map[error][]rdkafka.ErrorCode{
 	kafka.ErrInvalid: {rdkafka.ErrInvalidArg, rdkafka.ErrInvalidSessionTimeout, rdkafka.ErrInvalidTransactionTimeout,
 		rdkafka.ErrUnsupportedFeature, rdkafka.ErrInvalidReplicationFactor, rdkafka.ErrInvalidPartitions, rdkafka.ErrInvalidConfig,
 		rdkafka.ErrPolicyViolation, rdkafka.ErrTopicException, rdkafka.ErrOffsetMetadataTooLarge},
-	kafka.ErrTooLarge: {rdkafka.ErrMsgSizeTooLarge, rdkafka.ErrRecordListTooLarge},
+	kafka.ErrCompression: {rdkafka.ErrUnsupportedCompressionType, rdkafka.ErrUnsupportedForMessageFormat},
+	kafka.ErrTooLarge:    {rdkafka.ErrMsgSizeTooLarge, rdkafka.ErrRecordListTooLarge},
 	kafka.ErrRebalancing: {rdkafka.ErrIllegalGeneration, rdkafka.ErrRebalanceInProgress, rdkafka.ErrUnknownMemberID,
 		rdkafka.ErrStaleMemberEpoch, rdkafka.ErrAssignmentLost},
 }

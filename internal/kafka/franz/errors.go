@@ -36,7 +36,8 @@ var kinds = map[error][]*kerr.Error{
 	kafka.ErrInvalid: {kerr.InvalidSessionTimeout, kerr.InvalidTransactionTimeout, kerr.InvalidReplicationFactor,
 		kerr.InvalidPartitions, kerr.InvalidConfig, kerr.PolicyViolation, kerr.InvalidTopicException,
 		kerr.OffsetMetadataTooLarge, kerr.UnsupportedAssignor},
-	kafka.ErrTooLarge: {kerr.MessageTooLarge, kerr.RecordListTooLarge},
+	kafka.ErrCompression: {kerr.UnsupportedCompressionType, kerr.UnsupportedForMessageFormat},
+	kafka.ErrTooLarge:    {kerr.MessageTooLarge, kerr.RecordListTooLarge},
 	kafka.ErrRebalancing: {kerr.IllegalGeneration, kerr.RebalanceInProgress, kerr.UnknownMemberID,
 		kerr.StaleMemberEpoch, kerr.FencedMemberEpoch},
 }

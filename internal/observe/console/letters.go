@@ -99,7 +99,7 @@ func (d *deadLetters) list(ctx context.Context, cause *string, skip int) (listin
 	}
 	page.Skipped = max(0, min(skip, len(entries)-1)) / lettersPerPage * lettersPerPage
 	entries = entries[page.Skipped:min(page.Skipped+lettersPerPage, len(entries))]
-	topic, err := letters.Open(ctx, d.cluster, d.topic)
+	topic, err := d.open(ctx)
 	if err != nil {
 		return page, err
 	}
@@ -159,7 +159,7 @@ func (d *deadLetters) settle(ctx context.Context, chosen choice, dismiss bool) (
 	if len(ids) == 0 {
 		return 0, letters.CountError{Confirmed: chosen.Count}
 	}
-	topic, err := letters.Open(ctx, d.cluster, d.topic)
+	topic, err := d.open(ctx)
 	if err != nil {
 		return 0, err
 	}

@@ -22,6 +22,8 @@ type deadLetters struct {
 	// topic has no prefix. group is the one that the letters name, and router is that group's.
 	topic, group string
 	router       *plan.Router
+	// listener is the one whose records failed last, and so says where they may be replayed to.
+	listener *plan.Listener
 
 	// mu is held while the index reads.
 	mu     sync.Mutex
@@ -82,9 +84,10 @@ func (l *watched) deadLetterTopics(g group) (topics []string) {
 		}
 	}
 	for _, topic := range slices.Compact(read) {
-		if exit := l.DeadLetters(topic); !l.ReadsRetries() && slices.Contains(l.Exits(topic), exit) {
-			_, local := plan.SplitTopic(exit)
-			topics = append(topics, local)
+		for _, exit := range l.DeadLetterTopics(topic) {
+			if _, local := plan.SplitTopic(exit); !l.ReadsRetries() && !slices.Contains(topics, local) {
+				topics = append(topics, local)
+			}
 		}
 	}
 	return topics
@@ -96,16 +99,26 @@ func (c *Console) deadLettersOf(l *watched, topic string) *deadLetters {
 	key := lettersKey{l.Group, l.cluster.Prefix + topic}
 	if c.letters[key] == nil {
 		failedIn := cmp.Or(c.listener(l.Parent), l)
-		c.letters[key] = &deadLetters{cluster: letters.Service{Cluster: l.cluster, Group: l.engine.GroupID()}, topic: topic, group: failedIn.Group, router: &failedIn.Router}
+		c.letters[key] = &deadLetters{cluster: letters.Service{Cluster: l.cluster, Group: l.engine.GroupID()}, topic: topic, group: failedIn.Group, router: &failedIn.Router, listener: l.Listener}
 	}
 	return c.letters[key]
+}
+
+func (d *deadLetters) open(ctx context.Context) (*letters.Topic, error) {
+	l := d.listener
+	_, bare := plan.SplitTopic(l.Home())
+	home := strings.TrimSuffix(l.Home(), bare)
+	if source, _ := l.Naming.SourceOf(d.topic); l.Reads(home+source) && l.DeadLetters(source, nil) == d.topic {
+		return letters.Open(ctx, d.cluster, l.Naming, d.topic)
+	}
+	return letters.OpenShared(ctx, d.cluster, d.topic, func(source string) bool { return l.Reads(home + source) })
 }
 
 // update reads what has been written since the last time.
 func (d *deadLetters) update(ctx context.Context) (pending, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	topic, err := letters.Open(ctx, d.cluster, d.topic)
+	topic, err := d.open(ctx)
 	if errors.Is(err, letters.ErrNoTopic) {
 		return pending{}, nil
 	} else if err == nil {

@@ -97,7 +97,7 @@ func (doc *document) addRoute(d *topology.Declaration, route topology.Route) {
 	}
 	for _, topic := range s.topics(d) {
 		if route.Role == topology.DeadLetter {
-			topic = d.Outline().DeadLetters(topic)
+			topic = s.outline(d).DeadLetters(topic, nil)
 		}
 		doc.add("receive", s.name(d.Group)+"."+route.Name, doc.channel(topic, d.Pattern != ""), m)
 	}

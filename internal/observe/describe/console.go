@@ -2,7 +2,6 @@ package describe
 
 import (
 	"regexp"
-	"slices"
 
 	"github.com/headwater/headwater/internal/letters"
 	"github.com/headwater/headwater/internal/plan"
@@ -22,17 +21,15 @@ func (g grants) allowConsole(c Console, l *plan.Listener) {
 		g.allow(prefixed("transactionalId", g.Prefix+start), "Write")
 	}
 	for _, topic := range l.Topics {
-		exit := l.DeadLetters(topic)
-		if !slices.Contains(l.Exits(topic), exit) {
-			continue
-		}
-		notes := g.topic(exit + letters.NotesSuffix)
-		g.allow(g.topic(exit), "Read")
-		if g.allow(notes, "Read"); c.Replays {
-			g.allowPreparing(notes)
-			g.allow(notes, "Write")
-			g.allow(g.topic(topic), "Write")
-			g.allow(literal("transactionalId", g.topic(exit+letters.TransactionalSuffix).Name), "Write")
+		for _, exit := range l.DeadLetterTopics(topic) {
+			notes := g.topic(exit + letters.NotesSuffix)
+			g.allow(g.topic(exit), "Read")
+			if g.allow(notes, "Read"); c.Replays {
+				g.allowPreparing(notes)
+				g.allow(notes, "Write")
+				g.allow(g.topic(topic), "Write")
+				g.allow(literal("transactionalId", g.topic(exit+letters.TransactionalSuffix).Name), "Write")
+			}
 		}
 	}
 }

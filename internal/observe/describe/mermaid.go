@@ -50,7 +50,7 @@ func (s Service) chartListener(c *chart, d *topology.Declaration) {
 	for i, route := range d.Routes {
 		for _, topic := range topics {
 			if route.Role == topology.DeadLetter {
-				topic = d.Outline().DeadLetters(topic)
+				topic = s.outline(d).DeadLetters(topic, nil)
 			}
 			if route.Role != topology.Due {
 				c.edge(c.topic(topic), "-->", handlers[i], route.Value)
@@ -65,7 +65,7 @@ func (s Service) chartListener(c *chart, d *topology.Declaration) {
 		c.edge(group, "-->", c.topic(s.name(o.Topic)), "")
 	}
 	for _, topic := range topics {
-		for _, exit := range d.Outline().Exits(topic) {
+		for _, exit := range s.outline(d).Exits(topic) {
 			c.edge(group, "-.->", c.topic(exit), "failed")
 		}
 	}

@@ -100,6 +100,7 @@ func (r *resolver) addListener(d *topology.Declaration) {
 		r.addOutput(o.Topic)
 	}
 	l := d.Outline()
+	l.Naming = r.env.Naming
 	l.Group, l.Topics = r.keep(r.env.Expand(l.Group)), nil
 	for _, declared := range d.Topics {
 		for _, topic := range plan.SplitList(r.keep(r.env.Expand(declared))) {

@@ -133,3 +133,9 @@ func (s Service) placeholders() (all []environ.Variable) {
 	}
 	return all
 }
+
+func (s Service) outline(d *topology.Declaration) *plan.Listener {
+	l := d.Outline()
+	l.Naming = s.Env.Naming
+	return l
+}

@@ -37,6 +37,12 @@ func checkTopics(d *topology.Declaration) {
 		d.Mistake("no topic; add listener.Topics")
 		return
 	}
+	for _, topic := range d.Topics {
+		exits := d.Outline().DeadLetterTopics(topic)
+		if i := slices.IndexFunc(exits, func(exit string) bool { return slices.Contains(d.Topics, exit) }); i >= 0 && exits[i] != topic+plan.DeadLetterSuffix {
+			d.Mistake("it would read its own dead letters from topic %s; use listener.OnDeadLetter", exits[i])
+		}
+	}
 	elsewhere := func(topic string) bool {
 		home, _ := plan.SplitTopic(d.Outline().Home())
 		cluster, _ := plan.SplitTopic(topic)
@@ -53,6 +59,7 @@ func checkTopics(d *topology.Declaration) {
 func checkCombinations(d *topology.Declaration) {
 	state, pattern, retryTopics := len(d.Stores) > 0, d.Pattern != "", len(d.RetryDelays) > 0
 	letters := slices.ContainsFunc(d.Routes, func(r topology.Route) bool { return r.Role == topology.DeadLetter })
+	_, suffixed := d.Outline().DeadLetterSuffix()
 	for _, rule := range []struct {
 		broken bool
 		reason string
@@ -76,6 +83,8 @@ func checkCombinations(d *topology.Declaration) {
 			"listener.ShareGroup cannot go with listener.Broadcast, Partitions, OnAssigned or OnRevoked, because its members get records and not partitions"},
 		{d.Shared && (pattern || !d.Start.IsZero() && !d.Start.Equal(plan.Latest)), "listener.ShareGroup cannot go with listener.TopicPattern or FromTime, " +
 			"because a share group subscribes to names, and starts at the earliest or the latest record"},
+		{pattern && letters && !suffixed, "listener.OnDeadLetter can go with listener.TopicPattern only where a suffix names all dead-letter topics, " +
+			"so not with listener.DeadLetterIf or another form of KAFKA_DEAD_LETTER_TOPIC"},
 		{d.Partitions != nil && pattern, "listener.Partitions needs listener.Topics, because a topic that is found later may not have those partitions"},
 		{pattern && len(d.Topics) > 0, "listener.TopicPattern stands in for listener.Topics; remove one"},
 		{d.Broadcast && (d.ExactlyOnce || retryTopics || letters), "listener.Broadcast keeps nothing across restarts, because each run has a new consumer group " +

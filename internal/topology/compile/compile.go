@@ -33,6 +33,7 @@ func Check(declared topology.Declaration, env *topology.Environment) (*Checked, 
 	c := &Checked{declared: declared, env: env}
 	d := &c.declared
 	d.Mistakes, d.Routes, d.Outputs = slices.Clone(d.Mistakes), slices.Clone(d.Routes), slices.Clone(d.Outputs)
+	d.Naming = env.Naming
 	settleEventTime(d)
 	for i := range d.Routes {
 		route := &d.Routes[i]

@@ -30,6 +30,7 @@ type Config struct {
 
 // Cluster is a connection to one cluster.
 type Cluster struct {
+	Naming plan.Naming
 	Config
 	Client *kgo.Client
 	Admin  *kadm.Client
@@ -64,6 +65,8 @@ func Connect(ctx context.Context, cfg Config) (*Cluster, error) {
 	if c.shared.Prefix = strings.TrimSpace(c.shared.Prefix); c.shared.Prefix != "" {
 		mistakes = append(mistakes, plan.CheckName("KAFKA_PREFIX", c.shared.Prefix))
 	}
+	naming, misnamed := plan.LoadNaming(vars)
+	c.Naming, mistakes = naming, append(mistakes, misnamed...)
 	if err := errors.Join(mistakes...); err != nil {
 		return nil, err
 	}

@@ -84,6 +84,18 @@ func (c *Cluster) Commit(ctx context.Context, group string, offsets kadm.Offsets
 	return err
 }
 
+// HasState reports whether the group's commits say that its changelog is not empty.
+func (g Group) HasState() bool {
+	for topic, commits := range g.Commits {
+		for p, offset := range commits {
+			if book, _ := ledger.Restore(offset, g.Metadata[topic][p]); book.Changelog {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // Leader returns the topic by whose partitions the group shares out those of another. That is the
 // same one, unless the group has state over several.
 func (g Group) Leader(topic string) string {
@@ -125,7 +137,7 @@ func (c *Cluster) Groups(ctx context.Context) (names []string, err error) {
 // Changelog names the topic that holds a group's state, or is "" if it has none.
 // The name also comes with an error that is [Denied].
 func (c *Cluster) Changelog(ctx context.Context, group string) (string, error) {
-	topic := group + "-changelog"
+	topic := c.Naming.Changelog(group)
 	_, err := c.Spans(ctx, topic)
 	if errors.Is(err, ErrNoTopic) {
 		return "", nil

@@ -77,6 +77,9 @@ func Prepare(ctx context.Context, c *remote.Cluster, r Request) (*Plan, error) {
 	case remote.Denied(err) && r.State == Keep:
 	case err != nil:
 		return nil, err
+	case p.changelog == "" && r.State == Undecided && group.HasState():
+		return nil, fmt.Errorf("group %s has state, but there is no topic %s: set KAFKA_CHANGELOG_TOPIC as its service does; if the topic was deleted, add --reset-state or --keep-state",
+			c.Full(r.Group), c.Full(c.Naming.Changelog(r.Group)))
 	case p.changelog == "":
 		p.State = None
 	}

@@ -29,7 +29,7 @@ func Changelog(ctx context.Context, c *remote.Cluster, group string) (string, re
 	if err != nil {
 		return "", nil, err
 	} else if topic == "" {
-		return "", nil, fmt.Errorf("group %s has no state, since there is no topic %s-changelog: check its name and KAFKA_PREFIX", c.Full(group), c.Full(group))
+		return "", nil, fmt.Errorf("group %s has no state, since there is no topic %s: check its name, KAFKA_PREFIX and KAFKA_CHANGELOG_TOPIC", c.Full(group), c.Full(c.Naming.Changelog(group)))
 	}
 	spans, err := c.Spans(ctx, topic)
 	return topic, spans, err

@@ -135,7 +135,7 @@ func (m *Move) countRecords(ctx context.Context, c *remote.Cluster) error {
 }
 
 func (m *Move) countLetters(ctx context.Context, c *remote.Cluster, source string) error {
-	topic, err := letters.Open(ctx, c.ForLetters(), source+"-dlt")
+	topic, err := letters.Open(ctx, c.ForLetters(), c.Naming, source)
 	if errors.Is(err, remote.ErrNoTopic) {
 		return nil
 	} else if err != nil {
