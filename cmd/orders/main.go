@@ -14,6 +14,7 @@ import (
 	"github.com/headwater/headwater/database/postgres"
 	"github.com/headwater/headwater/database/sqlite"
 	"github.com/headwater/headwater/handlers/orders"
+	"github.com/headwater/headwater/internal/devkit/flags"
 )
 
 type commands struct {
@@ -25,6 +26,7 @@ type commands struct {
 func main() {
 	cli := kong.Parse(&commands{},
 		kong.Name("orders"),
+		flags.RefuseRepeats(),
 		kong.Description("Settles orders, and books their payments in a database. KAFKA_BROKERS names the cluster."),
 	)
 	cli.FatalIfErrorf(cli.Run())

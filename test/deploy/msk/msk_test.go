@@ -55,7 +55,9 @@ func TestAServiceLogsInWithTheTokensOfTheSigner(t *testing.T) {
 	for key, complaint := range map[string]string{"KNOWN": "", "STRANGER": "the credentials were refused"} {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
-		credentials := func(context.Context) (aws.Credentials, error) { return aws.Credentials{AccessKeyID: key, SecretAccessKey: "secret"}, nil }
+		credentials := func(context.Context) (aws.Credentials, error) {
+			return aws.Credentials{AccessKeyID: key, SecretAccessKey: "secret"}, nil
+		}
 		var sent bool
 		err := app.RunContext(ctx, IAM, fx.Supply(aws.Config{Region: "eu-west-1", Credentials: aws.CredentialsProviderFunc(credentials)}),
 			app.Env(map[string]string{"KAFKA_BROKERS": b.Addr(), "KAFKA_SASL_MECHANISM": "OAUTHBEARER", "HTTP_ADDR": "off", "LOG_LEVEL": "fatal"}),
