@@ -20,6 +20,7 @@ demo: ## Run the Kongo demo
 
 test: ## Run the tests on the embedded broker
 	go test -race ./...
+	cd test/msk && go test -race .
 
 test-franz: ## Run the engine's process tests on franz-go, with both brokers
 	go test -race -tags franz ./app ./test/api ./test/engine
@@ -29,6 +30,7 @@ test-kafka: ## Run the tests that depend on the broker on Apache Kafka: the engi
 	$(ON_APACHE) ./internal/kafka/confluent -run Conformance
 	$(ON_APACHE) ./test/engine ./test/security ./test/spring
 	$(NO_CGO) $(ON_APACHE) ./test/kongo ./internal/kafka/franz ./test/security
+	$(NO_CGO) $(ON_APACHE) ./test/orders ./test/engine -run 'EveryOrder|AShareGroup'
 
 test-postgres: ## Run the database's tests on PostgreSQL, which they start
 	HEADWATER_TEST_DATABASE=postgres go test -count=1 -race -parallel 8 ./test/database

@@ -27,4 +27,4 @@ fi
 "$root/scripts/kafka/kafka.sh" fetch
 
 cd "$root/test/deploy"
-PATH=$tools/bin:$PATH HEADWATER_TEST_BROKER=apache go test -count=1 -timeout 15m ./... "$@"
+PATH=$tools/bin:$PATH HEADWATER_TEST_BROKER=apache go test -count=1 -timeout 15m "$@"

@@ -24,7 +24,7 @@ import (
 // A block with a package clause is a whole file. It starts a package, to which the blocks after it
 // belong. Those may be declarations, statements or a list of expressions, and need no imports. What
 // a page uses without showing it goes in testdata/PAGE.go, which joins the page's first package. A
-// block may also be an excerpt of a file under handlers/, cmd/ or test/deploy/msk/.
+// block may also be an excerpt of a file under handlers/, cmd/ or test/msk/.
 func TestCodeInTheDocsCompiles(t *testing.T) {
 	c := newCompiler(t)
 	for _, page := range pages() {
@@ -77,7 +77,7 @@ func newCompiler(t *testing.T) *compiler {
 		}
 		return os.Open(exports[name])
 	})
-	c.examples = squeeze(source(t, "handlers", "cmd", "test/deploy/msk"))
+	c.examples = squeeze(source(t, "handlers", "cmd", "test/msk"))
 	return c
 }
 

@@ -1,4 +1,4 @@
-// Package msk is the recipe for logging in to Amazon MSK with IAM. It is in this module so that
+// Package msk is the recipe for logging in to Amazon MSK with IAM. It is a module of its own so that
 // services do not depend on the AWS SDK.
 package msk
 
