@@ -23,7 +23,25 @@ func explain(err error) error {
 	case strings.HasPrefix(twice, "listener.Producer["):
 		return fmt.Errorf("%s is declared twice: declare its further topics with listener.AlsoProduces, and choose among them with its method To", twice)
 	}
+	if match := missing.FindStringSubmatch(dig.RootCause(err).Error()); match != nil && declarations[match[1]] != "" {
+		return fmt.Errorf("a constructor takes a %s%s, which nothing declares for it: add %s", match[1], match[2], strings.Replace(declarations[match[1]], "[]", match[2], 1))
+	}
 	return errors.Join(multierr.Errors(err)...)
+}
+
+// missing matches the first type that dig lacks, if it is generic.
+var missing = regexp.MustCompile(`^missing types?:\s*(?:- )?(\w+\.\w+)(\[[^\s;]*\])`)
+
+// declarations say how to get each type that is injected. The brackets stand for its arguments.
+var declarations = map[string]string{
+	"state.Value":        "state.Keep[] to its listener.For",
+	"state.Map":          "state.KeepMap[] to its listener.For",
+	"state.Windows":      "state.KeepWindows[] to its listener.For",
+	"state.Timers":       "state.KeepTimers[] to its listener.For",
+	"listener.Output":    "listener.Emits[] to its listener.For",
+	"state.Table":        "state.ReadTable[] to app.Run",
+	"listener.Producer":  "listener.Produces[] to app.Run",
+	"listener.Requester": "listener.Requests[] to app.Run",
 }
 
 // conflict matches dig's text, as its errors have no exported types.

@@ -86,6 +86,7 @@ func TestMistakesInADeclarationStopStartUpByName(t *testing.T) {
 		"only a consumer group fences":                                                          {topic, placed, listener.Partitions("0"), listener.ExactlyOnce()},
 		`"3-1" is not a partition or a range`:                                                   {topic, placed, listener.Partitions("0; 3 - 1")},
 		"no commits that a transaction could hold":                                              {topic, placed, listener.ShareGroup("g"), listener.ExactlyOnce()},
+		"give each a listener.InTopic":                                                          {listener.Topics("a", "b"), placed, placed},
 		"listener.InTopic follows a handler's method":                                           {topic, placed, listener.InTopic("a")},
 		"remove listener.Unordered":                                                             {topic, placed, state.Keep[int]("n"), listener.Unordered()},
 		`state "n" is declared twice`:                                                           {topic, placed, state.Keep[int]("n"), state.Keep[bool]("n")},

@@ -59,3 +59,16 @@ func TestMistakesInWindowsAndTimersStopStartUpByName(t *testing.T) {
 		}
 	}
 }
+
+func TestAForgottenDeclarationIsNamed(t *testing.T) {
+	for want, constructor := range map[string]any{
+		"add state.ReadTable[string,state_test.till] to app.Run": func(state.Table[string, till]) *till { return nil },
+		"add state.KeepTimers[int] to its listener.For":          func(state.Timers[int], state.Value[bool]) *till { return nil },
+	} {
+		err := app.RunContext(t.Context(), listener.For(constructor, listener.Topics("in"), listener.OnEvery(takes[string])),
+			app.Env(map[string]string{"HTTP_ADDR": "off", "LOG_LEVEL": "fatal", "KAFKA_BROKERS": "127.0.0.1:1"}))
+		if err == nil || !strings.HasSuffix(err.Error(), want) {
+			t.Errorf("got %v, want %q at its end", err, want)
+		}
+	}
+}

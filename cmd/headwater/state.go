@@ -13,7 +13,7 @@ import (
 )
 
 type stateCommand struct {
-	List        stateListCommand        `cmd:"" help:"List the keys that have state."`
+	List        stateListCommand        `cmd:"" default:"withargs" help:"List the keys that have state."`
 	Get         stateGetCommand         `cmd:"" help:"Print the state of keys."`
 	Repartition stateRepartitionCommand `cmd:"" help:"Move a stopped group's state to more partitions."`
 }
@@ -125,8 +125,11 @@ func (c stateGetCommand) Run(ctx context.Context, screen *display.Screen) error 
 		return []string{e.Key, e.State, e.Field, string(e.Value) + string(e.Bytes)}
 	})
 	for _, key := range c.Keys {
-		if !slices.ContainsFunc(all, func(e stateEntry) bool { return e.Key == key }) {
-			return fmt.Errorf("key %.100q has no such state", key)
+		switch found := slices.ContainsFunc(all, func(e stateEntry) bool { return e.Key == key }); {
+		case !found && len(c.State) > 0:
+			return fmt.Errorf("key %.100q has no state named %q; leave out --state to see what it has", key, c.State)
+		case !found:
+			return fmt.Errorf("key %.100q has no state", key)
 		}
 	}
 	return nil

@@ -70,7 +70,8 @@ func (d *Dispatcher) LogCounts() {
 func fields(t *Task, failed *failure.Error, more ...zap.Field) []zap.Field {
 	fields := append(call.Fields(t.Record), zap.String("cause", string(failed.Kind)), zap.Int("attempts", t.failures),
 		zap.String("error", clip(failed.Error(), maxErrorBytes)))
-	if failed.Stack != nil {
+	if failed.Stack != nil && !t.stackLogged {
+		t.stackLogged = true
 		fields = append(fields, zap.String("stack", clip(string(failed.Stack), maxStackBytes)))
 	}
 	return append(fields, more...)

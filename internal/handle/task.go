@@ -36,6 +36,8 @@ type Task struct {
 	mark              breaker.Mark
 	// batchLimit, unless 0, is the most records in a batch that starts with this one.
 	batchLimit int
+	// stackLogged is set once a panic's stack is in the log. The next attempt would repeat it.
+	stackLogged bool
 	// last is the latest failure, if any.
 	last *failure.Error
 	// cause is set once the record is bound for the dead-letter topic.

@@ -41,7 +41,9 @@ func TestStateListsKeysAndPrintsTheirValues(t *testing.T) {
 	equal(t, "keys with a prefix", strings.Count(s.ok("state", "list", probe.Group, "--prefix", "k", "--json"), "\n"), 2)
 	contains(t, s.ok("state", "get", probe.Group, "k0", "k1"), "k0 count 3", "k1 count 2")
 	contains(t, s.ok("state", "get", probe.Group, "a,\x1b[31m", "--json"), `"state":"count","value":1`)
-	s.refuses(1, `key "k2" has no such state`, "state", "get", probe.Group, "k2")
+	s.refuses(1, `key "k2" has no state`, "state", "get", probe.Group, "k2")
+	s.refuses(1, `no state named ["cuont"]`, "state", "get", probe.Group, "k0", "--state", "cuont")
+	equal(t, "the default command", s.ok("state", probe.Group), listed)
 	s.refuses(1, "has no state", "state", "list", "prob")
 }
 

@@ -24,7 +24,9 @@ type Settings struct {
 	// Prefix goes before every topic and group name.
 	Prefix       string
 	CreateTopics bool
-	Partitions   int
+	// Disposable is set for a test's cluster, on which every topic is new.
+	Disposable bool
+	Partitions int
 	// ReplicationFactor is 0 for the broker's default.
 	ReplicationFactor int
 }

@@ -58,7 +58,7 @@ func (c *Cluster) create(ctx context.Context, p *spec) (err error) {
 		return err
 	}
 	log.Info("created topic", zap.Int("partitions", r.Partitions))
-	if r.ReadOnly {
+	if r.ReadOnly && !c.Disposable {
 		log.Warn("created a topic that this service only reads, so it stays empty if its name is misspelt" + c.suggestion(ctx, p))
 	}
 	return nil

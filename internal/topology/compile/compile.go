@@ -88,9 +88,13 @@ func (c *Checked) openCodecs() {
 			d.Mistake("state %q: %w", d.Stores[i].Name, err)
 		}
 	}
+	var declared []string
+	for _, s := range d.Stores {
+		declared = append(declared, s.Name)
+	}
 	for name := range d.StateRules {
-		if !slices.ContainsFunc(d.Stores, func(s *plan.Store) bool { return s.Name == name }) {
-			d.Mistake("state.Upgrade or state.Format names state %q, which the listener does not declare", name)
+		if !slices.Contains(declared, name) {
+			d.Mistake("state.Upgrade or state.Format names state %q, which the listener does not declare; it has %q", name, declared)
 		}
 	}
 }

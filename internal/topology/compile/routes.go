@@ -66,7 +66,11 @@ func checkRoutesOf(d *topology.Declaration, routes []topology.Route, where strin
 			s.value = route.Param.String()
 		}
 		if other, ok := taken[s]; ok {
-			d.Mistake("%stwo handlers for %s: %s and %s", where, describe(route, d.TypeName()), other, route.Name)
+			var remedy string
+			if len(d.Topics) > 1 && route.Policy.Topic == "" && route.Role != topology.Due && route.Role != topology.DeadLetter {
+				remedy = "; if they are for different topics, give each a listener.InTopic"
+			}
+			d.Mistake("%stwo handlers for %s: %s and %s%s", where, describe(route, d.TypeName()), other, route.Name, remedy)
 		}
 		taken[s] = route.Name
 	}
