@@ -24,13 +24,16 @@ func explain(err error) error {
 		return fmt.Errorf("%s is declared twice: declare its further topics with listener.AlsoProduces, and choose among them with its method To", twice)
 	}
 	if match := missing.FindStringSubmatch(dig.RootCause(err).Error()); match != nil && declarations[match[1]] != "" {
-		return fmt.Errorf("a constructor takes a %s%s, which nothing declares for it: add %s", match[1], match[2], strings.Replace(declarations[match[1]], "[]", match[2], 1))
+		arguments := importPath.ReplaceAllString(match[2], "")
+		return fmt.Errorf("a constructor takes a %s%s, which nothing declares for it: add %s", match[1], arguments, strings.Replace(declarations[match[1]], "[]", arguments, 1))
 	}
 	return errors.Join(multierr.Errors(err)...)
 }
 
 // missing matches the first type that dig lacks, if it is generic.
 var missing = regexp.MustCompile(`^missing types?:\s*(?:- )?(\w+\.\w+)(\[[^\s;]*\])`)
+
+var importPath = regexp.MustCompile(`[\w.~-]+/`)
 
 // declarations say how to get each type that is injected. The brackets stand for its arguments.
 var declarations = map[string]string{
