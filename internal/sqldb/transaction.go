@@ -48,8 +48,7 @@ func (p *partition) Begin(ctx context.Context, level int) (inbox.Transaction, er
 	t := &Transaction{of: p, ctx: ctx, level: level, guard: guard{ctx: ctx, classify: db.config.Driver.Classify}}
 	err := errors.New("the database is down")
 	if !db.Down() {
-		t.Tx, err = db.Pool.BeginTx(context.WithValue(ctx, guardKey{}, &t.guard), &sql.TxOptions{Isolation: sql.IsolationLevel(level)})
-		err = db.suspect(ctx, err)
+		err = db.suspect(ctx, t.begin())
 	}
 	if err != nil {
 		db.turns.Release(1)
@@ -60,6 +59,23 @@ func (p *partition) Begin(ctx context.Context, level int) (inbox.Transaction, er
 			trace.WithSpanKind(trace.SpanKindClient), trace.WithAttributes(attribute.String("db.system.name", db.config.Driver.System)))
 	}
 	return t, nil
+}
+
+// begin keeps its turn for a while if the server refuses a further connection, but the pool has
+// others. Otherwise all the records in line would fail after it, and back off.
+func (t *Transaction) begin() (err error) {
+	db, ctx := t.of.db, context.WithValue(t.ctx, guardKey{}, &t.guard)
+	for began := time.Now(); ; {
+		t.Tx, err = db.Pool.BeginTx(ctx, &sql.TxOptions{Isolation: sql.IsolationLevel(t.level)})
+		if db.classify(err) != Outage || db.Pool.Stats().OpenConnections == 0 || time.Since(began) > patience {
+			return err
+		}
+		select {
+		case <-time.After(probeInterval):
+		case <-ctx.Done():
+			return err
+		}
+	}
 }
 
 // Within implements inbox.Transaction.
