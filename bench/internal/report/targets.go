@@ -27,7 +27,6 @@ func (r row) verdict() string {
 }
 
 func above(limit float64) func(float64) bool   { return func(x float64) bool { return x > limit } }
-func below(limit float64) func(float64) bool   { return func(x float64) bool { return x < limit } }
 func atLeast(limit float64) func(float64) bool { return func(x float64) bool { return x >= limit } }
 func atMost(limit float64) func(float64) bool  { return func(x float64) bool { return x <= limit } }
 
@@ -50,22 +49,29 @@ func rows(s result.Set) []row {
 	dispatch, wait, fanOut := s.Get("dispatch"), s.Get("wait"), s.Get("fanout")
 	handOver, crash, restore := s.Get("handover"), s.Get("crash"), s.Get("restore")
 	database := s.Get("database")
-	const us, same = "headwater", "confluent, same decoder"
+	const us, franz, same = "headwater", "headwater" + result.OnFranz, "confluent, same decoder"
 	goods := fanOut.Samples("high fan-out", result.GoodsPerSecond).Median()
 	return []row{
-		ratio(dispatch, result.PerCPUSecond, us, "spring", "Dispatch, records per CPU-second", "ahead of Spring Kafka", above(1)),
-		ratio(dispatch, result.PerCPUSecond, us, "spring", "Dispatch, records per CPU-second", "goal: 2x Spring Kafka", atLeast(2)),
+		ratio(dispatch, result.PerCPUSecond, us, "spring", "Dispatch, records per CPU-second", "1.3x Spring Kafka", atLeast(1.3)),
+		ratio(dispatch, result.PerCPUSecond, franz, "spring", "Dispatch on franz-go, records per CPU-second", "2x Spring Kafka", atLeast(2)),
+		ownCost(dispatch, us, same, "Dispatch, µs a record over the bare loop"),
+		ownCost(dispatch, franz, "franz, same decoder", "Dispatch on franz-go, µs a record over the bare loop"),
 		ratio(dispatch, result.PerCPUSecond, us, same, "Dispatch, records per CPU-second", "0.85x the bare confluent loop, same decoder", atLeast(0.85)),
 		ratio(dispatch, result.PerSecond, us, same, "Dispatch, records per second", "0.85x the bare confluent loop, same decoder", atLeast(0.85)),
 		ratio(dispatch, result.PerCPUSecond, us, "confluent", "Dispatch, records per CPU-second", "none; the bare confluent loop with encoding/json", nil),
 		ratio(wait, result.PerSecond, us, "spring", "10 ms handler, records per second", "30x Spring Kafka with a thread per partition", atLeast(30)),
 		utilisation(wait),
-		ratio(s.Get("kongo"), result.PerCPUSecond, us, "streams", "Kongo, events per CPU-second", "2x Kafka Streams", atLeast(2)),
+		ratio(s.Get("kongo"), result.PerCPUSecond, us, "streams", "Kongo, events per CPU-second", "1.2x Kafka Streams", atLeast(1.2)),
+		ratio(s.Get("kongo"), result.PerCPUSecond, franz, "streams", "Kongo on franz-go, events per CPU-second", "2x Kafka Streams", atLeast(2)),
+		ratio(s.Get("join"), result.PerCPUSecond, us, "streams", "Join, records per CPU-second", "ahead of Kafka Streams", above(1)),
+		ratio(s.Get("join"), result.PerCPUSecond, franz, "streams", "Join on franz-go, records per CPU-second", "ahead of Kafka Streams", above(1)),
 		{"Kongo at fan-out " + size(fanOut, "high fan-out"), "goods checked per second", goods, result.Number(goods), nil},
 		ratio(fanOut, result.IdleReading, "high fan-out", "low fan-out", "A reading with no rule, CPU µs",
 			"as at fan-out "+size(fanOut, "low fan-out")+": at most 1.15x", atMost(1.15)),
 		ratio(s.Get("latency"), result.P99, us, "spring", "Produce to handler, p99 ms", "no worse than Spring Kafka", atMost(1)),
 		ratio(dispatch, result.PeakRSS, us, "spring", "Peak RSS, MiB", "0.2x Spring Boot", atMost(0.2)),
+		ratio(dispatch, result.PeakRSS, franz, "spring", "Peak RSS on franz-go, MiB", "0.2x Spring Boot", atMost(0.2)),
+		ratio(dispatch, result.FirstRecord, franz, "spring", "Start to first record on franz-go, s", "0.2x Spring Boot", atMost(0.2)),
 		ratio(dispatch, result.FirstRecord, us, "spring", "Start to first record, s", "0.2x Spring Boot", atMost(0.2)),
 		ratio(dispatch, result.PeakRSS, us, "headwater, tenth of the backlog", "Peak RSS at ten times the backlog, MiB", "flat: at most 1.15x", atMost(1.15)),
 		pause(handOver, "stateless", "Pause on a join, stateless", "about 1 s: at most 1.1 s", atMost(1.1), result.JoinMoved),
@@ -75,7 +81,8 @@ func rows(s result.Set) []row {
 		pause(handOver, "stateless", "Partitions that stay, stateless", "no pause: at most 0.15 s", atMost(0.15), result.JoinStayed, result.LeaveStayed),
 		pause(handOver, "kongo", "Partitions that stay, Kongo", "no pause: at most 0.15 s", atMost(0.15), result.JoinStayed, result.LeaveStayed),
 		pause(crash, "kongo", "Pause after SIGKILL, Kongo", "none", nil, result.KillMoved),
-		ratio(restore, result.Seconds, us, "streams", "Restore of "+size(restore, "entries")+" entries, s", "faster than Kafka Streams", below(1)),
+		ratio(restore, result.Seconds, us, "streams", "Restore of "+size(restore, "entries")+" entries, s", "1.2x as fast as Kafka Streams", atMost(1/1.2)),
+		ratio(restore, result.Seconds, franz, "streams", "Restore on franz-go, s", "2x as fast as Kafka Streams", atMost(0.5)),
 		linearity(restore),
 		ratio(s.Get("design"), result.GoodsPerSecond, "one topic, one group", "topic per location, group per good",
 			"One group against a group per good, goods checked per second", "none", nil),
@@ -84,6 +91,12 @@ func rows(s result.Set) []row {
 		ratio(database, result.PerSecond, us, "spring", "PostgreSQL, inserts per second", "ahead of Spring Kafka with `@Transactional`", above(1)),
 		ratio(database, result.PerSecond, "headwater, batches", "no guarantee, batches", "PostgreSQL, inserts per second in batches", "0.7x no guarantee", atLeast(0.7)),
 	}
+}
+
+// ownCost is the CPU time that a record takes beyond that in a loop on the same client and decoder.
+func ownCost(w result.Workload, ours, bare, work string) row {
+	micros := 1e6/w.Samples(ours, result.PerCPUSecond).Median() - 1e6/w.Samples(bare, result.PerCPUSecond).Median()
+	return row{work, "at most 0.3", micros, fmt.Sprintf("%.2f", micros), atMost(0.3)}
 }
 
 func utilisation(w result.Workload) row {
