@@ -47,7 +47,7 @@ func TestARefusedCompressionStopsTheServiceWithTheSettingThatCuresIt(t *testing.
 			module := listener.For(func(out listener.Output[[]byte]) relay { return relay{out} }, append(guarantee,
 				listener.Group("g"), listener.Topics("orders"), listener.Emits[[]byte]("out"),
 				listener.OnEvery(func(r relay, ctx context.Context, _ string) error { return r.out.Emit(ctx, "k", make([]byte, 2000)) }))...)
-			wantRefusal(t, k, module, "KAFKA_PROPERTY_COMPRESSION_TYPE")
+			wantRefusal(t, k, fx.Options(module, app.Env(map[string]string{"SHUTDOWN_TIMEOUT": "2s"})), "KAFKA_PROPERTY_COMPRESSION_TYPE")
 
 			stop := start(t, k, fx.Options(module, app.Env(map[string]string{"KAFKA_PROPERTY_COMPRESSION_TYPE": "gzip"})))
 			k.ReadAtLeast("out", 1)
