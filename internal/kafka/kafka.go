@@ -78,3 +78,14 @@ func NoCommits(partitions []record.TopicPartition) (commits []record.Commit) {
 	}
 	return commits
 }
+
+// Offsets returns the offsets of commits by partition, without the partitions that have none.
+func Offsets(commits []record.Commit) map[record.TopicPartition]int64 {
+	offsets := map[record.TopicPartition]int64{}
+	for _, c := range commits {
+		if c.Offset != record.NoOffset {
+			offsets[c.TopicPartition] = c.Offset
+		}
+	}
+	return offsets
+}

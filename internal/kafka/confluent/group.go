@@ -85,13 +85,7 @@ func (a *admin) Members(ctx context.Context, group string) (ids []string, _ erro
 // Commits returns the offsets that the group has committed for those partitions.
 func (a *admin) Commits(ctx context.Context, group string, partitions []record.TopicPartition) (map[record.TopicPartition]int64, error) {
 	commits, err := a.Committed(ctx, group, partitions)
-	offsets := map[record.TopicPartition]int64{}
-	for _, c := range commits {
-		if c.Offset != record.NoOffset {
-			offsets[c.TopicPartition] = c.Offset
-		}
-	}
-	return offsets, err
+	return kafka.Offsets(commits), err
 }
 
 // Committed returns the group's commits with their metadata.

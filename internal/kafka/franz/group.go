@@ -89,14 +89,8 @@ func (a *admin) describeClassicGroup(ctx context.Context, group string) (descrip
 
 // Commits returns the offsets that the group has committed for those partitions.
 func (a *admin) Commits(ctx context.Context, group string, partitions []record.TopicPartition) (map[record.TopicPartition]int64, error) {
-	offsets := map[record.TopicPartition]int64{}
 	commits, err := a.Committed(ctx, group, partitions)
-	for _, c := range commits {
-		if c.Offset != record.NoOffset {
-			offsets[c.TopicPartition] = c.Offset
-		}
-	}
-	return offsets, err
+	return kafka.Offsets(commits), err
 }
 
 // Committed returns the group's commits with their metadata.
