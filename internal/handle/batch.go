@@ -76,7 +76,7 @@ func (d *Dispatcher) gather(ctx context.Context, tasks []*Task, h *plan.Handler,
 			return batch, false
 		}
 	}
-	return batch, len(batch) < h.Batch.Records && size < h.Batch.Bytes && !first.tried() && first.batchLimit == 0
+	return batch, size < h.Batch.Bytes && !first.tried() && first.batchLimit == 0
 }
 
 func sameKey(a, b []byte) bool { return bytes.Equal(a, b) && (a == nil) == (b == nil) }
