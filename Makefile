@@ -5,6 +5,9 @@ SEED ?= 1
 LINT_VERSION := 2.12.2
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/headwater/golangci-lint-$(LINT_VERSION)
 LINT := $(TOOLS)/bin/golangci-lint
+# The linter's cache holds findings with their files' paths, so each checkout needs its own: a finding
+# from a checkout that is gone has lost the comment that excused it.
+export GOLANGCI_LINT_CACHE := $(TOOLS)/cache/$(firstword $(shell pwd -P | cksum))
 MODULES := $(dir $(shell git ls-files go.mod '*/go.mod'))
 # With -trimpath, this shares its compiled packages with the static image.
 NO_CGO := CGO_ENABLED=0 GOFLAGS="$(shell go env GOFLAGS) -trimpath"
