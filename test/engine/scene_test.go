@@ -29,6 +29,8 @@ type env = map[string]string
 type scene struct {
 	// commit, if set, is the one whose probe the next replicas run.
 	commit string
+	// franz has them run on franz-go, whichever client the tests have.
+	franz bool
 	*harness.Kafka
 	t    testing.TB
 	mode probe.Mode
@@ -86,6 +88,8 @@ func (s *scene) launch(extra ...env) *harness.Replica {
 func (s *scene) program() string {
 	if s.commit != "" {
 		return harness.BuildAt(s.t, s.commit, "./test/probe/main")
+	} else if s.franz {
+		return harness.BuildOnFranz(s.t, "./test/probe/main")
 	}
 	return harness.Build(s.t, "./test/probe/main")
 }
@@ -168,7 +172,7 @@ func (s *scene) loadWhen(interval time.Duration, room func(context.Context) bool
 				i++
 				c := probe.Command{Work: time.Millisecond}
 				if i%31 == 0 {
-					c.Work = interval * 15 / 2
+					c.Work = min(interval*15/2, 1500*time.Millisecond)
 				}
 				batch = append(batch, s.record(fmt.Sprint("key", i%60), c))
 			}

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"syscall"
 	"testing"
 	"time"
 
@@ -16,11 +17,13 @@ import (
 var (
 	faultCount = flag.Int("faults", 10, "how many faults the fault run injects")
 	fullLoad   = flag.Bool("full-load", false, "gives the fault run 500 records a second for each service, however far behind it is")
+	everySetup = flag.Bool("every-setup", false, "has the fault run's services on both clients and both group protocols at once; needs cgo")
+	loadPace   = flag.Duration("pace", 200*time.Millisecond, "how often each service of the fault run gets ten records, without -full-load")
 	faultSeed  = flag.Uint64("seed", 1, "the seed of the fault run")
 )
 
 // soak is three services under load on three brokers: one with state in memory, one at
-// least once, and one with windows and timers on disk.
+// least once, and one with windows and timers on disk. Each set-up has its own three.
 type soak struct {
 	t        *testing.T
 	rng      *rand.Rand
@@ -29,8 +32,22 @@ type soak struct {
 	services []*service
 }
 
+// setup is a client and a group protocol.
+type setup struct {
+	franz    bool
+	protocol string
+}
+
+func setups() []setup {
+	if *everySetup {
+		return []setup{{false, "classic"}, {false, "consumer"}, {true, "classic"}, {true, "consumer"}}
+	}
+	return []setup{{harness.Franz, []string{"consumer", "classic"}[*faultSeed%2]}}
+}
+
 type service struct {
 	*scene
+	name     string
 	replicas []*harness.Replica
 }
 
@@ -42,9 +59,9 @@ func TestFaultRunLosesRepeatsAndReordersNothing(t *testing.T) {
 		name   string
 		inject func()
 	}{
-		{"SIGKILL", func() { s.replace((*harness.Process).Kill) }},
+		{"SIGKILL", func() { s.replace(syscall.SIGKILL) }},
 		{"SIGKILL of all", s.killAll},
-		{"SIGTERM", func() { s.replace(func(p *harness.Process) { p.Terminate() }) }},
+		{"SIGTERM", func() { s.replace(syscall.SIGTERM) }},
 		{"freeze", s.freeze},
 		{"freeze", s.freeze},
 		{"cut connections", s.cutRepeatedly},
@@ -82,7 +99,7 @@ func TestFaultRunLosesRepeatsAndReordersNothing(t *testing.T) {
 			r.WaitReady().Stop()
 		}
 		svc.wantGuarantee()
-		t.Logf("%s: %d records, %d results, %d handler calls", svc.mode, svc.total(), len(svc.Read(probe.Out)), len(svc.journal(probe.Ended)))
+		t.Logf("%s: %d records, %d results, %d handler calls", svc.name, svc.total(), len(svc.Read(probe.Out)), len(svc.journal(probe.Ended)))
 	}
 	t.Logf("seed %d: %v", *faultSeed, tally)
 }
@@ -90,16 +107,16 @@ func TestFaultRunLosesRepeatsAndReordersNothing(t *testing.T) {
 func startSoak(t *testing.T) *soak {
 	k, proxies, brokers := harness.NewProxiedKafka(t, 3)
 	s := &soak{t: t, rng: rand.New(rand.NewPCG(*faultSeed, 0)), kafka: k, proxies: proxies}
-	for _, mode := range []probe.Mode{probe.Stateful, probe.AtLeastOnce, probe.OnDisk} {
-		view := *s.kafka
-		view.Prefix += string(mode) + "."
-		svc := &service{scene: sceneOn(t, &view, mode, 6)}
-		svc.env["KAFKA_BROKERS"] = brokers
-		if *faultSeed%2 == 0 {
-			svc.env["KAFKA_GROUP_PROTOCOL"] = "consumer"
+	for _, setup := range setups() {
+		for _, mode := range []probe.Mode{probe.Stateful, probe.AtLeastOnce, probe.OnDisk} {
+			name := fmt.Sprint(map[bool]string{false: "confluent", true: "franz"}[setup.franz], "-", setup.protocol, "-", mode)
+			view := *s.kafka
+			view.Prefix += name + "."
+			svc := &service{scene: sceneOn(t, &view, mode, 6), name: name}
+			svc.franz, svc.env["KAFKA_BROKERS"], svc.env["KAFKA_GROUP_PROTOCOL"] = setup.franz, brokers, setup.protocol
+			svc.replicas = []*harness.Replica{svc.launch(), svc.launch()}
+			s.services = append(s.services, svc)
 		}
-		svc.replicas = []*harness.Replica{svc.launch(), svc.launch()}
-		s.services = append(s.services, svc)
 	}
 	return s
 }
@@ -112,7 +129,7 @@ func (s *service) bearableLoad() (stop func()) {
 	}
 	const maxBacklog = 1000
 	committed := 0
-	return s.loadWhen(200*time.Millisecond, func(ctx context.Context) bool {
+	return s.loadWhen(*loadPace, func(ctx context.Context) bool {
 		if s.total()-committed < maxBacklog {
 			return true
 		}
@@ -133,7 +150,7 @@ func (s *soak) explainFailure() {
 		for _, r := range svc.replicas {
 			if s.t.Failed() {
 				_, status := r.Get("/console/status")
-				s.t.Logf("replica %d: %s", r.Pid(), status)
+				s.t.Logf("replica %d of %s: %s", r.Pid(), svc.name, status)
 			}
 		}
 	}
@@ -141,9 +158,12 @@ func (s *soak) explainFailure() {
 
 // waitProgress waits until every partition has committed what is in it now.
 func (s *soak) waitProgress() {
+	ends := map[*service]map[int32]inspect.Span{}
 	for _, svc := range s.services {
-		spans := svc.Spans(probe.In)
-		harness.Eventually(s.t, fmt.Sprint("the ", svc.mode, " service to recover"), func() bool {
+		ends[svc] = svc.Spans(probe.In)
+	}
+	for svc, spans := range ends {
+		harness.Eventually(s.t, fmt.Sprint("the ", svc.name, " service to recover"), func() bool {
 			for _, r := range svc.replicas {
 				if r.Exited() {
 					s.t.Fatalf("replica %d has exited by itself", r.Pid())
@@ -165,10 +185,13 @@ func (s *soak) waitProgress() {
 func (s *soak) span() time.Duration { return time.Duration(s.rng.Int64N(int64(9 * time.Second))) }
 
 // Faults of replicas strike all services.
-func (s *soak) replace(end func(*harness.Process)) {
+func (s *soak) replace(signal syscall.Signal) {
+	i := s.rng.IntN(2)
 	for _, svc := range s.services {
-		i := s.rng.IntN(len(svc.replicas))
-		end(svc.replicas[i].Process)
+		svc.replicas[i].Signal(signal)
+	}
+	for _, svc := range s.services {
+		svc.replicas[i].Wait()
 		svc.replicas[i] = svc.launch()
 	}
 }
