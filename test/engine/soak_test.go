@@ -22,8 +22,10 @@ var (
 	faultSeed  = flag.Uint64("seed", 1, "the seed of the fault run")
 )
 
+const soakPartitions = 4
+
 // soak is three services under load on three brokers: one with state in memory, one at
-// least once, and one with windows and timers on disk. Each set-up has its own three.
+// least once, and one with windows and timers on disk. Each set-up has its own.
 type soak struct {
 	t        *testing.T
 	rng      *rand.Rand
@@ -36,6 +38,14 @@ type soak struct {
 type setup struct {
 	franz    bool
 	protocol string
+}
+
+// modes leaves out one kind of state, by turns, where the services would be too many for two cores.
+func modes() []probe.Mode {
+	if *everySetup {
+		return []probe.Mode{[]probe.Mode{probe.OnDisk, probe.Stateful}[*faultSeed%2], probe.AtLeastOnce}
+	}
+	return []probe.Mode{probe.Stateful, probe.AtLeastOnce, probe.OnDisk}
 }
 
 func setups() []setup {
@@ -108,11 +118,11 @@ func startSoak(t *testing.T) *soak {
 	k, proxies, brokers := harness.NewProxiedKafka(t, 3)
 	s := &soak{t: t, rng: rand.New(rand.NewPCG(*faultSeed, 0)), kafka: k, proxies: proxies}
 	for _, setup := range setups() {
-		for _, mode := range []probe.Mode{probe.Stateful, probe.AtLeastOnce, probe.OnDisk} {
+		for _, mode := range modes() {
 			name := fmt.Sprint(map[bool]string{false: "confluent", true: "franz"}[setup.franz], "-", setup.protocol, "-", mode)
 			view := *s.kafka
 			view.Prefix += name + "."
-			svc := &service{scene: sceneOn(t, &view, mode, 6), name: name}
+			svc := &service{scene: sceneOn(t, &view, mode, soakPartitions), name: name}
 			svc.franz, svc.env["KAFKA_BROKERS"], svc.env["KAFKA_GROUP_PROTOCOL"] = setup.franz, brokers, setup.protocol
 			svc.replicas = []*harness.Replica{svc.launch(), svc.launch()}
 			s.services = append(s.services, svc)
@@ -228,7 +238,7 @@ func (s *soak) stall() {
 }
 
 func (s *soak) leader() (node int32) {
-	topic, partition := s.services[0].Name(probe.In), s.rng.Int32N(6)
+	topic, partition := s.services[0].Name(probe.In), s.rng.Int32N(soakPartitions)
 	harness.Eventually(s.t, "a leader", func() bool {
 		topics, err := s.kafka.Admin.ListTopics(s.t.Context(), topic)
 		node = topics[topic].Partitions[partition].Leader
