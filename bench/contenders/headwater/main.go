@@ -10,6 +10,7 @@ import (
 	"github.com/headwater/headwater/app"
 	"github.com/headwater/headwater/bench/internal/meter"
 	"github.com/headwater/headwater/listener"
+	"github.com/headwater/headwater/state/disk"
 )
 
 func main() {
@@ -18,16 +19,21 @@ func main() {
 	if m.Threads > 0 {
 		options = append(options, listener.Workers(m.Threads))
 	}
+	if m.OnDisk {
+		options = append(options, disk.State())
+	}
 	var module fx.Option
 	switch m.Job {
 	case meter.Orders:
-		module = ordersModule(options)
+		module = ordersModule(options, m.Format)
 	case meter.Kongo:
 		module = kongoModule(options, m.Violations())
 	case meter.Stock:
 		module = stockModule(options)
 	case meter.Join:
 		module = joinModule(options, m.Plan)
+	case meter.Values, meter.Windows, meter.Timers:
+		module = countersModule(options, m.Plan)
 	default:
 		log.Fatalf("no job %q", m.Job)
 	}

@@ -17,5 +17,22 @@
       <artifactId>spring-boot-starter-jackson</artifactId>
       <version>4.2.0</version>
     </dependency>
+    <dependency>
+      <groupId>org.apache.avro</groupId>
+      <artifactId>avro</artifactId>
+      <version>1.12.1</version>
+      <exclusions>
+        <!-- Spring Boot's Jackson needs the newer one that it brings. -->
+        <exclusion>
+          <groupId>com.fasterxml.jackson.core</groupId>
+          <artifactId>jackson-annotations</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>com.google.protobuf</groupId>
+      <artifactId>protobuf-java</artifactId>
+      <version>4.33.0</version>
+    </dependency>
   </dependencies>
 </project>

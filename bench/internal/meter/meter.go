@@ -2,10 +2,13 @@ package meter
 
 import (
 	"encoding/json"
+	"errors"
 	"log"
 	"os"
+	"runtime"
 	"runtime/pprof"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -97,8 +100,15 @@ func (m *Meter) profile(n int64) {
 		file, err := os.Create(m.Profile)
 		Must(err)
 		Must(pprof.StartCPUProfile(file))
+		runtime.SetMutexProfileFraction(1)
+		runtime.SetBlockProfileRate(1)
 	case n == m.ProfileTo:
 		pprof.StopCPUProfile()
+		for _, name := range []string{"mutex", "block", "heap"} {
+			file, err := os.Create(strings.TrimSuffix(m.Profile, "prof") + name)
+			Must(err)
+			Must(errors.Join(pprof.Lookup(name).WriteTo(file, 0), file.Close()))
+		}
 	}
 }
 

@@ -20,12 +20,26 @@ const (
 	OneGroup     Job = "one-group"
 	GroupPerGood Job = "group-per-good"
 
+	// These keep a number for each key.
+	Values  Job = "values"
+	Windows Job = "windows"
+	Timers  Job = "timers"
+
 	// These write to a database. Those that end in Once have Headwater's guarantee.
 	InsertOnce          Job = "insert-once"
 	InsertInTransaction Job = "insert-in-transaction"
 	InsertAlone         Job = "insert-alone"
 	InsertBatchOnce     Job = "insert-batch-once"
 	InsertBatchAlone    Job = "insert-batch-alone"
+)
+
+// Format is that of the orders, and empty for JSON.
+type Format string
+
+// The binary formats.
+const (
+	Avro     Format = "Avro"
+	Protobuf Format = "Protobuf"
 )
 
 // Plan is a contender's orders.
@@ -43,11 +57,19 @@ type Plan struct {
 	WaitMillis int
 	// SameDecoder has a Go peer decode as Headwater does, not with encoding/json.
 	SameDecoder bool
+	// Format and Registry, which is a URL, are for Orders.
+	Format   Format
+	Registry string
+	// OnDisk keeps state in Pebble or RocksDB.
+	OnDisk bool
+	// Listeners is how many keep numbers; 0 is one.
+	Listeners int
 	// Journal asks for a report of every record.
 	Journal bool
 	// Locations and Goods size OneGroup and GroupPerGood.
 	Locations, Goods int
-	// Profile is the file for a CPU profile between two marks, of which 0 is the start.
+	// Profile is the file for a CPU profile between two marks, of which 0 is the start. Those of
+	// contended locks, of blocking and of the heap go beside it.
 	Profile                string
 	ProfileFrom, ProfileTo int64
 }
@@ -80,6 +102,10 @@ func (p Plan) Environ() []string {
 		fmt.Sprint("BENCH_REHEARSALS=", p.Rehearsals),
 		fmt.Sprint("BENCH_WAITMILLIS=", p.WaitMillis),
 		fmt.Sprint("BENCH_SAMEDECODER=", p.SameDecoder),
+		fmt.Sprint("BENCH_FORMAT=", p.Format),
+		fmt.Sprint("BENCH_REGISTRY=", p.Registry),
+		fmt.Sprint("BENCH_ONDISK=", p.OnDisk),
+		fmt.Sprint("BENCH_LISTENERS=", p.Listeners),
 		fmt.Sprint("BENCH_JOURNAL=", p.Journal),
 		fmt.Sprint("BENCH_LOCATIONS=", p.Locations),
 		fmt.Sprint("BENCH_GOODS=", p.Goods),

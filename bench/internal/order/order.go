@@ -22,14 +22,14 @@ const (
 
 // Placed is three of every four records.
 type Placed struct {
-	ID       string `json:"id"`
-	Customer int    `json:"customer"`
-	Serial   int64  `json:"serial"`
-	Sent     int64  `json:"sent"`
-	SKU      string `json:"sku"`
-	Quantity int64  `json:"quantity"`
-	Cents    int64  `json:"cents"`
-	Note     string `json:"note"`
+	ID       string `json:"id" avro:"id"`
+	Customer int    `json:"customer" avro:"customer"`
+	Serial   int64  `json:"serial" avro:"serial"`
+	Sent     int64  `json:"sent" avro:"sent"`
+	SKU      string `json:"sku" avro:"sku"`
+	Quantity int64  `json:"quantity" avro:"quantity"`
+	Cents    int64  `json:"cents" avro:"cents"`
+	Note     string `json:"note" avro:"note"`
 }
 
 func (o Placed) value() int64 {
@@ -38,12 +38,12 @@ func (o Placed) value() int64 {
 
 // Cancelled is the fourth.
 type Cancelled struct {
-	ID       string `json:"id"`
-	Customer int    `json:"customer"`
-	Serial   int64  `json:"serial"`
-	Sent     int64  `json:"sent"`
-	Refund   int64  `json:"refund"`
-	Reason   string `json:"reason"`
+	ID       string `json:"id" avro:"id"`
+	Customer int    `json:"customer" avro:"customer"`
+	Serial   int64  `json:"serial" avro:"serial"`
+	Sent     int64  `json:"sent" avro:"sent"`
+	Refund   int64  `json:"refund" avro:"refund"`
+	Reason   string `json:"reason" avro:"reason"`
 }
 
 func (o Cancelled) value() int64 { return o.Serial - o.Refund + int64(len(o.ID)+len(o.Reason)) }

@@ -32,6 +32,10 @@ const (
 	KillStayed     Metric = "kill, stayed s"
 	Seconds        Metric = "wall s"
 	CPUSeconds     Metric = "CPU s"
+	CoreShare      Metric = "% of a core"
+	Threads        Metric = "threads"
+	Connections    Metric = "connections"
+	Files          Metric = "open files"
 )
 
 // Figures are the outcome of one run.

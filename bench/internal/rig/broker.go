@@ -17,10 +17,12 @@ import (
 
 // Broker is one Apache Kafka node on loopback.
 type Broker struct {
-	Addr        string
-	script, dir string
-	client      *kgo.Client
-	admin       *kadm.Client
+	// FarAddr leads to the same node, a [RoundTrip] away.
+	Addr, FarAddr string
+	stopRelay     func()
+	script, dir   string
+	client        *kgo.Client
+	admin         *kadm.Client
 }
 
 // StartBroker runs the script of the checkout around root, with its data in dir.
@@ -31,8 +33,16 @@ func StartBroker(ctx context.Context, root, dir string) (*Broker, error) {
 		return nil, err
 	}
 	b := &Broker{script: filepath.Join(root, "..", "scripts", "kafka", "kafka.sh"), dir: dir}
-	b.Addr, err = run(ctx, root, b.script, "start", "--dir", dir, "--port", strconv.Itoa(port), "--owner", strconv.Itoa(os.Getpid()))
+	near, behindRelay := loopback(port), loopback(port+1)
+	b.FarAddr = loopback(port + 2)
+	b.Addr, err = run(ctx, root, b.script, "start", "--dir", dir, "--port", strconv.Itoa(port), "--owner", strconv.Itoa(os.Getpid()),
+		"--set", "listeners=PLAINTEXT://"+near+",FAR://"+behindRelay+",CONTROLLER://"+loopback(port+3),
+		"--set", "advertised.listeners=PLAINTEXT://"+near+",FAR://"+b.FarAddr,
+		"--set", "listener.security.protocol.map=PLAINTEXT:PLAINTEXT,FAR:PLAINTEXT,CONTROLLER:PLAINTEXT")
 	if err != nil {
+		return nil, err
+	}
+	if b.stopRelay, err = relay(b.FarAddr, behindRelay); err != nil {
 		return nil, err
 	}
 	if b.client, err = kgo.NewClient(b.options(kgo.ProducerLinger(0))...); err != nil {
@@ -57,6 +67,7 @@ func (b *Broker) awaitCoordinators(ctx context.Context) error {
 // Close ends the node and deletes its data, also after ctx has ended.
 func (b *Broker) Close(ctx context.Context) error {
 	b.client.Close()
+	b.stopRelay()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
 	_, err := run(ctx, "", b.script, "destroy", "--dir", b.dir)
@@ -74,17 +85,19 @@ func (b *Broker) options(more ...kgo.Opt) []kgo.Opt {
 	}, more...)
 }
 
-// freePort picks one below the ephemeral range. The controller takes the third after it.
+// freePort picks the first of four, below the ephemeral range.
 func freePort() (int, error) {
 	for range 100 {
-		if port := 20000 + rand.IntN(12000); isFree(port) && isFree(port+3) {
+		if port := 20000 + rand.IntN(12000); isFree(port) && isFree(port+1) && isFree(port+2) && isFree(port+3) {
 			return port, nil
 		}
 	}
 	return 0, errors.New("no free loopback port")
 }
 
+func loopback(port int) string { return fmt.Sprint("127.0.0.1:", port) }
+
 func isFree(port int) bool {
-	socket, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
+	socket, err := net.Listen("tcp", loopback(port))
 	return err == nil && socket.Close() == nil
 }

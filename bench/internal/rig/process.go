@@ -2,10 +2,12 @@ package rig
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -82,6 +84,30 @@ func (p *Process) PeakRSS() (uint64, error) {
 	}
 	status, err := proc.NewStatus()
 	return status.VmHWM, err
+}
+
+// Usage is what a process has used so far, or holds now.
+type Usage struct {
+	CPU time.Duration
+	// Files counts sockets too.
+	Threads, Files, Sockets int
+}
+
+// Usage is that of the running process.
+func (p *Process) Usage() (Usage, error) {
+	proc, err := procfs.NewProc(p.child.Pid())
+	if err != nil {
+		return Usage{}, err
+	}
+	stat, statErr := proc.Stat()
+	files, err := proc.FileDescriptorTargets()
+	used := Usage{CPU: time.Duration(stat.CPUTime() * float64(time.Second)), Threads: stat.NumThreads, Files: len(files)}
+	for _, file := range files {
+		if strings.HasPrefix(file, "socket:") {
+			used.Sockets++
+		}
+	}
+	return used, errors.Join(statErr, err)
 }
 
 // Stop ends the process gracefully.

@@ -17,8 +17,8 @@ import (
 var headline = map[Contender][]string{
 	Headwater:      {"confluent-kafka-go"},
 	HeadwaterFranz: {"franz-go"},
-	Spring:         {"spring-boot", "spring-kafka"},
-	Streams:        {"kafka-streams"},
+	Spring:         {"spring-boot", "spring-kafka", "avro", "protobuf-java"},
+	Streams:        {"kafka-streams", "rocksdbjni"},
 	Watermill:      {"watermill", "watermill-kafka", "sarama"},
 	Confluent:      {"confluent-kafka-go"},
 	Franz:          {"franz-go"},

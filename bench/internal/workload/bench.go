@@ -1,7 +1,9 @@
 package workload
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -51,8 +53,12 @@ func (b *Bench) newName(prefix string) string {
 
 // newTopic also creates the dead-letter topic, so that no contender's start includes that.
 func (b *Bench) newTopic(ctx context.Context) (string, error) {
+	return b.newTopicOf(ctx, rig.Partitions)
+}
+
+func (b *Bench) newTopicOf(ctx context.Context, partitions int) (string, error) {
 	topic := b.newName("input")
-	return topic, b.Broker.Create(ctx, rig.Partitions, topic, topic+"-dlt")
+	return topic, errors.Join(b.Broker.Create(ctx, int32(partitions), topic), b.Broker.Create(ctx, rig.Partitions, topic+"-dlt"))
 }
 
 // trial is one run of one case, with a consumer group of its own.
@@ -82,13 +88,13 @@ func (b *Bench) try(ctx context.Context, workload string, e entry) (result.Figur
 
 // start completes the plan, and runs the contender with it.
 func (t *trial) start(plan meter.Plan, settings ...string) (*rig.Process, error) {
-	plan.Brokers, plan.Group = t.Broker.Addr, t.group
+	plan.Brokers, plan.Group = cmp.Or(plan.Brokers, t.Broker.Addr), t.group
 	if plan.ProfileTo > 0 {
 		plan.Profile = t.profile
 	}
 	env := settings
 	if t.contender.Ours() {
-		env = append(append([]string{"KAFKA_BROKERS=" + t.Broker.Addr, "HTTP_ADDR=127.0.0.1:0"}, settings...), t.Env...)
+		env = append(append([]string{"KAFKA_BROKERS=" + plan.Brokers, "STATE_DIR=state", "HTTP_ADDR=127.0.0.1:0"}, settings...), t.Env...)
 	}
 	p, err := t.Programs[t.contender].Start(t.Scratch, plan, env)
 	if err == nil {

@@ -33,10 +33,13 @@ func dispatch(ctx context.Context, b *Bench) (sizes, []entry, error) {
 }
 
 type orderBacklog struct {
-	topic       string
-	records     int
-	digest      int64
-	sameDecoder bool
+	topic            string
+	records          int
+	digest           int64
+	sameDecoder, far bool
+	format           meter.Format
+	registry         string
+	settings         []string
 }
 
 func fillOrders(ctx context.Context, b *Bench, records int) (orderBacklog, error) {
@@ -52,8 +55,11 @@ func fillOrders(ctx context.Context, b *Bench, records int) (orderBacklog, error
 func (o orderBacklog) drain(ctx context.Context, t *trial) (result.Figures, error) {
 	w := newWindow(o.records, 0.6)
 	plan := w.plan(meter.Orders, o.topic, t.threads())
-	plan.SameDecoder = o.sameDecoder
-	p, err := t.start(plan)
+	plan.SameDecoder, plan.Format, plan.Registry = o.sameDecoder, o.format, o.registry
+	if o.far {
+		plan.Brokers = t.Broker.FarAddr
+	}
+	p, err := t.start(plan, o.settings...)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,15 @@ import (
 
 // kongoBacklog drains the simulator's default world, exactly once.
 func kongoBacklog(ctx context.Context, b *Bench) (sizes, []entry, error) {
+	return kongoWith(ctx, b, false)
+}
+
+// kongoOnDisk does the same with the state in Pebble and in RocksDB.
+func kongoOnDisk(ctx context.Context, b *Bench) (sizes, []entry, error) {
+	return kongoWith(ctx, b, true)
+}
+
+func kongoWith(ctx context.Context, b *Bench, onDisk bool) (sizes, []entry, error) {
 	world := kongoWorld
 	world.Rounds = b.size(60, 1)
 	topic, err := b.newTopic(ctx)
@@ -18,12 +27,12 @@ func kongoBacklog(ctx context.Context, b *Bench) (sizes, []entry, error) {
 		return nil, nil, err
 	}
 	rehearsals := 2
-	if b.Scale == 0 {
+	if b.Scale == 0 || onDisk {
 		rehearsals = 1
 	}
 	var pass reference.Pass
 	err = b.Broker.Fill(ctx, applied(&pass, topic, world.Events()))
-	backlog := eventBacklog{topic, pass.Events, pass.Violations, rehearsals}
+	backlog := eventBacklog{topic, pass.Events, pass.Violations, rehearsals, onDisk}
 	return sizes{
 			"locations": world.Warehouses + world.Trucks, "goods": world.Goods, "events": pass.Events,
 			"violations": len(pass.Violations), "Streams threads": b.StreamsThreads, "Streams rehearsals": rehearsals,
@@ -38,6 +47,7 @@ type eventBacklog struct {
 	events     int
 	violations []reference.Violation
 	rehearsals int
+	onDisk     bool
 }
 
 func (e eventBacklog) drain(ctx context.Context, t *trial) (result.Figures, error) {
@@ -46,7 +56,7 @@ func (e eventBacklog) drain(ctx context.Context, t *trial) (result.Figures, erro
 	}
 	w := newWindow(e.events, 0.3)
 	plan := w.plan(meter.Kongo, e.topic, t.threads())
-	plan.Rehearsals = e.rehearsals
+	plan.Rehearsals, plan.OnDisk = e.rehearsals, e.onDisk
 	p, err := t.start(plan)
 	if err != nil {
 		return nil, err

@@ -16,7 +16,7 @@ import (
 type Workload struct {
 	Name       string
 	Contenders []rig.Contender
-	// maxRuns spares a slow workload that timeouts decide. 0 is no limit.
+	// maxRuns spares a slow workload whose figures vary little. 0 is no limit.
 	maxRuns int
 	prepare func(context.Context, *Bench) (sizes, []entry, error)
 }
@@ -24,8 +24,11 @@ type Workload struct {
 // All lists the workloads in the order in which they run.
 var All = []Workload{
 	{"dispatch", []rig.Contender{rig.Headwater, rig.HeadwaterFranz, rig.Spring, rig.Watermill, rig.Confluent, rig.Franz}, 0, dispatch},
+	{"formats", []rig.Contender{rig.Headwater, rig.HeadwaterFranz, rig.Spring}, 0, formats},
+	{"distance", []rig.Contender{rig.Headwater, rig.HeadwaterFranz, rig.Spring}, 0, distance},
 	{"wait", []rig.Contender{rig.Headwater, rig.HeadwaterFranz, rig.Spring}, 0, wait},
 	{"kongo", []rig.Contender{rig.Headwater, rig.HeadwaterFranz, rig.Streams}, 0, kongoBacklog},
+	{"kongo-disk", []rig.Contender{rig.Headwater, rig.HeadwaterFranz, rig.Streams}, 2, kongoOnDisk},
 	{"join", []rig.Contender{rig.Headwater, rig.HeadwaterFranz, rig.Streams}, 0, join},
 	{"fanout", []rig.Contender{rig.Headwater}, 0, fanOut},
 	{"latency", []rig.Contender{rig.Headwater, rig.HeadwaterFranz, rig.Spring}, 0, latency},
@@ -34,6 +37,11 @@ var All = []Workload{
 	{"restore", []rig.Contender{rig.Headwater, rig.HeadwaterFranz, rig.Streams}, 0, restore},
 	{"design", []rig.Contender{rig.Franz}, 0, design},
 	{"database", []rig.Contender{rig.HeadwaterSQL, rig.SpringSQL}, 0, database},
+	{"keys", []rig.Contender{rig.Headwater, rig.HeadwaterFranz}, 1, keys},
+	{"idle", []rig.Contender{rig.Headwater, rig.HeadwaterFranz}, 1, idle},
+	// Their thousands of partitions would burden the broker in any that followed.
+	{"partitions", []rig.Contender{rig.Headwater, rig.HeadwaterFranz}, 0, partitions},
+	{"partitions-disk", []rig.Contender{rig.Headwater, rig.HeadwaterFranz}, 1, partitionsOnDisk},
 }
 
 // sizes are reported with the figures.

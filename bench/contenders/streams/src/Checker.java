@@ -15,11 +15,12 @@ import org.apache.kafka.streams.Topology;
 import org.apache.kafka.streams.processor.api.Processor;
 import org.apache.kafka.streams.processor.api.ProcessorContext;
 import org.apache.kafka.streams.processor.api.Record;
+import org.apache.kafka.streams.state.KeyValueBytesStoreSupplier;
 import org.apache.kafka.streams.state.KeyValueStore;
 import org.apache.kafka.streams.state.Stores;
 
 /**
- * Kongo on the Processor API. The stores are in memory, like Headwater's state. Each of the goods is
+ * Kongo on the Processor API. The stores are where Headwater's state is. Each of the goods is
  * an entry under its location's prefix, so a move writes two small entries and a scan comes sorted.
  */
 final class Checker implements Processor<String, byte[], String, byte[]> {
@@ -48,13 +49,18 @@ final class Checker implements Processor<String, byte[], String, byte[]> {
         .addProcessor("checker", () -> new Checker(meter), "events")
         // The cache merges a location's changes within a commit. On the goods it would only slow scans.
         .addStateStore(
-            Stores.keyValueStoreBuilder(Stores.inMemoryKeyValueStore("locations"), Serdes.String(), Location.SERDE)
+            Stores.keyValueStoreBuilder(store("locations"), Serdes.String(), Location.SERDE)
                 .withCachingEnabled(),
             "checker")
         .addStateStore(
-            Stores.keyValueStoreBuilder(Stores.inMemoryKeyValueStore("goods"), Serdes.String(), Goods.SERDE), "checker")
+            Stores.keyValueStoreBuilder(store("goods"), Serdes.String(), Goods.SERDE), "checker")
         .addSink("violations", violations, TEXT, bytes.serializer(), "checker")
         .addSink("refused", events + "-dlt", TEXT, bytes.serializer(), "checker");
+  }
+
+  private static KeyValueBytesStoreSupplier store(String name) {
+    boolean onDisk = Boolean.parseBoolean(Meter.plan("ONDISK"));
+    return onDisk ? Stores.persistentKeyValueStore(name) : Stores.inMemoryKeyValueStore(name);
   }
 
   @Override
