@@ -37,8 +37,8 @@ type Transactor interface {
 	// and sets Next on each record. After an error nothing is stored, unless it is
 	// [ErrUnknownOutcome]. Writing and ending each take at most the producer's timeout.
 	Commit(ctx context.Context, outs []*record.Out, p Positions) error
-	// Broken reports whether the transactor must be replaced. That follows an unknown
-	// outcome, a record that was too large, and an abort that failed.
+	// Broken reports whether the transactor must be replaced. That follows every failure but
+	// one of the positions in a rebalance, and may follow a success in which an answer was lost.
 	Broken() bool
 	Close()
 }

@@ -255,12 +255,13 @@ func (s *scene) wantEachCallOnce() {
 // wantExactOutput requires one result for each record, in order, from true state.
 func (s *scene) wantExactOutput() {
 	s.t.Helper()
-	got := map[string][]int{}
+	got, miscounted := map[string][]int{}, false
 	for _, r := range s.Read(probe.Out) {
 		key, result := string(r.Key), s.result(r)
 		got[key] = append(got[key], result.Seq)
-		if (s.mode == probe.Stateful || s.timed()) && result.Count != len(got[key]) {
-			s.t.Fatalf("key %s: the state counted %d at its record number %d", key, result.Count, len(got[key]))
+		if (s.mode == probe.Stateful || s.timed()) && result.Count != len(got[key]) && !miscounted {
+			miscounted = true
+			s.t.Errorf("key %s: the state counted %d at its record number %d, written at %s", key, result.Count, len(got[key]), r.Timestamp)
 		}
 	}
 	s.wantSent("results", got)

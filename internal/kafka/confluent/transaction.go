@@ -66,9 +66,10 @@ func (t *transactor) Commit(ctx context.Context, outs []*record.Out, p kafka.Pos
 	}
 	d, err := t.write(ctx, outs, p.Commits, generation)
 	if err = classify(err); err != nil {
-		// No commit was asked for, so the transaction can only end aborted.
-		t.broken = errors.Is(err, kafka.ErrTooLarge) || hasCode(err, rdkafka.ErrFenced) || t.producer.hung != nil ||
-			t.end(ctx, t.producer.client.AbortTransaction) != nil
+		// No commit was asked for, so the transaction can only end aborted. Unless all that was sent has
+		// been answered, that is left to the next epoch. The client's own abort hands out the sequence
+		// numbers of unanswered records again, and a broker that has those drops the next ones as repeats.
+		t.broken = !errors.Is(err, kafka.ErrRebalancing) || t.end(ctx, t.producer.client.AbortTransaction) != nil
 		t.member.noteRefusal(err)
 		return err
 	}
@@ -89,13 +90,12 @@ func (t *transactor) write(ctx context.Context, outs []*record.Out, commits []re
 		return nil, err
 	}
 	d := t.producer.queueAll(ctx, outs)
-	if generation != nil {
-		if err := t.producer.addCommits(ctx, commits, generation); err != nil {
-			return nil, err
-		}
+	// In a failed transaction the other records get no report. So the positions, which a rebalance
+	// may well refuse, follow only once all are acknowledged.
+	if err := d.wait(ctx, d.failed); err != nil || generation == nil {
+		return d, err
 	}
-	// In a failed transaction the other records get no report until it is aborted.
-	return d, d.wait(ctx, d.failed)
+	return d, t.producer.addCommits(ctx, commits, generation)
 }
 
 func (t *transactor) end(ctx context.Context, end func(context.Context) error) error {

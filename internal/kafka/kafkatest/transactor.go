@@ -5,6 +5,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headwater/headwater/internal/kafka"
@@ -18,6 +20,7 @@ var transactorCases = map[string]func(*fixture){
 	"is fenced by its successor":            isFencedByItsSuccessor,
 	"breaks on a record that is too large":  breaksOnARecordThatIsTooLarge,
 	"admits an unknown outcome":             admitsAnUnknownOutcome,
+	"loses nothing after a lost answer":     losesNothingAfterALostAnswer,
 }
 
 // transacting returns a replica that holds the one partition of topic a, and topic out.
@@ -118,4 +121,28 @@ func admitsAnUnknownOutcome(f *fixture) {
 	for _, c := range commits {
 		want(f, "a commit whose transaction has not been committed", c.Offset, record.NoOffset)
 	}
+}
+
+// The broker has stored the records of a transaction that then fails, but the client has not heard so.
+// If the next one had their sequence numbers, the broker would drop its records as repeats.
+func losesNothingAfterALostAnswer(f *fixture) {
+	fake := f.k.Fake()
+	r, tp, out := f.transacting()
+	t := r.transactor(2*time.Second, out)
+	lost := fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.RequestTimedOut, Count: -1})
+	busy := fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.TxnOffsetCommit}, Err: kerr.CoordinatorLoadInProgress, Count: -1})
+	outcome := make(chan error, 1)
+	go func() { outcome <- t.Commit(f.patient(), outs(out, 1, 1), positions(2, tp)) }()
+	harness.Eventually(f, "the record to be sent again", func() bool { return lost.Hits() > 1 || len(outcome) > 0 })
+	refusal := fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.TxnOffsetCommit}, Err: kerr.IllegalGeneration, Count: -1})
+	if busy.Remove(); <-outcome == nil {
+		f.Fatal("the transaction has committed")
+	}
+	lost.Remove()
+	refusal.Remove()
+	if t.Broken() {
+		t = r.transactor(time.Minute, out)
+	}
+	f.check(t.Commit(f.patient(), outs(out, 1, 1), positions(2, tp)))
+	want(f, "values", valuesOf(f.k.Read("out")), []string{"1"})
 }
