@@ -19,9 +19,19 @@ var errClosed = errors.New("the partition has been given up")
 type entry struct {
 	Key   string
 	Value []byte
+	// Until, unless empty, deletes the keys from Key up to it.
+	Until string
 }
 
-// database is one partition's committed state. It is safe for concurrent use, and calls
+// committed is one partition's committed state, in a [database] or a [section] of one.
+type committed interface {
+	Get(key string) ([]byte, error)
+	Scan(from, to string, limit int) ([]entry, error)
+	Write([]entry, checkpoint) error
+	Close() error
+}
+
+// database is one of Pebble's. It is safe for concurrent use, and calls
 // after Close fail.
 type database struct {
 	disk    *directory
@@ -31,9 +41,10 @@ type database struct {
 	damaged atomic.Pointer[func(error)]
 	// damage is the latest that was found.
 	damage atomic.Pointer[error]
-	// These are the writer's, of which there is one at a time.
-	writes int64
-	synced time.Time
+
+	writing sync.Mutex
+	writes  int64
+	synced  time.Time
 
 	// mu is held for reading by every call, so that Close overlaps none.
 	mu sync.RWMutex
@@ -96,10 +107,14 @@ func (v *database) Scan(from, to string, limit int) (entries []entry, err error)
 // Write stores all of it or nothing. A crash may take back the latest writes.
 func (v *database) Write(entries []entry, at checkpoint) error {
 	return v.use(func() error {
+		v.writing.Lock()
+		defer v.writing.Unlock()
 		batch := v.db.NewBatch()
 		err := v.putCheckpoint(batch, at)
 		for _, e := range entries {
-			if e.Value == nil {
+			if e.Until != "" {
+				err = errors.Join(err, batch.DeleteRange([]byte(e.Key), []byte(e.Until), nil))
+			} else if e.Value == nil {
 				err = errors.Join(err, batch.Delete([]byte(e.Key), nil))
 			} else {
 				err = errors.Join(err, batch.Set([]byte(e.Key), e.Value, nil))
@@ -119,12 +134,19 @@ func (v *database) Write(entries []entry, at checkpoint) error {
 	})
 }
 
-// Close follows any damage. Where Pebble cannot flush it tries without end, and a write waits
-// for it. Nothing can then be closed or rebuilt, so the process must end.
-func (v *database) Close() error {
-	if damage := v.damage.Load(); damage != nil {
-		defer time.AfterFunc(v.disk.closePatience, func() { v.disk.abort(v.dir, *damage) }).Stop()
+// abortIfStuck is for closing after damage. Where Pebble cannot flush it tries without end, and a
+// write waits for it. Nothing can then be closed or rebuilt, so the process must end.
+func (v *database) abortIfStuck() (closed func() bool) {
+	damage := v.damage.Load()
+	if damage == nil {
+		return func() bool { return true }
 	}
+	return time.AfterFunc(v.disk.closePatience, func() { v.disk.abort(v.dir, *damage) }).Stop
+}
+
+// Close follows any damage.
+func (v *database) Close() error {
+	defer v.abortIfStuck()()
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	defer v.release()

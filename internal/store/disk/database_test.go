@@ -40,11 +40,11 @@ func openDisk(t testing.TB, dir string) *directory {
 
 func open(t testing.TB, d *directory, partition int32) (*database, checkpoint) {
 	t.Helper()
-	v, at, err := d.openDatabase(t.Context(), partition, log)
+	v, at, err := d.openPartition(t.Context(), partition, log, func(error) {})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return v, at
+	return v.(*database), at
 }
 
 func closeAll(t testing.TB, all ...interface{ Close() error }) {
@@ -69,7 +69,7 @@ func batch(offset int64) (entries []entry) {
 	return entries
 }
 
-func fill(t testing.TB, v *database) {
+func fill(t testing.TB, v committed) {
 	for offset := range int64(batches) {
 		if err := v.Write(batch(offset), checkpoint{Topic: log.TopicID, Offset: offset + 1}); err != nil {
 			t.Fatal(err)
@@ -78,7 +78,7 @@ func fill(t testing.TB, v *database) {
 }
 
 // wantTrue requires what the checkpoint claims, unless a read says that it cannot tell.
-func wantTrue(t *testing.T, what string, v *database, at checkpoint) {
+func wantTrue(t *testing.T, what string, v committed, at checkpoint) {
 	t.Helper()
 	want := map[string][]byte{}
 	for offset := range at.Offset {

@@ -1,5 +1,5 @@
-// Package disk keeps state on local disk, in one Pebble database for each partition. A database
-// only ever holds what Kafka has committed.
+// Package disk keeps state on local disk, in one Pebble database for each partition, or in one for
+// all where they are many. A database only ever holds what Kafka has committed.
 //
 // Only state/disk imports it, so that other services do not link Pebble.
 package disk
@@ -33,6 +33,7 @@ type directory struct {
 	lock   io.Closer
 	blocks *pebble.Cache
 	files  *pebble.FileCache
+	shared *shared
 	// places are by partition. Each holds, while it is free, the time since when.
 	places []chan time.Time
 
@@ -55,7 +56,8 @@ func Open(s store.DiskSettings) (store.Provider, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("%s is in use; give each replica a directory of its own: %w", s.Dir, err)
 	}
-	d := &directory{DiskSettings: s, fs: vfs.Default, lock: lock, blocks: pebble.NewCache(int64(s.CacheBytes)), files: pebble.NewFileCache(4, 1000)}
+	d := &directory{DiskSettings: s, fs: vfs.Default, lock: lock, blocks: pebble.NewCache(int64(s.CacheBytes)), files: pebble.NewFileCache(4, 800)}
+	d.shared = &shared{disk: d, turn: make(chan struct{}, 1), sections: map[*section]func(error){}}
 	d.abort, d.closePatience = abort, 10*time.Second
 	for i := range s.Partitions {
 		d.places = append(d.places, make(chan time.Time, 1))
@@ -87,47 +89,60 @@ func (d *directory) dir(partition int32) string {
 
 // Open implements store.Provider.
 func (d *directory) Open(ctx context.Context, partition int32, log store.Changelog, damaged func(error)) (store.Store, int64, error) {
-	db, at, err := d.openDatabase(ctx, partition, log)
+	db, at, err := d.openPartition(ctx, partition, log, damaged)
 	if err != nil {
 		return nil, 0, err
 	}
-	db.damaged.Store(&damaged)
 	if d.Opened(at != checkpoint{}); at == (checkpoint{}) {
 		at = checkpoint{Topic: log.TopicID, Offset: log.Low, Since: log.Now}
 	}
 	return &partitionStore{db: db, log: log, at: at}, at.Offset, nil
 }
 
-// openDatabase gives an empty one, with a zero checkpoint, in place of one that is missing,
-// damaged or of no use for the log.
-func (d *directory) openDatabase(ctx context.Context, partition int32, log store.Changelog) (*database, checkpoint, error) {
+// openPartition waits for its last user. One that has a database of its own keeps it, however many there are.
+func (d *directory) openPartition(ctx context.Context, partition int32, log store.Changelog, damaged func(error)) (committed, checkpoint, error) {
 	select {
 	case <-d.places[partition]:
 	case <-ctx.Done():
 		return nil, checkpoint{}, ctx.Err()
 	}
-	v := &database{disk: d, dir: d.dir(partition), release: func() { d.places[partition] <- time.Now() }}
-	at, err := v.reopen(log)
-	if err != nil {
-		if _, statErr := os.Stat(v.dir); statErr == nil {
-			d.Log.Warn("the state on disk is of no use; rebuilding it from the changelog", zap.String("directory", v.dir), zap.Error(err))
-		}
-		v = &database{disk: d, dir: v.dir, release: v.release}
-		at, err = checkpoint{}, v.create()
+	release := func() { d.places[partition] <- time.Now() }
+	if _, err := os.Stat(filepath.Join(d.dir(partition), sealName)); err != nil && d.Partitions > maxSeparate {
+		// Whatever is there is damaged, and only takes room.
+		_ = remove(d.dir(partition))
+		return d.shared.open(ctx, partition, log, release, damaged)
 	}
+	v, at, err := d.openAt(d.dir(partition), func(at checkpoint) error { return at.check(log) })
 	if err != nil {
-		v.release()
+		release()
+		return nil, at, err
 	}
-	return v, at, err
+	v.release = release
+	v.damaged.Store(&damaged)
+	return v, at, nil
 }
 
-// sweep removes the directories of partitions that have moved away for good.
+// openAt gives an empty database, with a zero checkpoint, in place of one that is missing,
+// damaged or refused by check.
+func (d *directory) openAt(dir string, check func(checkpoint) error) (*database, checkpoint, error) {
+	v := &database{disk: d, dir: dir, release: func() {}}
+	at, err := v.reopen(check)
+	if err == nil {
+		return v, at, nil
+	} else if _, statErr := os.Stat(dir); statErr == nil {
+		d.Log.Warn("the state on disk is of no use; rebuilding it from the changelog", zap.String("directory", dir), zap.Error(err))
+	}
+	v = &database{disk: d, dir: dir, release: v.release}
+	return v, checkpoint{}, v.create()
+}
+
+// sweep removes the state of partitions that have moved away for good.
 func (d *directory) sweep(now time.Time) {
 	for partition, place := range d.places {
 		select {
 		case since := <-place:
 			if now.Sub(since) >= keepUnused {
-				if err := remove(d.dir(int32(partition))); err != nil {
+				if err := errors.Join(remove(d.dir(int32(partition))), d.shared.remove(int32(partition))); err != nil {
 					d.Log.Warn("removing unused state", zap.Error(err))
 				}
 			}

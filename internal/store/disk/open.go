@@ -8,8 +8,6 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
-
-	"github.com/headwater/headwater/internal/store"
 )
 
 // sealName is an empty file that says what format the directory is in. It is the
@@ -17,7 +15,7 @@ import (
 const sealName = "FORMAT-1"
 
 // reopen opens what is there, or returns why it is of no use.
-func (v *database) reopen(log store.Changelog) (at checkpoint, err error) {
+func (v *database) reopen(check func(checkpoint) error) (at checkpoint, err error) {
 	if _, err := os.Stat(filepath.Join(v.dir, sealName)); err != nil {
 		return at, fmt.Errorf("it is damaged, or in another format: %w", err)
 	}
@@ -26,7 +24,7 @@ func (v *database) reopen(log store.Changelog) (at checkpoint, err error) {
 	}
 	at, err = v.readCheckpoint()
 	if err == nil {
-		err = at.check(log)
+		err = check(at)
 	}
 	if err != nil {
 		return at, errors.Join(err, v.db.Close())
@@ -62,15 +60,19 @@ func (v *database) open() (err error) {
 			err = fmt.Errorf("opening %s: %v", v.dir, p)
 		}
 	}()
+	// Memtables are taken out of the cache, and each database has up to three.
+	sharers := v.disk.Partitions
+	if filepath.Base(v.dir) == sharedName {
+		sharers = 2
+	}
 	options := &pebble.Options{
 		FormatMajorVersion: pebble.FormatTableFormatV6,
 		FS:                 v.disk.fs,
 		Cache:              v.disk.blocks,
 		FileCache:          v.disk.files,
-		// Memtables are taken out of the cache, and each partition has up to three.
-		MemTableSize: uint64(min(max(v.disk.CacheBytes/(6*v.disk.Partitions), 256<<10), 32<<20)),
-		Merger:       summing,
-		Logger:       (*logger)(v),
+		MemTableSize:       uint64(min(max(v.disk.CacheBytes/(6*sharers), 256<<10), 32<<20)),
+		Merger:             summing,
+		Logger:             (*logger)(v),
 		EventListener: &pebble.EventListener{
 			DataCorruption:  func(info pebble.DataCorruptionInfo) { v.fail(info.Details) },
 			BackgroundError: func(err error) { v.fail(err) },

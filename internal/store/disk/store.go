@@ -16,7 +16,7 @@ import (
 
 // partitionStore implements store.Store: a database, under the changes that are not committed yet.
 type partitionStore struct {
-	db  *database
+	db  committed
 	log store.Changelog
 	// at is the writer's, of which there is one at a time.
 	at checkpoint
@@ -96,7 +96,7 @@ func (s *partitionStore) merged(from, to string, limit int) (entries []entry, ne
 	s.mu.Lock()
 	s.pending.Ascend(from, func(key string, change *record.Out) bool {
 		if key < to {
-			newer = append(newer, entry{key, change.Value})
+			newer = append(newer, entry{Key: key, Value: change.Value})
 		}
 		return key < to && len(newer) < limit
 	})
@@ -129,7 +129,7 @@ func (s *partitionStore) merged(from, to string, limit int) (entries []entry, ne
 func (s *partitionStore) Restore(records []*record.Record) error {
 	entries := make([]entry, len(records))
 	for i, r := range records {
-		entries[i], s.at.Offset = entry{string(r.Key), r.Value}, r.Offset+1
+		entries[i], s.at.Offset = entry{Key: string(r.Key), Value: r.Value}, r.Offset+1
 		if _, err := changelog.ParseKey(entries[i].Key); err != nil {
 			return err
 		}
@@ -150,7 +150,7 @@ func (s *partitionStore) Committed(outs []*record.Out, since time.Time) {
 	// Only a key's last change is written: Pebble would step over the others in every scan.
 	for _, out := range changelog.Coalesce(outs) {
 		if out.Change {
-			entries, s.at.Offset = append(entries, entry{string(out.Key), out.Value}), max(s.at.Offset, out.Next)
+			entries, s.at.Offset = append(entries, entry{Key: string(out.Key), Value: out.Value}), max(s.at.Offset, out.Next)
 		}
 	}
 	// The database reports its own damage, and otherwise fails only once it is closed.
