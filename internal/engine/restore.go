@@ -53,12 +53,18 @@ func (r reporter) reportLoss(name string) func(error) {
 	}
 }
 
+// recentKeys is how many keys with windows or timers stay unpacked in all partitions together.
+const recentKeys = 20_000
+
 // openStores returns the provider of a listener's state.
 func openStores(l *plan.Listener, s Settings, topic *record.Topic, r reporter) (store.Provider, error) {
 	if l.Disk == nil {
 		decoders := store.InMemory{}
 		for i, declared := range l.Stores {
 			decoders[declared.Name] = l.Codecs[i].Check
+		}
+		if l.Timed() {
+			return store.Packing{InMemory: decoders, Recent: max(64, recentKeys/int(topic.Facts().Partitions))}, nil
 		}
 		return decoders, nil
 	}
@@ -191,6 +197,11 @@ func (r *restorer) read(p loading, log store.Changelog) (_ store.Store, empty bo
 	}
 	r.spawn(func() {
 		<-p.ownership.held.Done()
+		p.update(func() {
+			if p.own == p.ownership {
+				p.drop()
+			}
+		})
 		if err := state.Close(); err != nil {
 			r.log.Warn("closing the state on disk", p.fields(zap.Error(err))...)
 		}
@@ -249,9 +260,6 @@ func (r *restorer) rebuild(p loading, damage error, building bool) {
 		return
 	}
 	r.log.Error("the state on disk is damaged; rebuilding it from the changelog", p.fields(zap.Error(damage))...)
-	p.update(func() {
-		if p.own == p.ownership {
-			p.drop()
-		}
-	})
+	// From here on nothing of it is committed. It is dropped elsewhere, since whoever has found the damage may hold its lock.
+	p.ownership.release()
 }

@@ -77,3 +77,42 @@ func TestAChangelogThatRetentionWouldEmptyIsRefused(t *testing.T) {
 		})
 	}
 }
+
+// rottenDisk is state in memory whose first store finds damage when a page is read.
+type rottenDisk struct {
+	store.InMemory
+	opened *atomic.Int32
+}
+
+type rottenStore struct {
+	store.Store
+	damaged func(error)
+}
+
+func (d rottenDisk) Open(ctx context.Context, partition int32, log store.Changelog, damaged func(error)) (store.Store, int64, error) {
+	s, from, err := d.InMemory.Open(ctx, partition, log, damaged)
+	if d.opened.Add(1) == 1 {
+		s = rottenStore{s, damaged}
+	}
+	return s, from, err
+}
+
+func (s rottenStore) Page(store.Key, []store.Entry) ([]store.Entry, error) {
+	s.damaged(errDown)
+	return nil, errDown
+}
+
+func TestDamageThatAQueryFindsIsRebuilt(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		l, disk := stateful, rottenDisk{store.InMemory{"n": nil}, new(atomic.Int32)}
+		l.Disk, r.settings.StateDir = func(store.DiskSettings) (store.Provider, error) { return disk, nil }, "unused"
+		r.start(l, counts)
+		r.send("a", "k", "1")
+		r.wait(time.Second)
+		_, _ = r.Lookup(r.t.Context(), "k")
+		r.wait(time.Second)
+		if found, err := r.Lookup(r.t.Context(), "k"); len(found) != 1 || string(found[0].Data) != "1" || disk.opened.Load() != 2 {
+			r.t.Errorf("the answer is %s, %v, from store %d", found, err, disk.opened.Load())
+		}
+	})
+}

@@ -25,7 +25,7 @@ type InMemory map[string]Decoder
 
 // Open implements Provider.
 func (decoders InMemory) Open(_ context.Context, _ int32, log Changelog, _ func(error)) (Store, int64, error) {
-	return &memory{decoders: decoders, stores: map[string]map[string]fields{}}, log.Low, nil
+	return newMemory(decoders), log.Low, nil
 }
 
 // Full implements Provider.
@@ -41,6 +41,10 @@ type memory struct {
 	mu sync.Mutex
 	// stores are by name, and then by record key.
 	stores map[string]map[string]fields
+}
+
+func newMemory(decoders InMemory) *memory {
+	return &memory{decoders: decoders, stores: map[string]map[string]fields{}}
 }
 
 func (m *memory) fields(k Key) fields {
@@ -93,14 +97,16 @@ func (m *memory) Each(store string, visit func(Key, Value) error) (err error) {
 	return nil
 }
 
-func (m *memory) Restore(records []*record.Record) error {
+func (m *memory) Restore(records []*record.Record) error { return restore(m, records) }
+
+func restore(into Store, records []*record.Record) error {
 	for _, r := range records {
 		k, err := changelog.ParseKey(string(r.Key))
 		if err != nil {
 			return err
 		}
 		// The value alone, so that it does not keep what was fetched with it in memory.
-		m.Put(k, Value{Data: bytes.Clone(r.Value)})
+		into.Put(k, Value{Data: bytes.Clone(r.Value)})
 	}
 	return nil
 }

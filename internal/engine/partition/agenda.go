@@ -7,43 +7,40 @@ import (
 	"github.com/tidwall/btree"
 )
 
-// agenda has a time for each of its keys, and finds the earliest.
-type agenda[K comparable] struct {
-	byKey map[K]item[K]
-	queue *btree.BTreeG[item[K]]
-	added uint64
+// agenda has a time for each of its lanes, and finds the earliest. Those of one moment come as they were set.
+type agenda struct {
+	byLane map[*lane]item
+	queue  *btree.BTreeG[item]
+	added  uint64
 }
 
-type item[K comparable] struct {
+type item struct {
 	at     time.Time
-	key    K
+	lane   *lane
 	number uint64
 }
 
-// newAgenda orders the keys of one moment by tie, and then as they were set.
-func newAgenda[K comparable](tie func(a, b K) int) agenda[K] {
-	less := func(a, b item[K]) bool {
-		return cmp.Or(a.at.Compare(b.at), tie(a.key, b.key), cmp.Compare(a.number, b.number)) < 0
-	}
-	return agenda[K]{byKey: map[K]item[K]{}, queue: btree.NewBTreeGOptions(less, btree.Options{NoLocks: true})}
+func newAgenda() agenda {
+	less := func(a, b item) bool { return cmp.Or(a.at.Compare(b.at), cmp.Compare(a.number, b.number)) < 0 }
+	return agenda{byLane: map[*lane]item{}, queue: btree.NewBTreeGOptions(less, btree.Options{NoLocks: true})}
 }
 
-// set replaces a key's time, which is zero for none.
-func (a *agenda[K]) set(key K, at time.Time) {
-	if old, ok := a.byKey[key]; ok {
+// set replaces a lane's time, which is zero for none.
+func (a *agenda) set(l *lane, at time.Time) {
+	if old, ok := a.byLane[l]; ok {
 		a.queue.Delete(old)
-		delete(a.byKey, key)
+		delete(a.byLane, l)
 	}
 	if !at.IsZero() {
 		a.added++
-		a.byKey[key] = item[K]{at, key, a.added}
-		a.queue.Set(a.byKey[key])
+		a.byLane[l] = item{at, l, a.added}
+		a.queue.Set(a.byLane[l])
 	}
 }
 
 // first has a zero time if the agenda is empty.
-func (a *agenda[K]) first() (first item[K]) {
-	if len(a.byKey) > 0 {
+func (a *agenda) first() (first item) {
+	if len(a.byLane) > 0 {
 		first, _ = a.queue.Min()
 	}
 	return first

@@ -47,7 +47,7 @@ func (p *Partition) WantsEnds() bool {
 	if p.alarms == nil || p.phase != Running {
 		return false
 	}
-	due := p.alarms.next().at
+	_, due := p.alarms.next()
 	for _, in := range p.inputs {
 		if in.markAt.IsZero() && due.After(in.reached) && !due.After(p.ticked) {
 			return true

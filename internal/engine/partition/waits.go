@@ -5,46 +5,12 @@ import (
 	"iter"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/headwater/headwater/internal/handle"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/store/timeline"
 )
-
-// maxRinging is how much of the room in flight alarms may take. The rest is for records,
-// however many timers are due.
-const maxRinging = MaxInFlight / 4
-
-// Alarms are the times at which a partition's keys need a tick.
-type Alarms struct {
-	agenda[string]
-	// ringing has the keys whose tick is queued. It comes after whatever would set their time,
-	// and ends by saying when to wake next.
-	ringing map[string]bool
-}
-
-// NewAlarms returns an empty set.
-func NewAlarms() *Alarms { return &Alarms{newAgenda(strings.Compare), map[string]bool{}} }
-
-// Set replaces a key's wake time, which is zero for none.
-func (a *Alarms) Set(key string, at time.Time) {
-	if !a.ringing[key] {
-		a.set(key, at)
-	}
-}
-
-// next has a zero time unless an alarm could ring.
-func (a *Alarms) next() (first item[string]) {
-	if a != nil {
-		first = a.first()
-	}
-	if !first.at.IsZero() && len(a.ringing) >= maxRinging && !first.at.Equal(timeline.AtOnce) {
-		return item[string]{}
-	}
-	return first
-}
 
 // waits are all that waits for a time.
 type waits struct {
@@ -53,20 +19,21 @@ type waits struct {
 	ticked time.Time
 	// held has the lanes that will run again. Of those, gathering has the ones that wait for
 	// their batch to fill, with one more than its bytes.
-	held      agenda[*lane]
+	held      agenda
 	gathering map[*lane]int
 }
 
 func newWaits(alarms *Alarms) waits {
-	return waits{alarms, time.Time{}, newAgenda(func(_, _ *lane) int { return 0 }), map[*lane]int{}}
+	return waits{alarms, time.Time{}, newAgenda(), map[*lane]int{}}
 }
 
 // WakeAt is when Tick next has something to do, or zero.
 func (p *Partition) WakeAt() time.Time {
-	if p.phase != Running || len(p.held.byKey) == 0 && p.alarms == nil {
+	if p.phase != Running || len(p.held.byLane) == 0 && p.alarms == nil {
 		return time.Time{}
 	}
-	held, alarm := p.held.first().at, p.alarms.next().at
+	held := p.held.first().at
+	_, alarm := p.alarms.next()
 	if !alarm.After(p.ticked) && alarm.After(p.horizon()) {
 		// It waits for records, not for a time.
 		return held
@@ -80,15 +47,14 @@ func (p *Partition) WakeAt() time.Time {
 func (p *Partition) Tick(now time.Time) {
 	due := func(at time.Time) bool { return p.phase == Running && !at.IsZero() && !at.After(now) }
 	for first := p.held.first(); due(first.at); first = p.held.first() {
-		p.release(first.key)
+		p.release(first.lane)
 	}
 	p.ticked = now
 	horizon := earlier(p.horizon(), now)
-	for first := p.alarms.next(); due(first.at) && !first.at.After(horizon); first = p.alarms.next() {
-		p.alarms.set(first.key, time.Time{})
-		p.alarms.ringing[first.key] = true
+	for key, at := p.alarms.next(); due(at) && !at.After(horizon); key, at = p.alarms.next() {
+		p.alarms.ring(key)
 		p.ticks++
-		p.addTick(&task{Task: handle.Tick(p.inputs[0].ID, []byte(first.key), horizon), alarm: true})
+		p.addTick(&task{Task: handle.Tick(p.inputs[0].ID, []byte(key), horizon), alarm: true})
 	}
 }
 
@@ -150,7 +116,7 @@ func (p *Partition) endGathering() {
 // GiveUp has the record at that offset dead-lettered, and reports whether it was waiting after a failure.
 func (in *Input) GiveUp(offset int64) bool {
 	p := in.of
-	for lane := range p.held.byKey {
+	for lane := range p.held.byLane {
 		if first := lane.First(); p.phase == Running && first.Record.TopicPartition == in.ID && first.Record.Offset == offset && first.GiveUp() {
 			p.release(lane)
 			return true
@@ -162,7 +128,7 @@ func (in *Input) GiveUp(offset int64) bool {
 // Waiting yields the first task of each lane that waits for another attempt.
 func (p *Partition) Waiting() iter.Seq[*handle.Task] {
 	return func(yield func(*handle.Task) bool) {
-		for lane := range p.held.byKey {
+		for lane := range p.held.byLane {
 			if p.phase != Running || p.gathering[lane] == 0 && !yield(&lane.First().Task) {
 				return
 			}

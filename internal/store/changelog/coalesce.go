@@ -15,7 +15,7 @@ func Coalesce(outs []*record.Out) []*record.Out {
 		hash      uint64
 	}
 	// Where two keys share a hash, the second merely keeps all its changes.
-	last, seed := map[slot]*record.Out{}, maphash.MakeSeed()
+	last, seed := make(map[slot]*record.Out, len(outs)/2), maphash.MakeSeed()
 	kept := make([]*record.Out, 0, len(outs))
 	for _, out := range slices.Backward(outs) {
 		if out.Change {

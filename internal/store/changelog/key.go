@@ -70,16 +70,16 @@ func FormatField[K comparable](k K) string {
 // ParseField is the inverse of [FormatField].
 func ParseField[K comparable](field string) (k K, err error) {
 	switch v := reflect.ValueOf(&k).Elem(); {
+	case v.Kind() == reflect.String:
+		v.SetString(field)
 	case v.CanInt():
 		var n int64
 		n, err = strconv.ParseInt(field, 10, v.Type().Bits())
 		v.SetInt(n)
-	case v.CanUint():
+	default:
 		var n uint64
 		n, err = strconv.ParseUint(field, 10, v.Type().Bits())
 		v.SetUint(n)
-	default:
-		v.SetString(field)
 	}
 	if err != nil {
 		err = fmt.Errorf("map key: %w", err)

@@ -24,11 +24,18 @@ func (m model) put(field string, value []byte) {
 
 func keyOf(field string) store.Key { return store.Key{Store: "s", Record: "k", Field: field} }
 
-func TestBothStoresReadAsASortedMapAndTheDiskHoldsOnlyWhatWasCommitted(t *testing.T) {
+func TestAllStoresReadAsASortedMapAndTheDiskHoldsOnlyWhatWasCommitted(t *testing.T) {
 	for seed := range uint64(12) {
-		var provider store.Provider = store.InMemory{"s": nil}
-		if seed%2 == 0 {
+		var provider store.Provider
+		switch seed % 4 {
+		case 0:
 			provider = openDisk(t, t.TempDir())
+		case 1:
+			provider = openCrowded(t, t.TempDir())
+		case 2:
+			provider = store.InMemory{"s": nil}
+		default:
+			provider = store.Packing{InMemory: store.InMemory{"s": nil}, Recent: 1}
 		}
 		s, _, err := provider.Open(t.Context(), 0, log, func(error) {})
 		if err != nil {
@@ -74,6 +81,10 @@ func play(t *testing.T, s store.Store, random *rand.Rand, fields int) {
 			changes, undo = append(changes, change), append(undo, func() { s.Put(k, old) })
 		}
 		commit(random.IntN(len(outbox)/2 + 1))
+		// Another key's turn, for which this one may be packed.
+		if v, _ := s.Get(store.Key{Store: "s", Record: "j"}); string(v.Data) != "0" {
+			t.Fatalf("the neighbour is %q", v.Data)
+		}
 		if random.IntN(3) == 0 {
 			for _, undo := range slices.Backward(undo) {
 				undo()
