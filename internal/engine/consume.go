@@ -23,7 +23,7 @@ func (e *Engine) consume(drained chan<- error) error {
 	defer end()
 	var parts sync.WaitGroup
 	config := e.cluster.Config
-	config.Log = e.log
+	config.Log, config.FetchSizes = e.log, e.fetchSizes()
 	state, reader, err := e.newRestorer(config, parts.Go)
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -23,6 +24,17 @@ type Config struct {
 	Log    *zap.Logger
 	// Tailing has a reader wait for records as long as a member does. Otherwise it expects a backlog.
 	Tailing bool
+	// FetchSizes may be zero, for the least. Properties win over them.
+	FetchSizes FetchSizes
+}
+
+// FetchSizes limit the compressed bytes of one answer, in all and for each partition. A larger batch
+// still arrives, alone.
+type FetchSizes struct{ Total, Partition int }
+
+// Fetches returns the sizes to use. A fetch is decompressed whole, so the least are small.
+func (c Config) Fetches() FetchSizes {
+	return cmp.Or(c.FetchSizes, FetchSizes{Total: 512 << 10, Partition: 128 << 10})
 }
 
 // Token is an OAuth bearer token.

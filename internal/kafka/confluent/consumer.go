@@ -34,16 +34,17 @@ type consumer struct {
 }
 
 func newConsumer(c kafka.Config, defaults, required rdkafka.ConfigMap) (*consumer, error) {
+	fetch := c.Fetches()
+	// Below these the next fetch is sent, so they must last for its round trip.
+	ahead := max(4<<20, 2*fetch.Total)
 	tuned := rdkafka.ConfigMap{
 		// With librdkafka's 64 MB and 1 s, fetching stalls and memory triples.
-		"queued.max.messages.kbytes": 4096,
-		"queued.min.messages":        10_000,
+		"queued.max.messages.kbytes": ahead >> 10,
+		"queued.min.messages":        ahead / 420,
 		"fetch.queue.backoff.ms":     5,
-		// Those limits act between fetches, and a fetch is decompressed whole, so it
-		// must be small too. A larger batch still arrives, alone.
-		"fetch.max.bytes":           512 << 10,
-		"max.partition.fetch.bytes": 128 << 10,
-		"message.max.bytes":         1000, // Only a floor under fetch.max.bytes.
+		"fetch.max.bytes":            fetch.Total,
+		"max.partition.fetch.bytes":  fetch.Partition,
+		"message.max.bytes":          1000, // Only a floor under fetch.max.bytes.
 		// A resumed partition waits for the fetch in progress.
 		"fetch.wait.max.ms": 100,
 		"check.crcs":        true,

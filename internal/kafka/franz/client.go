@@ -35,7 +35,7 @@ type connector struct {
 }
 
 func (c Client) connector(config kafka.Config) (*connector, error) {
-	s, err := translate(config.Properties)
+	s, err := translate(config)
 	made := &connector{Config: config, settings: s, dial: c.Dial}
 	if c.Dial == nil {
 		made.dial = new(net.Dialer).DialContext

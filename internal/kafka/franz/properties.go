@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/headwater/headwater/internal/kafka"
 )
 
 // settings are librdkafka's properties in this client's terms.
@@ -36,7 +38,7 @@ type settings struct {
 	bufferedRecords, bufferedKilobytes int32
 }
 
-func defaults() settings {
+func defaults(fetch kafka.FetchSizes) settings {
 	return settings{
 		security:    security{protocol: "plaintext", verify: true, verifyName: true},
 		logLevel:    6,
@@ -49,10 +51,9 @@ func defaults() settings {
 		heartbeat: 250 * time.Millisecond,
 
 		// A partition that starts waits for the fetch in progress.
-		fetchWait: 100 * time.Millisecond,
-		// A fetch is decompressed whole, so it must be small. A larger batch still arrives, alone.
-		fetchMinBytes: 1, fetchBytes: 512 << 10, fetchPartitionBytes: 128 << 10,
-		prefetchKilobytes: 1024,
+		fetchWait:     100 * time.Millisecond,
+		fetchMinBytes: 1, fetchBytes: int32(fetch.Total), fetchPartitionBytes: int32(fetch.Partition),
+		prefetchKilobytes: int32(2 * fetch.Total >> 10),
 		checkCRCs:         true,
 
 		compression: kgo.Lz4Compression(),
@@ -124,12 +125,12 @@ var hints = map[string]string{
 
 // CheckProperty returns why a property with that value cannot be translated.
 func (Client) CheckProperty(name, value string) error {
-	_, err := translate(map[string]string{name: value})
+	_, err := translate(kafka.Config{Properties: map[string]string{name: value}})
 	return err
 }
 
-func translate(properties map[string]string) (settings, error) {
-	s := defaults()
+func translate(c kafka.Config) (settings, error) {
+	s, properties := defaults(c.Fetches()), c.Properties
 	setters := s.setters()
 	for _, name := range slices.Sorted(maps.Keys(properties)) {
 		set, known := setters[name]
