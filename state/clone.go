@@ -8,18 +8,15 @@ import (
 	"github.com/goccy/go-json"
 )
 
-// cloner returns how to make a V that shares nothing with another, which is much quicker than
-// decoding it again. That fails for a value with a reference in a field that JSON does not reach.
-func cloner[V any]() func(V) (_ V, ok bool) {
+// unsharerOf returns how to make a copy of a V share nothing with the original, which is much quicker
+// than decoding it again. That fails for a value with a reference in a field that JSON does not reach.
+func unsharerOf[V any]() func(*V) (ok bool) {
 	t := reflect.TypeFor[V]()
 	if flat(t) {
-		return func(v V) (V, bool) { return v, true }
+		return nil
 	}
 	unshare := unsharers{}.of(t)
-	return func(v V) (V, bool) {
-		ok := unshare(reflect.ValueOf(&v).Elem())
-		return v, ok
-	}
+	return func(v *V) bool { return unshare(reflect.ValueOf(v).Elem()) }
 }
 
 // flat reports whether an assignment copies all of a value that can be changed.

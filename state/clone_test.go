@@ -20,6 +20,13 @@ func sample() tree {
 	return tree{At: time.Unix(5, 0), Tags: append(make([]string, 0, 4), "a"), Weights: map[string][]int{"w": {1}}, Pair: [2]*int{new(1)}, Children: []*tree{{Tags: []string{}}, nil}}
 }
 
+func cloner[V any]() func(V) (V, bool) {
+	return func(v V) (V, bool) {
+		ok := unsharerOf[V]()(&v)
+		return v, ok
+	}
+}
+
 func TestACloneSharesNothing(t *testing.T) {
 	original := sample()
 	clone, ok := cloner[tree]()(original)

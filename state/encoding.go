@@ -136,7 +136,7 @@ func openCodec[E, V any](d *topology.Declaration, env *topology.Environment, nam
 	switch {
 	case rule.Format == nil:
 		if err = checkStorable(reflect.TypeFor[V](), map[reflect.Type]bool{}); checkField != nil {
-			typed.Clone = cloner[E]()
+			typed.KeepDecoded, typed.Unshare = true, unsharerOf[E]()
 		}
 	case checkField == nil:
 		err = errors.New("state.Format is for values and maps; windows and timers are JSON, so give their type MarshalJSON and UnmarshalJSON methods")

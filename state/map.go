@@ -45,15 +45,13 @@ func (m Map[K, V]) Len(ctx context.Context) (n int) { return open[V](ctx, m.hand
 func (m Map[K, V]) All(ctx context.Context) iter.Seq2[K, V] {
 	return func(yield func(K, V) bool) {
 		entries := open[V](ctx, m.handle)
-		for field, value := range entries.All() {
+		entries.All(func(field string, value *V) bool {
 			k, err := changelog.ParseField[K](field)
 			if err != nil {
 				entries.Misfit(err)
 			}
-			if !yield(k, value) {
-				return
-			}
-		}
+			return yield(k, *value)
+		})
 	}
 }
 

@@ -14,22 +14,30 @@ const (
 	Ambient Class = "ambient"
 )
 
-// celsius holds each class's bounds, which are themselves allowed.
-var celsius = map[Class]struct{ lowest, highest float64 }{
-	Frozen:  {math.Inf(-1), -20},
-	Cold:    {2, 8},
-	Cool:    {8, 15},
-	Room:    {15, 25},
-	Ambient: {1, 30},
+// celsius returns a class's bounds, which are themselves allowed. They are equal for an unknown one.
+func (c Class) celsius() (lowest, highest float64) {
+	switch c {
+	case Frozen:
+		return math.Inf(-1), -20
+	case Cold:
+		return 2, 8
+	case Cool:
+		return 8, 15
+	case Room:
+		return 15, 25
+	case Ambient:
+		return 1, 30
+	}
+	return 0, 0
 }
 
 // Allows reports whether goods of this class may be kept at that many °C.
 func (c Class) Allows(degrees float64) bool {
-	bounds := celsius[c]
-	return bounds.lowest <= degrees && degrees <= bounds.highest
+	lowest, highest := c.celsius()
+	return lowest <= degrees && degrees <= highest
 }
 
 func (c Class) known() bool {
-	_, ok := celsius[c]
-	return ok
+	lowest, highest := c.celsius()
+	return lowest < highest
 }

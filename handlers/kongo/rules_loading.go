@@ -18,18 +18,17 @@ type colocationRule struct {
 
 // checkColocation finds the goods aboard that clash with those being loaded.
 func checkColocation(e Load, aboard iter.Seq2[Tag, Goods]) []Violation {
-	var found []Violation
+	var suspected []suspicion
 	for _, rule := range colocationRules {
 		isA, isB := e.Goods.Is(rule.a), e.Goods.Is(rule.b)
 		if !isA && !isB {
 			continue
 		}
-		clashing := tagsWhere(aboard, func(g Goods) bool { return isA && g.Is(rule.b) || isB && g.Is(rule.a) })
-		violation := e.violation(TypeColocation, rule.name, clashing...)
+		violation := e.violation(TypeColocation, rule.name)
 		violation.Subject = e.Goods.Tag
-		found = append(found, violation)
+		suspected = append(suspected, suspicion{violation, func(g *Goods) bool { return isA && g.Is(rule.b) || isB && g.Is(rule.a) }})
 	}
-	return found
+	return confirm(suspected, aboard)
 }
 
 // checkOverload takes the truck as it is after the load.
@@ -40,14 +39,4 @@ func checkOverload(e Load, truck Location) []Violation {
 	violation := e.violation(TypeOverload, "overload", e.Goods.Tag)
 	violation.Load = truck.Load
 	return []Violation{violation}
-}
-
-func tagsWhere(goods iter.Seq2[Tag, Goods], match func(Goods) bool) []Tag {
-	var tags []Tag
-	for tag, g := range goods {
-		if match(g) {
-			tags = append(tags, tag)
-		}
-	}
-	return tags
 }

@@ -23,20 +23,19 @@ type sensorRule struct {
 
 type (
 	trigger  func(Reading) bool
-	selector func(Reading, Goods) bool
+	selector func(Reading) func(*Goods) bool
 )
 
 // checkReading looks at the goods only for a rule that the reading triggers,
 // so any other reading costs the same however full the location is.
 func checkReading(e Reading, here iter.Seq2[Tag, Goods]) []Violation {
-	var found []Violation
+	var suspected []suspicion
 	for _, rule := range sensorRules {
 		if rule.when(e) {
-			affected := tagsWhere(here, func(g Goods) bool { return rule.affects(e, g) })
-			found = append(found, e.violation(TypeSensor, rule.name, affected...))
+			suspected = append(suspected, suspicion{e.violation(TypeSensor, rule.name), rule.affects(e)})
 		}
 	}
-	return found
+	return confirm(suspected, here)
 }
 
 func every(m Metric) trigger {
@@ -56,13 +55,14 @@ func either(a, b trigger) trigger {
 }
 
 func anyOf(categories ...Category) selector {
-	return func(_ Reading, g Goods) bool { return slices.ContainsFunc(categories, g.Is) }
+	matches := func(g *Goods) bool { return slices.ContainsFunc(categories, g.Is) }
+	return func(Reading) func(*Goods) bool { return matches }
 }
 
-func outsideTheirClass(e Reading, g Goods) bool {
-	return g.Temperature != nil && !g.Temperature.Allows(*e.Value)
+func outsideTheirClass(e Reading) func(*Goods) bool {
+	return func(g *Goods) bool { return g.Temperature != nil && !g.Temperature.Allows(*e.Value) }
 }
 
-func pastTheirUseBy(e Reading, g Goods) bool {
-	return g.Is(Perishable) && !g.UseBy.IsZero() && !e.Time.Before(g.UseBy)
+func pastTheirUseBy(e Reading) func(*Goods) bool {
+	return func(g *Goods) bool { return !g.UseBy.IsZero() && !e.Time.Before(g.UseBy) && g.Is(Perishable) }
 }

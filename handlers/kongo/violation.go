@@ -32,6 +32,34 @@ func (e Envelope) violation(eventType, rule string, goods ...Tag) Violation {
 	return Violation{Type: eventType, Event: e.ID, Location: e.Location, Time: e.Time, Rule: rule, Goods: goods}
 }
 
+// suspicion is a violation that lacks its goods, which are those that match.
+type suspicion struct {
+	Violation
+	matches func(*Goods) bool
+}
+
+// confirm finds the goods for all suspicions in one pass, and makes none if there is no suspicion.
+func confirm(suspected []suspicion, goods iter.Seq2[Tag, Goods]) (found []Violation) {
+	if len(suspected) == 0 {
+		return nil
+	}
+	var tag Tag
+	var current Goods
+	for tag, current = range goods {
+		for i := range suspected {
+			if s := &suspected[i]; s.matches(&current) {
+				s.Goods = append(s.Goods, tag)
+			}
+		}
+	}
+	for _, s := range suspected {
+		if len(s.Goods) > 0 {
+			found = append(found, s.Violation)
+		}
+	}
+	return found
+}
+
 const (
 	maxTagsPerRecord = 5000
 	// maxRecordBytes leaves room for headers and punctuation under Kafka's default limit of 1 MB.

@@ -18,9 +18,11 @@ type Codec struct {
 type TypedCodec[V any] struct {
 	Marshal   func(*V) ([]byte, error)
 	Unmarshal func([]byte) (V, error)
-	// Clone returns a value that shares nothing with its argument, if it can. Unless it is nil,
-	// values are kept decoded, as a *V, where the store has room.
-	Clone func(V) (V, bool)
+	// KeepDecoded has values kept as a *V where the store has room.
+	KeepDecoded bool
+	// Unshare replaces all that a value refers to by copies, if it can. It is nil where an
+	// assignment copies everything.
+	Unshare func(*V) bool
 }
 
 // CodecOf returns the codec of the listener's store with that name, or nil unless it holds V.

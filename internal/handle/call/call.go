@@ -54,6 +54,8 @@ type Call struct {
 	Turn
 
 	acksLater atomic.Bool
+	// changes counts those to the state, and the call's end as one more.
+	changes atomic.Uint32
 
 	// mu guards the rest, and the state of the record's key, against goroutines
 	// that the handler starts.
@@ -61,6 +63,8 @@ type Call struct {
 	ended bool
 	// held is nil until the first effect, so that a call without one stays small.
 	held *held
+	// key is the record's, once its state has needed it as a string.
+	key string
 }
 
 // held is what a call has emitted and changed.
@@ -69,10 +73,8 @@ type held struct {
 	effects []*record.Out
 	bytes   int
 	undo    []undo
-	// repairs follow the undoing.
-	repairs []func()
-	// key is the record's, once its state has needed it as a string.
-	key string
+	// lent names the stores whose own values the handler has seen.
+	lent []string
 	// ack is nil unless the result comes after the handler has returned.
 	ack *acknowledgement
 
@@ -117,6 +119,9 @@ func (s *Scope) Run(ctx context.Context, h *plan.Handler, r *record.Record, turn
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.ended = true
+	if c.Store != nil {
+		c.changes.Add(1)
+	}
 	held := cmp.Or(c.held, &nothing)
 	// A handler that was interrupted may have swallowed the error and stopped
 	// halfway, so its word does not count.
@@ -130,10 +135,10 @@ func (s *Scope) Run(ctx context.Context, h *plan.Handler, r *record.Record, turn
 	}
 	if failed != nil {
 		for _, u := range slices.Backward(held.undo) {
-			c.Store.Put(store.Key{Store: u.store, Record: held.key, Field: u.field}, u.old)
+			c.Store.Put(store.Key{Store: u.store, Record: c.key, Field: u.field}, u.old)
 		}
-		for _, repair := range held.repairs {
-			repair()
+		for _, name := range held.lent {
+			forgetDecoded(c.Store, store.Key{Store: name, Record: c.key})
 		}
 		return nil, failed
 	}

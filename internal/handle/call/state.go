@@ -35,15 +35,14 @@ func Open[V any](c *Call, declared *plan.Store) State[V] {
 	return State[V]{Call: c, Name: declared.Name, Codec: codec}
 }
 
-func (s State[V]) keepsDecoded() bool { return s.Codec != nil && s.Codec.Clone != nil }
+func (s State[V]) keepsDecoded() bool { return s.Codec != nil && s.Codec.KeepDecoded }
 
 // key needs the lock.
 func (s State[V]) key(field string) store.Key {
-	held := s.Call.holding()
-	if held.key == "" {
-		held.key = string(s.Call.Record.Key)
+	if s.Call.key == "" {
+		s.Call.key = string(s.Call.Record.Key)
 	}
-	return store.Key{Store: s.Name, Record: held.key, Field: field}
+	return store.Key{Store: s.Name, Record: s.Call.key, Field: field}
 }
 
 // read runs do with a field's key, unless the state reads as empty.
@@ -88,8 +87,10 @@ func (s State[V]) Len() (n int) {
 // Decode turns what Stored or From gave into a value that the caller may change.
 func (s State[V]) Decode(stored store.Value) V {
 	if decoded, kept := stored.Decoded.(*V); kept {
-		if value, ok := s.Codec.Clone(*decoded); ok {
-			return value
+		if s.Codec.Unshare == nil {
+			return *decoded
+		} else if clone := new(*decoded); s.Codec.Unshare(clone) {
+			return *clone
 		}
 	}
 	var value V
@@ -136,55 +137,62 @@ const maxPage = 128
 
 var pages = sync.Pool{New: func() any { return new([maxPage]store.Entry) }}
 
-// From yields the entries in order, starting at a field. The loop may change them.
-func (s State[V]) From(field string) iter.Seq2[string, store.Value] {
-	return func(yield func(string, store.Value) bool) {
-		room := pages.Get().(*[maxPage]store.Entry)
-		defer pages.Put(room)
-		// Many loops stop at the first entry, so the pages start small.
-		for from, limit := field, 2; ; limit = min(4*limit, maxPage) {
-			page, before := room[:0:limit], s.Call.changes()
-			s.read(from, func(k store.Key) (err error) {
-				page, err = s.Call.Store.Page(k, page)
-				return err
-			})
-			for _, e := range page {
-				if s.Call.changes() != before {
-					e.Value = s.Stored(e.Field)
-				}
-				if e.Data != nil && !yield(e.Field, e.Value) {
-					return
-				}
+// each visits the entries in order, starting at a field, and reads that many at first. The visits may change them.
+func (s State[V]) each(field string, limit int, visit func(*store.Entry) bool) {
+	room := pages.Get().(*[maxPage]store.Entry)
+	defer pages.Put(room)
+	for ; ; limit = min(4*limit, maxPage) {
+		page, before := room[:0:limit], s.Call.changes.Load()
+		s.read(field, func(k store.Key) (err error) {
+			page, err = s.Call.Store.Page(k, page)
+			return err
+		})
+		for i := range page {
+			e := &page[i]
+			if s.Call.changes.Load() != before {
+				e.Value = s.Stored(e.Field)
 			}
-			if len(page) < limit {
+			if e.Data != nil && !visit(e) {
 				return
 			}
-			from = page[limit-1].Field + "\x00"
 		}
+		if len(page) < limit {
+			return
+		}
+		field = page[limit-1].Field + "\x00"
 	}
 }
 
-// All yields the entries with their values. To keep a long loop quick, those are the store's own
-// where it has them decoded. If the call fails they are decoded anew, in case it has changed one.
-func (s State[V]) All() iter.Seq2[string, V] {
-	return func(yield func(string, V) bool) {
-		lent := false
-		for field, stored := range s.From("") {
-			decoded, kept := s.remember(field, stored).Decoded.(*V)
-			if !kept {
-				decoded = new(s.Decode(stored))
-			} else if !lent {
-				lent = true
-				s.read("", func(first store.Key) error {
-					s.Call.held.repairs = append(s.Call.held.repairs, func() { forgetDecoded(s.Call.Store, first) })
-					return nil
-				})
-			}
-			if !yield(field, *decoded) {
-				return
-			}
-		}
+// From yields the entries in order, starting at a field. The loop may change them.
+func (s State[V]) From(field string) iter.Seq2[string, store.Value] {
+	return func(yield func(string, store.Value) bool) {
+		// Many such loops stop at the first entry.
+		s.each(field, 2, func(e *store.Entry) bool { return yield(e.Field, e.Value) })
 	}
+}
+
+// All visits the entries with their values. To keep a long loop quick, those are the store's own
+// where it has them decoded. If the call fails they are decoded anew, in case it has changed one.
+func (s State[V]) All(visit func(field string, value *V) bool) {
+	lent := s.Codec.Unshare == nil
+	s.each("", maxPage/2, func(e *store.Entry) bool {
+		if e.Decoded == nil {
+			e.Value = s.remember(e.Field, e.Value)
+		}
+		decoded, kept := e.Decoded.(*V)
+		if !kept {
+			decoded = new(s.Decode(e.Value))
+		} else if !lent {
+			lent = true
+			s.read("", func(store.Key) error {
+				if held := s.Call.holding(); !slices.Contains(held.lent, s.Name) {
+					held.lent = append(held.lent, s.Name)
+				}
+				return nil
+			})
+		}
+		return visit(e.Field, decoded)
+	})
 }
 
 // forgetDecoded is for a store in memory, whose reads cannot fail.
@@ -210,10 +218,8 @@ func (s State[V]) Put(field string, value V) error {
 		return s.Call.Refuse(fmt.Errorf("encoding state %s: %w", s.Name, err))
 	}
 	v := store.Value{Data: data}
-	if s.keepsDecoded() {
-		if clone, ok := s.Codec.Clone(value); ok {
-			v.Decoded = &clone
-		}
+	if s.keepsDecoded() && (s.Codec.Unshare == nil || s.Codec.Unshare(&value)) {
+		v.Decoded = &value
 	}
 	return s.write(field, v)
 }
@@ -234,17 +240,8 @@ func (s State[V]) write(field string, v store.Value) error {
 		return err
 	}
 	c.held.undo = append(c.held.undo, undo{s.Name, field, c.Store.Put(k, v)})
+	c.changes.Add(1)
 	return nil
-}
-
-// changes counts those made so far, and is negative once the handler has returned.
-func (c *Call) changes() int {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.ended {
-		return -1
-	}
-	return len(c.holding().undo)
 }
 
 // stall keeps the record waiting, through no fault of its own. Reads have no error
