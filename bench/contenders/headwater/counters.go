@@ -30,12 +30,19 @@ func countersModule(options []listener.Option, plan meter.Plan) fx.Option {
 		if i > 0 {
 			group = listener.Group(fmt.Sprint(plan.Group, "-", i))
 		}
-		all = append(all, listener.For(func(c counters) *counters { return &c }, append(slices.Clone(options), group)...))
+		all = append(all, listener.For(func(d dependencies) *counters { return &counters{d.Meter, d.Value, d.Windows, d.Timers} }, append(slices.Clone(options), group)...))
 	}
 	return fx.Options(all...)
 }
 
 type counters struct {
+	meter   *meter.Meter
+	value   state.Value[int]
+	windows state.Windows[int]
+	timers  state.Timers[int]
+}
+
+type dependencies struct {
 	fx.In
 
 	Meter   *meter.Meter
@@ -45,19 +52,19 @@ type counters struct {
 }
 
 func (c *counters) inValue(ctx context.Context, n int) error {
-	defer c.Meter.Handled("")
-	old, _ := c.Value.Get(ctx)
-	return c.Value.Set(ctx, old+n)
+	defer c.meter.Handled("")
+	old, _ := c.value.Get(ctx)
+	return c.value.Set(ctx, old+n)
 }
 
 func (c *counters) inWindow(ctx context.Context, n int) error {
-	defer c.Meter.Handled("")
-	return c.Windows.Update(ctx, func(old int) int { return old + n })
+	defer c.meter.Handled("")
+	return c.windows.Update(ctx, func(old int) int { return old + n })
 }
 
 func (c *counters) inTimer(ctx context.Context, n int) error {
-	defer c.Meter.Handled("")
-	return c.Timers.Set(ctx, "remind", listener.Now(ctx).Add(time.Hour), n)
+	defer c.meter.Handled("")
+	return c.timers.Set(ctx, "remind", listener.Now(ctx).Add(time.Hour), n)
 }
 
 func (*counters) fired(context.Context, state.Timer[int]) error {
