@@ -18,12 +18,17 @@ type fields struct {
 }
 
 type field struct {
-	name    string
+	name string
+	content
+}
+
+// content is what this store keeps of a [Value].
+type content struct {
 	data    []byte
 	decoded any
 }
 
-func (f field) value() Value { return Value{Data: f.data, Decoded: f.decoded} }
+func (c content) value() Value { return Value{Data: c.data, Decoded: c.decoded} }
 
 func (f fields) len() int {
 	if f.tree != nil {
@@ -75,11 +80,11 @@ func (f *fields) put(entry field) (old field) {
 	return old
 }
 
-func (f fields) ascend(from string, yield func(*field) bool) {
+func (f fields) ascend(from string, yield func(field) bool) {
 	if f.tree != nil {
-		f.tree.Ascend(from, func(_ string, entry *field) bool { return yield(entry) })
+		f.tree.Ascend(from, func(_ string, entry *field) bool { return yield(*entry) })
 		return
 	}
-	for i, _ := f.find(from); i < len(f.list) && yield(&f.list[i]); i++ {
+	for i, _ := f.find(from); i < len(f.list) && yield(f.list[i]); i++ {
 	}
 }

@@ -38,59 +38,46 @@ type memory struct {
 	decoders InMemory
 
 	// mu guards the maps. A record key's fields belong to its one user.
-	mu sync.Mutex
-	// stores are by name, and then by record key.
-	stores map[string]map[string]fields
+	mu     sync.Mutex
+	stores map[string]named
 }
 
 func newMemory(decoders InMemory) *memory {
-	return &memory{decoders: decoders, stores: map[string]map[string]fields{}}
+	return &memory{decoders: decoders, stores: map[string]named{}}
 }
 
-func (m *memory) fields(k Key) fields {
+func (m *memory) entries(k Key) entries {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.stores[k.Store][k.Record]
+	return m.stores[k.Store].of(k.Record)
 }
 
-func (m *memory) Get(k Key) (Value, error) { return m.fields(k).get(k.Field).value(), nil }
+func (m *memory) Get(k Key) (Value, error) { return m.entries(k).get(k.Field).value(), nil }
 
 func (m *memory) Put(k Key, v Value) Value {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	keys := m.stores[k.Store]
-	if keys == nil {
-		keys = map[string]fields{}
-		m.stores[strings.Clone(k.Store)] = keys
+	state, known := m.stores[k.Store]
+	if !known {
+		state = newNamed()
+		m.stores[strings.Clone(k.Store)] = state
 	}
-	f := keys[k.Record]
-	before := f.len()
-	old := f.put(field{k.Field, v.Data, v.Decoded})
-	if f.len() == 0 {
-		delete(keys, k.Record)
-	} else if f.len() != before {
-		keys[k.Record] = f
-	}
-	return old.value()
+	return state.put(k.Record, field{k.Field, content{v.Data, v.Decoded}}).value()
 }
 
 func (m *memory) Page(from Key, page []Entry) ([]Entry, error) {
-	m.fields(from).ascend(from.Field, func(f *field) bool {
+	m.entries(from).ascend(from.Field, func(f field) bool {
 		page = append(page, Entry{f.name, f.value()})
 		return len(page) < cap(page)
 	})
 	return page, nil
 }
 
-func (m *memory) Len(k Key) (int, error) { return m.fields(k).len(), nil }
+func (m *memory) Len(k Key) (int, error) { return m.entries(k).len(), nil }
 
-func (m *memory) Each(store string, visit func(Key, Value) error) (err error) {
-	for key, all := range m.stores[store] {
-		all.ascend("", func(f *field) bool {
-			err = visit(Key{Store: store, Record: key, Field: f.name}, f.value())
-			return err == nil
-		})
-		if err != nil {
+func (m *memory) Each(store string, visit func(Key, Value) error) error {
+	for key, f := range m.stores[store].all() {
+		if err := visit(Key{Store: store, Record: key, Field: f.name}, f.value()); err != nil {
 			return err
 		}
 	}
@@ -114,8 +101,8 @@ func restore(into Store, records []*record.Record) error {
 // Restored checks only now, since an entry that a later one replaces need not fit.
 func (m *memory) Restored() (empty bool, _ error) {
 	empty = true
-	for name, keys := range m.stores {
-		empty = empty && len(keys) == 0
+	for name, state := range m.stores {
+		empty = empty && len(state.values)+len(state.fields) == 0
 		decode, declared := m.decoders[name]
 		if !declared && !strings.HasPrefix(name, changelog.Internal) {
 			delete(m.stores, name)
@@ -124,15 +111,10 @@ func (m *memory) Restored() (empty bool, _ error) {
 			continue
 		}
 		left := sample
-		for key, all := range keys {
-			var err error
-			all.ascend("", func(entry *field) bool {
-				err, left = decode(entry.name, entry.data), left-1
-				return err == nil && left > 0
-			})
-			if err != nil {
+		for key, entry := range state.all() {
+			if err := decode(entry.name, entry.data); err != nil {
 				return false, fmt.Errorf("state %s of key %.100q does not fit its Go type: %w", name, key, err)
-			} else if left == 0 {
+			} else if left--; left == 0 {
 				break
 			}
 		}

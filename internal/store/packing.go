@@ -109,9 +109,9 @@ func (p *packing) use(key string) *sync.Mutex {
 
 func (p *packing) pack(key string) {
 	p.plain = p.plain[:0]
-	for name, keys := range p.stores {
+	for name, state := range p.stores {
 		fits := true
-		keys[key].ascend("", func(f *field) bool {
+		state.of(key).ascend("", func(f field) bool {
 			if fits = len(p.plain)+len(f.name)+len(f.data) <= maxPacked; fits {
 				p.plain = appendPart(appendPart(appendPart(p.plain, name), f.name), f.data)
 			}
@@ -129,8 +129,8 @@ func (p *packing) pack(key string) {
 	p.compressed = p.dictionary.Encode(p.compressed[:cap(p.compressed)], p.plain)
 	p.plain = append(appendPart(p.plain[:0], key), p.compressed...)
 	p.packed.Insert(string(p.plain))
-	for _, keys := range p.stores {
-		delete(keys, key)
+	for _, state := range p.stores {
+		state.delete(key)
 	}
 }
 
