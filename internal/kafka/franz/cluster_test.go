@@ -337,3 +337,28 @@ func TestACommitThatTookTwoTriesEndsItsEpoch(t *testing.T) {
 		}
 	})
 }
+
+func TestAnIdleReaderAsksSeldomAndStillMissesNothing(t *testing.T) {
+	inBubble(t, func(c *cluster) {
+		c.produce("x")
+		c.config.Tailing = true
+		r := c.reader()
+		c.expect(r, "0:x")
+		fetches := c.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Observe: true, Count: -1})
+		for _, step := range []struct {
+			do   func()
+			want string
+		}{{func() { c.produce("y") }, "1:y"}, {func() { r.Start(a0, 1) }, "1:y"}} {
+			before := fetches.Hits()
+			time.Sleep(time.Minute + idleWait/4)
+			if n := fetches.Hits() - before; n > 100 {
+				c.t.Errorf("%d fetches in an idle minute", n)
+			}
+			began := time.Now()
+			step.do()
+			if c.expect(r, step.want); time.Since(began) > idleWait/4 {
+				c.t.Errorf("the record came after %v", time.Since(began))
+			}
+		}
+	})
+}

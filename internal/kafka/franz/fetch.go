@@ -2,9 +2,11 @@ package franz
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -13,43 +15,64 @@ import (
 	"github.com/headwater/headwater/internal/record"
 )
 
+// idleWait is how long a broker may hold a fetch, once it has had nothing for twice that long. It
+// still answers as soon as it has a record.
+const idleWait = time.Second
+
+// fetcher is the goroutine of one broker.
+type fetcher struct {
+	broker int32
+	wake   signal
+	// changed is when a cursor was last placed at the broker. interrupt, unless nil, ends an idle
+	// fetch, at the cost of its connection. The reader's lock guards both.
+	changed   time.Time
+	interrupt context.CancelFunc
+}
+
 // fetchFrom keeps one fetch open at a broker, while there is room for its answer.
-func (r *reader) fetchFrom(broker int32, wake signal) {
+func (r *reader) fetchFrom(f *fetcher) {
 	decoder := newDecoder(r.checkCRCs)
 	for round := 0; r.open.Err() == nil; round++ {
-		cursors := r.cursorsAt(broker)
-		if len(cursors) == 0 {
+		ctx, cancel := context.WithCancel(r.open)
+		if cursors, wait := r.nextFetch(f, cancel); len(cursors) > 0 {
+			// The broker fills its answer in order, so the partitions take turns to be first.
+			first := round % len(cursors)
+			r.fetch(ctx, f.broker, slices.Concat(cursors[first:], cursors[:first]), wait, decoder)
+		} else {
 			select {
-			case <-wake:
-			case <-r.open.Done():
+			case <-f.wake:
+			case <-ctx.Done():
 			}
-			continue
 		}
-		// The broker fills its answer in order, so the partitions take turns to be first.
-		first := round % len(cursors)
-		r.fetch(broker, slices.Concat(cursors[first:], cursors[:first]), decoder)
+		cancel()
 	}
 }
 
-// cursorsAt is empty while the queue is full.
-func (r *reader) cursorsAt(broker int32) (cursors []*cursor) {
+// nextFetch has no cursors while the queue is full.
+func (r *reader) nextFetch(f *fetcher, cancel context.CancelFunc) (cursors []*cursor, wait time.Duration) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.full() {
-		return nil
+		return nil, 0
 	}
 	for _, c := range r.cursors {
-		if c.source == broker {
+		if c.source == f.broker {
 			cursors = append(cursors, c)
 		}
 	}
 	slices.SortFunc(cursors, func(a, b *cursor) int { return comparePartitions(a.TopicPartition, b.TopicPartition) })
-	return cursors
+	if r.fetchMinBytes > 1 || time.Since(f.changed) < 2*idleWait {
+		return cursors, r.fetchWait
+	}
+	f.interrupt = cancel
+	return cursors, max(r.fetchWait, idleWait)
 }
 
-func (r *reader) fetch(broker int32, cursors []*cursor, d *decoder) {
-	response, err := r.fetchRequest(cursors).RequestWith(r.open, r.client.Broker(int(broker)))
-	if err == nil {
+func (r *reader) fetch(ctx context.Context, broker int32, cursors []*cursor, wait time.Duration, d *decoder) {
+	response, err := r.fetchRequest(cursors, wait).RequestWith(ctx, r.client.Broker(int(broker)))
+	if ctx.Err() != nil {
+		return
+	} else if err == nil {
 		err = kerr.ErrorForCode(response.ErrorCode)
 	}
 	if err != nil {
@@ -72,11 +95,11 @@ func (r *reader) fetch(broker int32, cursors []*cursor, d *decoder) {
 	}
 }
 
-func (r *reader) fetchRequest(cursors []*cursor) *kmsg.FetchRequest {
+func (r *reader) fetchRequest(cursors []*cursor, wait time.Duration) *kmsg.FetchRequest {
 	const readCommitted, noSession = 1, -1
 	request := kmsg.NewPtrFetchRequest()
 	request.ReplicaID, request.IsolationLevel, request.SessionEpoch, request.Rack = -1, readCommitted, noSession, r.rack
-	request.MaxWaitMillis, request.MinBytes, request.MaxBytes = int32(r.fetchWait.Milliseconds()), r.fetchMinBytes, r.fetchBytes
+	request.MaxWaitMillis, request.MinBytes, request.MaxBytes = int32(wait.Milliseconds()), r.fetchMinBytes, r.fetchBytes
 	for i, c := range cursors {
 		if i == 0 || c.Topic != cursors[i-1].Topic {
 			request.Topics = append(request.Topics, kmsg.FetchRequestTopic{Topic: c.Topic})

@@ -33,8 +33,8 @@ type reader struct {
 	// leaders are as of the last metadata, for the topics in known.
 	leaders map[record.TopicPartition]leader
 	known   map[string]bool
-	// fetchers wakes the goroutine of each broker.
-	fetchers    map[int32]signal
+	// fetchers are by broker.
+	fetchers    map[int32]*fetcher
 	queue       []kafka.Batch
 	queuedBytes int
 
@@ -74,7 +74,7 @@ func (c Client) NewReader(config kafka.Config, _, topic string) (kafka.Reader, e
 func newReader(c *connector) (_ *reader, err error) {
 	r := &reader{
 		connector: c, log: newLogger(c.Log, c.logLevel), filled: newSignal(), leaderless: newSignal(),
-		cursors: map[record.TopicPartition]*cursor{}, known: map[string]bool{}, fetchers: map[int32]signal{},
+		cursors: map[record.TopicPartition]*cursor{}, known: map[string]bool{}, fetchers: map[int32]*fetcher{},
 	}
 	if r.client, err = c.newClient(kgo.AlwaysRetryEOF()); err != nil {
 		return nil, err
@@ -107,12 +107,17 @@ func (r *reader) place(c cursor) {
 		r.leaderless.send()
 		return
 	}
-	if r.fetchers[c.source] == nil && r.open.Err() == nil {
-		wake := newSignal()
-		r.fetchers[c.source] = wake
-		r.running.Go(func() { r.fetchFrom(c.source, wake) })
+	f := r.fetchers[c.source]
+	if f == nil {
+		f = &fetcher{broker: c.source, wake: newSignal()}
+		if r.fetchers[c.source] = f; r.open.Err() == nil {
+			r.running.Go(func() { r.fetchFrom(f) })
+		}
 	}
-	r.fetchers[c.source].send()
+	if f.wake.send(); f.interrupt != nil {
+		f.interrupt()
+	}
+	f.changed, f.interrupt = time.Now(), nil
 }
 
 // discard forgets a partition and what was prefetched for it. It needs mu.
@@ -141,8 +146,8 @@ func (r *reader) full() bool {
 // release follows a removal from the queue. It needs mu.
 func (r *reader) release(bytes int) {
 	if r.queuedBytes -= bytes; !r.full() {
-		for _, wake := range r.fetchers {
-			wake.send()
+		for _, f := range r.fetchers {
+			f.wake.send()
 		}
 	}
 }
