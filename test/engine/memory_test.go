@@ -13,14 +13,16 @@ import (
 )
 
 // BenchmarkPeakMemoryAtTenTimesTheBacklog reports a replica's peak resident
-// memory while it drains a backlog, and the ratio at ten times that backlog.
+// memory while it drains a backlog, and fails unless it is the same at ten times that backlog.
 func BenchmarkPeakMemoryAtTenTimesTheBacklog(b *testing.B) {
-	const backlog = 200_000
+	const backlog, flat = 200_000, 1.15
 	for b.Loop() {
 		small, large := peakMegabytes(b, backlog), peakMegabytes(b, 10*backlog)
 		b.ReportMetric(small, "MB@1x")
 		b.ReportMetric(large, "MB@10x")
-		b.ReportMetric(large/small, "ratio")
+		if b.ReportMetric(large/small, "ratio"); large/small > flat {
+			b.Errorf("memory grows with the backlog: %.0f MiB, and %.0f MiB at ten times as many records", small, large)
+		}
 	}
 }
 
