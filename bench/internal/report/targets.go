@@ -36,6 +36,12 @@ func ratio(w result.Workload, metric result.Metric, ours, theirs, work, target s
 	return row{work, target, a / b, fmt.Sprintf("%sx: %s against %s", result.Number(a/b), result.Number(a), result.Number(b)), meets}
 }
 
+// figure is one case's median.
+func figure(w result.Workload, metric result.Metric, name, work, target string, meets func(float64) bool) row {
+	median := w.Samples(name, metric).Median()
+	return row{work, target, median, result.Number(median), meets}
+}
+
 // pause takes the largest median of the metrics.
 func pause(w result.Workload, name, work, target string, meets func(float64) bool, metrics ...result.Metric) row {
 	var longest float64
@@ -45,52 +51,79 @@ func pause(w result.Workload, name, work, target string, meets func(float64) boo
 	return row{work, target, longest, result.Number(longest) + " s", meets}
 }
 
-func rows(s result.Set) []row {
-	dispatch, wait, fanOut := s.Get("dispatch"), s.Get("wait"), s.Get("fanout")
-	handOver, crash, restore := s.Get("handover"), s.Get("crash"), s.Get("restore")
-	database := s.Get("database")
-	const us, franz, same = "headwater", "headwater" + result.OnFranz, "confluent, same decoder"
-	goods := fanOut.Samples("high fan-out", result.GoodsPerSecond).Median()
-	return []row{
-		ratio(dispatch, result.PerCPUSecond, us, "spring", "Dispatch, records per CPU-second", "1.3x Spring Kafka", atLeast(1.3)),
-		ratio(dispatch, result.PerCPUSecond, franz, "spring", "Dispatch on franz-go, records per CPU-second", "2x Spring Kafka", atLeast(2)),
-		ownCost(dispatch, us, same, "Dispatch, µs a record over the bare loop"),
-		ownCost(dispatch, franz, "franz, same decoder", "Dispatch on franz-go, µs a record over the bare loop"),
-		ratio(dispatch, result.PerCPUSecond, us, same, "Dispatch, records per CPU-second", "0.85x the bare confluent loop, same decoder", atLeast(0.85)),
-		ratio(dispatch, result.PerSecond, us, same, "Dispatch, records per second", "0.85x the bare confluent loop, same decoder", atLeast(0.85)),
-		ratio(dispatch, result.PerCPUSecond, us, "confluent", "Dispatch, records per CPU-second", "none; the bare confluent loop with encoding/json", nil),
-		ratio(wait, result.PerSecond, us, "spring", "10 ms handler, records per second", "30x Spring Kafka with a thread per partition", atLeast(30)),
-		utilisation(wait),
-		ratio(s.Get("kongo"), result.PerCPUSecond, us, "streams", "Kongo, events per CPU-second", "1.2x Kafka Streams", atLeast(1.2)),
-		ratio(s.Get("kongo"), result.PerCPUSecond, franz, "streams", "Kongo on franz-go, events per CPU-second", "2x Kafka Streams", atLeast(2)),
-		ratio(s.Get("join"), result.PerCPUSecond, us, "streams", "Join, records per CPU-second", "ahead of Kafka Streams", above(1)),
-		ratio(s.Get("join"), result.PerCPUSecond, franz, "streams", "Join on franz-go, records per CPU-second", "ahead of Kafka Streams", above(1)),
-		{"Kongo at fan-out " + size(fanOut, "high fan-out"), "goods checked per second", goods, result.Number(goods), nil},
+// build is Headwater on one client, with the targets that differ between the two.
+type build struct {
+	// on ends the names of its cases, and bare is the loop on the same client and decoder.
+	on, bare        string
+	spring, streams float64
+	idleTarget      string
+	meetsWhileIdle  func(float64) bool
+}
+
+var builds = []build{
+	{"", "confluent, same decoder", 1.3, 1.2, "none", nil},
+	{result.OnFranz, "franz, same decoder", 2, 2, "under 5", atMost(5)},
+}
+
+// rows has each target for one build and then for the other, and ends with those for confluent alone.
+func rows(s result.Set) (all []row) {
+	confluent, franz := builds[0].rows(s), builds[1].rows(s)
+	for i := range confluent {
+		all = append(all, confluent[i], franz[i])
+	}
+	const us = "headwater"
+	dispatch, fanOut, database := s.Get("dispatch"), s.Get("fanout"), s.Get("database")
+	return append(all,
+		ratio(dispatch, result.PerCPUSecond, us, builds[0].bare, "Dispatch, records per CPU-second", "0.85x the bare confluent loop, same decoder", atLeast(0.85)),
+		ratio(dispatch, result.PerSecond, us, builds[0].bare, "Dispatch, records per second", "0.85x the bare confluent loop, same decoder", atLeast(0.85)),
+		ratio(dispatch, result.PeakRSS, us, "headwater, tenth of the backlog", "Peak RSS at ten times the backlog, MiB", "flat: at most 1.15x", atMost(1.15)),
+		figure(fanOut, result.GoodsPerSecond, "high fan-out", "Kongo at fan-out "+size(fanOut, "high fan-out")+", goods checked per second", "none", nil),
 		ratio(fanOut, result.IdleReading, "high fan-out", "low fan-out", "A reading with no rule, CPU µs",
 			"as at fan-out "+size(fanOut, "low fan-out")+": at most 1.15x", atMost(1.15)),
-		ratio(s.Get("latency"), result.P99, us, "spring", "Produce to handler, p99 ms", "no worse than Spring Kafka", atMost(1)),
-		ratio(dispatch, result.PeakRSS, us, "spring", "Peak RSS, MiB", "0.2x Spring Boot", atMost(0.2)),
-		ratio(dispatch, result.PeakRSS, franz, "spring", "Peak RSS on franz-go, MiB", "0.2x Spring Boot", atMost(0.2)),
-		ratio(dispatch, result.FirstRecord, franz, "spring", "Start to first record on franz-go, s", "0.2x Spring Boot", atMost(0.2)),
-		ratio(dispatch, result.FirstRecord, us, "spring", "Start to first record, s", "0.2x Spring Boot", atMost(0.2)),
-		ratio(dispatch, result.PeakRSS, us, "headwater, tenth of the backlog", "Peak RSS at ten times the backlog, MiB", "flat: at most 1.15x", atMost(1.15)),
-		pause(handOver, "stateless", "Pause on a join, stateless", "about 1 s: at most 1.1 s", atMost(1.1), result.JoinMoved),
-		pause(handOver, "stateless", "Pause on a leave, stateless", "about 1 s: at most 1.1 s", atMost(1.1), result.LeaveMoved),
-		pause(handOver, "kongo", "Pause on a join, Kongo", "at most 1.25 s", atMost(1.25), result.JoinMoved),
-		pause(handOver, "kongo", "Pause on a leave, Kongo", "at most 1.25 s", atMost(1.25), result.LeaveMoved),
-		pause(handOver, "stateless", "Partitions that stay, stateless", "no pause: at most 0.15 s", atMost(0.15), result.JoinStayed, result.LeaveStayed),
-		pause(handOver, "kongo", "Partitions that stay, Kongo", "no pause: at most 0.15 s", atMost(0.15), result.JoinStayed, result.LeaveStayed),
-		pause(crash, "kongo", "Pause after SIGKILL, Kongo", "at most 8 s", atMost(8), result.KillMoved),
-		pause(crash, "kongo"+result.OnFranz, "Pause after SIGKILL, Kongo on franz-go", "at most 8 s", atMost(8), result.KillMoved),
-		ratio(restore, result.Seconds, us, "streams", "Restore of "+size(restore, "entries")+" entries, s", "1.2x as fast as Kafka Streams", atMost(1/1.2)),
-		ratio(restore, result.Seconds, franz, "streams", "Restore on franz-go, s", "2x as fast as Kafka Streams", atMost(0.5)),
-		linearity(restore),
+		linearity(s.Get("restore")),
 		ratio(s.Get("design"), result.GoodsPerSecond, "one topic, one group", "topic per location, group per good",
 			"One group against a group per good, goods checked per second", "none", nil),
 		ratio(database, result.PerSecond, us, "no guarantee, a transaction each", "PostgreSQL, inserts per second", "0.7x no guarantee, a transaction each", atLeast(0.7)),
 		ratio(database, result.PerSecond, us, "no guarantee, autocommit", "PostgreSQL, inserts per second", "0.7x no guarantee, autocommit", atLeast(0.7)),
 		ratio(database, result.PerSecond, us, "spring", "PostgreSQL, inserts per second", "ahead of Spring Kafka with `@Transactional`", above(1)),
 		ratio(database, result.PerSecond, "headwater, batches", "no guarantee, batches", "PostgreSQL, inserts per second in batches", "0.7x no guarantee", atLeast(0.7)),
+	)
+}
+
+func (b build) rows(s result.Set) []row {
+	dispatch, formats, wait, handOver := s.Get("dispatch"), s.Get("formats"), s.Get("wait"), s.Get("handover")
+	restore, keys, many, manyOnDisk := s.Get("restore"), s.Get("keys"), s.Get("partitions"), s.Get("partitions-disk")
+	on, us, stateless, kongo := b.on, "headwater"+b.on, "stateless"+b.on, "kongo"+b.on
+	spring, streams := fmt.Sprint(b.spring, "x Spring Kafka"), fmt.Sprint(b.streams, "x Kafka Streams")
+	return []row{
+		ratio(dispatch, result.PerCPUSecond, us, "spring", "Dispatch"+on+", records per CPU-second", spring, atLeast(b.spring)),
+		ownCost(dispatch, us, b.bare, "Dispatch"+on+", µs a record over the bare loop"),
+		ratio(formats, result.PerCPUSecond, "headwater in Avro"+on, "spring in Avro", "Avro"+on+", records per CPU-second", "none; Spring Kafka", nil),
+		ratio(formats, result.PerCPUSecond, "headwater in Protobuf"+on, "spring in Protobuf", "Protobuf"+on+", records per CPU-second", "none; Spring Kafka", nil),
+		ratio(s.Get("kongo"), result.PerCPUSecond, us, "streams", "Kongo"+on+", events per CPU-second", streams, atLeast(b.streams)),
+		ratio(s.Get("kongo-disk"), result.PerCPUSecond, us, "streams", "Kongo on disk"+on+", events per CPU-second", "none; Kafka Streams on RocksDB", nil),
+		ratio(s.Get("join"), result.PerCPUSecond, us, "streams", "Join"+on+", records per CPU-second", "ahead of Kafka Streams", above(1)),
+		ratio(restore, result.Seconds, us, "streams", "Restore of "+size(restore, "entries")+" entries"+on+", s",
+			fmt.Sprint(b.streams, "x as fast as Kafka Streams"), atMost(1/b.streams)),
+		ratio(wait, result.PerSecond, us, "spring", "10 ms handler"+on+", records per second", "30x Spring Kafka with a thread per partition", atLeast(30)),
+		utilisation(wait, on),
+		ratio(s.Get("latency"), result.P99, us, "spring", "Produce to handler"+on+", p99 ms", "no worse than Spring Kafka", atMost(1)),
+		ratio(s.Get("distance"), result.PerSecond, "far"+on, "spring, far", "A distant broker"+on+", records per second", "none; Spring Kafka", nil),
+		ratio(many, result.Seconds, "many"+on, "few"+on, size(many, "many")+" partitions"+on+", s", "at most 2x that on "+size(many, "few"), atMost(2)),
+		ratio(dispatch, result.PeakRSS, us, "spring", "Peak RSS"+on+", MiB", "0.2x Spring Boot", atMost(0.2)),
+		ratio(dispatch, result.FirstRecord, us, "spring", "Start to first record"+on+", s", "0.2x Spring Boot", atMost(0.2)),
+		figure(manyOnDisk, result.PeakRSS, us, size(manyOnDisk, "partitions")+" partitions on disk"+on+", MiB", "at most 256", atMost(256)),
+		figure(manyOnDisk, result.Files, us, size(manyOnDisk, "partitions")+" partitions on disk"+on+", open files", "at most 1,024", atMost(1024)),
+		figure(keys, result.PeakRSS, "window"+on, size(keys, "keys")+" windows"+on+", MiB", "under 400", atMost(400)),
+		figure(keys, result.PeakRSS, "timer"+on, size(keys, "keys")+" timers"+on+", MiB", "under 400", atMost(400)),
+		figure(s.Get("idle"), result.CoreShare, us, size(s.Get("idle"), "listeners")+" idle listeners"+on+", % of a core", b.idleTarget, b.meetsWhileIdle),
+		pause(handOver, stateless, "Pause on a join, stateless"+on, "about 1 s: at most 1.1 s", atMost(1.1), result.JoinMoved),
+		pause(handOver, stateless, "Pause on a leave, stateless"+on, "about 1 s: at most 1.1 s", atMost(1.1), result.LeaveMoved),
+		pause(handOver, kongo, "Pause on a join, Kongo"+on, "at most 1.25 s", atMost(1.25), result.JoinMoved),
+		pause(handOver, kongo, "Pause on a leave, Kongo"+on, "at most 1.25 s", atMost(1.25), result.LeaveMoved),
+		pause(handOver, stateless, "Partitions that stay, stateless"+on, "no pause: at most 0.15 s", atMost(0.15), result.JoinStayed, result.LeaveStayed),
+		pause(handOver, kongo, "Partitions that stay, Kongo"+on, "no pause: at most 0.15 s", atMost(0.15), result.JoinStayed, result.LeaveStayed),
+		pause(s.Get("crash"), kongo, "Pause after SIGKILL, Kongo"+on, "at most 8 s", atMost(8), result.KillMoved),
 	}
 }
 
@@ -100,10 +133,10 @@ func ownCost(w result.Workload, ours, bare, work string) row {
 	return row{work, "at most 0.3", micros, fmt.Sprintf("%.2f", micros), atMost(0.3)}
 }
 
-func utilisation(w result.Workload) row {
+func utilisation(w result.Workload, on string) row {
 	ceiling := float64(w.Sizes["workers"]) * 1000 / float64(w.Sizes["wait ms"])
-	share := w.Samples("headwater", result.PerSecond).Median() / ceiling
-	return row{"10 ms handler, " + size(w, "workers") + " workers", "85% of workers / 10 ms", share, result.Number(100*share) + "%", atLeast(0.85)}
+	share := w.Samples("headwater"+on, result.PerSecond).Median() / ceiling
+	return row{"10 ms handler" + on + ", " + size(w, "workers") + " workers", "85% of workers / 10 ms", share, result.Number(100*share) + "%", atLeast(0.85)}
 }
 
 // linearity compares the time per entry at two sizes, less that of a start with almost none.
