@@ -101,7 +101,7 @@ func (m *Meter) profile(n int64) {
 		Must(err)
 		Must(pprof.StartCPUProfile(file))
 		runtime.SetMutexProfileFraction(1)
-		runtime.SetBlockProfileRate(1)
+		runtime.SetBlockProfileRate(int(100 * time.Microsecond))
 	case n == m.ProfileTo:
 		pprof.StopCPUProfile()
 		for _, name := range []string{"mutex", "block", "heap"} {
