@@ -4,7 +4,10 @@
 // It imports only the standard library.
 package clock
 
-import "time"
+import (
+	"context"
+	"time"
+)
 
 // Clock tells the time and runs functions later.
 type Clock interface {
@@ -21,3 +24,12 @@ func (Real) Now() time.Time { return time.Now() }
 
 // AfterFunc implements Clock.
 func (Real) AfterFunc(d time.Duration, f func()) func() bool { return time.AfterFunc(d, f).Stop }
+
+// Sleep waits for d by the system's clock, and reports whether ctx is still alive.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}

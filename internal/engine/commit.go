@@ -8,6 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/engine/partition"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/record"
@@ -43,7 +44,7 @@ func (c *committer) run(ctx context.Context) {
 	defer c.guarantee.close()
 	ticker := time.NewTicker(c.interval)
 	defer ticker.Stop()
-	for delay, more := time.Duration(0), false; pause(ctx, delay); {
+	for delay, more := time.Duration(0), false; clock.Sleep(ctx, delay); {
 		c.watchdog.expect(time.Minute + c.interval)
 		positions := true
 		if delay == 0 && !more {

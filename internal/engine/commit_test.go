@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
@@ -19,7 +20,7 @@ func link(perSecond int) func(context.Context, []*record.Out, time.Duration) err
 		for _, out := range outs {
 			needed += time.Duration(out.Size()) * time.Second / time.Duration(perSecond)
 		}
-		if !pause(ctx, min(needed, timeout)) || needed > timeout {
+		if !clock.Sleep(ctx, min(needed, timeout)) || needed > timeout {
 			return context.DeadlineExceeded
 		}
 		return nil
@@ -94,7 +95,7 @@ func TestQueuedEmitsAreNotSentOnceTheirPartitionHasGone(t *testing.T) {
 	for _, lost := range []bool{false, true} {
 		inBubble(t, func(r *rig) {
 			r.before = func(ctx context.Context, _ []*record.Out, _ time.Duration) error {
-				pause(ctx, time.Minute)
+				clock.Sleep(ctx, time.Minute)
 				return ctx.Err()
 			}
 			r.start(plan.Listener{}, emits(1))

@@ -11,6 +11,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/handle"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/record"
@@ -77,7 +78,7 @@ func (e *Engine) consume(drained chan<- error) error {
 	parts.Go(func() { e.topics.follow(e.running, func(names []string) { e.subscribe(fetchers[0], names) }) })
 	parts.Go(func() { e.watchEnds(life) })
 	parts.Go(func() {
-		for pause(life, handle.LogInterval) {
+		for clock.Sleep(life, handle.LogInterval) {
 			e.dispatcher.LogCounts()
 		}
 	})

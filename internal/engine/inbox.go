@@ -8,6 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/engine/ledger"
 	"github.com/headwater/headwater/internal/handle"
 	"github.com/headwater/headwater/internal/handle/inbox"
@@ -36,7 +37,7 @@ func (l inboxLoader) load(p loading, commit record.Commit) bool {
 		return true
 	}
 	ctx := p.ownership.working
-	for delay := time.Duration(0); pause(ctx, delay); delay = min(max(2*delay, 50*time.Millisecond), time.Second) {
+	for delay := time.Duration(0); clock.Sleep(ctx, delay); delay = min(max(2*delay, 50*time.Millisecond), time.Second) {
 		if l.inbox.Down() {
 			continue
 		}

@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/engine/ledger"
 	"github.com/headwater/headwater/internal/engine/partition"
 	"github.com/headwater/headwater/internal/kafka"
@@ -56,7 +57,7 @@ func (l *loader) load(ctx context.Context, all []loading) {
 			return
 		}
 	}
-	for delay := time.Duration(0); pause(ctx, delay); delay = min(max(2*delay, 10*time.Millisecond), 500*time.Millisecond) {
+	for delay := time.Duration(0); clock.Sleep(ctx, delay); delay = min(max(2*delay, 10*time.Millisecond), 500*time.Millisecond) {
 		all = slices.DeleteFunc(all, func(p loading) bool { return p.ownership.working.Err() != nil })
 		if len(all) == 0 {
 			return
@@ -76,7 +77,7 @@ func (l *loader) load(ctx context.Context, all []loading) {
 func (l *loader) fenceAll(ctx context.Context, all []loading) {
 	const patience, atOnce = 30 * time.Second, 4
 	// By then it is known which partitions have had no owner to speak of.
-	pause(ctx, 100*time.Millisecond)
+	clock.Sleep(ctx, 100*time.Millisecond)
 	var fencing errgroup.Group
 	fencing.SetLimit(atOnce)
 	for began := time.Now(); len(all) > 0 && time.Since(began) < patience; all = all[1:] {

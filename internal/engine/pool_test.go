@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
 )
@@ -31,7 +32,7 @@ func TestHandlersWaitWhileTheirEffectsCannotBeStored(t *testing.T) {
 	inBubble(t, func(r *rig) {
 		r.settings.MaxInFlightBytes = 1 << 20
 		r.before = func(ctx context.Context, _ []*record.Out, _ time.Duration) error {
-			pause(ctx, time.Minute)
+			clock.Sleep(ctx, time.Minute)
 			return nil
 		}
 		r.start(plan.Listener{}, emits(256<<10))

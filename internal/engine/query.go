@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/peer"
 	"github.com/headwater/headwater/internal/record"
@@ -47,7 +48,7 @@ func (e *Engine) Query(ctx context.Context, key string, stores ...string) (found
 		}
 	}
 	for delay := time.Duration(0); ; delay = min(max(2*delay, 5*time.Millisecond), 200*time.Millisecond) {
-		if !pause(ctx, delay) {
+		if !clock.Sleep(ctx, delay) {
 			return nil, fmt.Errorf("%w: %w", store.ErrUnavailable, errors.Join(err, ctx.Err()))
 		}
 		var failed []int32

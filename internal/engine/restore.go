@@ -14,6 +14,7 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/time/rate"
 
+	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/engine/ledger"
 	"github.com/headwater/headwater/internal/engine/partition"
 	"github.com/headwater/headwater/internal/kafka"
@@ -231,7 +232,7 @@ func (r *restorer) lost(evidence string) error {
 // its disk is full.
 func (r *restorer) watch(ctx context.Context, set *partitions) {
 	var known string
-	for wait := time.Duration(0); pause(ctx, wait); wait = 2 * time.Second {
+	for wait := time.Duration(0); clock.Sleep(ctx, wait); wait = 2 * time.Second {
 		if full := r.stores.Full(); set.diskFull.Swap(full != nil) != (full != nil) {
 			if set.pool.wake(); full != nil {
 				r.log.Error("the disk of STATE_DIR is full; records wait until it has room", zap.Error(full))
@@ -248,7 +249,7 @@ func (r *restorer) watch(ctx context.Context, set *partitions) {
 }
 
 func (r *restorer) awaitRoom(ctx context.Context) bool {
-	for r.stores.Full() != nil && pause(ctx, time.Second) {
+	for r.stores.Full() != nil && clock.Sleep(ctx, time.Second) {
 	}
 	return ctx.Err() == nil
 }

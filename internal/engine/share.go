@@ -10,6 +10,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/handle"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/kafka/cluster"
@@ -60,10 +61,10 @@ func (e *Engine) share(drained chan<- error) (err error) {
 	defer stopWorking()
 	s.working = working
 	parts.Go(func() {
-		for pause(e.running, handle.LogInterval) {
+		for clock.Sleep(e.running, handle.LogInterval) {
 			e.dispatcher.LogCounts()
 		}
-		pause(working, share(e.settings.ShutdownTimeout, handlersShare))
+		clock.Sleep(working, share(e.settings.ShutdownTimeout, handlersShare))
 		stopWorking()
 	})
 	stopIdle := e.dispatcher.WatchIdle(e.running, e.set.pool.activeAt, e.halt)
@@ -89,7 +90,7 @@ func (s *sharing) run() error {
 	for err := s.member.Join(s.running); err != nil; err = s.member.Join(s.running) {
 		if s.fatal(err) {
 			return err
-		} else if s.log.Warn("waiting to join the share group", zap.Error(err)); !pause(s.running, time.Second) {
+		} else if s.log.Warn("waiting to join the share group", zap.Error(err)); !clock.Sleep(s.running, time.Second) {
 			return nil
 		}
 	}
@@ -98,7 +99,7 @@ func (s *sharing) run() error {
 	s.positioned.Store(true)
 	for s.running.Err() == nil {
 		if s.listener.Switch.Paused() {
-			pause(s.running, patience)
+			clock.Sleep(s.running, patience)
 			continue
 		}
 		records, err := s.member.Poll(s.running)
@@ -135,7 +136,7 @@ func (s *sharing) handleAll(records []*record.Record) {
 func (s *sharing) handle(lane []*handle.Task, indexes map[*handle.Task]int) {
 	for len(lane) > 0 && s.running.Err() == nil {
 		if s.listener.Switch.Paused() {
-			pause(s.running, patience)
+			clock.Sleep(s.running, patience)
 			continue
 		} else if !s.workers.acquire(s.running) {
 			return
@@ -151,7 +152,7 @@ func (s *sharing) handle(lane []*handle.Task, indexes map[*handle.Task]int) {
 			return t.Finished
 		})
 		if result.Next == handle.Again {
-			pause(s.running, result.At.Sub(s.set.clock.Now()))
+			clock.Sleep(s.running, result.At.Sub(s.set.clock.Now()))
 		}
 	}
 }

@@ -85,15 +85,6 @@ func (s semaphore) acquire(ctx context.Context) bool {
 
 func (s semaphore) release() { <-s }
 
-// pause waits for d and reports whether ctx is still alive.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
-}
-
 // watchdog knows when a goroutine has promised to report again.
 type watchdog struct{ due atomic.Pointer[time.Time] }
 

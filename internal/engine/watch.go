@@ -7,6 +7,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/engine/partition"
 	"github.com/headwater/headwater/internal/record"
 )
@@ -35,9 +36,9 @@ func (e *Engine) watchEnds(ctx context.Context) {
 			wanting := slices.DeleteFunc(slices.Clone(e.set.assigned()), func(o *owned) bool { return !some([]*owned{o}, (*owned).WantsEnds) })
 			// A steady flow of timers must not keep the brokers busy.
 			if answered := e.askEnds(ctx, wanting); answered {
-				pause(ctx, min(4*time.Since(began), 50*time.Millisecond))
+				clock.Sleep(ctx, min(4*time.Since(began), 50*time.Millisecond))
 			} else {
-				pause(ctx, 100*time.Millisecond)
+				clock.Sleep(ctx, 100*time.Millisecond)
 			}
 		case <-renewals:
 			if e.listener.Joined() {

@@ -9,6 +9,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/store"
@@ -94,7 +95,7 @@ func (t *Table) follow(ctx context.Context, reader kafka.Reader, provider store.
 		}
 		if full := provider.Full(); full != nil {
 			t.Log.Error("the disk of STATE_DIR is full; the table falls behind until it has room", zap.Error(full))
-			pause(ctx, 2*time.Second)
+			clock.Sleep(ctx, 2*time.Second)
 			continue
 		}
 		polling, cancel := context.WithTimeout(ctx, min(5*time.Second, t.cluster.Config.MetadataRefresh()))
@@ -129,7 +130,7 @@ func (t *Table) follow(ctx context.Context, reader kafka.Reader, provider store.
 
 // awaitLog waits out an outage.
 func (t *Table) awaitLog(ctx context.Context) (log store.Changelog, bounds []kafka.Bounds, err error) {
-	for ; ctx.Err() == nil; pause(ctx, 500*time.Millisecond) {
+	for ; ctx.Err() == nil; clock.Sleep(ctx, 500*time.Millisecond) {
 		var errs [3]error
 		log.Now = time.Now()
 		if t.declared.Disk != nil {
@@ -171,7 +172,7 @@ func (t *Table) Settle(ctx context.Context) (progress uint64, _ error) {
 	if err := t.Await(ctx); err != nil {
 		return 0, err
 	}
-	for ; ctx.Err() == nil; pause(ctx, 200*time.Microsecond) {
+	for ; ctx.Err() == nil; clock.Sleep(ctx, 200*time.Microsecond) {
 		bounds, err := t.bounds(ctx)
 		t.mu.RLock()
 		reached := err == nil && t.reached(bounds)
@@ -188,10 +189,3 @@ func (t *Table) Settle(ctx context.Context) (progress uint64, _ error) {
 
 // Busy implements topology.Engine.
 func (*Table) Busy() bool { return false }
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-}

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/record"
 )
@@ -56,7 +57,7 @@ func (w *watcher) stop() (wait func()) {
 // watchJoin notices a join with an empty assignment, of which the client says nothing.
 func (w *watcher) watchJoin(ctx context.Context) {
 	waiting := func() bool {
-		if !sleep(ctx, 500*time.Millisecond) {
+		if !clock.Sleep(ctx, 500*time.Millisecond) {
 			return false
 		}
 		_, changed := w.held.get()
@@ -93,7 +94,7 @@ func (w *watcher) watchTimeouts(ctx context.Context, timeouts <-chan struct{}) {
 // audit compares the partitions with the coordinator's view until the two agree.
 func (w *watcher) audit(ctx context.Context) {
 	var since *time.Time
-	for i := 0; i < maxAudits && sleep(ctx, auditInterval); i++ {
+	for i := 0; i < maxAudits && clock.Sleep(ctx, auditInterval); i++ {
 		listed := w.askAfresh(ctx)
 		held, _ := w.held.get()
 		switch {

@@ -12,6 +12,7 @@ import (
 
 	rdkafka "github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
+	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/record"
 )
 
@@ -90,7 +91,7 @@ func (m *member) untilLost() (_ context.Context, stop func()) {
 	}
 	var watching sync.WaitGroup
 	watching.Go(func() {
-		for sleep(ctx, 100*time.Millisecond) {
+		for clock.Sleep(ctx, 100*time.Millisecond) {
 			if m.client.AssignmentLost() {
 				cancel()
 			}
@@ -100,15 +101,6 @@ func (m *member) untilLost() (_ context.Context, stop func()) {
 		cancel()
 		watching.Wait()
 	}
-}
-
-// sleep waits for d and reports whether ctx is still alive.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }
 
 // heldPartitions are a member's assignment. They are safe for concurrent use.

@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 
+	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/kafka"
 )
 
@@ -96,7 +97,7 @@ func (c *connector) connect(ctx context.Context, network, addr string) (net.Conn
 	conn, err := c.dial(ctx, network, addr)
 	if err != nil {
 		// The library adds partitions to a transaction again and again, with no pause of its own.
-		sleep(ctx, c.backoff(2))
+		clock.Sleep(ctx, c.backoff(2))
 	}
 	if err != nil || c.tls == nil {
 		return conn, err
@@ -116,13 +117,4 @@ func (c *connector) connect(ctx context.Context, network, addr string) (net.Conn
 func (s *settings) backoff(failures int) time.Duration {
 	wait := min(s.minBackoff<<min(max(failures-1, 0), 16), max(s.minBackoff, s.maxBackoff))
 	return wait - rand.N(wait/5+1)
-}
-
-// sleep waits for d and reports whether ctx is still alive.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/record"
 )
 
@@ -53,7 +54,7 @@ func (r *reader) followLeaders() {
 		}
 		if topics := r.knownTopics(); len(topics) > 0 {
 			r.adopt(r.lookUp(topics))
-			sleep(r.open, r.backoff(failures))
+			clock.Sleep(r.open, r.backoff(failures))
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"go.uber.org/zap"
 
+	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/record"
 )
@@ -134,7 +135,7 @@ func (s *sharer) renew(held []*kgo.Record) {
 	}
 	interval := max(time.Until(held[0].AcquisitionDeadline())/3, 100*time.Millisecond)
 	renewing.Go(func() {
-		for sleep(ctx, interval) {
+		for clock.Sleep(ctx, interval) {
 			s.client.MarkAcks(kgo.AckRenew, held...)
 		}
 	})

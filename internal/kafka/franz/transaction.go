@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/record"
 )
@@ -51,7 +52,7 @@ func newTransactor(ctx context.Context, c *connector, id string, o kafka.Produce
 			return t, nil
 		}
 		refused, fromBroker := errors.AsType[*kerr.Error](err)
-		if c.Fatal(classify(err)) || fromBroker && !passes(refused) || !sleep(ctx, c.backoff(failures)) {
+		if c.Fatal(classify(err)) || fromBroker && !passes(refused) || !clock.Sleep(ctx, c.backoff(failures)) {
 			t.Close()
 			return nil, classify(err)
 		}
@@ -165,7 +166,7 @@ func (t *transactor) end(ctx context.Context, withRecords bool, how kgo.Transact
 // retry repeats a request while the coordinator is busy, as it is right after each transaction.
 func (t *transactor) retry(ctx context.Context, request func(context.Context) error) error {
 	for failures := 1; ; failures++ {
-		if err := request(ctx); !passes(err) || !sleep(ctx, t.connector.backoff(failures)) {
+		if err := request(ctx); !passes(err) || !clock.Sleep(ctx, t.connector.backoff(failures)) {
 			return err
 		}
 	}
