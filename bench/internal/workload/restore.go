@@ -32,11 +32,15 @@ func restore(ctx context.Context, b *Bench) (sizes, []entry, error) {
 		{"headwater, half", rig.Headwater, items / 2},
 		{"headwater, near empty", rig.Headwater, 1},
 	} {
-		if !b.has(c.contender) {
+		writer := c.contender
+		if writer == rig.Headwater && !b.has(writer) {
+			writer = rig.HeadwaterFranz
+		}
+		if !b.has(writer) {
 			continue
 		}
 		s := &stored{items: c.items}
-		if _, err := b.try(ctx, "restore", entry{c.name, c.contender, s.write}); err != nil {
+		if _, err := b.try(ctx, "restore", entry{c.name, writer, s.write}); err != nil {
 			return nil, nil, fmt.Errorf("%s: %w", c.name, err)
 		}
 		entries = append(entries, entry{c.name, c.contender, s.restore})
