@@ -21,7 +21,7 @@ const requestTimeout = 5 * time.Second
 
 // admin implements [kafka.Admin].
 type admin struct {
-	// An admin client of its own would leave its events unread.
+	*coordinators
 	host   *producer
 	client *rdkafka.AdminClient
 	// notice is the last trouble with a connection.
@@ -31,25 +31,29 @@ type admin struct {
 	denied   context.Context
 	deny     context.CancelCauseFunc
 	answered atomic.Bool
-	// asking is held by the request to a coordinator, which lasts while open does.
-	asking  chan struct{}
-	open    context.Context
-	closing context.CancelFunc
 }
 
-func newAdmin(c kafka.Config) (*admin, error) {
-	a := &admin{asking: make(chan struct{}, 1)}
-	a.open, a.closing = context.WithCancel(context.Background())
+func newAdmin(c kafka.Config) (_ *admin, err error) {
+	a := &admin{coordinators: newCoordinators(c)}
 	a.denied, a.deny = context.WithCancelCause(context.Background())
-	var err error
-	if a.host, err = newProducer(c, kafka.ProducerOptions{}, "", a.hear); err != nil {
-		return nil, err
-	}
-	if a.client, err = rdkafka.NewAdminClientFromProducer(a.host.client); err != nil {
-		a.host.Close()
+	if a.host, a.client, err = newAdminClient(c, a.hear); err != nil {
 		return nil, err
 	}
 	return a, nil
+}
+
+// newAdminClient has a producer as its host, since a client of its own would leave its events unread.
+func newAdminClient(c kafka.Config, onNotice func(rdkafka.Error) bool) (*producer, *rdkafka.AdminClient, error) {
+	host, err := newProducer(c, kafka.ProducerOptions{}, "", onNotice)
+	if err != nil {
+		return nil, nil, err
+	}
+	client, err := rdkafka.NewAdminClientFromProducer(host.client)
+	if err != nil {
+		host.Close()
+		return nil, nil, err
+	}
+	return host, client, nil
 }
 
 func (a *admin) hear(notice rdkafka.Error) (reported bool) {
@@ -63,7 +67,7 @@ func (a *admin) hear(notice rdkafka.Error) (reported bool) {
 
 // Close waits for the requests in progress and releases the client.
 func (a *admin) Close() {
-	a.closing()
+	a.coordinators.Close()
 	a.host.Close()
 }
 

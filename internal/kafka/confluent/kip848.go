@@ -63,18 +63,10 @@ func (w *watcher) watchJoin(ctx context.Context) {
 		_, changed := w.held.get()
 		return changed.IsZero() && !w.joined.Load()
 	}
-	if !waiting() {
-		return
-	}
-	admin, err := newAdmin(w.config)
-	if err != nil {
-		// The member was made with the same properties, so this is out of resources.
-		w.joined.Store(true)
-		return
-	}
-	defer admin.Close()
-	for ok := true; ok; ok = waiting() {
-		w.joined.Store(len(w.assignments(ctx, admin)) > 0)
+	coordinator := newCoordinators(w.config)
+	defer coordinator.Close()
+	for waiting() {
+		w.joined.Store(len(w.assignments(ctx, coordinator)) > 0)
 	}
 }
 
@@ -93,9 +85,11 @@ func (w *watcher) watchTimeouts(ctx context.Context, timeouts <-chan struct{}) {
 
 // audit compares the partitions with the coordinator's view until the two agree.
 func (w *watcher) audit(ctx context.Context) {
+	coordinator := newCoordinators(w.config)
+	defer coordinator.Close()
 	var since *time.Time
 	for i := 0; i < maxAudits && clock.Sleep(ctx, auditInterval); i++ {
-		listed := w.askAfresh(ctx)
+		listed := w.assignments(ctx, coordinator)
 		held, _ := w.held.get()
 		switch {
 		case len(listed) == 0:
@@ -111,20 +105,10 @@ func (w *watcher) audit(ctx context.Context) {
 	}
 }
 
-// askAfresh uses a new client: one that has seen the coordinator go may keep waiting for it.
-func (w *watcher) askAfresh(ctx context.Context) []assignment {
-	admin, err := newAdmin(w.config)
-	if err != nil {
-		return nil
-	}
-	defer admin.Close()
-	return w.assignments(ctx, admin)
-}
-
 // assignments returns those of the members with this client id, which replicas may
 // share. There is none if the coordinator does not answer.
-func (w *watcher) assignments(ctx context.Context, a *admin) (listed []assignment) {
-	members, _ := a.members(ctx, w.group)
+func (w *watcher) assignments(ctx context.Context, c *coordinators) (listed []assignment) {
+	members, _ := c.members(ctx, w.group)
 	for _, m := range members {
 		if m.ClientID == cmp.Or(w.config.ClientID(), "rdkafka") {
 			target := cmp.Or(m.TargetAssignment, &m.Assignment)

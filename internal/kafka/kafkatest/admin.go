@@ -7,6 +7,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/testkit/harness"
@@ -16,12 +21,15 @@ var adminCases = map[string]func(*fixture){
 	"creates and describes topics":      createsAndDescribesTopics,
 	"finds offsets":                     findsOffsets,
 	"reads commits and deletes a group": readsCommitsAndDeletesAGroup,
+	"follows a group's coordinator":     followsAGroupsCoordinator,
 	"names the cause of an outage":      namesTheCauseOfAnOutage,
 	"checks properties":                 checksProperties,
 }
 
-func (f *fixture) admin() kafka.Admin {
-	a, err := f.client.NewAdmin(f.config())
+func (f *fixture) admin() kafka.Admin { return f.adminWith(f.config()) }
+
+func (f *fixture) adminWith(config kafka.Config) kafka.Admin {
+	a, err := f.client.NewAdmin(config)
 	f.check(err)
 	f.Cleanup(a.Close)
 	return a
@@ -86,6 +94,33 @@ func readsCommitsAndDeletesAGroup(f *fixture) {
 	want(f, "commits", commits, offsets{f.partition("a", 1): 7})
 	f.check(a.DeleteGroup(f.patient(), f.k.Name("g")))
 	want(f, "commits of a deleted group", len(f.k.Commits("g", "a")), 0)
+}
+
+func followsAGroupsCoordinator(f *fixture) {
+	fake, err := kfake.NewCluster(kfake.NumBrokers(2), kfake.SeedTopics(1, "a"))
+	f.check(err)
+	defer fake.Close()
+	config := f.config()
+	config.Brokers = fake.ListenAddrs()
+	member, err := kgo.NewClient(kgo.SeedBrokers(config.Brokers...), kgo.ClientID("m"), kgo.ConsumerGroup("g"), kgo.ConsumeTopics("a"), kgo.DisableAutoCommit())
+	f.check(err)
+	defer member.Close()
+	findsTheMember := func(a kafka.Admin) func() bool {
+		return func() bool {
+			members, err := a.Members(f.Context(), "g")
+			return err == nil && slices.Equal(members, []string{"m"})
+		}
+	}
+	a, b := f.adminWith(config), f.adminWith(config)
+	harness.Eventually(f, "the first coordinator", findsTheMember(a))
+
+	// No connection closes, so nothing but the answers tells a client to look again.
+	fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.FindCoordinator}, Err: kerr.NotCoordinator, Count: 1})
+	harness.Eventually(f, "the coordinator after a refusal", findsTheMember(b))
+	for first := fake.CoordinatorFor("g"); fake.CoordinatorFor("g") == first; {
+		fake.RehashCoordinators()
+	}
+	harness.Eventually(f, "the next coordinator", findsTheMember(a))
 }
 
 func namesTheCauseOfAnOutage(f *fixture) {
