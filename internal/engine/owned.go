@@ -20,6 +20,8 @@ type owned struct {
 	inputs   []*input
 	set      *partitions
 	assigned atomic.Bool
+	// rebuilding is set from damage to the state on disk until that is restored.
+	rebuilding atomic.Bool
 
 	// mu guards the rest. A change ends with publish, or is made through update.
 	mu sync.Mutex

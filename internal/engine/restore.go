@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -188,14 +189,12 @@ func (r *restorer) localGroup() string { return strings.TrimPrefix(r.group, r.cl
 
 // read opens the partition's store for as long as it is owned, and adds what it lacks of the changelog.
 func (r *restorer) read(p loading, log store.Changelog) (_ store.Store, empty bool, _ error) {
-	var building atomic.Bool
 	if !r.awaitRoom(p.ownership.working) {
 		return nil, false, context.Canceled
 	}
-	state, from, err := r.stores.Open(p.ownership.working, p.id.Partition, log, func(damage error) { r.rebuild(p, damage, building.Load()) })
-	if err != nil {
-		return nil, false, err
-	}
+	var told sync.Once
+	state, from, err := r.stores.Open(p.ownership.working, p.id.Partition, log, func(damage error) { told.Do(func() { r.rebuild(p, damage) }) })
+	opened := err == nil
 	r.spawn(func() {
 		<-p.ownership.held.Done()
 		p.update(func() {
@@ -203,12 +202,15 @@ func (r *restorer) read(p loading, log store.Changelog) (_ store.Store, empty bo
 				p.drop()
 			}
 		})
-		if err := state.Close(); err != nil {
+		if !opened {
+			return
+		} else if err := state.Close(); err != nil {
 			r.log.Warn("closing the state on disk", p.fields(zap.Error(err))...)
 		}
 	})
-	building.Store(from == log.Low)
-	defer building.Store(false)
+	if !opened {
+		return nil, false, err
+	}
 	err = r.reader.Restore(p.ownership.working, r.changelogOf(p.id), from, log.High, func(b kafka.Batch) error {
 		p.ownership.restored.Store(min(1000, 1000*(b.Next-from)/(log.High-from)))
 		r.metrics.Restored.Add(float64(len(b.Records)))
@@ -219,6 +221,9 @@ func (r *restorer) read(p loading, log store.Changelog) (_ store.Store, empty bo
 	})
 	if err == nil {
 		empty, err = state.Restored()
+	}
+	if err == nil {
+		p.rebuilding.Store(false)
 	}
 	return state, empty, err
 }
@@ -255,9 +260,9 @@ func (r *restorer) awaitRoom(ctx context.Context) bool {
 }
 
 // rebuild follows damage to the state on disk. Kafka has all that was on it.
-func (r *restorer) rebuild(p loading, damage error, building bool) {
-	if building {
-		r.halt(fmt.Errorf("the disk of STATE_DIR fails while the state of %s is built on it: %w", p.id, damage))
+func (r *restorer) rebuild(p loading, damage error) {
+	if p.rebuilding.Swap(true) {
+		r.halt(fmt.Errorf("the disk of STATE_DIR fails while the state of %s is rebuilt on it: %w", p.id, damage))
 		return
 	}
 	r.log.Error("the state on disk is damaged; rebuilding it from the changelog", p.fields(zap.Error(damage))...)

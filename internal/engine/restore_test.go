@@ -116,3 +116,35 @@ func TestDamageThatAQueryFindsIsRebuilt(t *testing.T) {
 		}
 	})
 }
+
+// unreadableDisk is state in memory whose first openings find damage.
+type unreadableDisk struct {
+	store.InMemory
+	failures *atomic.Int32
+}
+
+func (d unreadableDisk) Open(ctx context.Context, partition int32, log store.Changelog, damaged func(error)) (store.Store, int64, error) {
+	if d.failures.Add(-1) < 0 {
+		return d.InMemory.Open(ctx, partition, log, damaged)
+	}
+	damaged(errDown)
+	damaged(errDown)
+	return nil, 0, errDown
+}
+
+func TestDamageFoundWhileLoadingIsRebuiltOnceAndThenEndsTheListener(t *testing.T) {
+	for _, failures := range []int32{1, 2} {
+		inBubble(t, func(r *rig) {
+			l, disk := stateful, unreadableDisk{store.InMemory{"n": nil}, new(atomic.Int32)}
+			disk.failures.Store(failures)
+			l.Disk, r.settings.StateDir = func(store.DiskSettings) (store.Provider, error) { return disk, nil }, "unused"
+			r.start(l, counts)
+			r.send("a", "k", "1")
+			if r.wait(time.Second); failures == 1 {
+				r.wantCalls("1")
+			} else if err := r.stop(); !errors.Is(err, errDown) {
+				r.t.Errorf("it ended with %v", err)
+			}
+		})
+	}
+}
