@@ -5,6 +5,7 @@
 package disk
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,7 +58,7 @@ func Open(s store.DiskSettings) (store.Provider, error) {
 		return nil, fmt.Errorf("%s is in use; give each replica a directory of its own: %w", s.Dir, err)
 	}
 	d := &directory{DiskSettings: s, fs: vfs.Default, lock: lock, blocks: pebble.NewCache(int64(s.CacheBytes)), files: pebble.NewFileCache(4, 800)}
-	d.shared = &shared{disk: d, turn: make(chan struct{}, 1), sections: map[*section]func(error){}}
+	d.shared = &shared{disk: d, turn: make(chan struct{}, 1), unusedSince: time.Now(), sections: map[*section]func(error){}}
 	d.abort, d.closePatience = abort, 10*time.Second
 	for i := range s.Partitions {
 		d.places = append(d.places, make(chan time.Time, 1))
@@ -138,17 +139,19 @@ func (d *directory) openAt(dir string, check func(checkpoint) error) (*database,
 
 // sweep removes the state of partitions that have moved away for good.
 func (d *directory) sweep(now time.Time) {
+	err := d.shared.sweep(now)
 	for partition, place := range d.places {
 		select {
 		case since := <-place:
 			if now.Sub(since) >= keepUnused {
-				if err := errors.Join(remove(d.dir(int32(partition))), d.shared.remove(int32(partition))); err != nil {
-					d.Log.Warn("removing unused state", zap.Error(err))
-				}
+				err = cmp.Or(err, errors.Join(remove(d.dir(int32(partition))), d.shared.remove(int32(partition))))
 			}
 			place <- since
 		default:
 		}
+	}
+	if err != nil {
+		d.Log.Warn("removing unused state", zap.Error(err))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/headwater/headwater/internal/store"
 	"github.com/headwater/headwater/internal/store/changelog"
@@ -27,8 +28,9 @@ type shared struct {
 	// turn is held to open or close a section.
 	turn chan struct{}
 	db   *database
-	// closed closes with db.
-	closed chan struct{}
+	// closed closes with db, and unusedSince is when it last did.
+	closed      chan struct{}
+	unusedSince time.Time
 
 	mu sync.Mutex
 	// sections has what hears of damage for each.
@@ -46,6 +48,8 @@ type section struct {
 	mu     sync.RWMutex
 	closed bool
 }
+
+func (s *shared) dir() string { return filepath.Join(s.disk.Dir, sharedName) }
 
 func prefixOf(partition int32) string { return "p" + strconv.Itoa(int(partition)) + "/" }
 
@@ -76,7 +80,7 @@ func (s *shared) join(ctx context.Context, c *section, damaged func(error)) erro
 			return ctx.Err()
 		}
 		if s.db == nil {
-			db, _, err := s.disk.openAt(filepath.Join(s.disk.Dir, sharedName), func(checkpoint) error { return nil })
+			db, _, err := s.disk.openAt(s.dir(), func(checkpoint) error { return nil })
 			if err != nil {
 				<-s.turn
 				return err
@@ -126,7 +130,7 @@ func (s *shared) leave(c *section) error {
 		return nil
 	}
 	defer close(s.closed)
-	s.db = nil
+	s.db, s.unusedSince = nil, time.Now()
 	return c.db.Close()
 }
 
@@ -140,6 +144,16 @@ func (s *shared) remove(partition int32) error {
 		return err
 	}
 	return s.db.clear(prefixOf(partition))
+}
+
+// sweep removes the whole database if no partition has a use for it, as when each has got its own.
+func (s *shared) sweep(now time.Time) error {
+	s.turn <- struct{}{}
+	defer func() { <-s.turn }()
+	if s.db != nil || now.Sub(s.unusedSince) < keepUnused {
+		return nil
+	}
+	return remove(s.dir())
 }
 
 func (v *database) clear(prefix string) error {

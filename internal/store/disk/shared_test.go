@@ -80,3 +80,15 @@ func TestAPartitionKeepsADatabaseOfItsOwnAmongMany(t *testing.T) {
 	d = openCrowded(t, dir)
 	closeAll(t, wantAt(t, d, 1, log, batches, nil), d)
 }
+
+func TestTheSharedDatabaseGoesOnceNoPartitionUsesIt(t *testing.T) {
+	d := openCrowded(t, t.TempDir())
+	closeAll(t, wantAt(t, d, 1, log, 0, nil))
+	for _, idle := range []time.Duration{keepUnused / 2, keepUnused} {
+		d.sweep(time.Now().Add(idle))
+		if _, err := os.Stat(d.shared.dir()); (err == nil) != (idle < keepUnused) {
+			t.Errorf("after %v: %v", idle, err)
+		}
+	}
+	closeAll(t, d)
+}
