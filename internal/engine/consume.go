@@ -187,7 +187,7 @@ func (e *Engine) newCommitter(member kafka.Member) *committer {
 // Otherwise it expires with its commits.
 func (e *Engine) forgetGroup() {
 	if e.listener.Broadcast {
-		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 		defer cancel()
 		if err := e.cluster.Admin.DeleteGroup(ctx, e.group); err != nil {
 			e.log.Debug("deleting the group", zap.Error(err))

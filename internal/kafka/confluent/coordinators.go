@@ -46,17 +46,35 @@ func (c *coordinators) Close() {
 	c.disconnect()
 }
 
-// ask needs a request that is unlimited, and that returns the errors within its result too.
-func (c *coordinators) ask(ctx context.Context, request func(context.Context, *rdkafka.AdminClient) error) (err error) {
+// ask needs a request that is unlimited, and that returns the errors within its result too. The
+// request outlasts a caller that gives up, so that impatient ones do not keep it from connecting.
+func ask[T any](ctx context.Context, c *coordinators, request func(context.Context, *rdkafka.AdminClient) (T, error)) (none T, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	defer context.AfterFunc(c.open, cancel)()
 	select {
 	case c.asking <- struct{}{}:
-		defer func() { <-c.asking }()
 	case <-ctx.Done():
-		return errNoCoordinator
+		return none, errNoCoordinator
 	}
+	var result T
+	done := make(chan error, 1)
+	go func() {
+		defer func() { <-c.asking }()
+		done <- c.connected(func(ctx context.Context) (err error) {
+			result, err = request(ctx, c.client)
+			return err
+		})
+	}()
+	select {
+	case err := <-done:
+		return result, err
+	case <-ctx.Done():
+		return none, errNoCoordinator
+	}
+}
+
+// connected needs asking.
+func (c *coordinators) connected(do func(context.Context) error) (err error) {
 	if c.open.Err() != nil {
 		return errClosed
 	} else if c.client == nil {
@@ -64,7 +82,9 @@ func (c *coordinators) ask(ctx context.Context, request func(context.Context, *r
 			return err
 		}
 	}
-	if err = request(ctx, c.client); err == nil {
+	ctx, cancel := context.WithTimeout(c.open, requestTimeout)
+	defer cancel()
+	if err = do(ctx); err == nil {
 		return nil
 	} else if c.disconnect(); errors.Is(err, ctx.Err()) {
 		return errNoCoordinator

@@ -11,17 +11,16 @@ import (
 	"github.com/headwater/headwater/internal/record"
 )
 
-func (c *coordinators) members(ctx context.Context, group string) (members []rdkafka.MemberDescription, _ error) {
-	err := c.ask(ctx, func(ctx context.Context, client *rdkafka.AdminClient) error {
+func (c *coordinators) members(ctx context.Context, group string) ([]rdkafka.MemberDescription, error) {
+	return ask(ctx, c, func(ctx context.Context, client *rdkafka.AdminClient) (members []rdkafka.MemberDescription, _ error) {
 		result, err := client.DescribeConsumerGroups(ctx, []string{group}, unlimited)
 		for _, g := range result.ConsumerGroupDescriptions {
 			if members = g.Members; !hasCode(g.Error, rdkafka.ErrNoError, rdkafka.ErrGroupIDNotFound) {
-				return g.Error
+				return nil, g.Error
 			}
 		}
-		return err
+		return members, err
 	})
-	return members, err
 }
 
 // Owners returns the client id of each partition's owner. It may be empty while
@@ -53,12 +52,11 @@ func (c *coordinators) Commits(ctx context.Context, group string, partitions []r
 }
 
 // Committed returns the group's commits with their metadata.
-func (c *coordinators) Committed(ctx context.Context, group string, partitions []record.TopicPartition) (commits []record.Commit, _ error) {
-	err := c.ask(ctx, func(ctx context.Context, client *rdkafka.AdminClient) error {
+func (c *coordinators) Committed(ctx context.Context, group string, partitions []record.TopicPartition) ([]record.Commit, error) {
+	return ask(ctx, c, func(ctx context.Context, client *rdkafka.AdminClient) (commits []record.Commit, _ error) {
 		result, err := client.ListConsumerGroupOffsets(ctx, []rdkafka.ConsumerGroupTopicPartitions{{Group: group, Partitions: at(0, partitions...)}}, unlimited)
 		if hasCode(err, rdkafka.ErrGroupIDNotFound) {
-			commits = kafka.NoCommits(partitions)
-			return nil
+			return kafka.NoCommits(partitions), nil
 		}
 		for _, g := range result.ConsumerGroupsTopicPartitions {
 			for _, tp := range g.Partitions {
@@ -67,29 +65,30 @@ func (c *coordinators) Committed(ctx context.Context, group string, partitions [
 				}
 			}
 		}
-		return err
+		return commits, err
 	})
-	return commits, err
 }
 
 // Commit stores positions from outside the group.
 func (c *coordinators) Commit(ctx context.Context, group string, commits []record.Commit) error {
-	return c.ask(ctx, func(ctx context.Context, client *rdkafka.AdminClient) error {
+	_, err := ask(ctx, c, func(ctx context.Context, client *rdkafka.AdminClient) (none struct{}, _ error) {
 		result, err := client.AlterConsumerGroupOffsets(ctx, []rdkafka.ConsumerGroupTopicPartitions{{Group: group, Partitions: offsetsOf(commits)}}, unlimited)
 		if err != nil {
-			return err
+			return none, err
 		}
-		return eachError(result.ConsumerGroupsTopicPartitions[0].Partitions, nil)
+		return none, eachError(result.ConsumerGroupsTopicPartitions[0].Partitions, nil)
 	})
+	return err
 }
 
 // DeleteGroup removes an empty group with its commits.
 func (c *coordinators) DeleteGroup(ctx context.Context, group string) error {
-	return c.ask(ctx, func(ctx context.Context, client *rdkafka.AdminClient) error {
+	_, err := ask(ctx, c, func(ctx context.Context, client *rdkafka.AdminClient) (none struct{}, _ error) {
 		result, err := client.DeleteConsumerGroups(ctx, []string{group}, unlimited)
 		if err == nil && !hasCode(result.ConsumerGroupResults[0].Error, rdkafka.ErrNoError) {
-			return result.ConsumerGroupResults[0].Error
+			return none, result.ConsumerGroupResults[0].Error
 		}
-		return err
+		return none, err
 	})
+	return err
 }
