@@ -3,6 +3,7 @@ package handle
 import (
 	"bytes"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -43,7 +44,7 @@ func (d *Dispatcher) attemptBatch(ctx context.Context, tasks []*Task, h *plan.Ha
 	turn.Batch = &call.Batch{Records: records}
 	effects, took, failed := d.run(ctx, h, &whole, first.Record, turn, errs)
 	result.Effects, result.Took = append(result.Effects, effects...), took.end-took.start
-	if d.split(batch, failed) {
+	if d.split(batch, failed, turn.Batch.Refused) {
 		return result
 	}
 	if failed == nil && turn.Moment != nil {
@@ -77,6 +78,18 @@ func (d *Dispatcher) gather(ctx context.Context, tasks []*Task, h *plan.Handler,
 		}
 	}
 	return batch, size < h.Batch.Bytes && !first.tried() && first.batchLimit == 0
+}
+
+// split halves a batch whose effects or database writes were refused, until the record to blame is
+// alone or the effects are few enough.
+func (d *Dispatcher) split(batch []*Task, failed *failure.Error, refused bool) bool {
+	if failed == nil || len(batch) == 1 || !refused && (errors.Is(failed, errNoneSucceeded) || !d.blamesData(failed)) {
+		return false
+	}
+	for _, t := range batch {
+		t.batchLimit = (len(batch) + 1) / 2
+	}
+	return true
 }
 
 func sameKey(a, b []byte) bool { return bytes.Equal(a, b) && (a == nil) == (b == nil) }

@@ -139,17 +139,6 @@ func (d *Dispatcher) blamesData(failed *failure.Error) bool {
 	return d.Listener.Inbox != nil && d.Listener.Inbox.BlamesData(failed)
 }
 
-// split halves a batch whose data the database has refused, until the record to blame is alone.
-func (d *Dispatcher) split(batch []*Task, failed *failure.Error) bool {
-	if failed == nil || len(batch) == 1 || errors.Is(failed, errNoneSucceeded) || !d.blamesData(failed) {
-		return false
-	}
-	for _, t := range batch {
-		t.batchLimit = (len(batch) + 1) / 2
-	}
-	return true
-}
-
 // leave finishes a failed record with its dead letter or retry. Given an inbox, that takes the record's
 // row, so that no transaction which is still under way, here or on a former owner, can commit too.
 func (d *Dispatcher) leave(ctx context.Context, t *Task, effects []*record.Out) (_ Result, left bool) {

@@ -117,3 +117,26 @@ func TestAFailedRecordKeepsItsKindAndABrokenErrorIsOnlyAPanic(t *testing.T) {
 		equal(t, "headwater.Panic", a.DeadLetters("in")[1].Failure().Cause)
 	})
 }
+
+type padder struct{ out listener.Output[string] }
+
+func (p padder) Pad(ctx context.Context, lengths []int) error {
+	for _, n := range lengths {
+		if err := p.out.Emit(ctx, "", strings.Repeat("x", n)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func TestAnEmitThatIsRefusedFailsOnlyItsOwnRecordOfABatch(t *testing.T) {
+	both(t, func(t *testing.T, _ *service, start starter) {
+		a := start(listener.For(func(out listener.Output[string]) padder { return padder{out} },
+			listener.Topics("in"), listener.Emits[string]("out"), listener.OnBatch(padder.Pad, listener.Batch{Records: 4, Wait: time.Minute})))
+		for _, v := range strings.Fields("1 2000000 2 3") {
+			a.Send("in", nil, v)
+		}
+		equal(t, []string{"2000000"}, values(a.DeadLetters("in")))
+		equal(t, []string{"x", "xx", "xxx"}, values(a.Records("out")))
+	})
+}

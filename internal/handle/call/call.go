@@ -89,7 +89,11 @@ type undo struct {
 }
 
 // Batch is the records of one call.
-type Batch struct{ Records []*record.Record }
+type Batch struct {
+	Records []*record.Record
+	// Refused is set if an effect of the call was impossible.
+	Refused bool
+}
 
 // holding needs the lock.
 func (c *Call) holding() *held {

@@ -42,6 +42,9 @@ func (c *Call) refuse(err error) error {
 	if held := c.holding(); held.refused == nil {
 		held.refused = failed
 	}
+	if c.Batch != nil && !c.ended && failed.Kind == failure.Permanent {
+		c.Batch.Refused = true
+	}
 	return failed
 }
 
