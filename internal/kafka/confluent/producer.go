@@ -167,6 +167,9 @@ func (p *producer) Close() {
 		return
 	}
 	p.mu.Lock()
+	// The client frees a transaction's error while its brokers' threads still run, and an answer
+	// that fails a record then frees it again. After a purge, no record waits for one.
+	_ = p.client.Purge(rdkafka.PurgeQueue | rdkafka.PurgeInFlight)
 	p.client.Close()
 	p.mu.Unlock()
 	<-p.closed
