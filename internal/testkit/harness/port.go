@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"strconv"
+	"syscall"
 	"testing"
 )
 
@@ -48,14 +49,23 @@ func lockPorts(first, n int) (release func(), err error) {
 			return nil, err
 		}
 		locks = append(locks, lock)
-		probe, err := net.Listen("tcp", loopback(port))
-		if err != nil {
+		if err := probePort(port); err != nil {
 			release()
 			return nil, err
 		}
-		_ = probe.Close()
 	}
 	return release, nil
 }
 
 func loopback(port int) string { return net.JoinHostPort("127.0.0.1", strconv.Itoa(port)) }
+
+// probePort keeps forks out meanwhile: a child would hold the socket, and so the port, until its exec.
+func probePort(port int) error {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	socket, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(syscall.Bind(socket, &syscall.SockaddrInet4{Port: port, Addr: [4]byte{127, 0, 0, 1}}), syscall.Close(socket))
+}
