@@ -26,8 +26,12 @@ func Run(modules ...fx.Option) {
 		signal.Reset(os.Interrupt, syscall.SIGTERM)
 	})
 	// With a heap of a few megabytes the collector would take a third of the time.
-	// This is never touched, and lets that much more garbage gather between cycles.
-	ballast := make([]byte, 16<<20)
+	// This is never touched, and lets that much more garbage gather between cycles. It is in parts,
+	// because the runtime clears all of one that overlaps memory which has been used.
+	var ballast [16][]byte
+	for i := range ballast {
+		ballast[i] = make([]byte, 1<<20)
+	}
 	err := RunContext(ctx, modules...)
 	runtime.KeepAlive(ballast)
 	if err != nil {
