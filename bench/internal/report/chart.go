@@ -41,7 +41,8 @@ var labels = map[string]string{
 // The layout, in pixels.
 const (
 	margin      = 20
-	panelWidth  = 440
+	labelWidth  = 140
+	panelWidth  = labelWidth + longestBar + 80
 	titleHeight = 44
 	rowHeight   = 24
 	longestBar  = 230
@@ -79,9 +80,9 @@ func chart(s result.Set) ([]byte, error) {
 	}
 	var svg bytes.Buffer
 	err := chartTemplate.Execute(&svg, struct {
-		Width, Height, Foot int
-		Panels              []panel
-	}{margin + 2*panelWidth, y + margin, y, panels})
+		Width, Height, Foot, LabelWidth int
+		Panels                          []panel
+	}{margin + 2*panelWidth, y + margin, y, labelWidth, panels})
 	return svg.Bytes(), err
 }
 
