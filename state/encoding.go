@@ -122,8 +122,8 @@ func (e *entries[E]) upgraded(data []byte, wanted fit) (value E, ok bool) {
 }
 
 // openCodec is for a store whose entries E hold the user's V. checkField is nil for windows and timers.
-func openCodec[E, V any](d *topology.Declaration, env *topology.Environment, name string, checkField func(string) error) (_ *plan.Codec, err error) {
-	rule, opened := cmp.Or(d.StateRules[name], new(topology.StateRule)), new(plan.Codec)
+func openCodec[E, V any](d *topology.Declaration, env *topology.Environment, store *plan.Store, checkField func(string) error) (_ *plan.Codec, err error) {
+	rule, opened := cmp.Or(d.StateRules[store.Name], new(topology.StateRule)), new(plan.Codec)
 	e := &entries[E]{strict: d.StrictState, lossy: func(err error) { opened.Lossy(err) }}
 	for _, forms := range rule.Upgrades {
 		i := slices.IndexFunc(forms, func(form any) bool { _, fits := form.(upgrade[E]); return fits })
@@ -142,7 +142,7 @@ func openCodec[E, V any](d *topology.Declaration, env *topology.Environment, nam
 		err = errors.New("state.Format is for values and maps; windows and timers are JSON, so give their type MarshalJSON and UnmarshalJSON methods")
 	default:
 		// A registry has one schema for each subject, which it names after the topic.
-		e.place.Topic = env.Prefix + d.Group + "-changelog-" + name
+		e.place.Topic = env.Prefix + d.Group + "-changelog-" + store.Name
 		e.format, err = env.Open(rule.Format, reflect.TypeFor[V]())
 	}
 	opened.JSON = func(data []byte) ([]byte, error) {
@@ -153,10 +153,13 @@ func openCodec[E, V any](d *topology.Declaration, env *topology.Environment, nam
 		return json.Marshal(&value)
 	}
 	if opened.Typed = typed; checkField != nil {
-		opened.Check = func(field string, data []byte) error {
+		opened.InMemory.Check = func(field string, data []byte) error {
 			_, err := e.unmarshal(data)
 			return cmp.Or(checkField(field), err)
 		}
+	}
+	if store.Single {
+		opened.InMemory.Encode = func(decoded any) ([]byte, error) { return e.marshal(decoded.(*E)) }
 	}
 	return opened, err
 }

@@ -37,7 +37,7 @@ func declare[E, V, H any](d *topology.Declaration, store *plan.Store, checkField
 	}
 	d.Stores, d.ExactlyOnce = append(d.Stores, store), true
 	d.Codecs = append(d.Codecs, func(d *topology.Declaration, env *topology.Environment) (*plan.Codec, error) {
-		return openCodec[E, V](d, env, name, checkField)
+		return openCodec[E, V](d, env, store, checkField)
 	})
 	topology.InjectWith(d, func(env *topology.Environment) (H, error) { return inject(handle{store, env}), nil })
 }

@@ -13,7 +13,7 @@ import (
 // take a [Value] of T. The name identifies the data in Kafka: keep it.
 func Keep[T any](name string) listener.Option {
 	return topology.Option(func(d *topology.Declaration) {
-		declare[T, T](d, &plan.Store{Name: name}, checkValueField, func(h handle) Value[T] { return Value[T]{h} })
+		declare[T, T](d, &plan.Store{Name: name, Single: true}, checkValueField, func(h handle) Value[T] { return Value[T]{h} })
 	})
 }
 

@@ -61,14 +61,14 @@ const recentKeys = 20_000
 // openStores returns the provider of a listener's state.
 func openStores(l *plan.Listener, s Settings, topic *record.Topic, r reporter) (store.Provider, error) {
 	if l.Disk == nil {
-		decoders := store.InMemory{}
+		codecs := store.InMemory{}
 		for i, declared := range l.Stores {
-			decoders[declared.Name] = l.Codecs[i].Check
+			codecs[declared.Name] = l.Codecs[i].InMemory
 		}
 		if l.Timed() {
-			return store.Packing{InMemory: decoders, Recent: max(64, recentKeys/int(topic.Facts().Partitions))}, nil
+			return store.Packing{InMemory: codecs, Recent: max(64, recentKeys/int(topic.Facts().Partitions))}, nil
 		}
-		return decoders, nil
+		return codecs, nil
 	}
 	if s.StateDir == "" {
 		return nil, errors.New("STATE_DIR: required, because state is on disk and this user has no cache directory")

@@ -32,7 +32,7 @@ func (d fullDisk) Full() error { return map[bool]error{true: errors.New("no room
 
 func TestAFullDiskPausesTheListenerUntilThereIsRoom(t *testing.T) {
 	inBubble(t, func(r *rig) {
-		l, disk := stateful, fullDisk{store.InMemory{"n": nil}, new(atomic.Bool)}
+		l, disk := stateful, fullDisk{store.InMemory{"n": {}}, new(atomic.Bool)}
 		l.Disk, r.settings.StateDir = func(store.DiskSettings) (store.Provider, error) { return disk, nil }, "unused"
 		r.start(l, counts)
 		disk.full.Store(true)
@@ -104,7 +104,7 @@ func (s rottenStore) Page(store.Key, []store.Entry) ([]store.Entry, error) {
 
 func TestDamageThatAQueryFindsIsRebuilt(t *testing.T) {
 	inBubble(t, func(r *rig) {
-		l, disk := stateful, rottenDisk{store.InMemory{"n": nil}, new(atomic.Int32)}
+		l, disk := stateful, rottenDisk{store.InMemory{"n": {}}, new(atomic.Int32)}
 		l.Disk, r.settings.StateDir = func(store.DiskSettings) (store.Provider, error) { return disk, nil }, "unused"
 		r.start(l, counts)
 		r.send("a", "k", "1")
@@ -135,7 +135,7 @@ func (d unreadableDisk) Open(ctx context.Context, partition int32, log store.Cha
 func TestDamageFoundWhileLoadingIsRebuiltOnceAndThenEndsTheListener(t *testing.T) {
 	for _, failures := range []int32{1, 2} {
 		inBubble(t, func(r *rig) {
-			l, disk := stateful, unreadableDisk{store.InMemory{"n": nil}, new(atomic.Int32)}
+			l, disk := stateful, unreadableDisk{store.InMemory{"n": {}}, new(atomic.Int32)}
 			disk.failures.Store(failures)
 			l.Disk, r.settings.StateDir = func(store.DiskSettings) (store.Provider, error) { return disk, nil }, "unused"
 			r.start(l, counts)

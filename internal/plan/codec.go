@@ -6,8 +6,8 @@ import "github.com/headwater/headwater/internal/store"
 type Codec struct {
 	// Typed is a *TypedCodec of the entries' type.
 	Typed any
-	// Check decodes a restored entry. It is nil for windows and timers.
-	Check store.Decoder
+	// InMemory is zero for windows and timers.
+	InMemory store.Codec
 	// JSON returns an entry as the JSON of the type that it is read as.
 	JSON func([]byte) ([]byte, error)
 	// Lossy hears of stored data that had no field to go to. The engine sets it.

@@ -9,6 +9,8 @@ import (
 // Store is one named piece of a listener's state.
 type Store struct {
 	Name string
+	// Single is set if each record key has one value.
+	Single bool
 	// Due is set for windows and timers: the parameter of the handler for one that comes
 	// due. Unless MayGoUnhandled, there must be such a handler.
 	Due            reflect.Type

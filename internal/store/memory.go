@@ -12,20 +12,26 @@ import (
 	"github.com/headwater/headwater/internal/store/changelog"
 )
 
-// Decoder returns why a restored entry does not fit its type.
-type Decoder func(field string, data []byte) error
+// Codec is what a store in memory knows of the type of one name's entries.
+type Codec struct {
+	// Check, unless nil, returns why a restored entry does not fit the type.
+	Check func(field string, data []byte) error
+	// Encode, unless nil, gives a change's Data from its Decoded, so that the store need not keep
+	// both. It is only for a single value, since a loop over a map could change what it is lent.
+	Encode func(decoded any) ([]byte, error)
+}
 
 // sample is how many of a store's entries are checked as a partition is restored. The rest are
 // decoded when they are first used.
 const sample = 200
 
 // InMemory provides stores that hold the named state, and the framework's own. Entries of any
-// other name stay in Kafka, unread. A decoder may be nil.
-type InMemory map[string]Decoder
+// other name stay in Kafka, unread.
+type InMemory map[string]Codec
 
 // Open implements Provider.
-func (decoders InMemory) Open(_ context.Context, _ int32, log Changelog, _ func(error)) (Store, int64, error) {
-	return newMemory(decoders), log.Low, nil
+func (codecs InMemory) Open(_ context.Context, _ int32, log Changelog, _ func(error)) (Store, int64, error) {
+	return newMemory(codecs), log.Low, nil
 }
 
 // Full implements Provider.
@@ -35,15 +41,15 @@ func (InMemory) Full() error { return nil }
 func (InMemory) Close() error { return nil }
 
 type memory struct {
-	decoders InMemory
+	codecs InMemory
 
 	// mu guards the maps. A record key's fields belong to its one user.
 	mu     sync.Mutex
 	stores map[string]named
 }
 
-func newMemory(decoders InMemory) *memory {
-	return &memory{decoders: decoders, stores: map[string]named{}}
+func newMemory(codecs InMemory) *memory {
+	return &memory{codecs: codecs, stores: map[string]named{}}
 }
 
 func (m *memory) entries(k Key) entries {
@@ -55,6 +61,13 @@ func (m *memory) entries(k Key) entries {
 func (m *memory) Get(k Key) (Value, error) { return m.entries(k).get(k.Field).value(), nil }
 
 func (m *memory) Put(k Key, v Value) Value {
+	if v.Change != nil && v.Decoded != nil && m.codecs[k.Store].Encode != nil {
+		v.Data = nil
+	}
+	return m.put(k, v)
+}
+
+func (m *memory) put(k Key, v Value) Value {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	state, known := m.stores[k.Store]
@@ -65,12 +78,15 @@ func (m *memory) Put(k Key, v Value) Value {
 	return state.put(k.Record, field{k.Field, content{v.Data, v.Decoded}}).value()
 }
 
-func (m *memory) Page(from Key, page []Entry) ([]Entry, error) {
+func (m *memory) Page(from Key, page []Entry) (_ []Entry, err error) {
 	m.entries(from).ascend(from.Field, func(f field) bool {
 		page = append(page, Entry{f.name, f.value()})
 		return len(page) < cap(page)
 	})
-	return page, nil
+	if len(page) > 0 && page[0].Data == nil {
+		page[0].Data, err = m.codecs[from.Store].Encode(page[0].Decoded)
+	}
+	return page, err
 }
 
 func (m *memory) Len(k Key) (int, error) { return m.entries(k).len(), nil }
@@ -103,16 +119,16 @@ func (m *memory) Restored() (empty bool, _ error) {
 	empty = true
 	for name, state := range m.stores {
 		empty = empty && len(state.values)+len(state.fields) == 0
-		decode, declared := m.decoders[name]
+		codec, declared := m.codecs[name]
 		if !declared && !strings.HasPrefix(name, changelog.Internal) {
 			delete(m.stores, name)
 		}
-		if decode == nil {
+		if codec.Check == nil {
 			continue
 		}
 		left := sample
 		for key, entry := range state.all() {
-			if err := decode(entry.name, entry.data); err != nil {
+			if err := codec.Check(entry.name, entry.data); err != nil {
 				return false, fmt.Errorf("state %s of key %.100q does not fit its Go type: %w", name, key, err)
 			} else if left--; left == 0 {
 				break

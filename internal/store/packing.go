@@ -50,9 +50,10 @@ func (p *packing) Get(k Key) (Value, error) {
 	return p.memory.Get(k)
 }
 
+// Put keeps the data, which is what gets packed.
 func (p *packing) Put(k Key, v Value) Value {
 	defer p.use(k.Record).Unlock()
-	return p.memory.Put(k, v)
+	return p.put(k, v)
 }
 
 func (p *packing) Page(from Key, page []Entry) ([]Entry, error) {
@@ -102,7 +103,7 @@ func (p *packing) use(key string) *sync.Mutex {
 	p.packed.Ascend(prefix, func(item string) bool { found = item; return false })
 	if strings.HasPrefix(found, prefix) {
 		p.packed.Delete(found)
-		p.entriesOf(found, func(k Key, v Value) { p.memory.Put(k, v) })
+		p.entriesOf(found, func(k Key, v Value) { p.put(k, v) })
 	}
 	return &p.moving
 }

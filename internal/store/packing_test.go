@@ -10,7 +10,7 @@ import (
 )
 
 func TestPackedKeysAreRestoredVisitedAndDeletedLikeOthers(t *testing.T) {
-	s, _, _ := Packing{InMemory{"a": nil, "b": nil}, 2}.Open(t.Context(), 0, Changelog{}, nil)
+	s, _, _ := Packing{InMemory{"a": {}, "b": {}}, 2}.Open(t.Context(), 0, Changelog{}, nil)
 	restore := func(k Key, value []byte) {
 		if err := s.Restore([]*record.Record{{Key: k.Bytes(), Value: value}}); err != nil {
 			t.Fatal(err)

@@ -19,13 +19,16 @@ type Key = changelog.Key
 
 // Value is an entry's content. The zero value is a missing entry.
 type Value struct {
-	// Data is as the changelog has it.
+	// Data is as the changelog has it. Get and Put may return Decoded without it.
 	Data []byte
 	// Decoded, unless nil, saves decoding Data. A store may drop it.
 	Decoded any
 	// Change is the changelog record that wrote the value. A store may drop it.
 	Change *record.Out
 }
+
+// Exists reports whether there is an entry.
+func (v Value) Exists() bool { return v.Data != nil || v.Decoded != nil }
 
 // Entry is one field of a record key's state.
 type Entry struct {

@@ -60,7 +60,7 @@ func (s State[V]) read(field string, do func(store.Key) error) {
 
 // Get returns an entry, and whether it exists.
 func (s State[V]) Get(field string) (value V, ok bool) {
-	if stored := s.Stored(field); stored.Data != nil {
+	if stored := s.Stored(field); stored.Exists() {
 		return s.Decode(s.remember(field, stored)), true
 	}
 	return value, false

@@ -33,9 +33,9 @@ func TestAllStoresReadAsASortedMapAndTheDiskHoldsOnlyWhatWasCommitted(t *testing
 		case 1:
 			provider = openCrowded(t, t.TempDir())
 		case 2:
-			provider = store.InMemory{"s": nil}
+			provider = store.InMemory{"s": {}}
 		default:
-			provider = store.Packing{InMemory: store.InMemory{"s": nil}, Recent: 1}
+			provider = store.Packing{InMemory: store.InMemory{"s": {}}, Recent: 1}
 		}
 		s, _, err := provider.Open(t.Context(), 0, log, func(error) {})
 		if err != nil {
