@@ -13,7 +13,7 @@ MODULES := $(dir $(shell git ls-files go.mod '*/go.mod'))
 NO_CGO := CGO_ENABLED=0 GOFLAGS="$(shell go env GOFLAGS) -trimpath"
 ON_APACHE := HEADWATER_TEST_BROKER=apache go test -count=1 -p 1 -parallel 3 -timeout 20m
 
-.PHONY: help demo test test-franz test-kafka test-postgres api test-registry vulncheck simulate faults database-faults fuzz bench lint
+.PHONY: help demo test test-franz test-kafka test-postgres api test-registry cross vulncheck simulate faults database-faults fuzz bench lint
 
 help: ## List these tasks
 	@awk -F':.*## ' '/^[a-z-]+:.*## /{printf "%-16s %s\n", $$1, $$2}' Makefile
@@ -43,6 +43,11 @@ api: ## Check that the public API is compatible with the release
 
 test-registry: ## Run the Schema Registry client's tests on Apicurio Registry
 	scripts/test-registry.sh
+
+cross: ## Build without cgo for other systems
+	CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go build ./...
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build ./...
+	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build ./...
 
 vulncheck: ## Look for known vulnerabilities that the code can reach; needs the Go vulnerability database
 	go run golang.org/x/vuln/cmd/govulncheck@v1.10.0 ./...

@@ -128,15 +128,3 @@ func (p *Process) Stop() {
 
 // Kill sends SIGKILL and waits for the end.
 func (p *Process) Kill() { p.child.Kill() }
-
-// Freeze suspends the process, as a long pause of its machine would.
-func (p *Process) Freeze() {
-	p.t.Helper()
-	p.Signal(syscall.SIGSTOP)
-}
-
-// Thaw resumes a frozen process.
-func (p *Process) Thaw() {
-	p.t.Helper()
-	p.Signal(syscall.SIGCONT)
-}
