@@ -1,11 +1,14 @@
 package harness_test
 
 import (
+	"io"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headwater/headwater/internal/testkit/harness"
 )
@@ -51,6 +54,21 @@ func TestRecordsAndCommitsSurviveABrokerRestart(t *testing.T) {
 	}
 	if commit := k.Commits("group", "in")[0]; commit.At != 1 || commit.Metadata != "note" {
 		t.Errorf("the commit is %+v", commit)
+	}
+}
+
+// A broker that is shutting down accepts connections and closes them.
+func TestProducingOutlastsAConnectionThatIsClosedAtOnce(t *testing.T) {
+	k := harness.NewKafka(t, harness.Private())
+	k.CreateTopic("in", 1)
+	var closed atomic.Bool
+	k.Fake().ControlKey(kmsg.ApiVersions.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		closed.Store(true)
+		return nil, io.EOF, true
+	})
+	k.Produce("in", harness.Record("k", "v"))
+	if got := values(k.Read("in")); !closed.Load() || !slices.Equal(got, []string{"v"}) {
+		t.Errorf("read %q, and a connection was closed: %v", got, closed.Load())
 	}
 }
 

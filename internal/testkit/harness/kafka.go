@@ -128,6 +128,8 @@ func (k *Kafka) clientOptions() []kgo.Opt {
 		kgo.SeedBrokers(strings.Split(k.Brokers, ",")...),
 		kgo.ClientID("harness"),
 		kgo.DisableClientMetrics(),
+		// Otherwise a broker that is shutting down is taken for one that wants TLS.
+		kgo.AlwaysRetryEOF(),
 		kgo.MetadataMinAge(100 * time.Millisecond),
 		kgo.RetryBackoffFn(func(int) time.Duration { return 100 * time.Millisecond }),
 		kgo.FetchMaxWait(250 * time.Millisecond),
