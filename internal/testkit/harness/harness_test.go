@@ -61,14 +61,23 @@ func TestRecordsAndCommitsSurviveABrokerRestart(t *testing.T) {
 func TestProducingOutlastsAConnectionThatIsClosedAtOnce(t *testing.T) {
 	k := harness.NewKafka(t, harness.Private())
 	k.CreateTopic("in", 1)
-	var closed atomic.Bool
-	k.Fake().ControlKey(kmsg.ApiVersions.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
-		closed.Store(true)
-		return nil, io.EOF, true
+	client := k.NewClient(kgo.DefaultProduceTopic(k.Name("in")), kgo.RecordPartitioner(kgo.StickyKeyPartitioner(nil)), kgo.AllowIdempotentProduceCancellation())
+	produce := func() {
+		t.Helper()
+		if err := client.ProduceSync(t.Context(), harness.Record("k", "v")).FirstErr(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	produce()
+	const refusals = 20
+	var requests atomic.Int32
+	fake := k.Fake()
+	fake.Control(func(kmsg.Request) (kmsg.Response, error, bool) {
+		fake.KeepControl()
+		return nil, io.EOF, requests.Add(1) <= refusals
 	})
-	k.Produce("in", harness.Record("k", "v"))
-	if got := values(k.Read("in")); !closed.Load() || !slices.Equal(got, []string{"v"}) {
-		t.Errorf("read %q, and a connection was closed: %v", got, closed.Load())
+	if produce(); requests.Load() <= refusals {
+		t.Errorf("only %d connections were closed", requests.Load())
 	}
 }
 
