@@ -109,6 +109,7 @@ func TestSchemaFilesServeWithAndWithoutARegistry(t *testing.T) {
 	equal(t, "Avro", string(s.Read("avro")[0].Value), orderBytes)
 	contains(t, s.ok("tail", "avro", "--no-follow", "--schema", avsc), orderJSON)
 
+	s.refuses(1, "the schema defines no message", "send", "bare", refundJSON, "--schema", writeFile(t, dir+"/empty.proto", ""))
 	s.refuses(1, "--proto-message which of the schema's messages it is: shop.Order, shop.Refund", "send", "bare", refundJSON, "--schema", proto)
 	s.ok("send", "bare", refundJSON, "--schema", proto, "--proto-message", "Refund")
 	equal(t, "Protobuf", string(s.Read("bare")[0].Value), refundBytes)

@@ -2,6 +2,7 @@ package payload
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -49,6 +50,9 @@ func (s protobufSchema) register(file protoreflect.FileDescriptor) {
 // message finds one of the file's by its name, with or without the package. "" is the only one.
 func (s protobufSchema) message(name string) (protoreflect.MessageDescriptor, error) {
 	all := s.file.Messages()
+	if all.Len() == 0 {
+		return nil, errors.New("the schema defines no message")
+	}
 	if name == "" && all.Len() == 1 {
 		return all.Get(0), nil
 	}
