@@ -118,6 +118,15 @@ func TestThePageShowsAndSteersTheWholeService(t *testing.T) {
 	b.waitFor("orders-dlt: 1 waiting")
 }
 
+// keysNewestFirst gives the keys of one partition's records.
+func keysNewestFirst(records []*kgo.Record) (keys []string) {
+	slices.SortStableFunc(records, func(a, b *kgo.Record) int { return a.Timestamp.Compare(b.Timestamp) })
+	for _, r := range slices.Backward(records) {
+		keys = append(keys, string(r.Key))
+	}
+	return keys
+}
+
 func TestThePageListsReplaysAndDismissesDeadLetters(t *testing.T) {
 	t.Parallel()
 	b, k := openBrowser(t), harness.NewKafka(t)
@@ -137,9 +146,16 @@ func TestThePageListsReplaysAndDismissesDeadLetters(t *testing.T) {
 	b.lacks("typo|Unroutable|onerror")
 	b.unlock()
 	b.click(".letters > button")
-	b.waitFor("1 to 20 of 23", `\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\s+typo-20\s+headwater.Unroutable\s+no handler for.*\\xff\\x00`)
+	b.waitFor("1 to 20 of 23", `\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\s+typo-\d+\s+headwater.Unroutable\s+no handler for.*\\xff\\x00`)
+	const keysOnPage = `[...document.querySelectorAll(".dead tr:has(input)")].map(row => row.querySelector("code").textContent)`
+	listed := evaluate[[]string](b, keysOnPage)
 	b.click("[id$=-older]")
-	b.waitFor("21 to 23 of 23", `typo-0\s`)
+	b.waitFor("21 to 23 of 23")
+	listed = append(listed, evaluate[[]string](b, keysOnPage)...)
+	// Keys run in parallel, so only the topic knows in which order they failed.
+	if want := keysNewestFirst(k.Read("orders-dlt")); !slices.Equal(listed, want) {
+		t.Errorf("the two pages list %q, want %q", listed, want)
+	}
 	b.click("[id$='.Permanent']")
 	b.waitFor("1 to 2 of 2", `parcel\s+headwater.Permanent\s+no carrier\s+{"to":"Oslo","grams":30}`, regexp.QuoteMeta(markup), "will not refuse </code><script>")
 	b.lacks("typo")
