@@ -38,7 +38,7 @@ test-kafka: ## Run the tests that depend on the broker on Apache Kafka: the engi
 test-postgres: ## Run the database's tests on PostgreSQL, which they start
 	HEADWATER_TEST_DATABASE=postgres go test -count=1 -race -parallel 8 ./test/database
 
-api: ## Check that the public API is compatible with the release
+api: ## Check that CHANGELOG.md names each break of the release's API
 	scripts/check-api.sh
 
 test-registry: ## Run the Schema Registry client's tests on Apicurio Registry

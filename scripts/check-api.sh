@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
-# Fails if the public API has changed in a way that could break a program written for the release.
+# Fails if the public API has changed in a way that could break a program written for the release,
+# unless CHANGELOG.md names the change in its section for that release.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-release=bfdb92a
+release=515cd6d
 version=v0.0.0-20261121134650-e1094eeca1b5
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/headwater/apidiff-$version
 module=$(go list -m)
@@ -19,14 +20,23 @@ api=$tools/$release-$(go env GOVERSION).api
 if [[ ! -f $api ]]; then
   source=$(mktemp -d)
   trap 'rm -rf "$source"' EXIT
-  git archive "$release" go.mod go.sum app codec handlers internal listener state | tar -x -C "$source"
+  git archive "$release" go.mod go.sum app codec database handlers internal listener state | tar -x -C "$source"
   (cd "$source" && "$tools/apidiff" -m -w api "$module")
   mv "$source/api" "$api"
 fi
 
 changes=$("$tools/apidiff" -m -incompatible "$api" "$module" 2> >(grep -v '^Ignoring internal package' >&2))
-if [[ -n $changes ]]; then
-  printf 'These changes break programs written for %s:\n%s\n' "$release" "$changes" >&2
+notes=$(awk -v heading="## Upgrading from $release" '/^## /{within = $0 == heading} within' CHANGELOG.md)
+unnamed=
+while read -r change; do
+  # The example services promise nothing.
+  [[ -n $change && ${change%%: *} != */handlers/* ]] || continue
+  # "- ./codec/avro.(*Codec[T]).Decode: removed" is about avro.Codec.Decode.
+  name=$(sed -E 's/^- (package )?//; s/(:|, method set of) .*//; s/\[[^]]*\]//g; s/[(*)]//g; s|.*/||' <<<"$change")
+  grep -qE "\`${name//./\\.}[\`[(]" <<<"$notes" || unnamed+="$change (write \`$name\`)"$'\n'
+done <<<"$changes"
+if [[ -n $unnamed ]]; then
+  printf 'These changes break programs written for %s. Undo them, or say in CHANGELOG.md what a user must do:\n%s' "$release" "$unnamed" >&2
   exit 1
 fi
-echo "The API is compatible with $release."
+echo "CHANGELOG.md names every change that breaks the API of $release."

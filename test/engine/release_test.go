@@ -13,7 +13,7 @@ func TestStateWindowsAndTimersOnDiskPassBetweenTheReleaseAndThisBuild(t *testing
 	}
 	t.Parallel()
 	s := newScene(t, probe.OnDisk, 3)
-	for i, commit := range []string{"bfdb92a", "", "bfdb92a", ""} {
+	for i, commit := range []string{"bfdb92a", "", "515cd6d", ""} {
 		s.commit = commit
 		r := s.start()
 		s.send(s.records(450, 9)...)

@@ -7,7 +7,7 @@ import (
 )
 
 // release is the commit whose groups, commits and changelogs later builds must take over.
-const release = "bfdb92a"
+const release = "515cd6d"
 
 func TestOutputIsExactThroughRollsBetweenTheReleaseAndBothClients(t *testing.T) {
 	if harness.Franz {
