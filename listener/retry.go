@@ -9,10 +9,13 @@ import (
 	"github.com/headwater/headwater/internal/topology"
 )
 
-// Backoff says how a failed record is retried. The zero value is the default:
-// ten attempts over about half a minute.
+// Backoff says how a failed record is retried. The zero value is the default: ten attempts
+// over about half a minute, which count only once the handler has succeeded for another
+// record. So an outage of another system makes records wait, and a bad record among good ones
+// becomes a dead letter.
 type Backoff struct {
-	// Attempts counts the first one too. Zero means 10; see also [Forever].
+	// Attempts counts the first one too. A number that is set holds whoever is at fault, also
+	// in an outage. Zero is the default; see also [Forever].
 	Attempts int
 	// First is the pause after the first failure. Zero means 100 ms.
 	First time.Duration
@@ -27,7 +30,7 @@ const Forever = -1
 // Retry sets the back-off. Only the failed record's key waits.
 func Retry(b Backoff) HandlerOption {
 	return policyOption(func(p *topology.Policy) {
-		if p.Retry = plan.Retry(b).Filled(); b.Attempts < Forever || p.Retry.First < 0 || p.Retry.Max < p.Retry.First {
+		if p.Retry = (plan.Retry{Attempts: b.Attempts, First: b.First, Max: b.Max}).Filled(); b.Attempts < Forever || p.Retry.First < 0 || p.Retry.Max < p.Retry.First {
 			p.Mistake("listener.Retry(%+v): no field may be negative, nor Max less than First", b)
 		}
 	})
@@ -48,8 +51,8 @@ func RetryTopics(delays ...time.Duration) Option {
 	})
 }
 
-// Breaker stops calling a handler while what it depends on is down, so that an
-// outage does not empty the topic into the dead letters. It opens when that many
+// Breaker stops calling a handler while what it depends on is down, even for new records,
+// and protects a set number of attempts from an outage. It opens when that many
 // different records have failed with no success in between. Then the handler's
 // records wait and use up no attempts, and one is tried after each pause until a
 // call succeeds. [Permanent] errors do not count, and a batch counts once.

@@ -9,10 +9,12 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/headwater/headwater/internal/handle/breaker"
 	"github.com/headwater/headwater/internal/handle/call"
 	"github.com/headwater/headwater/internal/handle/failure"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/store"
 )
 
 // attemptBatch takes a turn at the batch that starts with the first task. Some of its records
@@ -22,7 +24,7 @@ func (d *Dispatcher) attemptBatch(ctx context.Context, tasks []*Task, h *plan.Ha
 	if wait := d.untilDue(first); wait > 0 {
 		return d.after(wait)
 	}
-	batch, open := d.gather(ctx, tasks, h, &result)
+	batch, open := d.gather(ctx, tasks, h, turn.Store, &result)
 	if at := first.Since.Add(h.Batch.Wait); open && at.After(d.Clock.Now()) {
 		result.join(Result{Next: Gather, At: at})
 		return result
@@ -50,13 +52,13 @@ func (d *Dispatcher) attemptBatch(ctx context.Context, tasks []*Task, h *plan.Ha
 	if failed == nil && turn.Moment != nil {
 		result.Wake = wakeOf(turn.Moment)
 	}
-	d.conclude(ctx, batch, errs, failed, took.end, &result)
+	d.conclude(ctx, batch, errs, failed, took, &result)
 	return result
 }
 
 // gather picks the tasks that go with the first, and reports whether waiting could add more.
 // What becomes of records that have no handler on the way is added to result.
-func (d *Dispatcher) gather(ctx context.Context, tasks []*Task, h *plan.Handler, result *Result) (batch []*Task, open bool) {
+func (d *Dispatcher) gather(ctx context.Context, tasks []*Task, h *plan.Handler, state store.Store, result *Result) (batch []*Task, open bool) {
 	first, size := tasks[0], 0
 	for _, t := range tasks {
 		// Records that have failed are retried by themselves, so that they cannot take new ones
@@ -65,7 +67,7 @@ func (d *Dispatcher) gather(ctx context.Context, tasks []*Task, h *plan.Handler,
 			d.Changelog != nil && !sameKey(t.Record.Key, first.Record.Key) {
 			return batch, false
 		}
-		other, skipped := d.route(ctx, t)
+		other, skipped := d.route(ctx, t, state)
 		if t.Finished {
 			result.join(skipped)
 			continue
@@ -86,19 +88,28 @@ func (d *Dispatcher) split(batch []*Task, failed *failure.Error, refused bool) b
 	if failed == nil || len(batch) == 1 || !refused && (errors.Is(failed, errNoneSucceeded) || !d.blamesData(failed)) {
 		return false
 	}
+	halve(batch)
+	return true
+}
+
+func halve(batch []*Task) {
 	for _, t := range batch {
 		t.batchLimit = (len(batch) + 1) / 2
 	}
-	return true
 }
+
+// wholeAttempts is how often a batch fails as a whole before it is halved to find the record to blame.
+const wholeAttempts = 3
 
 func sameKey(a, b []byte) bool { return bytes.Equal(a, b) && (a == nil) == (b == nil) }
 
 // conclude tells the breaker of a call once, and only if no record succeeded: one
 // bad record can fail a whole batch.
-func (d *Dispatcher) conclude(ctx context.Context, batch []*Task, errs []error, whole *failure.Error, ended time.Duration, result *Result) {
+func (d *Dispatcher) conclude(ctx context.Context, batch []*Task, errs []error, whole *failure.Error, took interval, result *Result) {
 	h := batch[0].handler
-	told, excuse := whole == nil && slices.Contains(errs, nil), time.Duration(0)
+	told := whole == nil && slices.Contains(errs, nil)
+	// A failure of several records together is no evidence against any one of them.
+	shared := whole != nil && len(batch) > 1 && h.Retry.NeedsEvidence && !errors.Is(whole, errNoneSucceeded)
 	var retried []*Task
 	for i, t := range batch {
 		failed := whole
@@ -106,13 +117,23 @@ func (d *Dispatcher) conclude(ctx context.Context, batch []*Task, errs []error, 
 			failed = failure.Of(errs[i])
 		}
 		if failed == nil {
-			d.succeed(t, h, ended)
+			d.succeed(t, h, took)
 			continue
 		}
-		if !told && failed.Kind.Retriable() {
-			told, excuse = true, d.trip(ctx, t, h, failed)
+		var b blame
+		if d.inDoubt(ctx, h, failed) {
+			if !told {
+				told = true
+				d.trip(t, h, failed, took)
+			}
+			if b = d.judge(t, h, took); shared && errs[i] == nil {
+				if i == 0 && (b.Verdict == breaker.Own || t.failures+t.outages >= wholeAttempts-1) {
+					halve(batch)
+				}
+				b.Verdict = breaker.Outage
+			}
 		}
-		own := d.fail(ctx, t, h, failed, excuse)
+		own := d.fail(ctx, t, h, failed, b)
 		if result.join(own); own.Next == Again && t.cause == nil {
 			retried = append(retried, t)
 		}

@@ -8,6 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/headwater/headwater/internal/handle/breaker"
 	"github.com/headwater/headwater/internal/handle/deadletter"
 	"github.com/headwater/headwater/internal/handle/failure"
 	"github.com/headwater/headwater/internal/plan"
@@ -17,23 +18,37 @@ import (
 // outageRetry is the back-off while a format or a dead-letter topic is unavailable.
 var outageRetry = plan.Retry{First: 250 * time.Millisecond, Max: 10 * time.Second}
 
-// trip tells the breaker of a failed call. If that is open, it returns how long the
-// call's records wait, excused.
-func (d *Dispatcher) trip(ctx context.Context, t *Task, h *plan.Handler, failed *failure.Error) time.Duration {
-	if h.Breaker == nil || !failed.Kind.Retriable() || ctx.Err() != nil || d.blamesData(failed) {
-		return 0
-	}
-	// A record in a retry topic was counted on the main topic, and is still one record.
-	wait, opened := h.Breaker.Fail(d.Clock.Now(), &t.mark, !d.Listener.ReadsRetries())
-	if opened {
-		d.series[h].BreakerOpened.Inc()
-		d.Log.Error("circuit breaker opened; records wait until a call succeeds", fields(t, failed, zap.String("handler", h.Name))...)
-	}
-	return wait
+// blame is whose fault a record's failure is. The zero value says that it is the record's.
+type blame struct {
+	breaker.Verdict
+	// pause, unless 0, replaces the back-off.
+	pause time.Duration
 }
 
-// fail decides what follows a failed attempt, given the result of trip.
-func (d *Dispatcher) fail(ctx context.Context, t *Task, h *plan.Handler, failed *failure.Error, excuse time.Duration) Result {
+// inDoubt reports whether a failure could be another system's.
+func (d *Dispatcher) inDoubt(ctx context.Context, h *plan.Handler, failed *failure.Error) bool {
+	return h.Breaker != nil && failed.Kind.Retriable() && ctx.Err() == nil && !d.blamesData(failed)
+}
+
+// trip tells the breaker of a call whose failure is in doubt.
+func (d *Dispatcher) trip(t *Task, h *plan.Handler, failed *failure.Error, call interval) {
+	// A record in a retry topic was counted on the main topic, and is still one record.
+	if h.Breaker.Fail(d.Clock.Now(), d.epoch.Add(call.start), &t.mark, !d.Listener.ReadsRetries()) {
+		d.series[h].BreakerOpened.Inc()
+		d.Log.Error("circuit breaker opened; failed records wait until a call succeeds", fields(t, failed, zap.String("handler", h.Name))...)
+	}
+}
+
+// judge follows trip, for each of the call's records.
+func (d *Dispatcher) judge(t *Task, h *plan.Handler, call interval) (b blame) {
+	if b.Verdict, b.pause = h.Breaker.Judge(d.Clock.Now(), d.epoch.Add(call.start), &t.mark); !h.Retry.NeedsEvidence && b.Verdict != breaker.Outage {
+		return blame{}
+	}
+	return b
+}
+
+// fail decides what follows a failed attempt.
+func (d *Dispatcher) fail(ctx context.Context, t *Task, h *plan.Handler, failed *failure.Error, b blame) Result {
 	if ctx.Err() != nil {
 		// Cut short by a hand-over, which is not the record's fault.
 		return Result{Next: Abandoned}
@@ -45,17 +60,17 @@ func (d *Dispatcher) fail(ctx context.Context, t *Task, h *plan.Handler, failed 
 	case failed.Kind == failure.Unavailable:
 		t.outages++
 		delay = outageRetry.Delay(t.outages)
-	case failed.Kind.Retriable() && excuse > 0:
-		t.outages++
-		delay = excuse
-	}
-	if delay == 0 {
-		if t.failures++; !failed.Kind.Retriable() {
-			return d.giveUp(ctx, t, failed)
-		} else if !h.Retry.Allows(t.failures) {
+	case !failed.Kind.Retriable() || b.Verdict == breaker.Overdue:
+		t.failures++
+		return d.giveUp(ctx, t, failed)
+	case b.Verdict == breaker.Own || b.Verdict == breaker.Unknown && t.failures == 0:
+		if t.failures++; !h.Retry.Allows(t.failures) {
 			return d.forward(ctx, t, h, failed)
 		}
 		delay = h.Retry.Delay(t.failures)
+	default:
+		t.outages++
+		delay = cmp.Or(b.pause, h.Retry.Delay(t.failures+t.outages))
 	}
 	delay = cmp.Or(failed.After, delay)
 	d.series[h].Retries.Inc()
@@ -66,7 +81,11 @@ func (d *Dispatcher) fail(ctx context.Context, t *Task, h *plan.Handler, failed 
 }
 
 func (d *Dispatcher) logRetry(t *Task, h *plan.Handler, delay time.Duration, more ...zap.Field) {
-	d.failures.write(zap.WarnLevel, "handler failed; retrying", t, t.last, append(more, zap.String("handler", h.Name), zap.Duration("retry_in", delay))...)
+	message := "handler failed; retrying"
+	if h.Retry.NeedsEvidence && !h.Retry.Allows(t.failures+t.outages) {
+		message = "handler failed; retrying with no attempt used, unless it succeeds for another record"
+	}
+	d.failures.write(zap.WarnLevel, message, t, t.last, append(more, zap.String("handler", h.Name), zap.Duration("retry_in", delay))...)
 }
 
 // forward finishes the record by writing it to the next retry topic, if any.

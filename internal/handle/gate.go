@@ -22,8 +22,8 @@ func (d *Dispatcher) gate(t *Task, h *plan.Handler) time.Duration {
 			return wait
 		}
 	}
-	if h.Breaker != nil {
-		return h.Breaker.Wait(d.Clock.Now(), t.mark)
+	if h.Breaker.Watching() {
+		return h.Breaker.Wait(d.Clock.Now(), &t.mark)
 	}
 	return 0
 }

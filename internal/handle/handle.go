@@ -70,15 +70,12 @@ func New(c Config) *Dispatcher {
 // is their partition's, and ctx ends when that is given up.
 func (d *Dispatcher) Attempt(ctx context.Context, tasks []*Task, state store.Store) Result {
 	t := tasks[0]
-	if t.handler == nil && state != nil && repeatsRebuilt(t.Record, state) {
-		return d.skip(t)
-	}
 	if t.timing != nil && t.timing.tick {
 		result, busy := d.catchUp(ctx, t, state)
 		t.Finished = !busy
 		return result
 	}
-	h, result := d.route(ctx, t)
+	h, result := d.route(ctx, t, state)
 	if h == nil {
 		return result
 	}
@@ -109,10 +106,14 @@ func (d *Dispatcher) attempt(ctx context.Context, t *Task, h, called *plan.Handl
 	}
 	effects, took, failed := d.run(ctx, h, called, t.Record, turn, nil)
 	result := Result{Effects: effects}
-	if failed != nil {
-		result = d.fail(ctx, t, h, failed, d.trip(ctx, t, h, failed))
-	} else {
-		d.succeed(t, h, took.end)
+	switch {
+	case failed == nil:
+		d.succeed(t, h, took)
+	case d.inDoubt(ctx, h, failed):
+		d.trip(t, h, failed, took)
+		result = d.fail(ctx, t, h, failed, d.judge(t, h, took))
+	default:
+		result = d.fail(ctx, t, h, failed, blame{})
 	}
 	result.Took = took.end - took.start
 	return result, failed == nil
@@ -144,13 +145,13 @@ func (d *Dispatcher) run(ctx context.Context, h, called *plan.Handler, r *record
 	return effects, interval{start, end}, failed
 }
 
-func (d *Dispatcher) succeed(t *Task, h *plan.Handler, ended time.Duration) {
+func (d *Dispatcher) succeed(t *Task, h *plan.Handler, call interval) {
 	t.Finished = true
 	d.series[h].Handled.Inc()
 	if stamp := t.Record.Timestamp; !stamp.IsZero() {
-		d.Metrics.Delay.Observe(float64(max(0, d.wallMicros(ended)-stamp.UnixMicro())) / 1e6)
+		d.Metrics.Delay.Observe(float64(max(0, d.wallMicros(call.end)-stamp.UnixMicro())) / 1e6)
 	}
-	if h.Breaker != nil && h.Breaker.Succeed() {
+	if h.Breaker.Watching() && h.Breaker.Succeed(d.epoch.Add(call.start)) {
 		d.Log.Info("circuit breaker closed", zap.String("handler", h.Name))
 	}
 }

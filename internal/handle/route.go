@@ -14,12 +14,12 @@ import (
 )
 
 // route returns the record's handler, or else what became of it without one.
-func (d *Dispatcher) route(ctx context.Context, t *Task) (*plan.Handler, Result) {
+func (d *Dispatcher) route(ctx context.Context, t *Task, state store.Store) (*plan.Handler, Result) {
 	if t.cause != nil {
 		return nil, d.deadLetter(ctx, t)
 	} else if t.handler != nil {
 		return t.handler, Result{}
-	} else if d.foreign(t.Record) {
+	} else if d.foreign(t.Record) || state != nil && repeatsRebuilt(t.Record, state) {
 		return nil, d.skip(t)
 	}
 	h := d.replayed(t.Record)
@@ -59,7 +59,7 @@ func (d *Dispatcher) unrouted(ctx context.Context, t *Task, failed *failure.Erro
 	t.outages++
 	delay := outageRetry.Delay(t.outages)
 	d.Log.Warn("cannot find a record's type; retrying", fields(t, failed, zap.Duration("retry_in", delay))...)
-	return d.after(delay)
+	return d.afterFailure(delay)
 }
 
 func (d *Dispatcher) skip(t *Task) Result {

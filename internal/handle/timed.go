@@ -48,7 +48,7 @@ func (d *Dispatcher) reachEventTime(ctx context.Context, t *Task, h *plan.Handle
 	if !t.timing.known {
 		event, failed := d.eventTime(h, t.Record)
 		if failed != nil {
-			return d.fail(ctx, t, h, failed, 0), true
+			return d.fail(ctx, t, h, failed, blame{}), true
 		}
 		t.timing.known, t.timing.event = true, event
 		t.timing.caughtUp = t.timing.caughtUp && event == nil

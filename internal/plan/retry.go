@@ -10,6 +10,8 @@ type Retry struct {
 	// Attempts counts the first one too; a negative number has no end.
 	Attempts   int
 	First, Max time.Duration
+	// NeedsEvidence is set if a failure uses an attempt only once the handler has succeeded for another record.
+	NeedsEvidence bool
 }
 
 // Allows reports whether another attempt may follow that many failed ones.
@@ -24,8 +26,8 @@ func (r Retry) Delay(failed int) time.Duration {
 	return delay
 }
 
-// Filled gives the zero fields their defaults: ten attempts over about half a minute.
+// Filled gives the zero fields their defaults: ten attempts over about half a minute, which need evidence.
 func (r Retry) Filled() Retry {
 	first := cmp.Or(r.First, min(100*time.Millisecond, cmp.Or(r.Max, time.Second)))
-	return Retry{Attempts: cmp.Or(r.Attempts, 10), First: first, Max: cmp.Or(r.Max, max(10*time.Second, first))}
+	return Retry{Attempts: cmp.Or(r.Attempts, 10), First: first, Max: cmp.Or(r.Max, max(10*time.Second, first)), NeedsEvidence: r.Attempts == 0}
 }

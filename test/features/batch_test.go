@@ -93,7 +93,7 @@ func TestAnyOtherErrorFailsTheWholeBatch(t *testing.T) {
 func TestOneBadBatchDoesNotOpenABreaker(t *testing.T) {
 	both(t, func(t *testing.T, s *service, start starter) {
 		s.fail(only("[a b c]"))
-		a := start(s.on(listener.Breaker(2, time.Hour), listener.OnBatch(noteBatch, listener.Batch{Records: 3})))
+		a := start(s.on(listener.Breaker(2, time.Hour), listener.Retry(listener.Backoff{Attempts: 10}), listener.OnBatch(noteBatch, listener.Batch{Records: 3})))
 		for _, v := range strings.Fields("a b c d") {
 			a.Send("in", nil, v)
 		}

@@ -128,7 +128,7 @@ func TestAnOutageBehindABreakerDeadLettersNothingAndIsProbedSlowly(t *testing.T)
 func TestOneBadRecordDoesNotOpenABreaker(t *testing.T) {
 	both(t, func(t *testing.T, s *service, start starter) {
 		s.fail(always)
-		a := start(s.on(listener.Breaker(2, time.Hour), listener.OnEvery((*service).Handle)))
+		a := start(s.on(listener.Breaker(2, time.Hour), listener.Retry(listener.Backoff{Attempts: 10}), listener.OnEvery((*service).Handle)))
 		a.Send("in", "k", "bad")
 		a.Advance(time.Minute)
 		equal(t, []string{"bad"}, values(a.DeadLetters("in")))

@@ -191,8 +191,16 @@ func (c *Checked) applyPolicy(h *plan.Handler, route topology.Route, limiters ma
 	}
 	h.Name, h.Timeout, h.Filters, h.Payload = route.Name, policy.Timeout, policy.Filters, binding.PartsOf(route.Param).Payload
 	h.Retry = cmp.Or(policy.Retry, plan.Retry{Attempts: attempts}.Filled())
+	if h.Retry.NeedsEvidence && c.declared.Broadcast {
+		// It has no dead letters, and a record that one replica skips another may handle.
+		h.Retry.Attempts, h.Retry.NeedsEvidence = -1, false
+	}
+	// Retry topics say themselves how often a record is tried.
+	h.Retry.NeedsEvidence = h.Retry.NeedsEvidence && attempts == 0
 	if policy.Breaker.Failures > 0 {
 		h.Breaker = breaker.New(policy.Breaker.Failures, policy.Breaker.Pause)
+	} else if h.Retry.NeedsEvidence {
+		h.Breaker = breaker.Default()
 	}
 	if perSecond := policy.Rate; perSecond != nil && limiters[perSecond] == nil {
 		limiters[perSecond] = ratelimit.New(*perSecond)
