@@ -58,6 +58,15 @@ func (e *Engine) consume(drained chan<- error) error {
 
 	polling, stopPolling := context.WithCancel(life)
 	defer stopPolling()
+	if state != nil && state.partners != nil {
+		e.set.sampling.Store(true)
+		e.dispatcher.Misplaced = state.partners.check
+		parts.Go(func() {
+			if err := e.samplePartners(life, state.partners, config); err != nil {
+				e.halt(fmt.Errorf("sampling the keys of the joined topics: %w", err))
+			}
+		})
+	}
 	e.set.pool.start(e.settings.Workers, e.dispatcher.Attempt)
 	for _, f := range fetchers {
 		parts.Go(func() {
@@ -135,9 +144,7 @@ func (e *Engine) newFetchers(readers []kafka.Reader, state *restorer) (all []*fe
 		all = append(all, &fetcher{reporter: e.reporter, reader: reader, index: i, set: e.set, timeout: time.Minute + 2*e.settings.ShutdownTimeout, watchdog: &e.polling[i]})
 	}
 	if state != nil {
-		partners := newPartnerCheck(e.reporter, len(all), state.topic.Facts().Partitions)
 		for i, f := range all {
-			f.partners = partners
 			f.keys = &keyCheck{admin: e.cluster.Admin, source: e.clusters.Topic(e.listener.Topics[i]), changelog: state.topic, vouched: map[int32]int64{}}
 		}
 	}
@@ -161,6 +168,7 @@ func (e *Engine) newRestorer(config kafka.Config, spawn func(func())) (*restorer
 	return &restorer{
 		reporter: e.reporter, listener: e.listener, group: e.group, cluster: e.cluster, source: e.clusters.Topic(e.listener.Topics[0]),
 		topic: topic, reader: changelog.NewRestorer(reader), stores: stores, full: &e.set.diskFull, spawn: spawn,
+		partners: newPartnerCheck(e.set.joined, topic.Facts().Partitions),
 	}, reader, nil
 }
 

@@ -51,9 +51,8 @@ type fetcher struct {
 	starved []*input
 	// stuckBytes is what was still held when a wait for room last ran out.
 	stuckBytes int64
-	// keys is nil for a listener without state, and partners for one that joins no topics.
-	keys     *keyCheck
-	partners *partnerCheck
+	// keys is nil for a listener without state.
+	keys *keyCheck
 }
 
 type started struct {
@@ -148,7 +147,6 @@ func (f *fetcher) deliver(ctx context.Context, batches []kafka.Batch) {
 			}
 			continue
 		}
-		f.partners.check(f.index, b.Records)
 		s.of.update(func() {
 			if s.of.Epoch() != s.epoch || s.of.Phase() != partition.Running || !f.followsOn(s.input, b) {
 				return

@@ -37,6 +37,8 @@ type owned struct {
 	// leaving is set from a revoke or shutdown until the next assignment. gaveUp is set if finished
 	// records have been dropped meanwhile.
 	leaving, gaveUp bool
+	// blocked is set once it has been logged that stuck records hold up the rest.
+	blocked bool
 	// queries wait for their key's turn to end.
 	queries map[*localQuery]bool
 
@@ -60,8 +62,6 @@ type input struct {
 	rewound int64
 	// low and high are the last known ends of the log.
 	low, high int64
-	// blocked is set once it has been logged that no more keys can be parked.
-	blocked bool
 }
 
 func newOwned(set *partitions, ids []record.TopicPartition) *owned {
@@ -150,6 +150,9 @@ func (o *owned) offer() {
 // publish acts on what the state machine now wants. It runs for every record, so it touches what
 // partitions share only where something is due.
 func (o *owned) publish() {
+	if o.WantsBytes() && o.set.heldBytes.Load() < int64(o.set.maxBytes/2) {
+		o.Borrow()
+	}
 	if at := o.WakeAt(); !at.IsZero() && (o.stopTimer == nil || at.Before(o.wakeAt)) {
 		o.setTimer()
 	}
@@ -193,7 +196,7 @@ func (in *input) publish() {
 		in.wanted = !in.wanted
 		s.steer[in.index].send()
 	}
-	if parked, _ := in.Parked(); parked > 0 || in.behind {
+	if in.Parked() > 0 || in.behind {
 		_, behind, room := in.Behind()
 		if behind && room && !in.behind {
 			s.reread.send()

@@ -33,8 +33,8 @@ type partitions struct {
 	reread signal
 	// rereading ends the rereader's poll for the same reason.
 	rereading interrupt
-	// diskFull keeps handlers from starting.
-	diskFull atomic.Bool
+	// diskFull and sampling keep handlers from starting.
+	diskFull, sampling atomic.Bool
 	// commitNow wakes the committer, and flush has it store positions ahead of its interval.
 	commitNow signal
 	flush     atomic.Bool
@@ -167,7 +167,7 @@ func (s *partitions) effectsReach(part float64) bool {
 
 // mayRun reports whether handlers may start.
 func (s *partitions) mayRun() bool {
-	return !s.listener.Switch.Paused() && !s.diskFull.Load() && !s.effectsReach(1)
+	return !s.listener.Switch.Paused() && !s.diskFull.Load() && !s.sampling.Load() && !s.effectsReach(1)
 }
 
 func (s *partitions) commitSoon() {

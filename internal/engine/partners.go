@@ -1,83 +1,151 @@
 package engine
 
 import (
+	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"sync"
-	"time"
 
-	"go.uber.org/zap"
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/headwater/headwater/internal/kafka"
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/store"
 )
+
+// sampleKeys is how many keys of a topic are remembered.
+const sampleKeys = 512
 
 // partnerCheck notices producers that spread keys over a listener's topics in different ways.
 // A key's records then reach different partitions, each with a part of its state.
 type partnerCheck struct {
-	reporter
 	partitions int32
-
-	mu     sync.Mutex
-	topics []spread
-	logged time.Time
-}
-
-// spread is what one topic's keys have shown.
-type spread struct {
-	// fitting has the partitioners that agree with all of them.
-	fitting []kafka.Partitioner
-	// keys has the first few. So many fit a partitioner by chance once in ten thousand times.
-	keys   []string
+	// needed is how many keys it takes to tell a partitioner. So many fit one by chance once in ten thousand times.
 	needed int
+
+	mu sync.RWMutex
+	// topics are in the listener's order. state speaks for a topic that has been silent since the start.
+	topics []*spread
+	state  *spread
+	// conflict is set while two topics are known to differ throughout.
+	conflict error
 }
 
-func newPartnerCheck(r reporter, topics int, partitions int32) *partnerCheck {
-	if topics < 2 || partitions < 2 {
+// spread is what the keys of a topic, or of the state, have shown.
+type spread struct {
+	name string
+	// keys has the partitions of the first few, by their hash. fits counts those that each known partitioner would choose.
+	keys map[uint64]int32
+	fits []int
+	// follows has the partitioners that explain all but a few strays.
+	follows []kafka.Partitioner
+}
+
+func newSpread(name string) *spread {
+	return &spread{name: name, keys: map[uint64]int32{}, fits: make([]int, len(kafka.Partitioners))}
+}
+
+// newPartnerCheck returns nil where keys cannot miss each other.
+func newPartnerCheck(topics []string, partitions int32) *partnerCheck {
+	if len(topics) < 2 || partitions < 2 {
 		return nil
 	}
-	c := &partnerCheck{reporter: r, partitions: partitions}
-	for range topics {
-		c.topics = append(c.topics, spread{fitting: slices.Clone(kafka.Partitioners), needed: int(math.Ceil(4 / math.Log10(float64(partitions))))})
+	c := &partnerCheck{partitions: partitions, needed: int(math.Ceil(4 / math.Log10(float64(partitions)))), state: newSpread("the listener's state")}
+	for _, name := range topics {
+		c.topics = append(c.topics, newSpread(name))
 	}
 	return c
 }
 
-// check takes records of the topic with that index.
-func (c *partnerCheck) check(topic int, records []*record.Record) {
+// learn notes where a key is, and returns how many the spread has.
+func (c *partnerCheck) learn(s *spread, key []byte, partition int32) (keys int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	hash := xxhash.Sum64(key)
+	if _, known := s.keys[hash]; known || len(key) == 0 || len(s.keys) == sampleKeys {
+		return len(s.keys)
+	}
+	s.keys[hash], s.follows = partition, nil
+	for i, p := range kafka.Partitioners {
+		if p.Of(key, c.partitions) == partition {
+			s.fits[i]++
+		}
+		if s.fits[i] >= c.needed && 10*s.fits[i] >= 9*len(s.keys) {
+			s.follows = append(s.follows, p)
+		}
+	}
+	c.conflict = c.compare()
+	return len(s.keys)
+}
+
+// learnState takes a few keys of a store that has no other user yet.
+func (c *partnerCheck) learnState(partition int32, state store.Store, declared []*plan.Store) {
 	if c == nil {
 		return
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	own := &c.topics[topic]
-	for _, r := range records {
-		if len(r.Key) == 0 {
-			continue
-		}
-		fits := func(p kafka.Partitioner) bool { return p.Of(r.Key, c.partitions) == r.Partition }
-		before := len(own.fitting)
-		own.fitting = slices.DeleteFunc(own.fitting, func(p kafka.Partitioner) bool { return !fits(p) })
-		if before > 0 && !slices.ContainsFunc(c.topics, func(s spread) bool { return len(s.fitting) > 0 }) {
-			c.log.Warn("the keys follow no known partitioner, so it cannot be checked that they have the same partition in all of the listener's topics")
-		}
-		if len(own.keys) < own.needed && !slices.Contains(own.keys, string(r.Key)) {
-			own.keys = append(own.keys, string(r.Key))
-		}
-		for i, other := range c.topics {
-			if i != topic && len(other.keys) == other.needed && len(other.fitting) > 0 && !slices.ContainsFunc(other.fitting, fits) {
-				c.misplaced(r, other.fitting[0])
-				break
+	enough := errors.New("enough")
+	for _, s := range declared {
+		left := 4 * c.needed
+		_ = state.Each(s.Name, func(k store.Key, _ store.Value) error {
+			if left--; c.learn(c.state, []byte(k.Record), partition) == sampleKeys || left == 0 {
+				return enough
 			}
-		}
+			return nil
+		})
 	}
 }
 
-func (c *partnerCheck) misplaced(r *record.Record, others kafka.Partitioner) {
-	if c.metrics.Misplaced.Inc(); time.Since(c.logged) >= time.Minute {
-		c.logged = time.Now()
-		c.log.Error("a key is on another partition than in the listener's other topics, so its records do not share state; give all producers the same partitioner",
-			zap.String("topic", r.Topic), zap.Int32("partition", r.Partition), zap.Int64("offset", r.Offset),
-			zap.Int32("partition_in_other_topic", others.Of(r.Key, c.partitions)), zap.String("partitioner_of_other_topic", others.Name))
+// compare needs the lock. Another partitioner agrees on half the keys at most.
+func (c *partnerCheck) compare() error {
+	for _, a := range c.topics {
+		for _, b := range c.topics {
+			near := func(p kafka.Partitioner) bool {
+				return 4*b.fits[slices.IndexFunc(kafka.Partitioners, func(known kafka.Partitioner) bool { return known.Name == p.Name })] > 3*len(b.keys)
+			}
+			if len(a.follows) > 0 && len(b.keys) >= 2*c.needed && !slices.ContainsFunc(a.follows, near) {
+				return fmt.Errorf("the keys of %s follow %s, and those of %s follow %s; %s", a.name, a.partitioner(), b.name, b.partitioner(), samePartitioner)
+			}
+		}
 	}
+	return nil
+}
+
+const samePartitioner = "give all producers the same partitioner"
+
+func (s *spread) partitioner() string {
+	if len(s.follows) == 0 {
+		return "another partitioner"
+	}
+	return s.follows[0].Name
+}
+
+// check returns why a record may not be where its key's other records are.
+func (c *partnerCheck) check(r *record.Record) error {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	if c.conflict != nil || len(r.Key) == 0 || r.Offset == record.NoOffset {
+		return c.conflict
+	}
+	for _, other := range c.topics {
+		if other.name == r.Topic {
+			continue
+		}
+		name, home := other.name, r.Partition
+		if len(other.keys) < c.needed && len(c.state.follows) > 0 {
+			name, other = "the state that it shares with "+name, c.state
+		}
+		if len(other.follows) == 0 {
+			if seen, known := other.keys[xxhash.Sum64(r.Key)]; known {
+				home = seen
+			}
+		} else if !slices.ContainsFunc(other.follows, func(p kafka.Partitioner) bool { return p.Of(r.Key, c.partitions) == r.Partition }) {
+			home = other.follows[0].Of(r.Key, c.partitions)
+		}
+		if home != r.Partition {
+			return fmt.Errorf("the key is in partition %d of %s, but belongs in partition %d of %s; %s", r.Partition, r.Topic, home, name, samePartitioner)
+		}
+	}
+	return nil
 }

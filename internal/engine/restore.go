@@ -37,6 +37,8 @@ type restorer struct {
 	source, topic *record.Topic
 	reader        *changelog.Restorer
 	stores        store.Provider
+	// partners is nil unless topics with several partitions are joined.
+	partners *partnerCheck
 	// full is set while the stores have too little room.
 	full *atomic.Bool
 	// spawn runs a function that ends with a partition's ownership.
@@ -144,6 +146,7 @@ func (r *restorer) restore(p loading, logs []inputLog, log store.Changelog) (sta
 			"reading from the start would count every record twice; set the group's offsets to where it stopped, or delete topic %s to rebuild the state",
 			from, r.group, p.id, from.Topic)
 	}
+	r.partners.learnState(p.id.Partition, state, r.listener.Stores)
 	r.metrics.Restores.Observe(time.Since(start).Seconds())
 	r.log.Debug("state restored", p.fields(zap.Duration("took", time.Since(start)))...)
 	return state, alarms, nil

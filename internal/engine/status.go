@@ -73,7 +73,7 @@ func (e *Engine) snapshot() metrics.Snapshot {
 			status := metrics.Partition{TopicPartition: in.ID, Lag: -1, Loading: o.Phase() < partition.Running || in.high < 0, Paused: in.stalled}
 			if !status.Loading {
 				status.Lag = max(in.high, in.Position(), in.Saved()) - in.Saved()
-				if status.Parked, status.Blocked = in.Parked(); status.Parked > 0 {
+				if status.Parked, status.Blocked = in.Parked(), o.Blocked(); status.Parked > 0 {
 					status.Retained = max(0, in.Saved()-in.low)
 				}
 			}

@@ -77,11 +77,10 @@ func (e *Engine) askEnds(ctx context.Context, all []*owned) (answered bool) {
 // notice needs the lock.
 func (e *Engine) notice(o *owned) {
 	o.Notice(time.Now())
-	for _, in := range o.inputs {
-		parked, blocked := in.Parked()
-		if blocked && !in.blocked {
-			e.log.Error("the partition waits: no more of its stuck keys can be parked", fieldsOf(in.ID, zap.Int("parked_keys", parked))...)
-		}
-		in.blocked = blocked
+	blocked := o.Blocked()
+	if blocked && !o.blocked {
+		e.log.Error("the partition waits for its stuck records, and no more of its stuck keys can be parked",
+			o.fields(zap.Int("records", o.Totals().InFlight), zap.Int("parked_keys", o.inputs[0].Parked()))...)
 	}
+	o.blocked = blocked
 }

@@ -29,6 +29,8 @@ type Config struct {
 	Traces trace.TracerProvider
 	// Exit finds a retry or dead-letter topic by its full name.
 	Exit func(name string) *record.Topic
+	// Misplaced, unless nil, returns why a record's key cannot be trusted to be in its partition.
+	Misplaced func(*record.Record) error
 	// WriteOversized tries each form of a dead letter that may be too large.
 	WriteOversized func(context.Context, []*record.Out) error
 }
@@ -71,6 +73,9 @@ func New(c Config) *Dispatcher {
 func (d *Dispatcher) Attempt(ctx context.Context, tasks []*Task, state store.Store) Result {
 	t := tasks[0]
 	if t.timing != nil && t.timing.tick {
+		if d.misplaced(t) {
+			return Result{Next: Hold}
+		}
 		result, busy := d.catchUp(ctx, t, state)
 		t.Finished = !busy
 		return result

@@ -39,8 +39,27 @@ func (d *Dispatcher) route(ctx context.Context, t *Task, state store.Store) (*pl
 			return nil, d.skip(t)
 		}
 	}
+	if d.misplaced(t) {
+		return nil, Result{Next: Hold}
+	}
 	t.handler = h
 	return h, Result{}
+}
+
+// misplaced reports whether the task would work on a part of its key's state. The fault is a
+// producer's, so the record is neither handled nor dead-lettered.
+func (d *Dispatcher) misplaced(t *Task) bool {
+	if d.Misplaced == nil {
+		return false
+	}
+	err := d.Misplaced(t.Record)
+	if err != nil && t.last == nil {
+		t.last = failure.New(failure.Unroutable, err)
+		t.outages++
+		d.Metrics.Misplaced.Inc()
+		d.failures.write(zap.ErrorLevel, "holding a partition whose keys do not meet their partners", t, t.last)
+	}
+	return err != nil
 }
 
 func (d *Dispatcher) routerOf(r *record.Record) *plan.Router {

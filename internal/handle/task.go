@@ -89,6 +89,8 @@ const (
 	Gather
 	// Again waits until At.
 	Again
+	// Hold stops the whole partition, until an operator gives up on the record.
+	Hold
 	// Abandoned leaves the lane to the partition's next owner.
 	Abandoned
 )

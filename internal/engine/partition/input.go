@@ -130,7 +130,19 @@ func (p *Partition) NeedsRoom() bool {
 func (in *Input) hasRoom(offset int64, size int) bool {
 	p := in.of
 	held := &p.totals
-	return held.InFlight-p.parkedTasks+p.ticks < MaxInFlight && (held.InFlight == 0 || held.InFlightBytes+size <= p.allowance) && in.ledger.Fits(offset)
+	return p.hasRoomForATask() && (held.InFlight == 0 || held.InFlightBytes+size <= p.allowance+p.borrowed) && in.ledger.Fits(offset)
+}
+
+func (p *Partition) hasRoomForATask() bool {
+	return p.totals.InFlight-p.parkedTasks+p.ticks < MaxInFlight
+}
+
+// nextSize is that of the record which waits for room.
+func (in *Input) nextSize() int {
+	if len(in.backlog) > 0 {
+		return in.backlog[0].Size()
+	}
+	return in.shed
 }
 
 // admit moves records from the backlogs into flight, in the order of their timestamps, while there is room.

@@ -13,8 +13,6 @@ import (
 // as they are fetched, and the ledger notes only from where on they are unfinished. Once the key
 // moves again they are read a second time, until it has caught up.
 type parking struct {
-	// stuck has the lanes whose last turn failed, or whose turn takes long.
-	stuck map[*lane]bool
 	// parkedTasks counts the records in flight that have no entry.
 	parkedTasks int
 	// overdue has, by the key's hash, the ticks that wait until it has caught up.
@@ -28,11 +26,8 @@ type parkedKey struct {
 	caughtUp bool
 }
 
-// Parked counts the parked keys. Blocked is set if the partition waits because no more can be.
-func (in *Input) Parked() (keys int, blocked bool) {
-	p := in.of
-	return len(in.parked), p.phase == Running && len(p.stuck) > 0 && p.NeedsRoom() && !p.lanes.Ready() && !in.ledger.CanPark()
-}
+// Parked counts the parked keys.
+func (in *Input) Parked() int { return len(in.parked) }
 
 // IsParked reports whether the key is.
 func (p *Partition) IsParked(key []byte) bool { return p.isParked(hashOf(key)) }

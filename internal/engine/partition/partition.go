@@ -63,6 +63,7 @@ type open struct {
 	// ticks counts the tasks without a record.
 	ticks int
 	waits
+	stalls
 	parking
 	outbox
 }
@@ -136,7 +137,7 @@ type InputStart struct {
 // Open ends the loading.
 func (p *Partition) Open(s Start) {
 	p.phase = Running
-	p.open = open{waits: newWaits(s.Alarms), parking: parking{stuck: map[*lane]bool{}, overdue: map[uint64][]*task{}}}
+	p.open = open{waits: newWaits(s.Alarms), stalls: newStalls(), parking: parking{overdue: map[uint64][]*task{}}}
 	for i, in := range p.inputs {
 		book := s.Inputs[i].Ledger
 		in.reading = reading{

@@ -151,7 +151,7 @@ func (w *world) fetch(in *partition.Input, n int) {
 	}
 	records, next := w.read(in, in.Position(), n)
 	in.Fetched(records, next, 2000, w.now)
-	if parked, _ := in.Parked(); parked > 0 {
+	if in.Parked() > 0 {
 		parkedRuns.Add(1)
 	}
 }

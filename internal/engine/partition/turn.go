@@ -25,7 +25,7 @@ type Turn struct {
 }
 
 // Ready reports whether Next has a turn to give.
-func (p *Partition) Ready() bool { return p.phase == Running && p.lanes.Ready() }
+func (p *Partition) Ready() bool { return p.phase == Running && p.lanes.Ready() && len(p.holding) == 0 }
 
 // Next starts a turn. Ready must be true.
 func (p *Partition) Next(turn *Turn) {
@@ -58,12 +58,12 @@ func (p *Partition) Handling(key string) bool {
 	return slices.ContainsFunc(p.running, func(t *Turn) bool { return t.epoch == p.epoch && string(t.First.Key) == key })
 }
 
-// Notice is for every few seconds. A turn that it sees twice is stuck.
+// Notice is for every few seconds. A turn that it sees twice is stuck, even if it no longer counts.
 func (p *Partition) Notice(now time.Time) {
 	for _, t := range p.running {
 		if t.Noticed.IsZero() {
 			t.Noticed = now
-		} else if t.epoch == p.epoch && p.phase == Running {
+		} else if t.lane != nil && p.phase == Running {
 			p.stuck[t.lane] = true
 		}
 	}
@@ -87,7 +87,9 @@ func (p *Partition) Done(turn *Turn, result handle.Result) {
 	turn.lane, turn.First = nil, nil
 	if turn.epoch != p.epoch {
 		if clear(turn.Tasks); lane != nil {
+			p.unstick(lane)
 			p.lanes.Release(lane)
+			p.admit()
 		}
 		return
 	}
@@ -104,7 +106,7 @@ func (p *Partition) Done(turn *Turn, result handle.Result) {
 		return
 	}
 	if len(p.stuck) > 0 && result.Next != handle.Again {
-		delete(p.stuck, lane)
+		p.unstick(lane)
 	}
 	if result.Wake != nil {
 		p.wake(lane, key, *result.Wake, replayed)
@@ -119,6 +121,9 @@ func (p *Partition) Done(turn *Turn, result handle.Result) {
 		if result.Failed {
 			p.stuck[lane] = true
 		}
+	case result.Next == handle.Hold:
+		p.held.set(lane, p.ticked.AddDate(100, 0, 0))
+		p.stuck[lane], p.holding[lane] = true, true
 	}
 	p.admit()
 }

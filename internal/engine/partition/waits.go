@@ -61,6 +61,7 @@ func (p *Partition) Tick(now time.Time) {
 func (p *Partition) release(lane *lane) {
 	p.held.set(lane, time.Time{})
 	delete(p.gathering, lane)
+	delete(p.holding, lane)
 	p.lanes.Release(lane)
 }
 
