@@ -28,7 +28,7 @@ type sketches struct {
 	Schema topology.Schema   `optional:"true"`
 }
 
-// describeIfAsked is the first thing that fx runs, so no constructor of the modules does.
+// describeIfAsked comes before the modules, so none of their constructors runs.
 func describeIfAsked(env environment, declared sketches) error {
 	vars := env.vars()
 	what, asked := vars["HEADWATER_DESCRIBE"]
@@ -39,7 +39,14 @@ func describeIfAsked(env environment, declared sketches) error {
 	if len(mistakes) > 0 {
 		return badSettings(mistakes)
 	}
-	service := describe.Service{
+	if err := writeDescription(declared.service(vars, naming), declared.Schema, strings.ToLower(strings.TrimSpace(what))); err != nil {
+		return topology.Mistake{Err: err}
+	}
+	return errDescribed
+}
+
+func (declared sketches) service(vars environ.Vars, naming plan.Naming) describe.Service {
+	return describe.Service{
 		Name: programName(), Version: buildVersion(), Topics: declared.Topics,
 		Env: &topology.Environment{Vars: vars, Naming: naming, Prefix: strings.TrimSpace(vars["KAFKA_PREFIX"])},
 		Sketches: append(declared.All,
@@ -47,10 +54,6 @@ func describeIfAsked(env environment, declared sketches) error {
 			topology.Sketch{Settings: &topology.Settings{Prefix: "KAFKA", Type: reflect.TypeFor[plan.Naming]()}},
 			topology.Sketch{Settings: &topology.Settings{Prefix: "KAFKA", Type: reflect.TypeFor[connection.Settings]()}}),
 	}
-	if err := writeDescription(service, declared.Schema, strings.ToLower(strings.TrimSpace(what))); err != nil {
-		return topology.Mistake{Err: err}
-	}
-	return errDescribed
 }
 
 func writeDescription(service describe.Service, schema topology.Schema, what string) (err error) {
@@ -84,7 +87,10 @@ func topicSettings(env *topology.Environment) (cluster.Settings, error) {
 	if k.checkTopics(&c); len(c) > 0 {
 		return cluster.Settings{}, badSettings(c)
 	}
-	return k.topics(), nil
+	topics := k.topics()
+	development, _ := strconv.ParseBool(strings.TrimSpace(env.Vars["HEADWATER_DEVELOPMENT"]))
+	topics.AwaitInputs = !development
+	return topics, nil
 }
 
 // consoleRights does not read the token, whose file need not be at hand.

@@ -65,7 +65,7 @@ func (e environment) vars() environ.Vars {
 }
 
 func newEnvironment(s *settings) *topology.Environment {
-	return &topology.Environment{Vars: s.vars, Prefix: s.Kafka.Prefix, Naming: s.Kafka.naming, Owners: map[*plan.Store]topology.Owner{}}
+	return &topology.Environment{Vars: s.vars, Development: s.Development, Prefix: s.Kafka.Prefix, Naming: s.Kafka.naming, Owners: map[*plan.Store]topology.Owner{}}
 }
 
 func badSettings(mistakes []error) error {

@@ -74,7 +74,7 @@ func (k *kafkaSettings) topics() cluster.Settings {
 func (s *settings) cluster(name string, tokens TokenSource, log *zap.Logger) (cluster.Settings, error) {
 	k, conn := &s.Kafka, s.Kafka.connections[name]
 	all := k.topics()
-	all.Client, all.Disposable = linked.Client, s.rig != nil
+	all.Client, all.AwaitInputs = linked.Client, !s.Development
 	switch {
 	case s.rig != nil && s.rig.Client != nil:
 		all.Client, all.CreateTopics, conn = s.rig.Client(name), true, k.connections[""]

@@ -60,14 +60,6 @@ func TestModulesKeepASlogLoggerOfTheirOwn(t *testing.T) {
 	}
 }
 
-func TestOnlyADefaultGroupIsWarnedOf(t *testing.T) {
-	core, logs := observer.New(zap.WarnLevel)
-	listenertest.New(t, fx.Replace(zap.New(core)), scribes(), scribes(listener.Group("named")))
-	if lines := logs.FilterMessageSnippet("listener.Group").All(); len(lines) != 1 || lines[0].ContextMap()["listener"] != "app_test" {
-		t.Errorf("got %v", lines)
-	}
-}
-
 func TestWhatTheAppHasAlreadyIsRefusedWithAdvice(t *testing.T) {
 	for want, module := range map[string]fx.Option{
 		"fx.Replace":            fx.Supply(zap.NewNop()),

@@ -90,6 +90,9 @@ func (s *service) mountReadiness(lifecycle fx.Lifecycle, p parts) error {
 	r := &readiness{checks: p.Checks, log: s.log}
 	lifecycle.Append(fx.StartStopHook(func() { r.running.Store(true) }, func() { r.running.Store(false) }))
 	s.ready = func(ctx context.Context) error {
+		if err := s.clusters.Ready(); err != nil {
+			return err
+		}
 		return errors.Join(s.tablesReady(), s.allEngines((*engine.Engine).Ready), r.check(ctx))
 	}
 	p.Mux.Handle(route, probe(s.ready))

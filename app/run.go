@@ -18,6 +18,7 @@ import (
 // error. A second signal ends the process at once.
 //
 // With HEADWATER_DESCRIBE set to the name of a description, such as settings, it only prints that.
+// It answers the arguments --help and --version, and exits with 2 for any other; see [OwnArguments].
 func Run(modules ...fx.Option) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, func() {
@@ -32,10 +33,12 @@ func Run(modules ...fx.Option) {
 	for i := range ballast {
 		ballast[i] = make([]byte, 1<<20)
 	}
-	err := RunContext(ctx, modules...)
+	err := RunContext(ctx, fx.Options(modules...), fx.Supply(unparsedArguments()))
 	runtime.KeepAlive(ballast)
 	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
+		if fmt.Fprintln(os.Stderr, err); errors.Is(err, errArguments) {
+			os.Exit(2)
+		}
 		os.Exit(1)
 	}
 	os.Exit(0)
@@ -115,7 +118,7 @@ func (s *service) build(running context.Context, modules []fx.Option, defaults f
 		fx.Supply(s, &s.clusters),
 		fx.Module("headwater",
 			fx.Provide(loadSettings, newEnvironment, newLogger, newRegistry, newMux, newSender, newControl), defaults,
-			fx.Invoke(describeIfAsked, s.found),
+			fx.Invoke(answerArguments, describeIfAsked, s.found),
 		),
 		fx.Module("modules",
 			fx.Decorate(func(l fx.Lifecycle) fx.Lifecycle { return interruptible{l, running} }),

@@ -94,7 +94,6 @@ type parts struct {
 	Tables    []*plan.Table     `group:"headwater.tables"`
 	Jobs      []job             `group:"headwater.jobs"`
 	Checks    []*readinessCheck `group:"headwater.checks"`
-	Sketches  []topology.Sketch `group:"headwater.sketches"`
 
 	Environment *topology.Environment
 	Control     *Control
@@ -117,7 +116,6 @@ func (s *service) assemble(lifecycle fx.Lifecycle, p parts) error {
 	if err := s.addTables(p.Tables, settings.StateCacheBytes); err != nil {
 		return topology.Mistake{Err: err}
 	}
-	s.warnOfDefaultGroups(p.Sketches)
 	telemetry := engine.Telemetry{Log: s.log, Registry: p.Registry, Traces: cmp.Or(p.Traces, s.traces)}
 	var runs []func(context.Context) error
 	for _, l := range p.Listeners {
@@ -145,15 +143,6 @@ func (s *service) assemble(lifecycle fx.Lifecycle, p parts) error {
 	s.mountConsole(lifecycle, p)
 	s.supervise(lifecycle, new(append(runs, s.untilAllEnd(p.Jobs)...)))
 	return nil
-}
-
-func (s *service) warnOfDefaultGroups(sketches []topology.Sketch) {
-	for _, sketch := range sketches {
-		if d := sketch.Listener; d != nil && d.DefaultGroup && !d.Broadcast {
-			s.log.Warn("THE CONSUMER GROUP IS NOT NAMED: another service with the same default would share it, and each would miss a part of the records; "+
-				"add listener.Group, with this name to keep the position and state", zap.String("listener", d.Group))
-		}
-	}
 }
 
 func (s *service) declareTopics(p parts) (err error) {

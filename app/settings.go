@@ -27,6 +27,7 @@ import (
 // describes them.
 type settings struct {
 	Kafka            kafkaSettings
+	Development      bool          `envconfig:"HEADWATER_DEVELOPMENT" default:"false"`
 	HTTPAddr         string        `envconfig:"HTTP_ADDR" default:":8080"`
 	ConsoleEnabled   bool          `split_words:"true" default:"true"`
 	ConsoleToken     string        `split_words:"true" secret:"true"`

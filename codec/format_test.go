@@ -81,6 +81,7 @@ func ExampleFormat() {
 	defer t.Close()
 	longKeys := listener.KeyFormat(codec.BigEndian)
 	a := listenertest.New(t, listener.For(func(doubled listener.Output[int]) *Scores { return &Scores{doubled} },
+		listener.Group("service"),
 		listener.Topics("scores"), longKeys, listener.Format(codec.Text),
 		listener.OnEvery((*Scores).Double),
 		listener.Emits[int]("doubled", longKeys, listener.Format(codec.Text)),

@@ -21,8 +21,9 @@ import (
 // Driver is a kind of database: postgres.Driver or sqlite.Driver.
 type Driver = *sqldb.Driver
 
-// Module gives the app the database of DATABASE_URL, which one of the drivers must fit. Without
-// that variable, sqlite.Driver uses the file headwater.db. Any constructor can then take the *sql.DB.
+// Module gives the app the database of DATABASE_URL, which one of the drivers must fit. Any
+// constructor can then take the *sql.DB. Only with HEADWATER_DEVELOPMENT=true may that variable be
+// unset, and sqlite.Driver then uses the file headwater.db.
 //
 // The app's start waits for the database, and creates or updates Headwater's tables in it.
 func Module(drivers ...Driver) fx.Option {
@@ -75,12 +76,18 @@ type parts struct {
 
 	Tables    tables
 	Settings  settings
+	Env       *topology.Environment
 	Lifecycle fx.Lifecycle
 	Log       *zap.Logger
 	Registry  prometheus.Registerer
 }
 
+var errNoURL = errors.New("DATABASE_URL: required, but not set; want postgres://USER:PASSWORD@HOST:PORT/DATABASE or sqlite:PATH")
+
 func open(drivers []Driver, p parts) (*sqldb.DB, error) {
+	if strings.TrimSpace(p.Settings.URL) == "" && !p.Env.Development {
+		return nil, topology.Mistake{Err: errNoURL}
+	}
 	driver, url, err := choose(drivers, p.Settings.URL)
 	if err != nil {
 		return nil, topology.Mistake{Err: err}
@@ -93,7 +100,7 @@ func open(drivers []Driver, p parts) (*sqldb.DB, error) {
 		return nil, topology.Mistake{Err: err}
 	}
 	if p.Settings.URL == "" {
-		p.Log.Warn("DATABASE_URL is not set, so a local file serves; replicas elsewhere do not share it", zap.String("database", url))
+		p.Log.Info("DATABASE_URL is not set, so in development a local file serves", zap.String("database", url))
 	}
 	p.Lifecycle.Append(fx.Hook{OnStart: db.Start, OnStop: db.Close})
 	return db, nil
@@ -113,7 +120,7 @@ func choose(drivers []Driver, url string) (Driver, string, error) {
 		known = append(known, d.Schemes[0]+":")
 	}
 	if url == "" {
-		return nil, "", errors.New("DATABASE_URL: required, but not set")
+		return nil, "", errNoURL
 	}
 	return nil, "", fmt.Errorf("DATABASE_URL: want a URL that starts with %s, as the drivers given to database.Module take", strings.Join(known, " or "))
 }

@@ -48,6 +48,7 @@ services:
         COMMAND: orders
     command: [book]
     environment:
+      HEADWATER_DEVELOPMENT: "true"
       KAFKA_BROKERS: kafka:19092
       DATABASE_URL: postgres://headwater:headwater@postgres:5432/headwater
       LOG_FORMAT: console

@@ -1,6 +1,7 @@
 // Package listener declares which method handles which Kafka record.
 //
 //	var Module = listener.For(New,
+//		listener.Group("billing"),
 //		listener.Topics("orders"),
 //		listener.On("order.placed", (*Billing).Placed),
 //	)

@@ -29,6 +29,7 @@ func ExampleRetryAfter() {
 	defer t.Close()
 	shipping := &Shipping{down: true}
 	a := listenertest.New(t, listener.For(shipping.self,
+		listener.Group("shipping"),
 		listener.Topics("parcels"),
 		listener.OnEvery(func(s *Shipping, ctx context.Context, id string) error {
 			return listener.RetryAfter(time.Minute, s.Ship(ctx, id))
@@ -49,6 +50,7 @@ func ExampleRetryTopics() {
 	t := new(example.T) // In a test, its *testing.T.
 	defer t.Close()
 	a := listenertest.New(t, listener.For(new(Shipping).self,
+		listener.Group("shipping"),
 		listener.Topics("parcels"),
 		listener.RetryTopics(time.Second, time.Minute),
 		listener.OnEvery((*Shipping).Ship),
@@ -71,6 +73,7 @@ func ExampleOnDeadLetter() {
 	t := new(example.T) // In a test, its *testing.T.
 	defer t.Close()
 	a := listenertest.New(t, listener.For(new(Shipping).self,
+		listener.Group("shipping"),
 		listener.Topics("parcels"),
 		listener.OnEvery((*Shipping).Ship, listener.Retry(listener.Backoff{Attempts: 1})),
 		listener.OnDeadLetter(func(_ *Shipping, _ context.Context, r listener.Record) error {
@@ -89,6 +92,7 @@ func ExampleBreaker() {
 	defer t.Close()
 	shipping := &Shipping{down: true}
 	a := listenertest.New(t, listener.For(shipping.self,
+		listener.Group("shipping"),
 		listener.Topics("parcels"),
 		listener.Breaker(2, time.Minute),
 		listener.OnEvery((*Shipping).Ship),
@@ -119,6 +123,7 @@ func ExampleOnBatch() {
 		return err
 	}
 	a := listenertest.New(t, listener.For(new(Shipping).self,
+		listener.Group("shipping"),
 		listener.Topics("parcels"),
 		listener.OnBatch(shipAll, listener.Batch{Records: 3, Wait: time.Second}, listener.Retry(listener.Backoff{Attempts: 2})),
 	))

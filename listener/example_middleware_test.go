@@ -27,6 +27,7 @@ func ExampleUse() {
 	t := new(example.T) // In a test, its *testing.T.
 	defer t.Close()
 	a := listenertest.New(t, fx.Supply(Auditor("the audit")), listener.For(NewBilling,
+		listener.Group("billing"),
 		listener.Topics("orders"),
 		listener.Use(NewAudit),
 		listener.OnEvery((*Billing).Placed),
@@ -42,7 +43,7 @@ func ExampleUseEverywhere() {
 	t := new(example.T) // In a test, its *testing.T.
 	defer t.Close()
 	a := listenertest.New(t, fx.Supply(Auditor("the audit")), listener.UseEverywhere(NewAudit),
-		listener.For(NewBilling, listener.Topics("orders"), listener.OnEvery((*Billing).Placed)))
+		listener.For(NewBilling, listener.Group("billing"), listener.Topics("orders"), listener.OnEvery((*Billing).Placed)))
 
 	a.Send("orders", "ada", Order{Total: -1})
 	// Output: the audit saw offset 0: invalid listener_test.Order: total is negative
@@ -52,6 +53,7 @@ func ExampleFilter() {
 	t := new(example.T) // In a test, its *testing.T.
 	defer t.Close()
 	a := listenertest.New(t, listener.For(NewBilling,
+		listener.Group("billing"),
 		listener.Topics("orders"),
 		listener.Filter(func(r listener.Record) bool { return r.Header("dry-run") == nil }),
 		listener.OnEvery((*Billing).Placed),
@@ -67,6 +69,7 @@ func ExampleRateLimit() {
 	defer t.Close()
 	var start time.Time
 	a := listenertest.New(t, listener.For(NewBilling,
+		listener.Group("billing"),
 		listener.Topics("orders"),
 		listener.RateLimit(2),
 		listener.OnEvery(func(_ *Billing, ctx context.Context, _ Order) error {
@@ -96,6 +99,7 @@ func ExampleOnAssigned() {
 		}
 	}
 	a := listenertest.New(t, listener.For(NewBilling,
+		listener.Group("billing"),
 		listener.Topics("orders"),
 		listener.OnEvery((*Billing).Placed),
 		listener.OnAssigned(say("assigned")),

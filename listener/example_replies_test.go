@@ -23,6 +23,7 @@ func ExampleSendTo() {
 	t := new(example.T) // In a test, its *testing.T.
 	defer t.Close()
 	a := listenertest.New(t, listener.For(NewBilling,
+		listener.Group("billing"),
 		listener.Topics("orders"),
 		listener.Respond("order.placed", (*Billing).Quote, listener.SendTo("quotes", listener.Type("quote.made"))),
 	))
@@ -39,7 +40,7 @@ func ExampleRequests() {
 	var quotes listener.Requester[Order, Quote]
 	listenertest.New(t,
 		// These two would usually be different services.
-		listener.For(NewBilling, listener.Topics("questions"), listener.RespondToEvery((*Billing).Quote, listener.ReplyTo("answers"))),
+		listener.For(NewBilling, listener.Group("billing"), listener.Topics("questions"), listener.RespondToEvery((*Billing).Quote, listener.ReplyTo("answers"))),
 		listener.Requests[Order, Quote]("questions", "answers"),
 		fx.Populate(&quotes),
 	)

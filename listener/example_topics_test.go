@@ -28,7 +28,7 @@ func ExampleTopics() {
 func ExampleTopicPattern() {
 	t := new(example.T) // In a test, its *testing.T.
 	defer t.Close()
-	a := listenertest.New(t, listener.For(NewBilling, listener.TopicPattern(`orders\..*`), listener.OnEvery((*Billing).Placed)))
+	a := listenertest.New(t, listener.For(NewBilling, listener.Group("billing"), listener.TopicPattern(`orders\..*`), listener.OnEvery((*Billing).Placed)))
 
 	a.Send("orders.web", "ada", Order{ID: "o1", Total: 30})
 	// Output: bill 30 for o1
@@ -76,6 +76,7 @@ func ExampleKeyFormat() {
 		Order    Order `kafka:"payload"`
 	}
 	a := listenertest.New(t, listener.For(NewBilling,
+		listener.Group("billing"),
 		listener.Topics("orders"),
 		listener.TypeHeader(listener.SpringTypeHeader),
 		listener.KeyFormat(codec.BigEndian),
@@ -93,6 +94,7 @@ func ExampleTypeHeader() {
 	t := new(example.T) // In a test, its *testing.T.
 	defer t.Close()
 	a := listenertest.New(t, listener.For(NewBilling,
+		listener.Group("billing"),
 		listener.Topics("orders"),
 		listener.TypeHeader(listener.CloudEventsTypeHeader),
 		listener.On("com.example.order.placed", (*Billing).Placed),

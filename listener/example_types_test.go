@@ -17,6 +17,7 @@ func ExampleTypeField() {
 	t := new(example.T) // In a test, its *testing.T.
 	defer t.Close()
 	a := listenertest.New(t, listener.For(NewBilling,
+		listener.Group("billing"),
 		listener.Topics("orders"),
 		listener.TypeField("meta.type"),
 		listener.On("placed", (*Billing).Placed),
@@ -34,6 +35,7 @@ func ExampleTypeFunc() {
 	t := new(example.T) // In a test, its *testing.T.
 	defer t.Close()
 	a := listenertest.New(t, listener.For(NewBilling,
+		listener.Group("billing"),
 		listener.Topics("orders"),
 		listener.TypeFunc(func(r listener.Record) (string, error) {
 			kind, _, _ := strings.Cut(string(r.Key), "/")
@@ -81,6 +83,7 @@ func ExampleTypeSchema() {
 	a := listenertest.New(t,
 		app.Env(map[string]string{"SCHEMA_REGISTRY_URL": "mock://"}), // A registry in memory.
 		listener.For(NewTracker,
+			listener.Group("tracker"),
 			listener.Topics("parcels"),
 			listener.TypeSchema(),
 			listener.On("shop.Packed", (*Tracker).Packed, listener.Format(avro.Registered(packedSchema))),
@@ -111,6 +114,7 @@ func ExampleCloudEvents() {
 	t := new(example.T) // In a test, its *testing.T.
 	defer t.Close()
 	a := listenertest.New(t, listener.For(NewBilling,
+		listener.Group("billing"),
 		listener.Topics("orders"),
 		listener.CloudEvents(),
 		listener.On("com.shop.order.placed", (*Billing).PlacedEvent),
@@ -140,6 +144,7 @@ func ExampleCloudEvent() {
 	// An event with no ID and no Time gets a random one and the current one.
 	attributes := listener.CloudEvent{Source: "/billing", ID: "1", Time: time.Date(2026, 3, 1, 8, 0, 0, 0, time.UTC)}
 	a := listenertest.New(t, listener.For(NewAnnouncer,
+		listener.Group("announcer"),
 		listener.Topics("orders"),
 		listener.OnEvery((*Announcer).Placed),
 		listener.Emits[int]("totals", attributes, listener.Structured()),
@@ -154,6 +159,7 @@ func ExampleTypeAs() {
 	t := new(example.T) // In a test, its *testing.T.
 	defer t.Close()
 	a := listenertest.New(t, listener.For(NewAnnouncer,
+		listener.Group("announcer"),
 		listener.Topics("orders"),
 		listener.OnEvery((*Announcer).Placed),
 		listener.Emits[int]("totals", listener.TypeAs("X-Message-Type")),

@@ -48,7 +48,11 @@ func For(constructor any, options ...Option) fx.Option {
 	}
 	service := serviceOf(constructor, d)
 	if d.Group == "" {
-		d.Group, d.DefaultGroup = defaultGroup(service), true
+		// Each run of a broadcast listener adds a random part to the name.
+		if d.Group = nameOf(service); !d.Broadcast {
+			d.Mistake("it needs a consumer group that no other service has; add listener.Group. "+
+				"If it has run without one, listener.Group(%q) keeps its position and state", d.Group)
+		}
 	}
 	if service == nil {
 		return fx.Error(compile.Mistakes(d))
@@ -107,7 +111,8 @@ func serviceOf(constructor any, d *topology.Declaration) reflect.Type {
 	return service
 }
 
-func defaultGroup(service reflect.Type) string {
+// nameOf is what a listener with no group is called.
+func nameOf(service reflect.Type) string {
 	if service == nil {
 		return "unnamed"
 	}

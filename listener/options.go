@@ -37,9 +37,8 @@ func TopicPattern(pattern string) Option {
 }
 
 // Group names the consumer group, under which Kafka keeps the listener's
-// position and state. Always name it. The default, which start-up warns of, is the
-// name of the service's package or, in package main, of its type in lower case:
-// two services with the same would share their records.
+// position and state. It is required, except with [Broadcast]. Two services with
+// the same one would share their records.
 func Group(name string) Option {
 	return topology.Option(func(d *topology.Declaration) { d.Group = name })
 }

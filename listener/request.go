@@ -24,10 +24,10 @@ import (
 // to app.Run.
 //
 // Each replica reads all new replies, in a group "replies.<topic>-<random>", and
-// ignores those of the others.
+// ignores those of the others. Both topics are created if they are missing.
 func Requests[Q, R any](topic, replyTopic string, options ...OutputOption) fx.Option {
 	return fx.Options(
-		needTopic(topic),
+		needTopic(topic), needTopic(replyTopic),
 		sketch(topology.Sketch{
 			Writes: new(typed[Q](outlet(topic, options))),
 			Reads:  new(typed[R](topology.Outlet{Topic: replyTopic, Formats: outlet(topic, options).Formats})),

@@ -51,7 +51,7 @@ func TestMistakesInWindowsAndTimersStopStartUpByName(t *testing.T) {
 		"disk.State has no state to keep":     {records, disk.State()},
 	} {
 		err := app.RunContext(t.Context(),
-			listener.For(func() *till { return nil }, append(options, listener.Topics("in"))...),
+			listener.For(func() *till { return nil }, append(options, listener.Group("service"), listener.Topics("in"))...),
 			app.Job(func(context.Context) error { return errors.New("it started") }),
 			app.Env(map[string]string{"HTTP_ADDR": "off", "LOG_LEVEL": "fatal", "KAFKA_BROKERS": "127.0.0.1:1"}))
 		if err == nil || !strings.Contains(err.Error(), want) {
@@ -65,7 +65,7 @@ func TestAForgottenDeclarationIsNamed(t *testing.T) {
 		"add state.ReadTable[string,state_test.till] to app.Run": func(state.Table[string, till]) *till { return nil },
 		"add state.KeepTimers[int] to its listener.For":          func(state.Timers[int], state.Value[bool]) *till { return nil },
 	} {
-		err := app.RunContext(t.Context(), listener.For(constructor, listener.Topics("in"), listener.OnEvery(takes[string])),
+		err := app.RunContext(t.Context(), listener.For(constructor, listener.Group("service"), listener.Topics("in"), listener.OnEvery(takes[string])),
 			app.Env(map[string]string{"HTTP_ADDR": "off", "LOG_LEVEL": "fatal", "KAFKA_BROKERS": "127.0.0.1:1"}))
 		if err == nil || !strings.HasSuffix(err.Error(), want) {
 			t.Errorf("got %v, want %q at its end", err, want)

@@ -2,6 +2,7 @@
 // with its partition from replica to replica and survives restarts.
 //
 //	var Module = listener.For(NewChecker, // takes a state.Map[Tag, Goods]
+//		listener.Group("checker"),
 //		listener.Topics("events"),
 //		state.KeepMap[Tag, Goods]("goods"),
 //		listener.On("rfid.load", (*Checker).Load),

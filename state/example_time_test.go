@@ -26,6 +26,7 @@ func ExampleKeepWindows() {
 	type Takings struct{ sums state.Windows[int] }
 
 	module := listener.For(func(sums state.Windows[int]) *Takings { return &Takings{sums} },
+		listener.Group("takings"),
 		listener.Topics("sales"),
 		state.KeepWindows[int]("sums", state.Windowing{Size: time.Minute, Grace: 10 * time.Second}),
 		listener.OnEvery(func(t *Takings, ctx context.Context, s Sale) error {
@@ -73,6 +74,7 @@ func ExampleWindows_CloseThrough() {
 	module := listener.For(func(sums state.Windows[int], reached state.Map[string, time.Time]) *Totals {
 		return &Totals{sums, reached}
 	},
+		listener.Group("totals"),
 		listener.Topics("sales"), from("web"), from("till"),
 		state.KeepWindows[int]("sums", state.Windowing{Size: time.Minute, Grace: time.Hour}),
 		state.KeepMap[string, time.Time]("reached"),
@@ -96,6 +98,7 @@ func ExampleKeepTimers() {
 	type Orders struct{ unpaid state.Timers[int] }
 
 	module := listener.For(func(unpaid state.Timers[int]) *Orders { return &Orders{unpaid} },
+		listener.Group("orders"),
 		listener.Topics("orders"),
 		state.KeepTimers[int]("unpaid", state.WallClock),
 		listener.On("placed", func(o *Orders, ctx context.Context, total int) error {
@@ -126,6 +129,7 @@ func ExampleForgetTime() {
 		silent state.Timers[struct{}]
 	}
 	module := listener.For(func(sums state.Windows[int], silent state.Timers[struct{}]) *Takings { return &Takings{sums, silent} },
+		listener.Group("takings"),
 		listener.Topics("sales"),
 		state.KeepWindows[int]("sums", state.Windowing{Size: time.Minute}),
 		state.KeepTimers[struct{}]("silent", state.WallClock),

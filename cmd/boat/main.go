@@ -81,7 +81,7 @@ func (serveCommand) Run() error {
 	if !isSet("INFLUX_URL") {
 		storage = fx.Invoke(func(log *zap.Logger) { log.Warn("INFLUX_URL is not set, so readings are not stored") })
 	}
-	app.Run(polar.Module, storage)
+	app.Run(app.OwnArguments(), polar.Module, storage)
 	return nil
 }
 

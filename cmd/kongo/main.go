@@ -34,7 +34,7 @@ func main() {
 type checkCommand struct{}
 
 func (checkCommand) Run() error {
-	app.Run(kongo.Module)
+	app.Run(app.OwnArguments(), kongo.Module)
 	return nil
 }
 
@@ -59,7 +59,7 @@ func (c simulateCommand) Run() error {
 	if os.Getenv("HTTP_ADDR") == "" {
 		settings = map[string]string{"HTTP_ADDR": "off"}
 	}
-	app.Run(simulator.Module(c.world(), c.Rate), app.Env(settings))
+	app.Run(app.OwnArguments(), simulator.Module(c.world(), c.Rate), app.Env(settings))
 	return nil
 }
 

@@ -19,7 +19,7 @@ import (
 
 type commands struct {
 	Fulfil fulfilCommand `cmd:"" help:"Run one replica that settles orders, and answers GET /orders/{id} on HTTP_ADDR."`
-	Book   bookCommand   `cmd:"" help:"Run one replica that writes each payment to the database of DATABASE_URL, or else to a SQLite file."`
+	Book   bookCommand   `cmd:"" help:"Run one replica that writes each payment to the database of DATABASE_URL."`
 	Demo   demoCommand   `cmd:"" help:"Run both on an embedded broker and database, kill replicas, and check every outcome and row."`
 }
 
@@ -35,14 +35,14 @@ func main() {
 type fulfilCommand struct{}
 
 func (fulfilCommand) Run() error {
-	app.Run(orders.Fulfil)
+	app.Run(app.OwnArguments(), orders.Fulfil)
 	return nil
 }
 
 type bookCommand struct{}
 
 func (bookCommand) Run() error {
-	app.Run(database.Module(postgres.Driver, sqlite.Driver), orders.Book)
+	app.Run(app.OwnArguments(), database.Module(postgres.Driver, sqlite.Driver), orders.Book)
 	return nil
 }
 

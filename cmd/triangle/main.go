@@ -38,7 +38,7 @@ func main() {
 type runCommand struct{}
 
 func (runCommand) Run() error {
-	app.Run(triangle.Module)
+	app.Run(app.OwnArguments(), triangle.Module)
 	return nil
 }
 
@@ -60,7 +60,7 @@ func (c monitorCommand) Run() error {
 		return err
 	}
 	// By default the monitors must not take the port of a replica on the same machine.
-	app.Run(monitor.Module(plan), app.Env(map[string]string{"HTTP_ADDR": cmp.Or(os.Getenv("HTTP_ADDR"), "off")}))
+	app.Run(app.OwnArguments(), monitor.Module(plan), app.Env(map[string]string{"HTTP_ADDR": cmp.Or(os.Getenv("HTTP_ADDR"), "off")}))
 	return nil
 }
 

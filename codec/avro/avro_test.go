@@ -25,7 +25,7 @@ type inbox[T any] struct {
 func listen[T any](t *testing.T, format codec.Format, modules ...fx.Option) *inbox[T] {
 	t.Helper()
 	in := new(inbox[T])
-	in.App = listenertest.New(t, append(modules, listener.For(func() *inbox[T] { return in }, listener.Topics("in"), listener.Format(format),
+	in.App = listenertest.New(t, append(modules, listener.For(func() *inbox[T] { return in }, listener.Group("service"), listener.Topics("in"), listener.Format(format),
 		listener.OnEvery(func(in *inbox[T], _ context.Context, value T) error { in.got = append(in.got, value); return nil })))...)
 	return in
 }

@@ -35,6 +35,7 @@ func ExampleFormat() {
 	t := new(example.T) // In a test, its *testing.T.
 	defer t.Close()
 	a := listenertest.New(t, listener.For(NewBilling,
+		listener.Group("billing"),
 		listener.Topics("orders"),
 		listener.Format(avro.Format(orderSchema)),
 		listener.OnEvery((*Billing).Placed),
@@ -50,6 +51,7 @@ func ExampleRegistered() {
 	a := listenertest.New(t,
 		app.Env(map[string]string{"SCHEMA_REGISTRY_URL": "mock://"}), // A registry in memory.
 		listener.For(NewBilling,
+			listener.Group("billing"),
 			listener.Topics("orders"),
 			listener.Format(avro.Registered(orderSchema)),
 			listener.OnEvery((*Billing).Placed),
@@ -73,7 +75,7 @@ func ExampleRegisteredWith() {
 	})
 	a := listenertest.New(t,
 		app.Env(map[string]string{"SCHEMA_REGISTRY_URL": "mock://"}),
-		listener.For(NewBilling, listener.Topics("orders"), listener.Format(format), listener.OnEvery((*Billing).Placed)),
+		listener.For(NewBilling, listener.Group("billing"), listener.Topics("orders"), listener.Format(format), listener.OnEvery((*Billing).Placed)),
 	)
 
 	a.Send("orders", "ada", &Order{ID: "o1", Total: 30})

@@ -32,6 +32,7 @@ func ExampleRegistered() {
 	a := listenertest.New(t,
 		app.Env(map[string]string{"SCHEMA_REGISTRY_URL": "mock://"}), // A registry in memory.
 		listener.For(NewBilling,
+			listener.Group("billing"),
 			listener.Topics("orders"),
 			listener.Format(jsonschema.Registered(orderSchema)),
 			listener.OnEvery((*Billing).Placed),

@@ -12,7 +12,7 @@ import (
 
 func TestReadingNeedsNoRegistryButAFrame(t *testing.T) {
 	var got []string
-	a := listenertest.New(t, listener.For(NewBilling, listener.Topics("in"), listener.Format(jsonschema.Registered(orderSchema)),
+	a := listenertest.New(t, listener.For(NewBilling, listener.Group("service"), listener.Topics("in"), listener.Format(jsonschema.Registered(orderSchema)),
 		listener.OnEvery(func(_ *Billing, _ context.Context, o Order) error { got = append(got, o.ID); return nil })))
 	const id = "\x00\x00\x00\x00\x09"
 	a.Send("in", "k", []byte(id+`{"id":"a"}`))

@@ -27,6 +27,7 @@ func ExampleFormat() {
 	t := new(example.T) // In a test, its *testing.T.
 	defer t.Close()
 	a := listenertest.New(t, listener.For(NewTimetable,
+		listener.Group("timetable"),
 		listener.Topics("delays"),
 		listener.Format(protobuf.Format()),
 		listener.OnEvery((*Timetable).Delayed),
@@ -42,6 +43,7 @@ func ExampleRegistered() {
 	a := listenertest.New(t,
 		app.Env(map[string]string{"SCHEMA_REGISTRY_URL": "mock://"}), // A registry in memory.
 		listener.For(NewTimetable,
+			listener.Group("timetable"),
 			listener.Topics("delays"),
 			listener.Format(protobuf.Registered()),
 			listener.OnEvery((*Timetable).Delayed),

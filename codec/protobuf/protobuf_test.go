@@ -74,7 +74,7 @@ func TestEmptyMessageIsNoTombstone(t *testing.T) {
 
 func TestReadingNeedsNoRegistryAndRefusesBadData(t *testing.T) {
 	var got []int64
-	a := listenertest.New(t, listener.For(NewTimetable, listener.Topics("in"), listener.Format(protobuf.Registered()),
+	a := listenertest.New(t, listener.For(NewTimetable, listener.Group("service"), listener.Topics("in"), listener.Format(protobuf.Registered()),
 		listener.OnEvery(func(_ *Timetable, _ context.Context, d *durationpb.Duration) error {
 			got = append(got, d.Seconds)
 			return nil
@@ -93,7 +93,7 @@ func TestReadingNeedsNoRegistryAndRefusesBadData(t *testing.T) {
 
 func TestOtherTypesStopStartUp(t *testing.T) {
 	env := app.Env(map[string]string{"KAFKA_BROKERS": harness.FreeAddr(t), "HTTP_ADDR": "off", "LOG_LEVEL": "error"})
-	err := app.RunContext(t.Context(), env, listener.For(NewTimetable, listener.Topics("in"), listener.Format(protobuf.Format()),
+	err := app.RunContext(t.Context(), env, listener.For(NewTimetable, listener.Group("service"), listener.Topics("in"), listener.Format(protobuf.Format()),
 		listener.OnEvery(func(*Timetable, context.Context, string) error { return nil })))
 	if err == nil || !strings.Contains(err.Error(), "string is not a pointer to a Protobuf message") {
 		t.Errorf("the app ended with: %v", err)

@@ -23,7 +23,7 @@ import (
 func outcome[M proto.Message](t *testing.T, settings fx.Option, indexes string) string {
 	t.Helper()
 	result := "waits"
-	a := listenertest.New(t, settings, listener.For(NewTimetable, listener.Topics("in"), listener.Format(protobuf.Registered()),
+	a := listenertest.New(t, settings, listener.For(NewTimetable, listener.Group("service"), listener.Topics("in"), listener.Format(protobuf.Registered()),
 		listener.OnEvery(func(*Timetable, context.Context, M) error { result = "handled"; return nil })))
 	a.Send("in", "k", []byte("\x00\x00\x00\x00\x01"+indexes+"\x08\x05"))
 	a.Advance(time.Minute)

@@ -7,7 +7,7 @@ import (
 	"github.com/headwater/headwater/internal/sqldb/sqlite"
 )
 
-// Driver takes a DATABASE_URL of the form sqlite:PATH. Without one it uses headwater.db in the working
+// Driver takes a DATABASE_URL of the form sqlite:PATH. In development it defaults to headwater.db in the working
 // directory, or under package listenertest a new file for each test.
 //
 // SQLite has one writer, so handlers take turns.

@@ -1,6 +1,9 @@
 package kongo
 
 import (
+	"go.uber.org/fx"
+
+	"github.com/headwater/headwater/app"
 	"github.com/headwater/headwater/listener"
 	"github.com/headwater/headwater/state"
 )
@@ -12,8 +15,11 @@ const (
 	ViolationsTopic = "kongo.violations"
 )
 
-// Module is the checker service. Its state makes it exactly once.
-var Module = listener.For(NewChecker,
+// Module is the checker service. It declares its source, so it can start before any sensor has.
+var Module = fx.Options(app.Topics(app.Topic{Name: EventsTopic}), checks)
+
+// Its state makes it exactly once.
+var checks = listener.For(NewChecker,
 	listener.Topics(EventsTopic),
 	listener.Group(Group),
 	listener.Emits[Violation](ViolationsTopic),

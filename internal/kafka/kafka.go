@@ -42,6 +42,9 @@ type Admin interface {
 	TopicID(ctx context.Context, topic string) (string, error)
 	// TopicConfig returns a topic's properties, defaults included.
 	TopicConfig(ctx context.Context, topic string) (map[string]string, error)
+	// Replication says how a topic is replicated. Where an ACL hides the topic's properties, it
+	// returns the factor along with [ErrUnauthorized].
+	Replication(ctx context.Context, topic string) (Replication, error)
 	// Create makes a topic, unless another replica just has. A replication factor of -1 is
 	// the broker's default.
 	Create(ctx context.Context, topic string, partitions, replicationFactor int, config map[string]string) error

@@ -25,9 +25,9 @@ type Cluster interface {
 	StableSpans(ctx context.Context, topic string) (Spans, error)
 	// Read visits the committed records in the spans, in each partition's order.
 	Read(ctx context.Context, topic string, spans Spans, visit func(*record.Record) error) error
-	// EnsureCompacted creates a compacted topic of one partition if it is missing, and
-	// refuses one from which retention would delete.
-	EnsureCompacted(ctx context.Context, topic string) error
+	// EnsureCompacted creates a compacted topic of one partition if it is missing, as durable
+	// as source, and refuses one from which retention would delete.
+	EnsureCompacted(ctx context.Context, topic, source string) error
 	// TakeOver returns once every earlier holder of the transactional id is fenced. The writer
 	// will write to those topics.
 	TakeOver(ctx context.Context, id string, timeout time.Duration, topics ...string) (Writer, error)

@@ -3,6 +3,7 @@ package letters
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -95,7 +96,7 @@ func (s Service) Read(ctx context.Context, topic string, spans Spans, visit func
 }
 
 // EnsureCompacted implements [Cluster].
-func (s Service) EnsureCompacted(ctx context.Context, topic string) error {
+func (s Service) EnsureCompacted(ctx context.Context, topic, source string) error {
 	full := s.Full(topic)
 	counts, err := s.Admin.Partitions(ctx, []string{full})
 	switch {
@@ -107,7 +108,21 @@ func (s Service) EnsureCompacted(ctx context.Context, topic string) error {
 	case !s.CreateTopics:
 		return RefuseToCreate(full)
 	}
-	return s.Admin.Create(ctx, full, 1, cmp.Or(s.ReplicationFactor, -1), map[string]string{"cleanup.policy": "compact"})
+	replication, err := s.Admin.Replication(ctx, s.Full(source))
+	if err != nil && !errors.Is(err, kafka.ErrUnauthorized) {
+		return err
+	}
+	factor, config := NotesSettings(s.ReplicationFactor, replication)
+	return s.Admin.Create(ctx, full, 1, factor, config)
+}
+
+// NotesSettings are those of a new topic for notes. The factors are as KAFKA_REPLICATION_FACTOR
+// and as Kafka take them.
+func NotesSettings(leastFactor int, letters kafka.Replication) (factor int, config map[string]string) {
+	replication := kafka.Replication{Factor: leastFactor}.AtLeast(letters)
+	config = replication.Config()
+	config["cleanup.policy"] = "compact"
+	return cmp.Or(replication.Factor, -1), config
 }
 
 // CheckCompacted refuses a topic for notes from which retention would delete. The policy is empty if unknown.

@@ -39,7 +39,7 @@ func (t *Topic) Settle(ctx context.Context, request Request) (Outcome, error) {
 		}
 		written = append(written, source)
 	}
-	if err := t.cluster.EnsureCompacted(ctx, t.notesTopic()); err != nil {
+	if err := t.cluster.EnsureCompacted(ctx, t.notesTopic(), t.Name); err != nil {
 		return r.outcome, err
 	}
 	if r.writer, err = t.cluster.TakeOver(ctx, t.Name+TransactionalSuffix, transactionTimeout, written...); err != nil {

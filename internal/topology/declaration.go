@@ -44,9 +44,6 @@ type Declaration struct {
 	StateRules  map[string]*StateRule
 	StrictState bool
 
-	// DefaultGroup is set if no option has named the group.
-	DefaultGroup bool
-
 	TypeHeader string
 	// TypeSource is nil if a record's type is just that header.
 	TypeSource   *TypeSource

@@ -18,6 +18,8 @@ import (
 // fx builds the app, which one goroutine does.
 type Environment struct {
 	Vars environ.Vars
+	// Development is set where nothing that the service stores matters.
+	Development bool
 	// Prefix goes before every topic and group name.
 	Prefix string
 	Naming plan.Naming

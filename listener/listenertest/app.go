@@ -102,7 +102,7 @@ func (a *App) Start(modules ...fx.Option) {
 	defer a.waiting.Add(-1)
 	rig := &topology.Rig{
 		Env: map[string]string{
-			"HTTP_ADDR": "off", "KAFKA_PREFIX": "", "STATE_DIR": a.stateDir,
+			"HEADWATER_DEVELOPMENT": "true", "HTTP_ADDR": "off", "KAFKA_PREFIX": "", "STATE_DIR": a.stateDir,
 			// A developer's own settings must not lead a test to a real database.
 			"DATABASE_URL": "sqlite:" + filepath.Join(a.stateDir, "test.db"), "DATABASE_URL_FILE": "",
 		},

@@ -36,6 +36,7 @@ func (a *Accounts) Paid(ctx context.Context, amount int) error {
 }
 
 var Module = fx.Options(fx.Supply(Fee(5)), listener.For(NewAccounts,
+	listener.Group("accounts"),
 	listener.Topics("payments"),
 	listener.Emits[Receipt]("receipts"),
 	state.Keep[int]("balance"),

@@ -1,6 +1,7 @@
 // Package disk keeps a listener's state on local disk, for state larger than memory.
 //
 //	var Module = listener.For(New,
+//		listener.Group("checker"),
 //		listener.Topics("events"),
 //		state.KeepMap[Tag, Goods]("goods"),
 //		disk.State(),

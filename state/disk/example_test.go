@@ -15,6 +15,7 @@ func ExampleState() {
 	type Accounts struct{ balance state.Value[int] }
 
 	module := listener.For(func(balance state.Value[int]) *Accounts { return &Accounts{balance} },
+		listener.Group("accounts"),
 		listener.Topics("payments"),
 		state.Keep[int]("balance"),
 		disk.State(),

@@ -139,7 +139,7 @@ func TestAFailedHookStopsTheAppBeforeAnyRecord(t *testing.T) {
 	k, n := harness.NewKafka(t), &notebook{}
 	k.CreateTopic("in", 1)
 	k.Produce("in", harness.Record("k", "v"))
-	err := app.RunContext(t.Context(), settings(k), listener.For(n.self, listener.Topics("in"), listener.OnEvery(note[string]),
+	err := app.RunContext(t.Context(), settings(k), listener.For(n.self, listener.Group("api_test"), listener.Topics("in"), listener.OnEvery(note[string]),
 		listener.OnAssigned(func(*notebook, context.Context, []listener.Partition) error { return errors.New("no cache") })))
 	if err == nil || !strings.Contains(err.Error(), "the OnAssigned hook: no cache") || len(n.all()) > 0 {
 		t.Errorf("got %v after %v", err, n.all())

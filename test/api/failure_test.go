@@ -47,7 +47,7 @@ func TestEachFailureIsDeadLetteredIntactWithItsCause(t *testing.T) {
 	k.ProduceTo("in", 2, typed("order", `{"id":5}`))
 
 	var n notebook
-	start(t, k, listener.For(n.self, listener.Topics("in"), quickly, listener.Timeout(500*time.Millisecond),
+	start(t, k, listener.For(n.self, listener.Group("api_test"), listener.Topics("in"), quickly, listener.Timeout(500*time.Millisecond),
 		listener.On("order", note[order]),
 		listener.On("envelope", note[envelope]),
 		listener.On("do", func(n *notebook, ctx context.Context, value []byte) error {
@@ -111,7 +111,7 @@ func TestRecordThatFailsAgainGetsAFurtherOriginAndOnlyTheNewCause(t *testing.T) 
 	k.CreateTopic("in-dlt", 1)
 	k.ProduceTo("in", 2, harness.Record("k", "x",
 		"kafka_dlt-original-topic", "earlier", "kafka_dlt-exception-message", "old", "kafka_dlt-key-exception-fqcn", "old"))
-	start(t, k, listener.For(new(notebook).self, listener.Topics("in"), listener.On("order", note[order])))
+	start(t, k, listener.For(new(notebook).self, listener.Group("api_test"), listener.Topics("in"), listener.On("order", note[order])))
 
 	values := map[string][]string{}
 	for _, h := range k.ReadAtLeast("in-dlt", 1)[0].Headers {
@@ -135,7 +135,7 @@ func newShelf(items state.Map[int, string], label state.Value[string], report li
 }
 
 func shelves(options ...listener.Option) []listener.Option {
-	return append(options, listener.Topics("in"), listener.Emits[string]("out"), quickly,
+	return append(options, listener.Group("api_test"), listener.Topics("in"), listener.Emits[string]("out"), quickly,
 		state.KeepMap[int, string]("items"), state.Keep[string]("label"),
 		listener.On("fill", func(s *shelf, ctx context.Context, label string) error {
 			return errors.Join(s.items.Put(ctx, 1, "one"), s.items.Put(ctx, -2, "two"), s.items.Put(ctx, 3, "three"),

@@ -56,6 +56,7 @@ func TestDependenciesStartBeforeHandlersAndStopAfterThem(t *testing.T) {
 			}))
 			return &n
 		},
+		listener.Group("api_test"),
 		listener.Topics("in"),
 		listener.OnEvery(func(n *notebook, ctx context.Context, _ string) error {
 			close(running)
@@ -83,12 +84,12 @@ func TestStopHookThatHangsIsAbandonedAtTheShutdownTimeout(t *testing.T) {
 
 func TestStartUpNamesWhatIsWrong(t *testing.T) {
 	t.Parallel()
-	plain := listener.For(new(notebook).self, listener.Topics("in"), listener.OnEvery(note[string]))
+	plain := listener.For(new(notebook).self, listener.Group("api_test"), listener.Topics("in"), listener.OnEvery(note[string]))
 	for want, modules := range map[string][]fx.Option{
 		"do not exist, and KAFKA_CREATE_TOPICS is false": {plain, app.Env(map[string]string{"KAFKA_CREATE_TOPICS": "False"})},
 		"creating topic":                      {plain, app.Env(map[string]string{"KAFKA_REPLICATION_FACTOR": "7"})},
 		"two listeners are in group api_test": {plain, plain},
-		"missing type: *api_test.order":       {listener.For(func(*order) *notebook { return nil }, listener.Topics("in"), listener.OnEvery(note[string]))},
+		"missing type: *api_test.order":       {listener.For(func(*order) *notebook { return nil }, listener.Group("api_test"), listener.Topics("in"), listener.OnEvery(note[string]))},
 		"the job failed":                      {app.Job(func(context.Context) error { return errors.New("the job failed") })},
 		"exit code 3": {app.Job(func(ctx context.Context, s fx.Shutdowner) error {
 			_ = s.Shutdown(fx.ExitCode(3))

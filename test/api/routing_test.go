@@ -59,6 +59,7 @@ func TestRecordsReachTheirTypedHandlersWithEveryPartBound(t *testing.T) {
 
 	var n notebook
 	start(t, k, listener.For(n.self,
+		listener.Group("api_test"),
 		listener.Topics("orders"),
 		listener.TypeHeader("kind"),
 		listener.PartitionOrder(),
@@ -132,7 +133,7 @@ func TestKeysOfOnePartitionRunInParallel(t *testing.T) {
 			// No handler returns before all have begun.
 			var begun sync.WaitGroup
 			begun.Add(len(c.keys))
-			start(t, k, listener.For(new(notebook).self, append(c.options, listener.Topics("in"),
+			start(t, k, listener.For(new(notebook).self, append(c.options, listener.Group("api_test"), listener.Topics("in"),
 				listener.OnEvery(func(*notebook, context.Context, string) error {
 					begun.Done()
 					begun.Wait()

@@ -26,10 +26,14 @@ func settings(k *harness.Kafka) fx.Option {
 // start runs the app until stop, which requires a clean end, or the test's end.
 func start(t *testing.T, k *harness.Kafka, modules ...fx.Option) (stop func()) {
 	t.Helper()
+	return run(t, append(modules, settings(k))...)
+}
+
+func run(t *testing.T, modules ...fx.Option) (stop func()) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(t.Context()))
 	var running sync.WaitGroup
 	running.Go(func() {
-		if err := app.RunContext(ctx, append(modules, settings(k))...); err != nil {
+		if err := app.RunContext(ctx, modules...); err != nil {
 			t.Errorf("the app ended with: %v", err)
 		}
 	})

@@ -36,7 +36,7 @@ func wantRefusal(t *testing.T, k *harness.Kafka, module fx.Option, parts ...stri
 	}
 }
 
-func TestCreatingATopicThatIsOnlyReadNamesItsNearMatch(t *testing.T) {
+func TestDevelopmentCreatesATopicThatIsOnlyReadAndNamesItsNearMatch(t *testing.T) {
 	t.Parallel()
 	k := harness.NewKafka(t)
 	k.CreateTopic("orders", 1)

@@ -28,7 +28,7 @@ func tracedRelay(t *testing.T, handle func(*relay, context.Context, string) erro
 	k := harness.NewKafka(t)
 	k.CreateTopic("in", 1)
 	k.Produce("in", harness.Record("k", "x", "traceparent", traceParent, "tracestate", "a=b"))
-	return k, listener.For(newRelay, listener.Topics("in"), listener.Emits[string]("out"), quickly, listener.OnEvery(handle))
+	return k, listener.For(newRelay, listener.Group("api_test"), listener.Topics("in"), listener.Emits[string]("out"), quickly, listener.OnEvery(handle))
 }
 
 func TestEachAttemptIsASpanOfTheRecordsTraceAndEmitsContinueIt(t *testing.T) {

@@ -3,6 +3,9 @@ package database_test
 import (
 	"context"
 	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,6 +13,7 @@ import (
 
 	"go.uber.org/fx"
 
+	"github.com/headwater/headwater/app"
 	"github.com/headwater/headwater/database"
 	"github.com/headwater/headwater/database/postgres"
 	"github.com/headwater/headwater/internal/testkit/harness"
@@ -55,6 +59,20 @@ func TestBadSettingIsNamedAndNoPasswordShown(t *testing.T) {
 	wantIn(t, s.refusal(database.Module(postgres.Driver)), "DATABASE_URL: required")
 	s.env["DATABASE_MAX_CONNECTIONS"] = "1"
 	wantIn(t, s.refusal(drivers), "DATABASE_MAX_CONNECTIONS: want a whole number from 2")
+}
+
+func TestOnlyDevelopmentDoesWithoutADatabaseURL(t *testing.T) {
+	t.Chdir(t.TempDir())
+	run := func(development string) error {
+		return app.RunContext(t.Context(), drivers, app.Job(func(context.Context) error { return nil }),
+			app.Env(map[string]string{"HEADWATER_DEVELOPMENT": development, "DATABASE_URL": "", "HTTP_ADDR": "off", "LOG_LEVEL": "fatal"}))
+	}
+	wantIn(t, fmt.Sprint(run("")), "DATABASE_URL: required")
+	_, err := os.Stat("headwater.db")
+	want(t, "the file is missing", errors.Is(err, fs.ErrNotExist), true)
+	want(t, "the error in development", run("true"), nil)
+	_, err = os.Stat("headwater.db")
+	want(t, "the error of finding the file", err, nil)
 }
 
 func TestWrongLoginEndsTheStartAtOnce(t *testing.T) {

@@ -53,6 +53,7 @@ func TestRecordsOfABatchFailAloneAndTheRestIsNeitherRepeatedNorLost(t *testing.T
 	both(t, func(t *testing.T, s *service, start starter) {
 		s.fail(only("2", "4"))
 		a := start(listener.For(func(out listener.Output[int]) doubler { return doubler{s, out} },
+			listener.Group("service"),
 			listener.Topics("in"), listener.Emits[int]("out"), listener.ExactlyOnce(),
 			listener.Filter(func(r listener.Record) bool { return string(r.Value) != "0" }),
 			listener.OnBatch(doubler.Double, listener.Batch{Records: 5, Wait: time.Second}, listener.Retry(listener.Backoff{Attempts: 2}))))
@@ -132,6 +133,7 @@ func (p padder) Pad(ctx context.Context, lengths []int) error {
 func TestAnEmitThatIsRefusedFailsOnlyItsOwnRecordOfABatch(t *testing.T) {
 	both(t, func(t *testing.T, _ *service, start starter) {
 		a := start(listener.For(func(out listener.Output[string]) padder { return padder{out} },
+			listener.Group("service"),
 			listener.Topics("in"), listener.Emits[string]("out"), listener.OnBatch(padder.Pad, listener.Batch{Records: 4, Wait: time.Minute})))
 		for _, v := range strings.Fields("1 2000000 2 3") {
 			a.Send("in", nil, v)

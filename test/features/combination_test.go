@@ -73,6 +73,7 @@ func TestWithStateABatchHoldsOneKeysRecords(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			both(t, func(t *testing.T, s *service, start starter) {
 				a := start(listener.For(func(sum state.Value[int], timers state.Timers[int]) summer { return summer{s, sum, timers} }, append(order,
+					listener.Group("service"),
 					listener.Topics("in"), state.Keep[int]("sum"), state.KeepTimers[int]("later", state.WallClock),
 					state.OnTimer(func(s summer, ctx context.Context, t state.Timer[int]) error { return s.note(ctx, t.Key, t.Value) }),
 					listener.OnBatch(func(s summer, ctx context.Context, batch []int) error {
@@ -95,7 +96,7 @@ func TestWithStateABatchHoldsOneKeysRecords(t *testing.T) {
 func TestAPatternsTopicsGetRetryTopicsAndADeadLetterHandler(t *testing.T) {
 	both(t, func(t *testing.T, s *service, start starter) {
 		s.fail(only("bad"))
-		a := start(listener.For(s.self, listener.TopicPattern("in-[a-z]+"), listener.OnEvery((*service).Handle), listener.RetryTopics(time.Second, time.Minute),
+		a := start(listener.For(s.self, listener.Group("service"), listener.TopicPattern("in-[a-z]+"), listener.OnEvery((*service).Handle), listener.RetryTopics(time.Second, time.Minute),
 			listener.OnDeadLetter(func(s *service, ctx context.Context, r listener.Record) error {
 				return s.note(ctx, r.Topic, " ", r.Failure().Topic)
 			})))

@@ -73,7 +73,7 @@ func TestChangingAValueThatWasReadOrStoredLeavesNoTrace(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := &service{t: t}
 			a := listenertest.New(t, listener.For(func(list state.Value[[]int], lists state.Map[string, []int]) keeper { return keeper{s, list, lists} },
-				append(where, listener.Topics("in"), state.Keep[[]int]("list"), state.KeepMap[string, []int]("lists"),
+				append(where, listener.Group("service"), listener.Topics("in"), state.Keep[[]int]("list"), state.KeepMap[string, []int]("lists"),
 					listener.OnEvery(func(k keeper, ctx context.Context, step string) error {
 						list, _ := k.list.Get(ctx)
 						entry, _ := k.lists.Get(ctx, "")

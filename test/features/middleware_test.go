@@ -25,7 +25,7 @@ func TestMiddlewareRunsFromTheAppInwardsInTheOrderGiven(t *testing.T) {
 	both(t, func(t *testing.T, s *service, start starter) {
 		type inner struct{ *service }
 		a := start(fx.Supply(s), listener.UseEverywhere(around("app1"), around("app2")),
-			listener.For(func() inner { return inner{s} }, listener.Topics("in"),
+			listener.For(func() inner { return inner{s} }, listener.Group("service"), listener.Topics("in"),
 				listener.On("a", inner.Handle, listener.Use(around("handler")(s))),
 				listener.Use(around("one"), around("two")),
 				listener.On("b", inner.Handle)))
@@ -100,7 +100,7 @@ func TestAPatternTakesNewTopicsButNotItsOwnDeadLetters(t *testing.T) {
 	both(t, func(t *testing.T, s *service, start starter) {
 		s.fail(only("bad"))
 		a := start(app.Env(map[string]string{"KAFKA_PREFIX": "test."}),
-			listener.For(s.self, listener.TopicPattern("in.*"), listener.OnEvery((*service).Handle), listener.Retry(listener.Backoff{Attempts: 1})))
+			listener.For(s.self, listener.Group("service"), listener.TopicPattern("in.*"), listener.OnEvery((*service).Handle), listener.Retry(listener.Backoff{Attempts: 1})))
 		a.Send("in1", "k", "a")
 		a.Send("in2", "k", "bad")
 		a.Send("in3", "k", "c")

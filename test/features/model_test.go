@@ -53,7 +53,7 @@ func TestWindowsAgreeWithAPlainComputationOnDisorderedStreams(t *testing.T) {
 			seconds = append(seconds, at-random.IntN(10))
 		}
 		s, late := &timed{service: &service{t: t}}, 0
-		s.App = listenertest.New(t, listener.For(s.with, listener.Topics("in"), closing,
+		s.App = listenertest.New(t, listener.For(s.with, listener.Group("service"), listener.Topics("in"), closing,
 			windows(state.Windowing{
 				Size: time.Duration(size) * time.Second, Advance: time.Duration(advance) * time.Second,
 				Grace: time.Duration(grace) * time.Second, Retention: time.Duration(grace*random.IntN(3)) * time.Second,

@@ -56,7 +56,7 @@ func TestAHandlerCanWaitForAReplyAndNoReplyIsATimeout(t *testing.T) {
 		var requester listener.Requester[string, *string]
 		a := start(fx.Populate(&requester), listener.Requests[string, *string]("in", "replies"), listener.Requests[int, int]("in", "replies"),
 			s.on(listener.RespondToEvery(shout, listener.ReplyTo("replies"))),
-			listener.For(func(r listener.Requester[string, *string]) asker { return asker{s, r} }, listener.Topics("questions"), listener.OnEvery(asker.Ask)))
+			listener.For(func(r listener.Requester[string, *string]) asker { return asker{s, r} }, listener.Group("service"), listener.Topics("questions"), listener.OnEvery(asker.Ask)))
 		a.Send("replies", "k", "junk for someone else", header("kafka_correlationId", "other"))
 		a.Send("questions", "k", "hello")
 		s.want("hello", `"HELLO"`)

@@ -21,6 +21,7 @@ func TestWindowsAndTimersOutlastARestartAndCanBeRead(t *testing.T) {
 		a := start(listener.For(func(counts state.Windows[int], timers state.Timers[string]) counter {
 			return counter{s, counts, timers}
 		},
+			listener.Group("service"),
 			listener.Topics("in"), state.KeepWindows[int]("counts", state.Windowing{Size: time.Second, Retention: time.Hour}),
 			state.KeepTimers[string]("later", state.WallClock),
 			state.OnTimer(func(c counter, ctx context.Context, t state.Timer[string]) error {

@@ -70,6 +70,7 @@ func TestOutageNeverDeadLettersGoodRecords(t *testing.T) {
 				server.Add(registrytest.Schema{Text: `"string"`})
 				server.Fail(status)
 				a := listenertest.New(t, server.Env(), listener.For(func(out listener.Output[string]) *relay { return &relay{out} },
+					listener.Group("service"),
 					listener.Topics("in"), listener.Retry(listener.Backoff{Attempts: 1}), c.handler, c.output))
 				for _, value := range c.in {
 					a.Send("in", "k", []byte(value))
@@ -113,7 +114,7 @@ func awaitEmits(t *testing.T, a *listenertest.App, n int) {
 func TestProtobufResultWaitsOutAnOutage(t *testing.T) {
 	server := registrytest.Start(t)
 	server.Fail(http.StatusServiceUnavailable)
-	a := listenertest.New(t, server.Env(), listener.For(func() *relay { return nil }, listener.Topics("in"), listener.RetryTopics(time.Second),
+	a := listenertest.New(t, server.Env(), listener.For(func() *relay { return nil }, listener.Group("service"), listener.Topics("in"), listener.RetryTopics(time.Second),
 		listener.RespondToEvery(func(_ *relay, _ context.Context, s string) (*wrapperspb.StringValue, error) {
 			return wrapperspb.String(s), nil
 		},
@@ -128,7 +129,7 @@ func TestProtobufResultWaitsOutAnOutage(t *testing.T) {
 func TestWithoutAutoRegisterEmitsWaitForTheSchema(t *testing.T) {
 	server := registrytest.Start(t)
 	a := listenertest.New(t, server.Env(), app.Env(map[string]string{"SCHEMA_REGISTRY_AUTO_REGISTER": "false"}),
-		listener.For(func(out listener.Output[string]) *relay { return &relay{out} }, listener.Topics("in"),
+		listener.For(func(out listener.Output[string]) *relay { return &relay{out} }, listener.Group("service"), listener.Topics("in"),
 			listener.OnEvery((*relay).one), listener.Emits[string]("out", listener.Format(avro.Registered(`"string"`)))))
 	a.Send("in", "k", "a")
 	if a.Advance(5 * time.Minute); len(server.Schemas())+len(a.Records("out")) > 0 {

@@ -110,7 +110,7 @@ func TestOneIDInTwoContextsGivesEachTopicItsOwnSchema(t *testing.T) {
 	var totals []int
 	failed := map[int]bool{}
 	a := listenertest.New(t, server.Env(), app.Env(map[string]string{"KAFKA_PREFIX": "test."}),
-		listener.For(func() *relay { return nil }, listener.Topics("home", "abroad", "far"), listener.Format(avro.Registered(orderSchema)), listener.RetryTopics(time.Second),
+		listener.For(func() *relay { return nil }, listener.Group("service"), listener.Topics("home", "abroad", "far"), listener.Format(avro.Registered(orderSchema)), listener.RetryTopics(time.Second),
 			listener.OnEvery(func(_ *relay, _ context.Context, o order) error {
 				if totals = append(totals, o.Total); !failed[o.Total] {
 					failed[o.Total] = true

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -24,10 +25,10 @@ type Settings struct {
 	// Prefix goes before every topic and group name.
 	Prefix       string
 	CreateTopics bool
-	// Disposable is set for a test's cluster, on which every topic is new.
-	Disposable bool
-	Partitions int
-	// ReplicationFactor is 0 for the broker's default.
+	// AwaitInputs leaves the topics that the service only reads to others to create.
+	AwaitInputs bool
+	Partitions  int
+	// ReplicationFactor is the least for new topics, or 0.
 	ReplicationFactor int
 }
 
@@ -40,6 +41,7 @@ type Cluster struct {
 	prepared chan struct{}
 	// unprepared is why prepare gave up. It is written before prepared closes.
 	unprepared error
+	awaited    atomic.Pointer[awaited]
 	// producer sends what is produced outside any listener.
 	producer *Producer
 }
@@ -85,7 +87,7 @@ func (c *Cluster) keepEnsuring(ctx context.Context, specs []*spec) error {
 			c.Config.Logins.Worked()
 			return nil
 		}
-		if ctx.Err() == nil && !errors.Is(err, errNotVisible) {
+		if ctx.Err() == nil && !errors.Is(err, errNotVisible) && !errors.Is(err, errAwaited) {
 			pause = max(pause, 100*time.Millisecond)
 			c.Config.Log.Warn("waiting for Kafka", zap.Strings("brokers", c.Config.Brokers), zap.Error(err))
 		}
@@ -103,7 +105,7 @@ func (c *Cluster) Prepared(ctx context.Context) error {
 	case <-c.prepared:
 		return c.unprepared
 	case <-ctx.Done():
-		return fmt.Errorf("waiting for Kafka at %v: %w", c.Config.Brokers, ctx.Err())
+		return fmt.Errorf("waiting for Kafka at %v: %w", c.Config.Brokers, errors.Join(ctx.Err(), c.missing()))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,19 +18,36 @@ import (
 // createMissing creates those whose source exists. They are read back in the next round,
 // because another replica may have been first.
 func (c *Cluster) createMissing(ctx context.Context, missing []*spec) error {
+	for _, p := range missing {
+		if err := c.learnOrigins(ctx, p); err != nil {
+			return err
+		}
+	}
 	if !c.CreateTopics {
 		return c.refuseMissing(ctx, missing)
 	}
+	awaits := func(p *spec) bool { return c.AwaitInputs && p.readOnly() && !p.exists }
+	var inputs []*spec
 	for _, p := range missing {
 		if p.found {
 			return refusal{fmt.Errorf("topic %s has been deleted", p.topic.Name)}
-		} else if p.source != nil && !p.source.exists {
+		} else if awaits(p) {
+			inputs = append(inputs, p)
+			continue
+		} else if p.source != nil && !p.source.exists || p.declared.Partitions == 0 && slices.ContainsFunc(p.partners, awaits) {
+			// Its partition count is not known yet. An output does not wait like this, since two
+			// services may each read what the other writes.
 			continue
 		}
 		if err := c.create(ctx, p); err != nil {
 			return err
 		}
 	}
+	if len(inputs) > 0 {
+		c.await(ctx, inputs)
+		return errAwaited
+	}
+	c.awaited.Store(nil)
 	return errNotVisible
 }
 
@@ -54,12 +72,14 @@ func (c *Cluster) create(ctx context.Context, p *spec) (err error) {
 		}
 		refused = cmp.Or(refused, err)
 	}
-	if err != nil {
+	if errors.Is(err, kafka.ErrInvalid) {
+		return fmt.Errorf("%w; it was to have %s, and app.Topics can declare other values", err, r.Details())
+	} else if err != nil {
 		return err
 	}
 	log.Info("created topic", zap.Int("partitions", r.Partitions))
-	if r.ReadOnly && !c.Disposable {
-		log.Warn("created a topic that this service only reads, so it stays empty if its name is misspelt" + c.suggestion(ctx, p))
+	if near := c.suggestion(ctx, p); near != "" {
+		log.Warn("created a topic that this service only reads, as it does in development" + near)
 	}
 	return nil
 }

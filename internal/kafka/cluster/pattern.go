@@ -31,6 +31,9 @@ func (c *Cluster) Adopt(ctx context.Context, l *plan.Listener, full string) (exi
 		if specs[name] == nil {
 			specs[name] = c.newSpec(name)
 			specs[name].source, specs[name].found = source, source == nil
+			if source != nil {
+				specs[name].madeFrom = []*spec{source}
+			}
 			specs[name].topic.Cluster, _ = plan.SplitTopic(l.Pattern)
 		}
 		return specs[name]

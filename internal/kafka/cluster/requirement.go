@@ -17,6 +17,8 @@ import (
 const (
 	cleanupPolicy   = "cleanup.policy"
 	maxMessageBytes = "max.message.bytes"
+	retentionBytes  = "retention.bytes"
+	retentionMillis = "retention.ms"
 	segmentBytes    = "segment.bytes"
 )
 
@@ -53,9 +55,10 @@ func Requirements(s Settings, topics []topology.Topic, listeners []*plan.Listene
 }
 
 func (c *Cluster) requirement(p *spec) Requirement {
+	replication := c.replication(p)
 	r := Requirement{
-		Name: p.topic.Name, Partitions: cmp.Or(p.declared.Partitions, c.Partitions), Config: map[string]string{},
-		ReplicationFactor: cmp.Or(p.declared.ReplicationFactor, c.ReplicationFactor), ReadOnly: p.readOnly(),
+		Name: p.topic.Name, Partitions: cmp.Or(p.declared.Partitions, c.Partitions), Config: replication.Config(),
+		ReplicationFactor: replication.Factor, ReadOnly: p.readOnly(),
 	}
 	for _, partner := range p.partners {
 		if partner.exists {
@@ -66,7 +69,6 @@ func (c *Cluster) requirement(p *spec) Requirement {
 	}
 	if p.source != nil {
 		partitions, maxBytes := c.limits(p.source)
-		r.ReplicationFactor = cmp.Or(p.declared.ReplicationFactor, p.source.declared.ReplicationFactor, c.ReplicationFactor)
 		r.Partitions = cmp.Or(p.declared.Partitions, partitions)
 		r.Config[cleanupPolicy] = "delete"
 		r.Config[maxMessageBytes] = strconv.Itoa(min(maxBytes+deadLetterRoom, math.MaxInt32))
@@ -74,6 +76,8 @@ func (c *Cluster) requirement(p *spec) Requirement {
 			r.Partitions, r.StateOf, r.Config[cleanupPolicy] = partitions, p.source.topic.Name, "compact"
 			// The open segment is never compacted, and every restore reads it.
 			r.Config[segmentBytes] = strconv.Itoa(64 << 20)
+		} else {
+			maps.Copy(r.Config, retention(p))
 		}
 	}
 	if p.table {

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -93,6 +94,14 @@ func (s *Set) Prepare(ctx context.Context) error {
 		all.Go(func() error { return c.prepare(ctx) })
 	}
 	return all.Wait()
+}
+
+// Ready names the topics that the service waits for others to create, or returns nil.
+func (s *Set) Ready() (err error) {
+	for _, c := range s.clusters {
+		err = errors.Join(err, c.missing())
+	}
+	return err
 }
 
 // Send implements topology.Sender.

@@ -38,6 +38,10 @@ type spec struct {
 	// joined is set for a changelog, to all the topics that its state is over. partners has
 	// those that a topic shares state with.
 	joined, partners []*spec
+	// madeFrom has the topics on this cluster whose records lead to this one's.
+	madeFrom []*spec
+	// durability is nil until a topic that is made from this one is found missing.
+	durability *durability
 	// owned is set for a topic that the service writes or declares, and exists once the cluster has shown it.
 	owned, exists bool
 	// found is set for a topic that matched a pattern, which is never created.
@@ -67,8 +71,14 @@ func (c *Cluster) declareInputs(l *plan.Listener) {
 		c.spec(name)
 		for _, exit := range l.Exits(name) {
 			// One that several topics share takes after the first, and none after itself.
-			if p, origin := c.spec(exit), c.spec(l.Origin(name)); p.source == nil && !origin.takesAfter(p) {
+			p, origin := c.spec(exit), c.spec(l.Origin(name))
+			if p.madeFrom = append(p.madeFrom, origin); p.source == nil && !origin.takesAfter(p) {
 				p.source = origin
+			}
+		}
+		for _, output := range l.Outputs {
+			if cluster, _ := plan.SplitTopic(output); cluster == c.spec(name).topic.Cluster {
+				c.spec(output).madeFrom = append(c.spec(output).madeFrom, c.spec(name))
 			}
 		}
 	}
@@ -78,6 +88,7 @@ func (c *Cluster) declareInputs(l *plan.Listener) {
 		for _, name := range l.Topics {
 			p.joined = append(p.joined, c.spec(name))
 		}
+		p.madeFrom = p.joined
 		for _, topic := range p.joined {
 			topic.partners = append(topic.partners, p.joined...)
 		}

@@ -113,7 +113,19 @@ func (a *admin) Partitions(ctx context.Context, topics []string) (map[string]int
 
 // TopicConfig returns a topic's properties, defaults included.
 func (a *admin) TopicConfig(ctx context.Context, topic string) (map[string]string, error) {
+	entries, err := a.configEntries(ctx, topic)
+	if err != nil {
+		return nil, err
+	}
 	config := map[string]string{}
+	for name, entry := range entries {
+		config[name] = entry.Value
+	}
+	return config, nil
+}
+
+func (a *admin) configEntries(ctx context.Context, topic string) (map[string]rdkafka.ConfigEntryResult, error) {
+	var config map[string]rdkafka.ConfigEntryResult
 	err := a.request(ctx, func(ctx context.Context) error {
 		results, err := a.client.DescribeConfigs(ctx, []rdkafka.ConfigResource{{Type: rdkafka.ResourceTopic, Name: topic}}, rdkafka.SetAdminRequestTimeout(requestTimeout))
 		if err != nil {
@@ -122,9 +134,7 @@ func (a *admin) TopicConfig(ctx context.Context, topic string) (map[string]strin
 		if results[0].Error.Code() != rdkafka.ErrNoError {
 			return results[0].Error
 		}
-		for name, entry := range results[0].Config {
-			config[name] = entry.Value
-		}
+		config = results[0].Config
 		return nil
 	})
 	if err != nil {

@@ -133,6 +133,20 @@ func (a *admin) TopicID(ctx context.Context, topic string) (string, error) {
 
 // TopicConfig returns a topic's properties, defaults included.
 func (a *admin) TopicConfig(ctx context.Context, topic string) (map[string]string, error) {
+	entries, err := a.configEntries(ctx, topic)
+	if err != nil {
+		return nil, err
+	}
+	config := map[string]string{}
+	for _, entry := range entries {
+		if entry.Value != nil {
+			config[entry.Name] = *entry.Value
+		}
+	}
+	return config, nil
+}
+
+func (a *admin) configEntries(ctx context.Context, topic string) ([]kmsg.DescribeConfigsResponseResourceConfig, error) {
 	request := kmsg.NewPtrDescribeConfigsRequest()
 	request.Resources = []kmsg.DescribeConfigsRequestResource{{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic}}
 	response, err := ask(ctx, a, request.RequestWith)
@@ -146,13 +160,7 @@ func (a *admin) TopicConfig(ctx context.Context, topic string) (map[string]strin
 	if err != nil {
 		return nil, fmt.Errorf("reading the configuration of topic %s: %w", topic, err)
 	}
-	config := map[string]string{}
-	for _, entry := range resource.Configs {
-		if entry.Value != nil {
-			config[entry.Name] = *entry.Value
-		}
-	}
-	return config, nil
+	return resource.Configs, nil
 }
 
 // Create makes a topic, unless another replica just has.

@@ -50,6 +50,13 @@ func createsAndDescribesTopics(f *fixture) {
 	want(f, "cleanup.policy", config["cleanup.policy"], "compact")
 	want(f, "a default", config["max.message.bytes"], "1048588")
 
+	f.k.CreateTopic("b", 1, "min.insync.replicas=1", "unclean.leader.election.enable=false")
+	for topic, wanted := range map[string]kafka.Replication{"a": {Factor: 1}, "b": {Factor: 1, MinInSync: 1, CleanElection: true}} {
+		replication, err := a.Replication(ctx, f.k.Name(topic))
+		f.check(err)
+		want(f, "the replication of "+topic, replication, wanted)
+	}
+
 	id, err := a.TopicID(ctx, name)
 	f.check(err)
 	details, err := f.k.Admin.ListTopics(ctx, name)

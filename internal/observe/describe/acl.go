@@ -44,8 +44,8 @@ func (g grants) topic(declared string) resource {
 }
 
 // allowPreparing grants what start-up does with every topic.
-func (g grants) allowPreparing(topic resource) {
-	if g.allow(topic, "Describe", "DescribeConfigs"); g.CreateTopics {
+func (g grants) allowPreparing(topic resource, readOnly bool) {
+	if g.allow(topic, "Describe", "DescribeConfigs"); g.CreateTopics && (!readOnly || !g.AwaitInputs) {
 		g.allow(topic, "Create")
 	}
 }
@@ -82,7 +82,7 @@ func (g grants) allowPattern(l *plan.Listener) {
 	_, pattern := plan.SplitTopic(l.Pattern)
 	start, _ := regexp.MustCompile(pattern).LiteralPrefix()
 	topics := prefixed("topic", g.Prefix+start)
-	g.allowPreparing(topics)
+	g.allowPreparing(topics, l.Broadcast)
 	if g.allow(topics, "Read"); !l.Broadcast {
 		g.allow(topics, "Write")
 	}
@@ -95,7 +95,7 @@ func (u *usage) acls(s cluster.Settings, console Console, topics []cluster.Requi
 		g.allow(literal("group", g.Prefix+topology.TableGroup), "Describe")
 	}
 	for _, t := range topics {
-		g.allowPreparing(literal("topic", t.Name))
+		g.allowPreparing(literal("topic", t.Name), t.ReadOnly)
 	}
 	for _, topic := range u.written {
 		g.allow(g.topic(topic), "Write")

@@ -25,7 +25,7 @@ func (g grants) allowConsole(c Console, l *plan.Listener) {
 			notes := g.topic(exit + letters.NotesSuffix)
 			g.allow(g.topic(exit), "Read")
 			if g.allow(notes, "Read"); c.Replays {
-				g.allowPreparing(notes)
+				g.allowPreparing(notes, false)
 				g.allow(notes, "Write")
 				g.allow(g.topic(topic), "Write")
 				g.allow(literal("transactionalId", g.topic(exit+letters.TransactionalSuffix).Name), "Write")

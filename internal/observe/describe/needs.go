@@ -96,10 +96,12 @@ func (r *resolver) add(l *plan.Listener) {
 }
 
 func (r *resolver) addListener(d *topology.Declaration) {
+	var outputs []string
 	for _, o := range outlets(d) {
-		r.addOutput(o.Topic)
+		outputs = append(outputs, r.addOutput(o.Topic))
 	}
 	l := d.Outline()
+	l.Outputs = outputs
 	l.Naming = r.env.Naming
 	l.Group, l.Topics = r.keep(r.env.Expand(l.Group)), nil
 	for _, declared := range d.Topics {

@@ -40,7 +40,7 @@ func Run(module fx.Option, group, topic string, records []Record, show ...string
 			Key:       []byte(r.Key), Value: []byte(r.Value), Headers: []kgo.RecordHeader{{Key: "event-type", Value: []byte(r.Type)}},
 		}).First())
 	}
-	env := app.Env(map[string]string{"KAFKA_BROKERS": b.Addr(), "KAFKA_PREFIX": "", "KAFKA_PARTITIONS": "1", "HTTP_ADDR": "off", "LOG_LEVEL": "fatal"})
+	env := app.Env(map[string]string{"HEADWATER_DEVELOPMENT": "true", "KAFKA_BROKERS": b.Addr(), "KAFKA_PREFIX": "", "KAFKA_PARTITIONS": "1", "HTTP_ADDR": "off", "LOG_LEVEL": "fatal"})
 	must(0, app.RunContext(ctx, env, module, app.Job(func(ctx context.Context) error {
 		for poll := time.Tick(20 * time.Millisecond); len(records) > 0 && ctx.Err() == nil; <-poll {
 			commits, _ := admin.FetchOffsets(ctx, group)

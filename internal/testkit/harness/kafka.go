@@ -108,9 +108,10 @@ func startCluster(t testing.TB, o options) cluster {
 // Name returns the name that a topic or group has on the cluster.
 func (k *Kafka) Name(name string) string { return k.Prefix + name }
 
-// Env returns a new map of the variables that point a service at this cluster.
+// Env returns a new map of the variables that point a service at this cluster, on which it may
+// create the topics that it reads.
 func (k *Kafka) Env() map[string]string {
-	return map[string]string{"KAFKA_BROKERS": k.Brokers, "KAFKA_PREFIX": k.Prefix}
+	return map[string]string{"KAFKA_BROKERS": k.Brokers, "KAFKA_PREFIX": k.Prefix, "HEADWATER_DEVELOPMENT": "true"}
 }
 
 // NewClient returns a further client, which is closed with the test.

@@ -47,7 +47,7 @@ func Start(t testing.TB, program string, env map[string]string, args ...string) 
 }
 
 func isSetting(variable string) bool {
-	return slices.ContainsFunc([]string{"KAFKA_", "DATABASE_", "HTTP_ADDR=", "LOG_LEVEL=", "SHUTDOWN_TIMEOUT="},
+	return slices.ContainsFunc([]string{"KAFKA_", "DATABASE_", "HEADWATER_DEVELOPMENT=", "HTTP_ADDR=", "LOG_LEVEL=", "SHUTDOWN_TIMEOUT="},
 		func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
 }
 

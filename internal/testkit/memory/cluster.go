@@ -121,6 +121,11 @@ func (c *Cluster) TopicConfig(_ context.Context, name string) (map[string]string
 	return maps.Clone(c.topics[name].config), nil
 }
 
+// Replication implements kafka.Admin.
+func (*Cluster) Replication(context.Context, string) (kafka.Replication, error) {
+	return kafka.Replication{Factor: 1}, nil
+}
+
 // Create makes one partition, however many are asked for.
 func (c *Cluster) Create(_ context.Context, name string, _, _ int, config map[string]string) error {
 	c.mu.Lock()

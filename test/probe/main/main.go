@@ -11,10 +11,10 @@ import (
 
 func main() {
 	if mode := probe.Mode(os.Args[1]); mode == probe.Archive {
-		app.Run(probe.ArchiveModule())
+		app.Run(app.OwnArguments(), probe.ArchiveModule())
 	} else if os.Getenv("PROBE_PARTITION_ORDER") != "" {
-		app.Run(probe.Module(mode, listener.PartitionOrder()))
+		app.Run(app.OwnArguments(), probe.Module(mode, listener.PartitionOrder()))
 	} else {
-		app.Run(probe.Module(mode))
+		app.Run(app.OwnArguments(), probe.Module(mode))
 	}
 }

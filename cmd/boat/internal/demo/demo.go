@@ -99,7 +99,7 @@ func (d *demo) prepare() (err error) {
 
 // environment hides the user's Kafka settings, which are for another cluster.
 func environment(brokers string) fx.Option {
-	vars := map[string]string{"HTTP_ADDR": "off", "LOG_FORMAT": "console", "HEADWATER_DESCRIBE": ""}
+	vars := map[string]string{"HTTP_ADDR": "off", "LOG_FORMAT": "console", "HEADWATER_DESCRIBE": "", "HEADWATER_DEVELOPMENT": "true"}
 	for _, pair := range os.Environ() {
 		if name, _, _ := strings.Cut(pair, "="); strings.HasPrefix(name, "KAFKA_") {
 			vars[name] = ""

@@ -110,6 +110,7 @@ func claim(dir string) (*os.File, error) {
 
 func environment(brokers, httpAddress string, replica int) []string {
 	env := append(os.Environ(),
+		"HEADWATER_DEVELOPMENT=true",
 		"KAFKA_BROKERS="+brokers,
 		fmt.Sprintf("KAFKA_CLIENT_ID=replica-%d", replica),
 		"HTTP_ADDR="+httpAddress,

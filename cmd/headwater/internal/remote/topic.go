@@ -12,8 +12,10 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headwater/headwater/internal/devkit/inspect"
+	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/letters"
 )
 
@@ -136,9 +138,9 @@ func (c *Cluster) Topics(ctx context.Context) (names []string, _ error) {
 	return names, err
 }
 
-// EnsureCompacted creates a compacted topic of one partition if it is missing,
-// and refuses one from which retention would delete.
-func (c *Cluster) EnsureCompacted(ctx context.Context, topic string) error {
+// EnsureCompacted creates a compacted topic of one partition if it is missing, as durable
+// as source, and refuses one from which retention would delete.
+func (c *Cluster) EnsureCompacted(ctx context.Context, topic, source string) error {
 	_, err := c.Spans(ctx, topic)
 	if err == nil {
 		config, err := c.TopicConfig(ctx, topic)
@@ -151,12 +153,40 @@ func (c *Cluster) EnsureCompacted(ctx context.Context, topic string) error {
 	} else if errors.Is(err, ErrNoTopic) && !c.shared.CreateTopics {
 		return letters.RefuseToCreate(c.Full(topic))
 	} else if errors.Is(err, ErrNoTopic) {
-		_, err = c.Admin.CreateTopic(ctx, 1, cmp.Or(c.shared.ReplicationFactor, -1), map[string]*string{"cleanup.policy": new("compact")}, c.Full(topic))
-		if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
+		if err := c.createCompacted(ctx, topic, source); err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
 			return fmt.Errorf("create topic %s: %w", c.Full(topic), err)
 		}
 	}
 	_, err = c.AwaitSpans(ctx, topic)
+	return err
+}
+
+func (c *Cluster) createCompacted(ctx context.Context, topic, source string) error {
+	details, err := c.Admin.ListTopics(ctx, c.Full(source))
+	if err != nil {
+		return err
+	}
+	var replication kafka.Replication
+	for _, p := range details[c.Full(source)].Partitions {
+		replication.AddPartition(len(p.Replicas))
+	}
+	described, err := c.Admin.DescribeTopicConfigs(ctx, c.Full(source))
+	if err != nil && !Denied(err) {
+		return err
+	}
+	for _, resource := range described {
+		for _, entry := range resource.Configs {
+			if entry.Source == kmsg.ConfigSourceDynamicTopicConfig {
+				replication.AddProperty(entry.Key, entry.MaybeValue())
+			}
+		}
+	}
+	factor, config := letters.NotesSettings(int(c.shared.ReplicationFactor), replication)
+	properties := map[string]*string{}
+	for name, value := range config {
+		properties[name] = &value
+	}
+	_, err = c.Admin.CreateTopic(ctx, 1, int16(factor), properties, c.Full(topic))
 	return err
 }
 

@@ -43,6 +43,7 @@ func newFleet(program, brokers, prefix string) *fleet {
 		program: program,
 		running: map[string]process{},
 		env: append(os.Environ(),
+			"HEADWATER_DEVELOPMENT=true",
 			"KAFKA_BROKERS="+brokers,
 			"KAFKA_PREFIX="+prefix,
 			"PEER_TOKEN="+rand.Text(), "PEER_TOKEN_FILE=", "PEER_ADDR=",

@@ -64,6 +64,7 @@ func Run(ctx context.Context, program string, count int, out io.Writer) error {
 	}
 	defer d.client.Close()
 	d.admin, d.program, d.env = kadm.NewClient(d.client), program, []string{
+		"HEADWATER_DEVELOPMENT=true",
 		"KAFKA_BROKERS=" + d.brokers, "DATABASE_URL=sqlite:" + d.database, "PEER_TOKEN=" + rand.Text(), fmt.Sprint("PAYMENT_TIMEOUT=", paymentTimeout),
 		fmt.Sprint("KAFKA_PARTITIONS=", partitions), "KAFKA_SESSION_TIMEOUT=3s", "KAFKA_TRANSACTION_TIMEOUT=3s", "LOG_LEVEL=error", "LOG_FORMAT=console",
 	}

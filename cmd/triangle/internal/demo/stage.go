@@ -51,7 +51,7 @@ func (s *stage) start(args ...string) (*child.Process, error) {
 	cmd := exec.Command(s.program, args...)
 	cmd.Stderr = os.Stderr
 	cmd.Env = []string{
-		"KAFKA_BROKERS=" + s.broker.Addr(), "HTTP_ADDR=off", "LOG_LEVEL=error", "LOG_FORMAT=console",
+		"HEADWATER_DEVELOPMENT=true", "KAFKA_BROKERS=" + s.broker.Addr(), "HTTP_ADDR=off", "LOG_LEVEL=error", "LOG_FORMAT=console",
 		// The killed replica's session and transaction end within the outage.
 		"KAFKA_SESSION_TIMEOUT=4s", "KAFKA_TRANSACTION_TIMEOUT=4s",
 	}
