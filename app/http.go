@@ -84,6 +84,7 @@ func (s *service) serve(lifecycle fx.Lifecycle, mux *http.ServeMux) {
 				return fmt.Errorf("HTTP_ADDR: %w; give each replica on a machine its own port, or :0 for any free one", err)
 			}
 			s.peers.Advertise(s.settings.PeerAddr, socket.Addr().(*net.TCPAddr))
+			socket = s.peers.Accept(server, socket)
 			server.ErrorLog = zap.NewStdLog(s.log)
 			s.log.Info("serving HTTP", zap.Stringer("address", socket.Addr()))
 			go func() {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"sync"
 
@@ -60,7 +61,10 @@ func (s *service) failure() error {
 
 // found sets up what must be there before the modules start.
 func (s *service) found(lifecycle fx.Lifecycle, settings *settings, mux *http.ServeMux) (err error) {
-	s.settings, s.peers = settings, peer.New(settings.PeerToken)
+	s.settings = settings
+	if s.peers, err = peer.New(settings.PeerToken, settings.ConsoleToken); err != nil {
+		return topology.Mistake{Err: fmt.Errorf("PEER_TOKEN: %w", err)}
+	}
 	lifecycle.Append(fx.StopHook(s.peers.Close))
 	if s.traces, err = s.exportTraces(lifecycle); err != nil {
 		return topology.Mistake{Err: err}

@@ -68,6 +68,7 @@ kafka:
       password: password
 
 # Lets the replicas ask each other, for queries of state and for the console's view of the whole service.
+# They do so over mutual TLS, with certificates that they derive from the token.
 peers:
   enabled: false
   # A Secret whose entry "token" has at least 16 characters. Without one the chart makes it, and keeps it through

@@ -1,14 +1,15 @@
-// Package peer lets the replicas of a service ask each other over HTTP. They find each other
+// Package peer lets the replicas of a service ask each other over HTTPS. They find each other
 // through their consumer group, whose description shows every member's client id, and trust each
-// other by a common token.
+// other by certificates that they derive from a common token.
 //
 // It imports only the standard library.
 package peer
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
+	"crypto/ed25519"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -30,18 +31,47 @@ var ErrOff = errors.New("replicas ask each other only if PEER_TOKEN is set")
 
 // Peers is one replica's link to the others. With no token it neither asks nor answers.
 type Peers struct {
-	token   string
-	client  http.Client
-	address atomic.Pointer[string]
+	// server and client are nil with no token.
+	server *tls.Config
+	client *http.Client
+	// operator is a client that also proves the console's token, by having operatorKey. Both are
+	// nil with no such token.
+	operator    *http.Client
+	operatorKey ed25519.PublicKey
+	address     atomic.Pointer[string]
 }
 
-// New returns a link that has no address yet.
-func New(token string) *Peers {
-	return &Peers{token: token, client: http.Client{
-		// The token goes to the replica alone: through no proxy, and after no redirect.
-		Transport:     &http.Transport{MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Minute},
+// New returns a link that has no address yet. Either token may be empty.
+func New(token, consoleToken string) (*Peers, error) {
+	p := new(Peers)
+	if token == "" {
+		return p, nil
+	}
+	authority, err := newAuthority(token)
+	if err != nil {
+		return nil, err
+	}
+	_, key, err := ed25519.GenerateKey(nil)
+	if err != nil {
+		return nil, err
+	} else if p.server, err = authority.config(key); err != nil {
+		return nil, err
+	} else if p.client = newClient(p.server); consoleToken == "" {
+		return p, nil
+	} else if key, err = deriveKey(consoleToken, authority.key.Seed()); err != nil {
+		return nil, err
+	}
+	config, err := authority.config(key)
+	p.operator, p.operatorKey = newClient(config), key.Public().(ed25519.PublicKey)
+	return p, err
+}
+
+// newClient goes to the replica alone: through no proxy, and after no redirect.
+func newClient(config *tls.Config) *http.Client {
+	return &http.Client{
+		Transport:     &http.Transport{TLSClientConfig: config, TLSHandshakeTimeout: 10 * time.Second, MaxIdleConnsPerHost: 64, IdleConnTimeout: time.Minute},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}
+	}
 }
 
 // Advertise says where the others reach this replica. The address may leave out the host or the
@@ -59,11 +89,11 @@ func (p *Peers) Advertise(address string, socket *net.TCPAddr) {
 	p.address.Store(new(net.JoinHostPort(host, port)))
 }
 
-const separator = "@http://"
+const separator = "@https://"
 
 // ClientID is the one under which a replica of that name joins its groups. A nil link has no address.
 func (p *Peers) ClientID(name string) string {
-	if p == nil || p.token == "" || p.address.Load() == nil {
+	if p == nil || p.server == nil || p.address.Load() == nil {
 		return name
 	}
 	return name + separator + *p.address.Load()
@@ -75,49 +105,62 @@ func Parse(clientID string) (name, address string) {
 	return name, address
 }
 
-// Bears reports whether a request has the token, which none does if that is empty.
-func Bears(r *http.Request, token string) bool {
-	given, bearer := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
-	a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(token))
-	return token != "" && bearer && subtle.ConstantTimeCompare(a[:], b[:]) == 1
+// FromOperator reports whether the replica that a route of [Serve] is answering has used
+// [AskAsOperator], with the same console token as this one.
+func (p *Peers) FromOperator(ctx context.Context) bool {
+	certificate := caller(ctx)
+	return certificate != nil && p.operatorKey != nil && p.operatorKey.Equal(certificate.PublicKey)
 }
 
 // Serve adds the route /peer/NAME, which answers other replicas with JSON. An error becomes a 503.
+// The answer must be safe to repeat, since a replica asks again if its idle connection has closed.
 func Serve[T any](p *Peers, mux *http.ServeMux, name string, answer func(context.Context, url.Values) (T, error)) {
-	if p.token == "" {
+	if p.server == nil {
 		return
 	}
-	mux.HandleFunc("GET /peer/"+name, func(w http.ResponseWriter, r *http.Request) {
-		if !Bears(r, p.token) {
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			http.Error(w, "all replicas need the same PEER_TOKEN", http.StatusUnauthorized)
-		} else if value, err := answer(r.Context(), r.URL.Query()); err != nil {
+	mux.HandleFunc("POST /peer/"+name, func(w http.ResponseWriter, r *http.Request) {
+		if caller(r.Context()) == nil {
+			http.Error(w, "this is only for the service's replicas", http.StatusForbidden)
+		} else if err := r.ParseForm(); err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+		} else if value, err := answer(r.Context(), r.PostForm); err != nil {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		} else {
 			w.Header().Set("Content-Type", "application/json")
-			w.Header().Set("Cache-Control", "no-store")
 			_ = json.NewEncoder(w).Encode(value)
 		}
 	})
 }
 
 // Ask calls a route of [Serve] on the member with that client id, for as long as ctx lasts.
-func Ask[T any](ctx context.Context, p *Peers, clientID, name string, query url.Values) (answer T, _ error) {
+func Ask[T any](ctx context.Context, p *Peers, clientID, name string, query url.Values) (T, error) {
+	return ask[T](ctx, p.client, clientID, name, query)
+}
+
+// AskAsOperator is [Ask] on behalf of someone who has shown this replica the console's token.
+func AskAsOperator[T any](ctx context.Context, p *Peers, clientID, name string, query url.Values) (T, error) {
+	return ask[T](ctx, cmp.Or(p.operator, p.client), clientID, name, query)
+}
+
+func ask[T any](ctx context.Context, client *http.Client, clientID, name string, query url.Values) (answer T, _ error) {
 	replica, address := Parse(clientID)
-	if p.token == "" {
+	if client == nil {
 		return answer, ErrOff
 	} else if address == "" {
-		return answer, fmt.Errorf("replica %.100q has no address; it needs PEER_TOKEN and HTTP_ADDR", replica)
+		return answer, fmt.Errorf("replica %.100q has no address for TLS; it needs PEER_TOKEN and HTTP_ADDR", replica)
 	}
-	target := url.URL{Scheme: "http", Host: address, Path: "/peer/" + name, RawQuery: query.Encode()}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
+	target := url.URL{Scheme: "https", Host: address, Path: "/peer/" + name}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, target.String(), strings.NewReader(query.Encode()))
 	if err != nil {
 		return answer, fmt.Errorf("replica %.100q has the address %.100q, which is none", replica, address)
 	}
-	request.Header.Set("Authorization", "Bearer "+p.token)
-	response, err := p.client.Do(request)
-	if err != nil {
-		// Without the URL, which may hold a record's key.
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	// This is not sent. It lets the transport try again on a new connection.
+	request.Header["Idempotency-Key"] = nil
+	response, err := client.Do(request)
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		return answer, fmt.Errorf("replica %.100q at %s is not trusted; all replicas need the same PEER_TOKEN", replica, address)
+	} else if err != nil {
 		return answer, fmt.Errorf("asking replica %.100q at %s: %w", replica, address, errors.Unwrap(err))
 	}
 	defer func() { _ = response.Body.Close() }()
@@ -134,4 +177,10 @@ func Ask[T any](ctx context.Context, p *Peers, clientID, name string, query url.
 }
 
 // Close drops the idle connections.
-func (p *Peers) Close() { p.client.CloseIdleConnections() }
+func (p *Peers) Close() {
+	for _, client := range []*http.Client{p.client, p.operator} {
+		if client != nil {
+			client.CloseIdleConnections()
+		}
+	}
+}

@@ -13,7 +13,7 @@ func TestAServiceListsItsTopicsAndACLs(t *testing.T) {
 	text := describe(t, "access", parts, app.Topics(app.Topic{Name: "counts", Partitions: 5, ReplicationFactor: 2, Config: map[string]string{"retention.ms": "1000"}}))
 	requireLines(t, text,
 		`test.spares +only read`, `test.counts +partitions=5 replication-factor=2 retention.ms=1000`,
-		`test.spares-retry +partitions=3 cleanup.policy=delete max.message.bytes=1114124`,
+		`test.spares-retry +partitions=3 cleanup.policy=delete max.message.bytes=1114124 retention.bytes=-1 retention.ms=2592000000`,
 		`test.kongo-changelog +partitions=\d+ \(must be as many as test.kongo.events has\) cleanup.policy=compact .*`,
 		`topic +test.spares +literal +Describe, DescribeConfigs, Read`, `topic +test.counts +literal +Describe, DescribeConfigs, Write`,
 		`topic +test.spares-dlt +literal +.*Read, Write`, `topic +test.kongo-changelog +literal +.*Read, Write`, `topic +test.logs\. +prefix +.*Read, Write`,
@@ -23,6 +23,11 @@ func TestAServiceListsItsTopicsAndACLs(t *testing.T) {
 	if strings.Count(text, "transactionalId") != 1 || strings.Contains(text, "Create") {
 		t.Errorf("it asks for too much:\n%s", text)
 	}
+}
+
+func TestAServiceAsksToCreateOnlyWhatItWrites(t *testing.T) {
+	requireLines(t, describe(t, "access", app.Env(map[string]string{"PARTS": "parts"})),
+		`topic +test.spares +literal +Describe, DescribeConfigs, Read`, `topic +test.spares-dlt +literal +Create, .*`)
 }
 
 func TestAServiceAsksForWhatItsConsoleNeedsAndNoMore(t *testing.T) {

@@ -80,11 +80,18 @@ func TestAServiceKeepsARootRouteOfItsOwn(t *testing.T) {
 	}
 }
 
-func TestAReplicaWithNoTokenGivesOthersNoRecordsAndNoControl(t *testing.T) {
+func TestThePeersTokenAloneGivesNoRecordsAndNoControl(t *testing.T) {
+	t.Parallel()
+	for name, consoleToken := range map[string]string{"with no console token": "", "with another": "another-console-token"} {
+		t.Run(name, func(t *testing.T) { wantLocked(t, consoleToken) })
+	}
+}
+
+func wantLocked(t *testing.T, consoleToken string) {
 	t.Parallel()
 	k := harness.NewKafka(t)
 	k.CreateTopic("orders", 1)
-	start(t, k, "locked", map[string]string{"PEER_TOKEN": linked["PEER_TOKEN"]}, module)
+	start(t, k, "locked", map[string]string{"PEER_TOKEN": linked["PEER_TOKEN"], "CONSOLE_TOKEN": consoleToken}, module)
 	k.WaitBalanced("billing", "orders", 1)
 	console := start(t, k, "open", linked, module)
 	k.Produce("orders", harness.Record("private-key", "private-note", "event-type", "order.refunded"))
@@ -99,7 +106,7 @@ func TestAReplicaWithNoTokenGivesOthersNoRecordsAndNoControl(t *testing.T) {
 	for route, want := range map[string]string{
 		"pause?replica=" + regexp.MustCompile(`locked@[^"]+`).FindString(status): "no CONSOLE_TOKEN",
 		"stuck/" + k.Name("orders") + "/0/0/dead-letter":                         "no CONSOLE_TOKEN",
-		"pause?replica=stranger@http://" + harness.FreeAddr(t):                   "not in the group",
+		"pause?replica=stranger@https://" + harness.FreeAddr(t):                  "not in the group",
 	} {
 		if code, body := ask(t, "POST", console+"listeners/billing/"+route, token); code < 400 || !strings.Contains(body, want) {
 			t.Errorf("%s: %d %s", route, code, body)

@@ -44,7 +44,7 @@ func TestTheSecurityPageListsEveryRoute(t *testing.T) {
 		t.Fatalf("the routes are no longer found in the source: %q, %q", routes, peers)
 	}
 	for _, route := range peers {
-		routes = append(routes, []string{"", "GET /peer/" + route[1]})
+		routes = append(routes, []string{"", "POST /peer/" + route[1]})
 	}
 	for _, route := range routes {
 		if !regexp.MustCompile("`" + regexp.QuoteMeta(route[1]) + "({group})?`").MatchString(page) {

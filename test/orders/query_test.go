@@ -37,7 +37,7 @@ func TestAnyReplicaAnswersAndAFrozenOneNeverGivesItsOldAnswer(t *testing.T) {
 		}
 		awaitStatus(t, r, "no%2Fsuch%20order", "404")
 	}
-	if code, _ := other.Get("/peer/state/" + group + "?partition=0&key=o-1&state=accounts"); code != http.StatusUnauthorized {
+	if code, _ := other.Get("/peer/state/" + group + "?partition=0&key=o-1&state=accounts"); code != http.StatusMethodNotAllowed {
 		t.Errorf("a stranger's query got %d", code)
 	}
 

@@ -21,7 +21,7 @@ const (
 )
 
 var (
-	errLocked     = errors.New("it has no CONSOLE_TOKEN, and so changes nothing")
+	errLocked     = errors.New("it has no CONSOLE_TOKEN or another one, and so changes nothing")
 	errNotWaiting = errors.New("that record is not waiting after a failure; an attempt at it may be running")
 )
 
@@ -41,14 +41,14 @@ func (c *Console) pause(paused bool) http.HandlerFunc {
 			http.Error(w, "that replica is not in the group", http.StatusNotFound)
 			return
 		} else if err == nil {
-			_, err = peer.Ask[struct{}](ctx, c.Peers, target, pauseRoute, url.Values{"group": {group}, "paused": {strconv.FormatBool(paused)}})
+			_, err = peer.AskAsOperator[struct{}](ctx, c.Peers, target, pauseRoute, url.Values{"group": {group}, "paused": {strconv.FormatBool(paused)}})
 		}
 		answer(w, err, http.StatusBadGateway)
 	}
 }
 
-func (c *Console) answerPause(_ context.Context, query url.Values) (none struct{}, _ error) {
-	if c.Token == "" {
+func (c *Console) answerPause(ctx context.Context, query url.Values) (none struct{}, _ error) {
+	if !c.Peers.FromOperator(ctx) {
 		return none, errLocked
 	}
 	return none, c.SetPaused(query.Get("group"), query.Get("paused") == "true")
@@ -93,16 +93,16 @@ func (c *Console) deadLetterOnOwner(ctx context.Context, l *watched, p place) er
 	if i < 0 || report.Partitions[i].Owner == "" || report.Partitions[i].Owner == c.clientID(l) {
 		return cmp.Or(report.Unreachable, errNotWaiting)
 	}
-	_, err := peer.Ask[struct{}](ctx, c.Peers, report.Partitions[i].Owner, deadLetterRoute, url.Values{
+	_, err := peer.AskAsOperator[struct{}](ctx, c.Peers, report.Partitions[i].Owner, deadLetterRoute, url.Values{
 		"group": {l.Group}, "topic": {p.Topic}, "partition": {strconv.Itoa(int(p.Partition))}, "offset": {strconv.FormatInt(p.offset, 10)},
 	})
 	return err
 }
 
-func (c *Console) answerDeadLetter(_ context.Context, query url.Values) (none struct{}, _ error) {
+func (c *Console) answerDeadLetter(ctx context.Context, query url.Values) (none struct{}, _ error) {
 	l := c.listener(query.Get("group"))
 	p, err := parsePlace(query.Get)
-	if c.Token == "" {
+	if !c.Peers.FromOperator(ctx) {
 		err = errLocked
 	} else if err == nil && (l == nil || !l.engine.DeadLetter(p.TopicPartition, p.offset)) {
 		err = errNotWaiting

@@ -1,12 +1,13 @@
 package console
 
 import (
+	"crypto/sha256"
+	"crypto/subtle"
 	"embed"
 	"encoding/json"
 	"io/fs"
 	"net/http"
-
-	"github.com/headwater/headwater/internal/peer"
+	"strings"
 )
 
 // maxBodyBytes bounds what the page sends.
@@ -54,13 +55,20 @@ func WriteJSON[T any](w http.ResponseWriter, value T) {
 	_ = json.NewEncoder(w).Encode(value)
 }
 
+// bears reports whether a request has the token, which none does if that is empty.
+func bears(r *http.Request, token string) bool {
+	given, bearer := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
+	a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(token))
+	return token != "" && bearer && subtle.ConstantTimeCompare(a[:], b[:]) == 1
+}
+
 // Guard lets only the token's bearers through.
 func Guard(token string, next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case token == "":
 			http.Error(w, "this is off unless CONSOLE_TOKEN is set", http.StatusForbidden)
-		case !peer.Bears(r, token):
+		case !bears(r, token):
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			http.Error(w, "this needs the header Authorization: Bearer TOKEN", http.StatusUnauthorized)
 		default:

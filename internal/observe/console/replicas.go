@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net/url"
 	"slices"
-	"strconv"
 	"sync"
 
 	"github.com/headwater/headwater/internal/peer"
@@ -75,7 +74,7 @@ func (c *Console) track(ids []string) map[question]*polled[*report] {
 	return others
 }
 
-// knows reports whether a client id has been seen in the groups. The peers' token is sent to no other address.
+// knows reports whether a client id has been seen in the groups. No other address is ever dialled.
 func (c *Console) knows(ctx context.Context, l *watched, clientID string) (bool, error) {
 	c.mu.Lock()
 	seen := c.others[question{clientID: clientID}] != nil
@@ -88,18 +87,22 @@ func (c *Console) knows(ctx context.Context, l *watched, clientID string) (bool,
 }
 
 func (c *Console) askReport(ctx context.Context, q question) (*report, error) {
-	r, err := peer.Ask[report](ctx, c.Peers, q.clientID, reportRoute, url.Values{"records": {strconv.FormatBool(q.records)}})
+	ask := peer.Ask[report]
+	if q.records {
+		ask = peer.AskAsOperator[report]
+	}
+	r, err := ask(ctx, c.Peers, q.clientID, reportRoute, nil)
 	if err == nil && r.ID != q.clientID {
 		err = errors.New("another replica answers at its address; check PEER_ADDR")
 	}
 	return &r, err
 }
 
-func (c *Console) answerReport(ctx context.Context, query url.Values) (*report, error) {
+func (c *Console) answerReport(ctx context.Context, _ url.Values) (*report, error) {
 	if c.polls.closed() {
 		return nil, errStopping
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience/3)
 	defer cancel()
-	return c.report(ctx, c.Token != "" && query.Get("records") == "true"), nil
+	return c.report(ctx, c.Peers.FromOperator(ctx)), nil
 }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/internal/engine"
-	"github.com/headwater/headwater/internal/peer"
 	"github.com/headwater/headwater/internal/plan"
 )
 
@@ -74,7 +73,7 @@ type group struct {
 }
 
 func (c *Console) serveStatus(w http.ResponseWriter, r *http.Request) {
-	s := status{Service: c.Service, Self: c.self(), Lockable: c.Token != "", Unlocked: peer.Bears(r, c.Token), Listeners: make([]listener, len(c.listeners))}
+	s := status{Service: c.Service, Self: c.self(), Lockable: c.Token != "", Unlocked: bears(r, c.Token), Listeners: make([]listener, len(c.listeners))}
 	ctx, cancel := context.WithTimeout(r.Context(), patience)
 	defer cancel()
 	var asking sync.WaitGroup

@@ -67,7 +67,7 @@ export const ago = (ms) => (ms < 120_000 ? `${Math.round(ms / 1000)} s ago` : `$
  * Returns the name in a client id, which may go on with an address.
  * @param {string} id
  */
-export const nameOf = (id) => id.split("@http://")[0];
+export const nameOf = (id) => id.split("@https://")[0];
 
 /** @type {Map<string, number>} */
 const colours = new Map();
