@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
@@ -21,14 +22,17 @@ type Config struct {
 	DataDir string
 	// AutoCreate creates a missing topic when a producer asks for it.
 	AutoCreate bool
+	// Network, unless nil, is used in place of the machine's.
+	Network *kfake.VirtualNetwork
 	// Options are applied last, for TLS, SASL and the like.
 	Options []kfake.Opt
 }
 
 // Broker is a running embedded broker.
 type Broker struct {
-	cluster *kfake.Cluster
-	addr    string
+	cluster    *kfake.Cluster
+	addr       string
+	rebalances *rebalances
 }
 
 // Start returns a broker that is accepting connections.
@@ -37,11 +41,15 @@ func Start(cfg Config) (*Broker, error) {
 	if err := checkAdvertisable(listen); err != nil {
 		return nil, err
 	}
+	listenOn, dial := net.Listen, new(net.Dialer).DialContext
+	if cfg.Network != nil {
+		listenOn, dial = cfg.Network.Listen, cfg.Network.DialContext
+	}
 	opts := []kfake.Opt{
 		kfake.NumBrokers(1),
 		kfake.DefaultNumPartitions(12),
 		kfake.ClusterID("headwater"),
-		kfake.ListenFn(func(network, _ string) (net.Listener, error) { return net.Listen(network, listen) }),
+		kfake.ListenFn(func(network, _ string) (net.Listener, error) { return listenOn(network, listen) }),
 		kfake.GroupMinSessionTimeout(time.Second),
 		kfake.BrokerConfigs(map[string]string{
 			"group.consumer.heartbeat.interval.ms": "500",
@@ -59,15 +67,33 @@ func Start(cfg Config) (*Broker, error) {
 		return nil, fmt.Errorf("start the embedded broker: %w", err)
 	}
 	cluster.ControlKey(kmsg.Fetch.Int16(), liftFetchLimit)
-	return &Broker{cluster: cluster, addr: cluster.ListenAddrs()[0]}, nil
+	addr := cluster.ListenAddrs()[0]
+	client, err := kgo.NewClient(kgo.SeedBrokers(addr), kgo.Dialer(dial), kgo.DisableClientMetrics())
+	if err != nil {
+		cluster.Close()
+		return nil, fmt.Errorf("start the embedded broker: %w", err)
+	}
+	return &Broker{cluster: cluster, addr: addr, rebalances: guardRebalances(cluster, client)}, nil
 }
 
 // liftFetchLimit keeps aborted records from readers of committed ones. In an answer that
 // reaches the request's limit, kfake leaves out the list of aborted transactions. The limit
-// for each partition is safe, and still holds. Later hooks see the request as usual.
+// for each partition is safe, and still holds. A request's limit that is lower than that
+// is shared out among the partitions. Later hooks see the request as usual.
 func liftFetchLimit(request kmsg.Request) (_ kmsg.Response, _ error, handled bool) {
 	const readCommitted = 1
 	if fetch := request.(*kmsg.FetchRequest); fetch.IsolationLevel == readCommitted {
+		partitions := int32(0)
+		for _, t := range fetch.Topics {
+			partitions += int32(len(t.Partitions))
+		}
+		for _, t := range fetch.Topics {
+			for i, p := range t.Partitions {
+				if p.PartitionMaxBytes > fetch.MaxBytes {
+					t.Partitions[i].PartitionMaxBytes = fetch.MaxBytes / partitions
+				}
+			}
+		}
 		fetch.MaxBytes = math.MaxInt32
 	}
 	return nil, nil, false
@@ -93,4 +119,7 @@ func (b *Broker) Addr() string { return b.addr }
 func (b *Broker) Cluster() *kfake.Cluster { return b.cluster }
 
 // Close stops the broker, saving its state if it has a data directory.
-func (b *Broker) Close() { b.cluster.Close() }
+func (b *Broker) Close() {
+	b.rebalances.close()
+	b.cluster.Close()
+}
