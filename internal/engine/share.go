@@ -111,20 +111,33 @@ func (s *sharing) run() error {
 	return nil
 }
 
+// delivery is a record of the last poll.
+type delivery struct {
+	index int
+	// last is set if the broker is about to give up on the record, so that it must become a dead letter.
+	last bool
+	// refused is set once an effect of it was too large.
+	refused bool
+}
+
 // handleAll gives each record a lane of its own or, for batches, each partition.
 func (s *sharing) handleAll(records []*record.Record) {
-	indexes, lanes, batches := map[*handle.Task]int{}, [][]*handle.Task(nil), s.listener.Router.Batch() != nil
+	deliveries, lanes, batches := map[*handle.Task]*delivery{}, [][]*handle.Task(nil), s.listener.Router.Batch() != nil
 	for i, r := range records {
 		if !batches || i == 0 || records[i-1].TopicPartition != r.TopicPartition {
 			lanes = append(lanes, nil)
 		}
-		t := &handle.Task{Record: r}
-		indexes[t], lanes[len(lanes)-1] = i, append(lanes[len(lanes)-1], t)
+		t, d := &handle.Task{Record: r}, &delivery{index: i}
+		// One delivery is kept in hand, in case this member dies before the dead letter is written.
+		if count, limit := s.member.Deliveries(i); count >= max(2, limit-1) {
+			*t, d.last = handle.Condemned(r, fmt.Errorf("%d deliveries of the record ended in a crash or a shutdown, and the broker drops it after %d", count-1, limit)), true
+		}
+		deliveries[t], lanes[len(lanes)-1] = d, append(lanes[len(lanes)-1], t)
 	}
 	s.set.inFlight.Store(int64(len(records)))
 	var running sync.WaitGroup
 	for _, lane := range lanes {
-		running.Go(func() { s.handle(lane, indexes) })
+		running.Go(func() { s.handle(lane, deliveries) })
 	}
 	if running.Wait(); len(records) > 0 {
 		s.set.pool.lastActive.Store(new(s.set.clock.Now()))
@@ -132,35 +145,66 @@ func (s *sharing) handleAll(records []*record.Record) {
 	s.set.inFlight.Store(0)
 }
 
-// handle leaves to another member what has not started, or waits for a retry, at the shutdown.
-func (s *sharing) handle(lane []*handle.Task, indexes map[*handle.Task]int) {
-	for len(lane) > 0 && s.running.Err() == nil {
-		if s.listener.Switch.Paused() {
-			clock.Sleep(s.running, patience)
+// handle keeps the records until Kafka has their effects, since each release uses up a delivery. At
+// the shutdown it leaves to another member what has not started or waits for a retry, if that can have it.
+func (s *sharing) handle(lane []*handle.Task, deliveries map[*handle.Task]*delivery) {
+	for len(lane) > 0 {
+		waiting, last := s.running, deliveries[lane[0]].last
+		if last {
+			waiting = s.working
+		}
+		if waiting.Err() != nil {
+			return
+		} else if s.listener.Switch.Paused() && !last {
+			clock.Sleep(waiting, patience)
 			continue
-		} else if !s.workers.acquire(s.running) {
+		} else if !s.workers.acquire(waiting) {
 			return
 		}
 		result := s.dispatcher.Attempt(s.working, lane, nil)
-		if s.workers.release(); !s.write(result.Effects) || result.Next == handle.Abandoned {
+		s.workers.release()
+		err := s.write(waiting, result.Effects)
+		if result.Next == handle.Abandoned || err != nil && !errors.Is(err, kafka.ErrTooLarge) {
 			return
 		}
 		lane = slices.DeleteFunc(lane, func(t *handle.Task) bool {
-			if t.Finished {
-				s.member.Accept(indexes[t])
+			switch d := deliveries[t]; {
+			case !t.Finished:
+			case err == nil:
+				s.member.Accept(d.index)
+			case d.refused || d.last:
+				*t, result.Next, result.At = handle.Condemned(t.Record, err), handle.Again, s.set.clock.Now().Add(time.Second)
+			default:
+				// Handled again under the topic's new limit, the record to blame fails alone.
+				*t, d.refused = handle.Task{Record: t.Record}, true
 			}
 			return t.Finished
 		})
 		if result.Next == handle.Again {
-			clock.Sleep(s.running, result.At.Sub(s.set.clock.Now()))
+			clock.Sleep(waiting, result.At.Sub(s.set.clock.Now()))
 		}
 	}
 }
 
-// write waits out an outage. After any other failure the records are delivered again.
-func (s *sharing) write(effects []*record.Out) bool {
+// write tries until Kafka has the effects, unless they are too large, waiting cannot help, or ctx ends.
+func (s *sharing) write(ctx context.Context, effects []*record.Out) error {
+	for delay := 50 * time.Millisecond; ; delay = min(2*delay, 5*time.Second) {
+		err := s.send(effects)
+		if s.fatal(err) {
+			s.halt(err)
+		}
+		if err == nil || s.fatal(err) || errors.Is(err, kafka.ErrTooLarge) {
+			return err
+		} else if s.log.Warn("writing a record's emits failed; retrying", zap.Error(err)); !clock.Sleep(ctx, delay) {
+			return err
+		}
+	}
+}
+
+// send leaves out what is stored already.
+func (s *sharing) send(effects []*record.Out) error {
 	for name, producer := range s.producers {
-		own := slices.DeleteFunc(slices.Clone(effects), func(out *record.Out) bool { return out.Topic.Cluster != name })
+		own := slices.DeleteFunc(slices.Clone(effects), func(out *record.Out) bool { return out.Stored || out.Topic.Cluster != name })
 		if len(own) == 0 {
 			continue
 		}
@@ -169,18 +213,13 @@ func (s *sharing) write(effects []*record.Out) bool {
 			if err == nil {
 				s.metrics.Written.WithLabelValues(topic.Name).Add(float64(n))
 			} else if errors.Is(err, kafka.ErrTooLarge) {
-				// Someone has lowered its limit. Handled again, the record fails alone.
+				// Someone has lowered its limit.
 				_ = s.clusters.Named(name).Relearn(s.working, topic)
 			}
 		}
-		if s.fatal(err) {
-			s.halt(err)
-		} else if err != nil {
-			s.log.Warn("writing a record's emits failed, so it will be delivered again", zap.Error(err))
-		}
 		if err != nil {
-			return false
+			return err
 		}
 	}
-	return true
+	return nil
 }

@@ -16,6 +16,8 @@ type Task struct {
 	Record *record.Record
 	// Since is when the record began to wait for its batch. Zero ends that wait.
 	Since time.Time
+	// Fetched is a [clock.Sequence] that is no earlier than the record's fetch, or 0 until its first turn.
+	Fetched uint64
 	// Horizon is the time up to which the key's wall-clock timers fire before the task.
 	Horizon time.Time
 	// Replayed is set if the task is handled again to rebuild state, and must not emit again.
@@ -42,6 +44,11 @@ type Task struct {
 	last *failure.Error
 	// cause is set once the record is bound for the dead-letter topic.
 	cause *failure.Error
+}
+
+// Condemned returns a task that dead-letters its record without calling a handler.
+func Condemned(r *record.Record, cause error) Task {
+	return Task{Record: r, cause: failure.New(failure.Permanent, cause)}
 }
 
 // Trouble returns the latest failure, or nil, and how many there have been.

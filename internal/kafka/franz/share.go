@@ -1,7 +1,6 @@
 package franz
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 	"go.uber.org/zap"
 
 	"github.com/headwater/headwater/internal/clock"
@@ -27,6 +25,8 @@ type sharer struct {
 	// client is nil until the group is joined.
 	client *kgo.Client
 	held   []*kgo.Record
+	// deliveryLimit is how often the broker delivers a record before it archives it.
+	deliveryLimit int
 	// stopRenewing returns once the held records' locks are no longer being renewed.
 	stopRenewing func()
 }
@@ -55,50 +55,6 @@ func (s *sharer) Join(ctx context.Context) (err error) {
 		}),
 	)
 	return err
-}
-
-func (s *sharer) configure(ctx context.Context) error {
-	client, err := s.newClient()
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
-	versions, err := kmsg.NewPtrApiVersionsRequest().RequestWith(ctx, client)
-	if err != nil {
-		return classify(err)
-	} else if !renewsLocks(versions) {
-		return kafka.Mark(kafka.ErrInvalid, errors.New("share groups need brokers of Kafka 4.2 or later"))
-	}
-	group := kmsg.NewIncrementalAlterConfigsRequestResource()
-	group.ResourceType, group.ResourceName = kmsg.ConfigResourceTypeGroupConfig, s.share.Group
-	start := map[bool]string{false: "earliest", true: "latest"}[s.share.FromLatest]
-	for name, value := range map[string]string{"share.auto.offset.reset": start, "share.isolation.level": "read_committed"} {
-		group.Configs = append(group.Configs, kmsg.IncrementalAlterConfigsRequestResourceConfig{Name: name, Op: kmsg.IncrementalAlterConfigOpSet, Value: &value})
-	}
-	request := kmsg.NewPtrIncrementalAlterConfigsRequest()
-	request.Resources = append(request.Resources, group)
-	response, err := request.RequestWith(ctx, client)
-	if err != nil {
-		return classify(err)
-	}
-	altered, err := only(response.Resources)
-	if err = cmp.Or(err, kerr.ErrorForCode(altered.ErrorCode)); errors.Is(err, kerr.GroupAuthorizationFailed) {
-		s.Log.Warn("the share group may not be configured; unless its owner has set share.auto.offset.reset="+start+
-			" and share.isolation.level=read_committed, it starts at the latest record and reads aborted ones", zap.Error(err))
-		return nil
-	}
-	return classify(err)
-}
-
-func renewsLocks(versions *kmsg.ApiVersionsResponse) bool {
-	for _, key := range versions.ApiKeys {
-		if key.ApiKey == kmsg.ShareAcknowledge.Int16() {
-			return key.MaxVersion >= 2
-		}
-	}
-	return false
 }
 
 // Poll waits for records.
@@ -139,6 +95,11 @@ func (s *sharer) renew(held []*kgo.Record) {
 			s.client.MarkAcks(kgo.AckRenew, held...)
 		}
 	})
+}
+
+// Deliveries counts this one too.
+func (s *sharer) Deliveries(index int) (count, limit int) {
+	return int(s.held[index].DeliveryCount()), s.deliveryLimit
 }
 
 // Accept finishes a record.
