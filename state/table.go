@@ -19,17 +19,17 @@ import (
 // app take a [Table] of K and V. Pass it to app.Run. The listeners start, and the app is ready,
 // once its tables are loaded.
 //
-// The options can be listener.Format, listener.KeyFormat, and disk.State for a table
+// The options can be listener.Format, listener.KeyFormat, [RowsExpire], and disk.State for a table
 // that is larger than memory or should restart warm.
 func ReadTable[K, V any](topic string, options ...listener.Option) fx.Option {
 	d := &topology.Declaration{Injected: map[reflect.Type]any{}}
 	for _, option := range options {
 		option.Declare(d)
 	}
-	declared := plan.Table{Topic: topic, Disk: d.Disk, Formats: d.Policy.Formats}
-	d.Disk, d.Policy.Formats = nil, plan.Formats{}
+	declared := plan.Table{Topic: topic, Disk: d.Disk, Formats: d.Policy.Formats, RowsExpire: d.RowsExpire}
+	d.Disk, d.Policy.Formats, d.RowsExpire = nil, plan.Formats{}, false
 	if !reflect.DeepEqual(d, &topology.Declaration{Injected: map[reflect.Type]any{}}) {
-		return fx.Error(fmt.Errorf("table %s: its options can only be listener.Format, listener.KeyFormat and disk.State", topic))
+		return fx.Error(fmt.Errorf("table %s: its options can only be listener.Format, listener.KeyFormat, state.RowsExpire and disk.State", topic))
 	}
 	return fx.Options(
 		fx.Supply(fx.Annotate(topology.Sketch{Table: &declared}, fx.ResultTags(topology.SketchesGroup))),
@@ -38,6 +38,13 @@ func ReadTable[K, V any](topic string, options ...listener.Option) fx.Option {
 			fx.Annotate(func(t Table[K, V]) *plan.Table { return t.table }, fx.ResultTags(topology.TablesGroup)),
 		),
 	)
+}
+
+// RowsExpire lets [ReadTable] read a topic with a finite retention, which it otherwise refuses. A
+// replica then has the rows that the topic held when it first read them, so one that starts later
+// can lack rows that the others still have.
+func RowsExpire() listener.Option {
+	return topology.Option(func(d *topology.Declaration) { d.RowsExpire = true })
 }
 
 func openTable[K, V any](env *topology.Environment, t plan.Table) (Table[K, V], error) {
@@ -58,8 +65,9 @@ type Table[K, V any] struct {
 	topic string
 }
 
-// Get returns a key's value, and whether it has one. It waits until the table is loaded. After
-// that the table follows its topic closely, but not in step with the record being handled.
+// Get returns a key's value, and whether it has one. It waits until the table is loaded. In a
+// handler it sees every row that was committed before the record was fetched, and waits for them
+// if need be. Elsewhere it answers at once, from a copy that follows the topic closely.
 //
 // The error is that of ctx, or says why the value cannot be read.
 func (t Table[K, V]) Get(ctx context.Context, key K) (value V, ok bool, _ error) {

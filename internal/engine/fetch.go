@@ -10,6 +10,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/engine/partition"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/kafka/cluster"
@@ -130,6 +131,7 @@ func (f *fetcher) deliver(ctx context.Context, batches []kafka.Batch) {
 		return
 	}
 	now, allowance, room := f.set.clock.Now(), f.allowance(), f.set.heldBytes.Load() < int64(f.set.maxBytes)
+	sequence := clock.Sequence()
 	for _, b := range batches {
 		s, fetching := f.started[b.TopicPartition]
 		if !fetching {
@@ -151,7 +153,7 @@ func (f *fetcher) deliver(ctx context.Context, batches []kafka.Batch) {
 			if s.of.Epoch() != s.epoch || s.of.Phase() != partition.Running || !f.followsOn(s.input, b) {
 				return
 			}
-			if s.Fetched(b.Records, b.Next, allowance, now); isFull(s.input, 1, allowance) && !slices.Contains(f.full, s.input) {
+			if s.Fetched(b.Records, b.Next, allowance, now, sequence); isFull(s.input, 1, allowance) && !slices.Contains(f.full, s.input) {
 				f.full = append(f.full, s.input)
 			}
 		})

@@ -40,7 +40,7 @@ func (d *Dispatcher) attemptBatch(ctx context.Context, tasks []*Task, h *plan.Ha
 
 	records, errs, whole := make([]*record.Record, len(batch)), make([]error, len(batch)), *h
 	for i, t := range batch {
-		records[i] = t.Record
+		records[i], turn.Fetched = t.Record, max(turn.Fetched, t.Fetched)
 	}
 	whole.Handle = func(ctx context.Context, _ *record.Record) error { return h.Batch.Handle(ctx, records, errs) }
 	turn.Batch = &call.Batch{Records: records}

@@ -37,7 +37,7 @@ func (d *Dispatcher) catchUp(ctx context.Context, t *Task, state store.Store) (_
 	if t.timing.firing == nil {
 		r := standIn(t.Record.TopicPartition, t.Record.Key)
 		r.Value, r.Headers = due.Entry, []record.Header{{Name: deadletter.StateHeader, Value: []byte(due.Store)}}
-		t.timing.firing = &Task{Record: r, Replayed: due.Replayed, timing: new(timing)}
+		t.timing.firing = &Task{Record: r, Fetched: t.Fetched, Replayed: due.Replayed, timing: new(timing)}
 		if !due.Wall {
 			t.timing.firing.Replayed = *cmp.Or(t.timing.muted, &t.Replayed)
 		}
@@ -63,7 +63,7 @@ func (d *Dispatcher) fire(ctx context.Context, t *Task, due timeline.Due, state 
 		letter = d.deadLetter(ctx, t)
 	case h != nil && due.Handle && due.Entry != nil:
 		moment := new(call.Moment)
-		result, succeeded := d.attempt(ctx, t, h, preceded(h, remove), call.Turn{Store: state, Moment: moment, Replayed: t.Replayed})
+		result, succeeded := d.attempt(ctx, t, h, preceded(h, remove), call.Turn{Store: state, Moment: moment, Fetched: t.Fetched, Replayed: t.Replayed})
 		if d.countLate(t, moment); succeeded {
 			return result, moment
 		}

@@ -10,6 +10,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"go.uber.org/zap"
 
+	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/handle/call"
 	"github.com/headwater/headwater/internal/handle/failure"
 	"github.com/headwater/headwater/internal/observe/metrics"
@@ -72,6 +73,9 @@ func New(c Config) *Dispatcher {
 // is their partition's, and ctx ends when that is given up.
 func (d *Dispatcher) Attempt(ctx context.Context, tasks []*Task, state store.Store) Result {
 	t := tasks[0]
+	if t.Fetched == 0 {
+		t.Fetched = clock.Sequence()
+	}
 	if t.timing != nil && t.timing.tick {
 		if d.misplaced(t) {
 			return Result{Next: Hold}
@@ -84,7 +88,7 @@ func (d *Dispatcher) Attempt(ctx context.Context, tasks []*Task, state store.Sto
 	if h == nil {
 		return result
 	}
-	turn := call.Turn{Store: state, Replayed: t.Replayed}
+	turn := call.Turn{Store: state, Fetched: t.Fetched, Replayed: t.Replayed}
 	if d.timed {
 		if result, busy := d.reachEventTime(ctx, t, h, state); busy {
 			return result

@@ -13,6 +13,8 @@ type Table struct {
 	// Disk is nil to keep it in memory.
 	Disk    func(store.DiskSettings) (store.Provider, error)
 	Formats Formats
-	// Get waits until the table is loaded, and returns nil for a key with no value. The app sets it.
+	// RowsExpire allows a topic with a finite retention.
+	RowsExpire bool
+	// Get waits until the table is loaded and, in a handler, has caught up. It returns nil for a key with no value. The app sets it.
 	Get func(ctx context.Context, key []byte) ([]byte, error)
 }

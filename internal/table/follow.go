@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/kafka"
@@ -47,145 +49,78 @@ func (t *Table) run(ctx context.Context, damaged func(error)) (err error) {
 		return err
 	}
 	defer func() { _ = reader.Close() }()
-	log, bounds, err := t.awaitLog(ctx)
+	log, err := t.awaitLog(ctx)
 	if err != nil {
 		return err
 	}
-	rows, at, err := open(ctx, provider, log, bounds, damaged)
+	goal, err := t.awaitEnds(ctx)
 	if err != nil {
 		return err
 	}
-	t.set(rows, at)
+	rows, at, err := open(ctx, provider, log, goal.bounds, damaged)
+	if err != nil {
+		return err
+	}
+	t.change(func() { t.rows, t.at = rows, at })
 	defer func() {
-		t.set(nil, positions{})
+		t.change(func() { t.rows, t.at = nil, positions{} })
 		err = errors.Join(err, rows.Close())
 	}()
-	return t.follow(ctx, reader, provider, ends{bounds, log.Now})
+	parts, ctx := errgroup.WithContext(ctx)
+	parts.Go(func() error { return t.keepCurrent(ctx, goal) })
+	parts.Go(func() error { return t.follow(ctx, reader, provider) })
+	return parts.Wait()
 }
 
-func (t *Table) set(rows store.Store, at positions) {
+// addPartitions has those that are new read from their start.
+func (t *Table) addPartitions(bounds []kafka.Bounds) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.rows, t.at = rows, at
-}
-
-// ends are those of the topic's partitions at a time.
-type ends struct {
-	bounds []kafka.Bounds
-	at     time.Time
-}
-
-func (t *Table) reached(bounds []kafka.Bounds) bool {
-	for i, b := range bounds {
-		if i >= len(t.at.Next) || t.at.Next[i] < b.High {
-			return false
-		}
+	for _, b := range bounds[min(len(t.at.Next), len(bounds)):] {
+		t.at.Next = append(t.at.Next, b.Low)
+		t.endPoll()
 	}
-	return true
 }
 
-func (t *Table) follow(ctx context.Context, reader kafka.Reader, provider store.Provider, goal ends) error {
-	began, warm := time.Now(), len(t.at.Next) > 0
-	for started, latest := 0, goal; ctx.Err() == nil; {
-		for ; started < len(latest.bounds); started++ {
-			if started == len(t.at.Next) {
-				t.set(t.rows, positions{append(t.at.Next, latest.bounds[started].Low), t.at.Since})
-			}
-			reader.Start(record.TopicPartition{Topic: t.topic, Partition: int32(started)}, t.at.Next[started])
-		}
+// follow applies what is written to the partitions that are known.
+func (t *Table) follow(ctx context.Context, reader kafka.Reader, provider store.Provider) (err error) {
+	for started := 0; err == nil && ctx.Err() == nil; {
 		if full := provider.Full(); full != nil {
-			t.Log.Error("the disk of STATE_DIR is full; the table falls behind until it has room", zap.Error(full))
+			t.Log.Error("the disk of STATE_DIR is full; handlers that use the table wait until it has room", zap.Error(full))
 			clock.Sleep(ctx, 2*time.Second)
 			continue
 		}
-		polling, cancel := context.WithTimeout(ctx, min(5*time.Second, t.cluster.Config.MetadataRefresh()))
-		var err error
+		polling, cancel := context.WithTimeout(ctx, 5*time.Second)
+		t.mu.Lock()
+		t.endPoll = cancel
+		next := slices.Clone(t.at.Next)
+		t.mu.Unlock()
+		for ; started < len(next); started++ {
+			reader.Start(record.TopicPartition{Topic: t.topic, Partition: int32(started)}, next[started])
+		}
 		for err == nil && polling.Err() == nil {
-			if goal.bounds != nil && t.reached(goal.bounds) {
-				t.set(t.rows, positions{t.at.Next, goal.at})
-				if err, goal = t.apply(nil), (ends{}); t.Ready() != nil {
-					t.Log.Info("table loaded", zap.Bool("warm", warm), zap.Duration("took", time.Since(began)))
-					close(t.loaded)
-				}
-			} else if batches, pollErr := reader.Poll(polling, kafka.MaxPollRecords); len(batches) > 0 {
+			var batches []kafka.Batch
+			if batches, err = reader.Poll(polling, kafka.MaxPollRecords); len(batches) > 0 {
 				err = t.apply(batches)
-			} else {
-				err = pollErr
 			}
 		}
-		if cancel(); err != nil {
-			return err
-		}
-		// This finds new partitions, and keeps the copy on disk young.
-		if now := time.Now(); now.Sub(latest.at) >= t.cluster.Config.MetadataRefresh() {
-			if bounds, err := t.bounds(ctx); err == nil {
-				if latest = (ends{bounds, now}); goal.bounds == nil {
-					goal = latest
-				}
-			}
-		}
+		cancel()
 	}
-	return ctx.Err()
+	return cmp.Or(err, ctx.Err())
 }
 
-// awaitLog waits out an outage.
-func (t *Table) awaitLog(ctx context.Context) (log store.Changelog, bounds []kafka.Bounds, err error) {
+// awaitLog describes the topic for a copy on disk, and waits out an outage.
+func (t *Table) awaitLog(ctx context.Context) (log store.Changelog, err error) {
 	for ; ctx.Err() == nil; clock.Sleep(ctx, 500*time.Millisecond) {
-		var errs [3]error
-		log.Now = time.Now()
-		if t.declared.Disk != nil {
+		var errs [2]error
+		if log.Now = time.Now(); t.declared.Disk != nil {
 			log.TopicID, errs[0] = t.cluster.Admin.TopicID(ctx, t.topic)
 			log.TombstonesLast, errs[1] = t.cluster.TombstonesLast(ctx, t.topic)
 		}
-		bounds, errs[2] = t.bounds(ctx)
 		if err = errors.Join(errs[:]...); err == nil || t.cluster.Config.Fatal(err) {
-			return log, bounds, err
+			return log, err
 		}
 		t.Log.Warn("waiting to load the table", zap.Error(err))
 	}
-	return log, nil, ctx.Err()
+	return log, ctx.Err()
 }
-
-// bounds are by partition.
-func (t *Table) bounds(ctx context.Context) ([]kafka.Bounds, error) {
-	counts, err := t.cluster.Admin.Partitions(ctx, []string{t.topic})
-	if counts[t.topic] == 0 {
-		return nil, cmp.Or(err, errors.New("the topic does not exist"))
-	}
-	ids := make([]record.TopicPartition, counts[t.topic])
-	for i := range ids {
-		ids[i] = record.TopicPartition{Topic: t.topic, Partition: int32(i)}
-	}
-	found, err := t.cluster.Admin.Bounds(ctx, ids)
-	if len(found) < len(ids) {
-		return nil, cmp.Or(err, errors.New("a partition has no leader"))
-	}
-	bounds := make([]kafka.Bounds, len(ids))
-	for id, b := range found {
-		bounds[id.Partition] = b
-	}
-	return bounds, nil
-}
-
-// Settle implements topology.Engine.
-func (t *Table) Settle(ctx context.Context) (progress uint64, _ error) {
-	if err := t.Await(ctx); err != nil {
-		return 0, err
-	}
-	for ; ctx.Err() == nil; clock.Sleep(ctx, 200*time.Microsecond) {
-		bounds, err := t.bounds(ctx)
-		t.mu.RLock()
-		reached := err == nil && t.reached(bounds)
-		t.mu.RUnlock()
-		if reached {
-			for _, b := range bounds {
-				progress += uint64(b.High)
-			}
-			return progress, nil
-		}
-	}
-	return 0, ctx.Err()
-}
-
-// Busy implements topology.Engine.
-func (*Table) Busy() bool { return false }

@@ -7,9 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"go.uber.org/zap"
 
+	"github.com/headwater/headwater/internal/handle/call"
 	"github.com/headwater/headwater/internal/handle/failure"
 	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/plan"
@@ -33,17 +35,27 @@ type Table struct {
 	// loaded closes once it has all that the topic held at the start, and ended when Run has.
 	loaded, ended chan struct{}
 
+	// current is the [clock.Sequence] before which no committed row is missing, and wanted the latest
+	// that a look-up has waited for, which it tells by asked.
+	current, wanted atomic.Uint64
+	asked           chan struct{}
+	// writing keeps the changes in order on their way to the disk.
+	writing sync.Mutex
+
 	mu sync.RWMutex
 	// rows is nil outside Run.
 	rows store.Store
 	at   positions
+	// changed closes with the next change, and endPoll has new partitions started.
+	changed chan struct{}
+	endPoll context.CancelFunc
 }
 
 // New prepares a table whose topic is declared on the clusters.
 func New(declared *plan.Table, clusters *cluster.Set, s Settings) *Table {
 	t := &Table{
 		Settings: s, declared: declared, cluster: clusters.Of(declared.Topic), topic: clusters.Topic(declared.Topic).Name,
-		loaded: make(chan struct{}), ended: make(chan struct{}),
+		loaded: make(chan struct{}), ended: make(chan struct{}), asked: make(chan struct{}, 1), changed: make(chan struct{}), endPoll: func() {},
 	}
 	t.Log, declared.Get = s.Log.With(zap.String("table", t.topic)), t.get
 	return t
@@ -80,6 +92,9 @@ func (t *Table) get(ctx context.Context, key []byte) ([]byte, error) {
 	if err := t.Await(ctx); err != nil {
 		return nil, err
 	}
+	if c := call.From(ctx); c != nil && !t.awaitCurrent(ctx, c.Fetched) {
+		return nil, fmt.Errorf("waiting for table %s to catch up: %w", t.topic, ctx.Err())
+	}
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	if t.rows == nil {
@@ -91,5 +106,30 @@ func (t *Table) get(ctx context.Context, key []byte) ([]byte, error) {
 	} else if row.Data == nil {
 		return nil, nil
 	}
-	return row.Data[len(rowPrefix):], nil
+	return row.Data[originBytes:], nil
+}
+
+func (t *Table) change(change func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	change()
+	close(t.changed)
+	t.changed = make(chan struct{})
+}
+
+// await reports whether done, which gets the lock, has come to hold before ctx ended.
+func (t *Table) await(ctx context.Context, done func() bool) bool {
+	for {
+		t.mu.RLock()
+		holds, changed := done(), t.changed
+		t.mu.RUnlock()
+		if holds {
+			return true
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return false
+		}
+	}
 }

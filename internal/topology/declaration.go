@@ -44,6 +44,9 @@ type Declaration struct {
 	StateRules  map[string]*StateRule
 	StrictState bool
 
+	// RowsExpire is for a table.
+	RowsExpire bool
+
 	TypeHeader string
 	// TypeSource is nil if a record's type is just that header.
 	TypeSource   *TypeSource

@@ -68,12 +68,12 @@ func (in *Input) Shed() {
 
 // Fetched adds the records from the position up to next. The partition must be running, and may
 // have allowance bytes in flight from now on.
-func (in *Input) Fetched(records []*record.Record, next int64, allowance int, now time.Time) {
+func (in *Input) Fetched(records []*record.Record, next int64, allowance int, now time.Time, sequence uint64) {
 	p := in.of
 	if next > in.position {
 		in.silence = 0
 	}
-	in.position, in.shed, p.allowance, p.now = next, 0, allowance, now
+	in.position, in.shed, p.allowance, p.now, p.sequence = next, 0, allowance, now, sequence
 	for _, r := range records {
 		if len(p.inputs) > 1 || len(in.backlog) > 0 || !in.enter(r) {
 			in.backlog = append(in.backlog, r)
@@ -192,7 +192,7 @@ func (in *Input) enter(r *record.Record) bool {
 
 func (in *Input) newTask(r *record.Record, entry *ledger.Entry, size int) *task {
 	p, t := in.of, spareTasks.Get().(*task)
-	t.Record, t.Since, t.input, t.entry, t.size = r, p.now, in, entry, size
+	t.Record, t.Since, t.Fetched, t.input, t.entry, t.size = r, p.now, p.sequence, in, entry, size
 	if p.alarms != nil {
 		t.Horizon = in.horizonOf(r, entry == nil)
 	}

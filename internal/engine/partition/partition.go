@@ -55,8 +55,9 @@ type Partition struct {
 // open is what a partition holds from Open until Drop.
 type open struct {
 	lanes scheduler.Scheduler[*task]
-	// now is the time of the last fetch.
-	now time.Time
+	// now is the time of the last fetch, and sequence its place among the process's events.
+	now      time.Time
+	sequence uint64
 	// allowance is the room in bytes.
 	allowance int
 	totals    Totals

@@ -150,7 +150,7 @@ func (w *world) fetch(in *partition.Input, n int) {
 		return
 	}
 	records, next := w.read(in, in.Position(), n)
-	in.Fetched(records, next, 2000, w.now)
+	in.Fetched(records, next, 2000, w.now, 0)
 	if in.Parked() > 0 {
 		parkedRuns.Add(1)
 	}
@@ -315,7 +315,7 @@ func BenchmarkBookkeeping(b *testing.B) {
 			for i, r := range records {
 				r.Offset = in.Position() + int64(i)
 			}
-			in.Fetched(records, in.Position()+int64(len(records)), 1<<20, time.Time{})
+			in.Fetched(records, in.Position()+int64(len(records)), 1<<20, time.Time{}, 0)
 		}
 		p.Next(&turn)
 		turn.Tasks[0].Finished = true

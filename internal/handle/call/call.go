@@ -42,6 +42,8 @@ type Turn struct {
 	Batch *Batch
 	// Moment is new for each call, and nil without windows or timers.
 	Moment *Moment
+	// Fetched is a [clock.Sequence] that is no earlier than the fetch of the call's records.
+	Fetched uint64
 	// Replayed drops the emits, which Kafka has from an earlier reading.
 	Replayed bool
 }

@@ -49,7 +49,8 @@ func (s *Set) DeclareListener(l *plan.Listener) error {
 func (s *Set) DeclareTable(t *plan.Table) error {
 	c, err := s.open(t.Topic)
 	if err == nil {
-		c.spec(t.Topic).table = true
+		p := c.spec(t.Topic)
+		p.table, p.keepsRows = true, p.keepsRows || !t.RowsExpire
 	}
 	return err
 }

@@ -46,8 +46,8 @@ type spec struct {
 	owned, exists bool
 	// found is set for a topic that matched a pattern, which is never created.
 	found bool
-	// table is set for a topic that is read as one.
-	table bool
+	// table is set for a topic that is read as one, and keepsRows unless those may expire.
+	table, keepsRows bool
 }
 
 // refusal is a finding about the cluster that no waiting will change.
@@ -196,9 +196,14 @@ func (c *Cluster) TombstonesLast(ctx context.Context, topic string) (time.Durati
 
 func (c *Cluster) checkChangelogs(ctx context.Context, specs []*spec) error {
 	for _, p := range specs {
-		if p.table && !p.topic.Facts().Compacted {
-			c.Config.Log.Warn("a table's topic is not known to be compacted: a replica that starts later would lack what retention has deleted; set cleanup.policy=compact",
-				zap.String("topic", p.topic.Name))
+		if expires, err := c.expires(ctx, p); err != nil {
+			return err
+		} else if expires && p.stateOf != "" {
+			return refusal{fmt.Errorf("changelog %s has delete in its cleanup.policy, so retention would delete the state of keys that have not changed for a while; "+
+				"set cleanup.policy=compact, or both retention.ms and retention.bytes to -1", p.topic.Name)}
+		} else if expires {
+			return refusal{fmt.Errorf("table %s has a finite retention, so a replica that starts later would lack rows that the others have; "+
+				"set cleanup.policy=compact, or give state.ReadTable the option state.RowsExpire()", p.topic.Name)}
 		}
 		if p.stateOf == "" {
 			continue
@@ -207,17 +212,23 @@ func (c *Cluster) checkChangelogs(ctx context.Context, specs []*spec) error {
 		if n := p.source.topic.Facts().Partitions; n != facts.Partitions {
 			return refusal{PartitionCountChanged(&p.source.topic, &p.topic, n)}
 		}
-		config, _ := c.Admin.TopicConfig(ctx, p.topic.Name)
-		limited := cmp.Or(config["retention.ms"], "604800000") != "-1" || cmp.Or(config["retention.bytes"], "-1") != "-1"
-		if policy := config[cleanupPolicy]; strings.Contains(policy, "delete") && limited {
-			return refusal{fmt.Errorf("changelog %s has cleanup.policy=%s, so retention would delete the state of keys that have not changed for a while; "+
-				"set cleanup.policy=compact, or both retention.ms and retention.bytes to -1", p.topic.Name, policy)}
-		} else if !facts.Compacted {
-			c.Config.Log.Warn("the changelog is not known to be compacted: retention would delete state; set cleanup.policy=compact",
-				zap.String("topic", p.topic.Name))
-		}
 	}
 	return nil
+}
+
+// expires reports whether a topic that must keep its records is known to have a finite retention.
+func (c *Cluster) expires(ctx context.Context, p *spec) (bool, error) {
+	if !p.keepsRows && p.stateOf == "" {
+		return false, nil
+	}
+	config, err := c.Admin.TopicConfig(ctx, p.topic.Name)
+	if kafka.Misconfigured(err) {
+		c.Config.Log.Warn("cannot check that a topic keeps its records; allow DescribeConfigs on it", zap.String("topic", p.topic.Name), zap.Error(err))
+	} else if err != nil {
+		return false, err
+	}
+	limited := cmp.Or(config["retention.ms"], "604800000") != "-1" || cmp.Or(config["retention.bytes"], "-1") != "-1"
+	return limited && strings.Contains(config[cleanupPolicy], "delete"), nil
 }
 
 // ErrPartitionCount is in the error of [PartitionCountChanged].

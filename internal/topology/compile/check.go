@@ -67,6 +67,7 @@ func checkCombinations(d *topology.Declaration) {
 		{state && pattern, "a listener with state names its topics, because a topic that is found later could have another partition count; " +
 			"use listener.Topics in place of listener.TopicPattern"},
 		{d.Policy.Topic != "", "listener.InTopic follows a handler's method; the listener's topics are named with listener.Topics"},
+		{d.RowsExpire, "state.RowsExpire is an option of state.ReadTable"},
 		{!state && d.Disk != nil, "disk.State has no state to keep; declare some, or remove it"},
 		{state && d.Order == plan.Unordered, "state needs the records of a key in order, because its changelog keeps only a key's last value; " +
 			"remove listener.Unordered"},

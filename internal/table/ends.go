@@ -1,0 +1,137 @@
+package table
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/headwater/headwater/internal/clock"
+	"github.com/headwater/headwater/internal/kafka"
+	"github.com/headwater/headwater/internal/record"
+)
+
+// ends are those of the topic's partitions. Rows that have been read up to them lack nothing that
+// was committed before they were asked for.
+type ends struct {
+	bounds []kafka.Bounds
+	// at and sequence say when they were asked for, and read how far the rows had come by then.
+	at       time.Time
+	sequence uint64
+	read     []int64
+}
+
+// awaitEnds waits out an outage.
+func (t *Table) awaitEnds(ctx context.Context) (e ends, err error) {
+	for delay := time.Duration(0); clock.Sleep(ctx, delay); delay = min(max(2*delay, 50*time.Millisecond), 2*time.Second) {
+		t.mu.RLock()
+		e = ends{at: time.Now(), sequence: clock.Sequence(), read: slices.Clone(t.at.Next)}
+		t.mu.RUnlock()
+		if e.bounds, err = t.bounds(ctx); err == nil || t.cluster.Config.Fatal(err) {
+			return e, err
+		} else if ctx.Err() == nil {
+			t.Log.Warn("waiting for the ends of the table's topic", zap.Error(err))
+		}
+	}
+	return e, ctx.Err()
+}
+
+// bounds are by partition.
+func (t *Table) bounds(ctx context.Context) ([]kafka.Bounds, error) {
+	counts, err := t.cluster.Admin.Partitions(ctx, []string{t.topic})
+	if counts[t.topic] == 0 {
+		return nil, cmp.Or(err, errors.New("the topic does not exist"))
+	}
+	ids := make([]record.TopicPartition, counts[t.topic])
+	for i := range ids {
+		ids[i] = record.TopicPartition{Topic: t.topic, Partition: int32(i)}
+	}
+	found, err := t.cluster.Admin.Bounds(ctx, ids)
+	if len(found) < len(ids) {
+		return nil, cmp.Or(err, errors.New("a partition has no leader"))
+	}
+	bounds := make([]kafka.Bounds, len(ids))
+	for id, b := range found {
+		bounds[id.Partition] = b
+	}
+	return bounds, nil
+}
+
+// reached needs the lock.
+func (t *Table) reached(bounds []kafka.Bounds) bool {
+	for i, b := range bounds {
+		if i >= len(t.at.Next) || t.at.Next[i] < b.High {
+			return false
+		}
+	}
+	return true
+}
+
+// keepCurrent takes the rows from one goal to the next. It asks for the next when a look-up needs
+// it, and now and then to find new partitions and to keep the copy on disk young.
+func (t *Table) keepCurrent(ctx context.Context, goal ends) (err error) {
+	began, warm, refresh := time.Now(), len(t.at.Next) > 0, t.cluster.Config.MetadataRefresh()
+	for noted := (time.Time{}); err == nil; goal, err = t.awaitEnds(ctx) {
+		t.addPartitions(goal.bounds)
+		if !t.await(ctx, func() bool { return t.reached(goal.bounds) }) {
+			return ctx.Err()
+		}
+		if goal.at.Sub(noted) >= refresh {
+			if noted, err = goal.at, t.noteReached(goal); err != nil {
+				return err
+			}
+		}
+		if t.Ready() != nil {
+			t.Log.Info("table loaded", zap.Bool("warm", warm), zap.Duration("took", time.Since(began)))
+			close(t.loaded)
+		}
+		t.change(func() { t.current.Store(goal.sequence) })
+		for idle := time.After(refresh); idle != nil && t.wanted.Load() < goal.sequence; {
+			select {
+			case <-t.asked:
+			case <-idle:
+				idle = nil
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+	}
+	return err
+}
+
+// awaitCurrent returns once the rows have all that was committed before that [clock.Sequence].
+// All who wait at one time share a request.
+func (t *Table) awaitCurrent(ctx context.Context, sequence uint64) bool {
+	if t.current.Load() > sequence {
+		return true
+	}
+	for wanted := t.wanted.Load(); wanted < sequence && !t.wanted.CompareAndSwap(wanted, sequence); {
+		wanted = t.wanted.Load()
+	}
+	select {
+	case t.asked <- struct{}{}:
+	default:
+	}
+	return t.await(ctx, func() bool { return t.current.Load() > sequence || t.rows == nil })
+}
+
+// Settle implements topology.Engine.
+func (t *Table) Settle(ctx context.Context) (progress uint64, _ error) {
+	if err := t.Await(ctx); err != nil {
+		return 0, err
+	} else if !t.awaitCurrent(ctx, clock.Sequence()) {
+		return 0, ctx.Err()
+	}
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	for _, next := range t.at.Next {
+		progress += uint64(next)
+	}
+	return progress, nil
+}
+
+// Busy implements topology.Engine.
+func (*Table) Busy() bool { return false }
