@@ -21,12 +21,21 @@ type entry struct {
 	Value []byte
 	// Until, unless empty, deletes the keys from Key up to it.
 	Until string
+	// Dead is set by a scan, to the steps that it took in vain since the entry before.
+	Dead int
+}
+
+// scanned is the result of a scan.
+type scanned struct {
+	entries []entry
+	// dead is as an entry's, for what follows the last.
+	dead int
 }
 
 // committed is one partition's committed state, in a [database] or a [section] of one.
 type committed interface {
 	Get(key string) ([]byte, error)
-	Scan(from, to string, limit int) ([]entry, error)
+	Scan(limit int, parts ...span) (scanned, error)
 	Write([]entry, checkpoint) error
 	Close() error
 }
@@ -88,20 +97,37 @@ func (v *database) Get(key string) (value []byte, err error) {
 	return value, err
 }
 
-// Scan returns up to limit entries in [from, to).
-func (v *database) Scan(from, to string, limit int) (entries []entry, err error) {
+// Scan returns up to limit entries in the parts, which are in order.
+func (v *database) Scan(limit int, parts ...span) (found scanned, err error) {
+	if len(parts) == 0 {
+		return found, nil
+	}
 	err = v.use(func() error {
-		it, err := v.db.NewIter(&pebble.IterOptions{LowerBound: []byte(from), UpperBound: []byte(to)})
+		it, err := v.db.NewIter(&pebble.IterOptions{LowerBound: []byte(parts[0].from), UpperBound: []byte(parts[0].to)})
 		if err != nil {
 			return err
 		}
-		// A prefix is a whole key here. NextPrefix seeks past the old versions of a busy one.
-		for more := it.First(); more; more = len(entries) < limit && it.NextPrefix() {
-			entries = append(entries, entry{Key: string(it.Key()), Value: bytes.Clone(it.Value())})
+		counted := 0
+		steps := func() (n int) {
+			stats := it.Stats()
+			n = stats.ForwardSeekCount[pebble.InternalIterCall] + stats.ForwardStepCount[pebble.InternalIterCall] - counted
+			counted += n
+			return n
 		}
+		// Moving the iterator forgets its error.
+		for i := 0; i < len(parts) && len(found.entries) < limit && it.Error() == nil; i++ {
+			if i > 0 {
+				it.SetBounds([]byte(parts[i].from), []byte(parts[i].to))
+			}
+			// A prefix is a whole key here. NextPrefix seeks past the old versions of a busy one.
+			for more := it.First(); more; more = len(found.entries) < limit && it.NextPrefix() {
+				found.entries = append(found.entries, entry{Key: string(it.Key()), Value: bytes.Clone(it.Value()), Dead: steps() - 1})
+			}
+		}
+		found.dead = steps()
 		return it.Close()
 	})
-	return entries, err
+	return found, err
 }
 
 // Write stores all of it or nothing. A crash may take back the latest writes.

@@ -177,15 +177,19 @@ func (c *section) Get(key string) (value []byte, err error) {
 	return value, err
 }
 
-func (c *section) Scan(from, to string, limit int) (entries []entry, err error) {
+func (c *section) Scan(limit int, parts ...span) (found scanned, err error) {
+	own := make([]span, len(parts))
+	for i, part := range parts {
+		own[i] = span{c.prefix + part.from, c.prefix + part.to}
+	}
 	err = c.use(func() error {
-		entries, err = c.db.Scan(c.prefix+from, c.prefix+to, limit)
+		found, err = c.db.Scan(limit, own...)
 		return err
 	})
-	for i := range entries {
-		entries[i].Key = entries[i].Key[len(c.prefix):]
+	for i, e := range found.entries {
+		found.entries[i].Key = e.Key[len(c.prefix):]
 	}
-	return entries, err
+	return found, err
 }
 
 func (c *section) Write(entries []entry, at checkpoint) error {

@@ -3,7 +3,6 @@ package disk
 import (
 	"cmp"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
@@ -26,6 +25,7 @@ type partitionStore struct {
 	pending btree.Map[string, *record.Out]
 	// counts has, by the prefix of its keys, the length of each large map that has been asked for.
 	counts map[string]int
+	gaps   gaps
 }
 
 func (s *partitionStore) Get(k store.Key) (v store.Value, err error) {
@@ -47,6 +47,9 @@ func (s *partitionStore) Put(k store.Key, v store.Value) (old store.Value) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if v.Change == nil || v.Change.Value != nil {
+		s.gaps.fill(key)
+	}
 	if v.Change == nil || v.Change.OnDisk {
 		old.Change, _ = s.pending.Delete(key)
 	} else {
@@ -76,55 +79,6 @@ func (s *partitionStore) Each(name string, visit func(store.Key, store.Value) er
 	return cmp.Or(scanErr, err)
 }
 
-// scan yields the entries in [from, to), and reads them limit at a time.
-func (s *partitionStore) scan(from, to string, limit int, yield func(entry) bool) error {
-	for from != to {
-		entries, next, err := s.merged(from, to, limit)
-		if err != nil || slices.ContainsFunc(entries, func(e entry) bool { return !yield(e) }) {
-			return err
-		}
-		from = next
-	}
-	return nil
-}
-
-// merged returns the first entries in [from, to), and the key to go on from, which is to
-// after the last. There can be none although more follow.
-func (s *partitionStore) merged(from, to string, limit int) (entries []entry, next string, err error) {
-	// Memory comes first: a change leaves it only after it has reached the database.
-	var newer, older []entry
-	s.mu.Lock()
-	s.pending.Ascend(from, func(key string, change *record.Out) bool {
-		if key < to {
-			newer = append(newer, entry{Key: key, Value: change.Value})
-		}
-		return key < to && len(newer) < limit
-	})
-	s.mu.Unlock()
-	if len(newer) == limit {
-		to = newer[limit-1].Key + "\x00"
-	}
-	if older, err = s.db.Scan(from, to, limit); err != nil {
-		return nil, "", err
-	} else if len(older) == limit {
-		to = older[limit-1].Key + "\x00"
-	}
-	for _, e := range newer {
-		if e.Key >= to {
-			break
-		}
-		for ; len(older) > 0 && older[0].Key <= e.Key; older = older[1:] {
-			if older[0].Key < e.Key {
-				entries = append(entries, older[0])
-			}
-		}
-		if e.Value != nil {
-			entries = append(entries, e)
-		}
-	}
-	return append(entries, older...), to, nil
-}
-
 // Restore moves the checkpoint with each write, so a restore that is cut short goes on from there.
 func (s *partitionStore) Restore(records []*record.Record) error {
 	entries := make([]entry, len(records))
@@ -134,13 +88,16 @@ func (s *partitionStore) Restore(records []*record.Record) error {
 			return err
 		}
 	}
+	s.mu.Lock()
+	s.gaps = gaps{}
+	s.mu.Unlock()
 	return s.db.Write(entries, s.at)
 }
 
 func (s *partitionStore) Restored() (empty bool, _ error) {
 	s.at.Offset, s.at.Since = max(s.at.Offset, s.log.High), s.log.Now
-	first, err := s.db.Scan(changelog.AllKeys, changelog.After(changelog.AllKeys), 1)
-	return len(first) == 0, errors.Join(err, s.db.Write(nil, s.at))
+	first, err := s.db.Scan(1, span{changelog.AllKeys, changelog.After(changelog.AllKeys)})
+	return len(first.entries) == 0, errors.Join(err, s.db.Write(nil, s.at))
 }
 
 // Committed may move the checkpoint's time, because the transaction would have failed had anyone

@@ -71,9 +71,14 @@ func play(t *testing.T, s store.Store, random *rand.Rand, fields int) {
 		// One call, with a commit of earlier ones in the middle of it.
 		before, undo := maps.Clone(want), []func(){}
 		var changes []*record.Out
-		for range random.IntN(7) {
+		// Some calls delete enough to leave gaps.
+		count, sweep := random.IntN(7), random.IntN(8) == 0
+		if sweep {
+			count = 2 * fields
+		}
+		for range count {
 			k, change := keyOf(field()), &record.Out{Change: true}
-			if change.Key = k.Bytes(); random.IntN(3) > 0 {
+			if change.Key = k.Bytes(); !sweep && random.IntN(3) > 0 {
 				change.Value = []byte(strconv.Itoa(i))
 			}
 			want.put(k.Field, change.Value)
@@ -81,6 +86,7 @@ func play(t *testing.T, s store.Store, random *rand.Rand, fields int) {
 			changes, undo = append(changes, change), append(undo, func() { s.Put(k, old) })
 		}
 		commit(random.IntN(len(outbox)/2 + 1))
+		wantSame(t, s, want, "", 1+random.IntN(40))
 		// Another key's turn, for which this one may be packed.
 		if v, _ := s.Get(store.Key{Store: "s", Record: "j"}); string(v.Data) != "0" {
 			t.Fatalf("the neighbour is %q", v.Data)
