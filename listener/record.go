@@ -70,7 +70,8 @@ func SpringType(value string) Header {
 	return Header{Name: SpringTypeHeader, Value: []byte(value)}
 }
 
-// Now is time.Now, except under package listenertest, whose clock a test moves.
+// Now is time.Now, except under package listenertest, whose clock a test moves. For a record that
+// a rebuild with --no-emit handles again, it is the record's timestamp.
 func Now(ctx context.Context) time.Time {
 	if c := call.From(ctx); c != nil {
 		return c.Now()

@@ -95,6 +95,9 @@ func (t Timers[T]) Set(ctx context.Context, id string, at time.Time, value T) er
 	} else if m := c.Moment; m.Store == t.handle.store.Name && m.ID == id && !at.After(m.At) {
 		return c.Refuse(fmt.Errorf("timer %.100q of %s sets itself again for no later a time, and would fire without end", id, m.Store))
 	}
+	if t.wall {
+		at = timeline.Resume(c, timeline.Deadline{At: at, Store: t.handle.store.Name, ID: id})
+	}
 	set := timer[T]{ID: id, At: at.UTC(), Due: at.UTC(), Wall: t.wall, Value: value}
 	if now := timeline.Now(c); !t.wall && now.After(at) {
 		set.Due = now

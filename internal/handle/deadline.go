@@ -24,7 +24,7 @@ func (d *Dispatcher) catchUp(ctx context.Context, t *Task, state store.Store) (_
 	if t.timing.event != nil {
 		event = *t.timing.event
 	}
-	result, ok := d.maintain(ctx, t, call.Turn{Store: state, Moment: new(call.Moment)}, func(c *call.Call) error {
+	result, ok := d.maintain(ctx, t, call.Turn{Store: state, Moment: new(call.Moment), Replayed: t.Replayed}, func(c *call.Call) error {
 		due = timeline.Look(c, event, t.Horizon)
 		return nil
 	})
@@ -37,9 +37,9 @@ func (d *Dispatcher) catchUp(ctx context.Context, t *Task, state store.Store) (_
 	if t.timing.firing == nil {
 		r := standIn(t.Record.TopicPartition, t.Record.Key)
 		r.Value, r.Headers = due.Entry, []record.Header{{Name: deadletter.StateHeader, Value: []byte(due.Store)}}
-		t.timing.firing = &Task{Record: r, Fetched: t.Fetched, Replayed: due.Replayed, timing: new(timing)}
+		t.timing.firing = &Task{Record: r, Fetched: t.Fetched, Horizon: due.At, Replayed: due.Replayed, timing: new(timing)}
 		if !due.Wall {
-			t.timing.firing.Replayed = *cmp.Or(t.timing.muted, &t.Replayed)
+			t.timing.firing.Horizon, t.timing.firing.Replayed = t.Record.Timestamp, *cmp.Or(t.timing.muted, &t.Replayed)
 		}
 	}
 	result, moment := d.fire(ctx, t.timing.firing, due, state)
@@ -62,7 +62,7 @@ func (d *Dispatcher) fire(ctx context.Context, t *Task, due timeline.Due, state 
 	case t.cause != nil:
 		letter = d.deadLetter(ctx, t)
 	case h != nil && due.Handle && due.Entry != nil:
-		moment := new(call.Moment)
+		moment := &call.Moment{Due: t.Horizon}
 		result, succeeded := d.attempt(ctx, t, h, preceded(h, remove), call.Turn{Store: state, Moment: moment, Fetched: t.Fetched, Replayed: t.Replayed})
 		if d.countLate(t, moment); succeeded {
 			return result, moment
@@ -81,7 +81,7 @@ func (d *Dispatcher) fire(ctx context.Context, t *Task, due timeline.Due, state 
 	}
 	// No handler has removed it: there is none, or that goes with its dead letter.
 	moment := new(call.Moment)
-	removed, ok := d.maintain(ctx, t, call.Turn{Store: state, Moment: moment}, remove)
+	removed, ok := d.maintain(ctx, t, call.Turn{Store: state, Moment: moment, Replayed: t.Replayed}, remove)
 	if t.Finished = ok; !ok {
 		return removed, nil
 	}

@@ -205,8 +205,19 @@ func (c *Call) Records() []*record.Record {
 	return []*record.Record{c.Record}
 }
 
-// Now is the time by the app's clock.
-func (c *Call) Now() time.Time { return c.scope.Clock.Now() }
+// Now is the time by the app's clock. In a rebuild it is the time at which a service with no
+// backlog made the same call.
+func (c *Call) Now() time.Time {
+	if !c.Replayed {
+		return c.scope.Clock.Now()
+	}
+	then := c.Record.Timestamp
+	if c.Moment != nil {
+		c.Moment.ReadClock.Store(true)
+		then = cmp.Or(c.Moment.Due, then)
+	}
+	return cmp.Or(then, c.scope.Clock.Now())
+}
 
 // Log returns the listener's logger with the record's coordinates.
 func (c *Call) Log() *zap.Logger { return c.scope.Log.With(Fields(c.Record)...) }

@@ -10,6 +10,8 @@ import (
 type Moment struct {
 	// Late is set once the record has missed a window.
 	Late atomic.Bool
+	// ReadClock is set once a replayed call has asked for the time.
+	ReadClock atomic.Bool
 
 	// These are set before the user's method runs.
 
@@ -18,6 +20,8 @@ type Moment struct {
 	// Store, ID and At tell the window or timer that is being handled, if any.
 	Store, ID string
 	At        time.Time
+	// Due is when that came due by the wall clock, if known.
+	Due time.Time
 
 	// Mutex guards Wake, and the key's timeline, against the handler's goroutines.
 	sync.Mutex

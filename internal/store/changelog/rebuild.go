@@ -18,6 +18,8 @@ type Rebuild struct {
 	Topics map[string]Span `json:"topics"`
 	// Fired, unless zero, is a time before which the old state's wall-clock timers had all fired.
 	Fired time.Time `json:"fired,omitzero"`
+	// At goes with Fired, and is when the old state was emptied.
+	At time.Time `json:"at,omitzero"`
 }
 
 // Span is what is read again of one topic's partition.

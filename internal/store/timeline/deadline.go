@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/internal/handle/call"
-	"github.com/headwater/headwater/internal/store/changelog"
 )
 
 // Deadline is a moment at which something happens to the entry ID of a store. Those
@@ -35,19 +34,15 @@ func parse(field string) (a Deadline) {
 
 func deadlines(c *call.Call, wall bool) call.State[Deadline] {
 	if wall {
-		return call.State[Deadline]{Call: c, Name: wallDeadlines}
+		return call.State[Deadline]{Call: c, Name: WallDeadlines}
 	}
 	return call.State[Deadline]{Call: c, Name: streamDeadlines}
 }
 
 // Schedule adds a deadline. In stream time it must not lie before [Now].
 func Schedule(c *call.Call, a Deadline) error {
-	if c.Replayed && a.Wall {
-		// If the disk fails, the partition is dropped with all that it has done.
-		note, _ := c.Store.Get(changelog.RebuildKey)
-		a.Replayed = a.At.Before(changelog.ParseRebuild(note.Data).Fired)
-	}
 	return edit(c, func(h *head) error {
+		a.Replayed = c.Replayed && a.Wall && hadFired(c, h, a)
 		field := a.field()
 		if next := h.next(a.Wall); *next == "" || field < *next {
 			*next = field

@@ -15,7 +15,7 @@ func Forget(c *call.Call) error { return Schedule(c, Deadline{At: Now(c), Store:
 
 // forgetSome leaves its own deadline, which is the key's first, until all else has gone.
 func forgetSome(c *call.Call, own Deadline) error {
-	stores := []string{streamDeadlines, wallDeadlines, Idling}
+	stores := []string{streamDeadlines, WallDeadlines, Idling, Pending}
 	for _, store := range c.Listener().Stores {
 		if store.Due != nil {
 			stores = append(stores, store.Name)

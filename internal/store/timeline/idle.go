@@ -21,6 +21,7 @@ func Idle(c *call.Call, name string, at time.Time, slack time.Duration) error {
 		return nil
 	}
 	next := Deadline{Wall: true, At: at.Add(slack).UTC(), Store: Idling, ID: name}
+	next.At = Resume(c, next)
 	if err := times.Put(name, next.At); err != nil || !exists {
 		return errors.Join(err, Schedule(c, next))
 	}

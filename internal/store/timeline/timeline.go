@@ -17,7 +17,8 @@ const (
 	// Heads has each key's stream time.
 	Heads           = changelog.Internal + "time"
 	streamDeadlines = changelog.Internal + "stream"
-	wallDeadlines   = changelog.Internal + "wall"
+	// WallDeadlines has those on the wall clock.
+	WallDeadlines = changelog.Internal + "wall"
 	// WakeTimes has when each key next needs a turn.
 	WakeTimes = changelog.Internal + "wake"
 )
@@ -51,6 +52,8 @@ type head struct {
 	// there also steps over what was deleted before them.
 	NextStream string `json:"next_stream,omitempty"`
 	NextWall   string `json:"next_wall,omitempty"`
+	// Pending is set while the key has entries of that store.
+	Pending bool `json:"pending,omitempty"`
 }
 
 func (h *head) next(wall bool) *string {
@@ -77,6 +80,11 @@ func edit(c *call.Call, change func(*head) error) error {
 	stored := call.State[head]{Call: c, Name: Heads}
 	old, _ := stored.Get("")
 	h := old
+	if h.Pending && !c.Replayed {
+		if err := forgetPending(c, &h); err != nil {
+			return err
+		}
+	}
 	if err := change(&h); err != nil || h == old {
 		return err
 	}

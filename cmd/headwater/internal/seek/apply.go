@@ -80,8 +80,10 @@ func (p *Plan) reset(ctx context.Context, c *remote.Cluster) error {
 			done += int64(len(some))
 			c.Progress("emptying the state", done, int64(len(entries)))
 		}
-		if _, err := c.Write(uninterrupted, t.Client, notes); err != nil {
-			return err
+		for some := range slices.Chunk(notes, tombstonesAtOnce) {
+			if _, err := c.Write(uninterrupted, t.Client, some); err != nil {
+				return err
+			}
 		}
 		if err := p.commitInTransaction(uninterrupted, c, t); err != nil {
 			return err

@@ -98,7 +98,9 @@ func Prepare(ctx context.Context, c *remote.Cluster, r Request) (*Plan, error) {
 	if _, isOffset := cmp.Or(r.To, &remote.Latest).Offset(); isOffset && len(p.Moves) > 1 {
 		return nil, errors.New("an offset belongs to one partition: name it with --partition, and --topic if the group reads several")
 	}
-	if p.State == Reset && len(group.Commits) > 0 && slices.ContainsFunc(topics, func(topic string) bool { return group.Commits[topic] == nil }) {
+	if err := p.checkPlacement(ctx, c); err != nil {
+		return nil, err
+	} else if p.State == Reset && len(group.Commits) > 0 && slices.ContainsFunc(topics, func(topic string) bool { return group.Commits[topic] == nil }) {
 		return nil, fmt.Errorf("state goes with the topics that the listener reads: name those of %q with --topic", group.Topics())
 	} else if p.State == Reset && len(topics) > 1 {
 		return p, p.checkJoined(ctx, c)

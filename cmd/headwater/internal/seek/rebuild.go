@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -25,7 +26,7 @@ func (p *Plan) entries(ctx context.Context, c *remote.Cluster) ([]stored.Entry, 
 		spans[m.Partition] = all[m.Partition]
 	}
 	return stored.Read(ctx, c, p.changelog, spans, func(e stored.Entry) (bool, bool) {
-		return true, e.Store == timeline.WakeTimes || e.Key == changelog.RebuildKey
+		return true, slices.Contains([]string{timeline.WakeTimes, timeline.WallDeadlines, timeline.Pending}, e.Store) || e.Key == changelog.RebuildKey
 	})
 }
 
@@ -48,6 +49,11 @@ func (p *Plan) rebuildNotes(ctx context.Context, c *remote.Cluster, old []stored
 	if p.NoEmit {
 		if err := noteEmitted(notes, old); err != nil {
 			return nil, err
+		}
+		for _, e := range old {
+			if key, due, pending := timeline.NotePending(e.Key, e.Value); pending {
+				records = append(records, &kgo.Record{Topic: c.Full(p.changelog), Partition: e.Partition, Key: key.Bytes(), Value: due})
+			}
 		}
 	}
 	for partition, note := range notes {
@@ -89,7 +95,8 @@ func (p *Plan) spans(ctx context.Context, c *remote.Cluster, topic string) (map[
 // that has not finished had emitted.
 func noteEmitted(notes map[int32]*changelog.Rebuild, old []stored.Entry) error {
 	for _, note := range notes {
-		note.Fired = time.Now().UTC()
+		note.At = time.Now().UTC()
+		note.Fired = note.At
 	}
 	for _, e := range old {
 		var wake time.Time
@@ -109,7 +116,7 @@ func noteEmitted(notes map[int32]*changelog.Rebuild, old []stored.Entry) error {
 		for topic, span := range note.Topics {
 			if was := earlier.Topics[topic].Emitted; was != nil && span.Emitted != nil && was.Offset > span.Emitted.Offset {
 				span.Emitted = was
-				note.Topics[topic], note.Fired = span, earlier.Fired
+				note.Topics[topic], note.Fired, note.At = span, earlier.Fired, earlier.At
 			}
 		}
 	}
