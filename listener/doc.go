@@ -33,10 +33,10 @@
 // # Failure
 //
 // A handler's error or panic is retried as [Retry] says, holding up only the
-// record's key; then the record goes to the topic "<topic>-dlt". Records that
+// record's key. If it goes on failing while the handler succeeds for others, the
+// record goes to the topic "<topic>-dlt". Records that
 // have no handler, cannot be decoded or are invalid go there at once, and so do
-// those that fail with a [Permanent] error. [Breaker] and [RetryTopics] are for
-// longer trouble.
+// those that fail with a [Permanent] error. In an outage, records wait.
 //
 // Package listenertest runs all of this in a test, with no broker.
 package listener
