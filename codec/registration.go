@@ -1,7 +1,7 @@
 package codec
 
 // Registration says where a format's schemas are in a Schema Registry, for
-// avro.RegisteredWith and its kin. The zero value is what Confluent's serializers
+// avro.Registered and its kin. The zero value is what Confluent's serializers
 // do by default.
 type Registration struct {
 	// Strategy names the subject that the schema is registered under.

@@ -65,11 +65,11 @@ func ExampleRegistered() {
 	// 00 00 00 00 01 04 6f 31 3c
 }
 
-func ExampleRegisteredWith() {
+func ExampleRegistered_references() {
 	t := new(example.T) // In a test, its *testing.T.
 	defer t.Close()
 	// The topic's schema is a union of types that have subjects of their own.
-	format := avro.RegisteredWith(`["null", "Order"]`, codec.Registration{
+	format := avro.Registered(`["null", "Order"]`, codec.Registration{
 		Context:    "shop",
 		References: []codec.Reference{{Name: "Order", Subject: "order", Schema: orderSchema}},
 	})

@@ -20,12 +20,15 @@ import (
 // change it.
 //
 // Schemas are cached. While the registry cannot answer, records wait.
-func Registered(schema string) codec.Format { return RegisteredWith(schema, codec.Registration{}) }
-
-// RegisteredWith is [Registered] with another subject name strategy or context, or
-// for a schema that refers to others.
-func RegisteredWith(schema string, as codec.Registration) codec.Format {
-	return topology.Opener(func(env *topology.Environment, _ reflect.Type) (_ codec.Format, err error) {
+//
+// A [codec.Registration] chooses another subject name strategy or context, or
+// lists the schemas that this one refers to.
+func Registered(schema string, registration ...codec.Registration) codec.Format {
+	return topology.Opener(func(env *topology.Environment, _ reflect.Type) (codec.Format, error) {
+		as, err := registry.Chosen(registration)
+		if err != nil {
+			return nil, err
+		}
 		f := &registered{schema: registry.Schema{Text: avrowire.Plain(schema), References: as.References}}
 		if f.own, err = newPlain(f.schema); err != nil {
 			return nil, err

@@ -17,12 +17,15 @@ import (
 // at SCHEMA_REGISTRY_URL. Writing registers the schema once, under the subject
 // "<topic>-value" or "<topic>-key". Reading needs no registry. As with Confluent's
 // defaults, values are not validated against the schema.
-func Registered(schema string) codec.Format { return RegisteredWith(schema, codec.Registration{}) }
-
-// RegisteredWith is [Registered] with another subject name strategy or context, or
-// for a schema that refers to others.
-func RegisteredWith(schema string, as codec.Registration) codec.Format {
-	return topology.Opener(func(env *topology.Environment, _ reflect.Type) (_ codec.Format, err error) {
+//
+// A [codec.Registration] chooses another subject name strategy or context, or
+// lists the schemas that this one refers to.
+func Registered(schema string, registration ...codec.Registration) codec.Format {
+	return topology.Opener(func(env *topology.Environment, _ reflect.Type) (codec.Format, error) {
+		as, err := registry.Chosen(registration)
+		if err != nil {
+			return nil, err
+		}
 		f := &registered{schema: registry.Schema{Language: registry.JSONSchema, Text: strings.TrimPrefix(schema, "\ufeff"), References: as.References}}
 		if f.title, err = title(f.schema); err != nil {
 			return nil, fmt.Errorf("the JSON schema: %w", err)

@@ -27,11 +27,14 @@ import (
 // A record of another message type than the handler's is undecodable. Reading needs
 // no registry: if there is none, or it cannot say, the writer is taken to have the
 // same .proto file as the handler's message.
-func Registered() codec.Format { return RegisteredWith(codec.Registration{}) }
-
-// RegisteredWith is [Registered] with another subject name strategy or context.
-func RegisteredWith(as codec.Registration) codec.Format {
+//
+// A [codec.Registration] chooses another subject name strategy or context.
+func Registered(registration ...codec.Registration) codec.Format {
 	return topology.Opener(func(env *topology.Environment, t reflect.Type) (codec.Format, error) {
+		as, err := registry.Chosen(registration)
+		if err != nil {
+			return nil, err
+		}
 		r, err := registry.Open(env, as)
 		if len(as.References) > 0 {
 			err = errors.Join(err, errors.New("a Protobuf message takes no References: they are its file's imports"))

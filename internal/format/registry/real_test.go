@@ -53,7 +53,7 @@ func TestRealRegistryServesAvroUnderEachStrategy(t *testing.T) {
 	const wider = `{"type":"record","name":"shop.Order","fields":[{"name":"tax","type":"int","default":1},{"name":"total","type":"int"}]}`
 	for _, strategy := range []codec.SubjectStrategy{codec.TopicName, codec.RecordName, codec.TopicRecordName} {
 		var got order
-		if err := exchange(t, avro.RegisteredWith(wider, codec.Registration{Strategy: strategy}), order{7}, avro.Registered(orderSchema), &got); err != nil || got.Total != 7 {
+		if err := exchange(t, avro.Registered(wider, codec.Registration{Strategy: strategy}), order{7}, avro.Registered(orderSchema), &got); err != nil || got.Total != 7 {
 			t.Errorf("strategy %d: %v, %v", strategy, got, err)
 		}
 	}
@@ -64,7 +64,7 @@ func TestRealRegistryServesAvroReferences(t *testing.T) {
 		Last order `avro:"last"`
 	}
 	const schema = `{"type":"record","name":"shop.Basket","fields":[{"name":"last","type":"shop.Order"}]}`
-	writer := avro.RegisteredWith(schema, codec.Registration{References: []codec.Reference{{Name: "shop.Order", Subject: rand.Text(), Schema: orderSchema}}})
+	writer := avro.Registered(schema, codec.Registration{References: []codec.Reference{{Name: "shop.Order", Subject: rand.Text(), Schema: orderSchema}}})
 	var got basket
 	if err := exchange(t, writer, basket{order{7}}, avro.Registered(strings.Replace(schema, `"shop.Order"`, orderSchema, 1)), &got); err != nil || got.Last.Total != 7 {
 		t.Errorf("got %v, %v", got, err)

@@ -7,6 +7,16 @@ import (
 	"github.com/headwater/headwater/codec"
 )
 
+// Chosen returns a format's optional argument, or else the default.
+func Chosen(given []codec.Registration) (as codec.Registration, _ error) {
+	if len(given) > 1 {
+		return as, errors.New("a format takes one codec.Registration; set all its fields in that")
+	} else if len(given) == 1 {
+		as = given[0]
+	}
+	return as, nil
+}
+
 // CheckName returns an error if the strategy needs a record's name and there is none.
 func (r *Registry) CheckName(name string) error {
 	if name == "" && r.strategy != codec.TopicName {

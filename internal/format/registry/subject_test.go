@@ -61,9 +61,9 @@ func TestSubjectFollowsTheStrategyAndTheContext(t *testing.T) {
 		{as: codec.Registration{Context: "."}, settings: map[string]string{"SCHEMA_REGISTRY_CONTEXT": "us"}, want: "orders-value"},
 	} {
 		for name, got := range map[string][]string{
-			"shop.Order":               subjects(t, avro.RegisteredWith(orderSchema, c.as), order{7}, c.settings),
-			"Order":                    subjects(t, jsonschema.RegisteredWith(`{"title":"Order"}`, c.as), order{7}, c.settings),
-			"google.protobuf.Duration": subjects(t, protobuf.RegisteredWith(c.as), &durationpb.Duration{Seconds: 7}, c.settings),
+			"shop.Order":               subjects(t, avro.Registered(orderSchema, c.as), order{7}, c.settings),
+			"Order":                    subjects(t, jsonschema.Registered(`{"title":"Order"}`, c.as), order{7}, c.settings),
+			"google.protobuf.Duration": subjects(t, protobuf.Registered(c.as), &durationpb.Duration{Seconds: 7}, c.settings),
 		} {
 			if want := strings.Replace(c.want, "NAME", name, 1); !slices.Equal(got, []string{want}) {
 				t.Errorf("it registered %q, not %q", got, want)
@@ -74,7 +74,7 @@ func TestSubjectFollowsTheStrategyAndTheContext(t *testing.T) {
 
 func TestStrategyThatNeedsANameStopsStartUpWithoutOne(t *testing.T) {
 	env, as := &topology.Environment{Vars: environ.Vars{"SCHEMA_REGISTRY_URL": "mock://"}}, codec.Registration{Strategy: codec.RecordName}
-	for _, format := range []codec.Format{avro.RegisteredWith(`"string"`, as), jsonschema.RegisteredWith(`{}`, as)} {
+	for _, format := range []codec.Format{avro.Registered(`"string"`, as), jsonschema.Registered(`{}`, as)} {
 		if _, err := env.Open(format, nil); err == nil || !strings.Contains(err.Error(), "subject name strategy") {
 			t.Errorf("the error is %v", err)
 		}
@@ -89,7 +89,7 @@ func TestReferencesAreRegisteredFirstAndOnce(t *testing.T) {
 	orders := codec.Reference{Name: "shop.Order", Subject: "order", Schema: orderSchema}
 	unused := codec.Reference{Name: "shop.List", Schema: `{"type":"record","name":"shop.List","fields":[{"name":"o","type":"Order"}]}`, References: []codec.Reference{orders}}
 	const schema = `{"type":"record","name":"shop.Basket","fields":[{"name":"last","type":"Order"},{"name":"lists","type":{"type":"array","items":"Order"}}]}`
-	got := subjects(t, avro.RegisteredWith(schema, codec.Registration{Context: "eu", References: []codec.Reference{unused, orders}}), basket{order{1}, []order{{2}}}, nil)
+	got := subjects(t, avro.Registered(schema, codec.Registration{Context: "eu", References: []codec.Reference{unused, orders}}), basket{order{1}, []order{{2}}}, nil)
 	if want := []string{":.eu:order", ":.eu:shop.List[{shop.Order order 1}]", ":.eu:orders-value[{shop.List shop.List 1} {shop.Order order 1}]"}; !slices.Equal(got, want) {
 		t.Errorf("it registered %q", got)
 	}
