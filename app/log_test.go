@@ -64,6 +64,7 @@ func TestWhatTheAppHasAlreadyIsRefusedWithAdvice(t *testing.T) {
 	for want, module := range map[string]fx.Option{
 		"fx.Replace":            fx.Supply(zap.NewNop()),
 		"app.ReadyWhen":         fx.Invoke(func(mux *http.ServeMux) { mux.Handle("GET /readyz", http.NotFoundHandler()) }),
+		"the app's own route":   fx.Invoke(func(mux *http.ServeMux) { mux.Handle("/readyz", http.NotFoundHandler()) }),
 		"listener.AlsoProduces": fx.Options(listener.Produces[int]("a"), listener.Produces[int]("b")),
 	} {
 		err := app.RunContext(t.Context(), module, app.Env(map[string]string{"HTTP_ADDR": "off", "LOG_LEVEL": "error"}), app.Job(func(context.Context) error { return nil }))

@@ -80,12 +80,9 @@ func (r *readiness) check(ctx context.Context) error {
 
 // mountReadiness comes after the modules' routes, so that a clash is an error and no panic.
 func (s *service) mountReadiness(lifecycle fx.Lifecycle, p parts) error {
-	const route, advice = "GET /readyz", "/readyz is the app's own route; add a check to it with app.ReadyWhen"
-	switch _, taken := p.Mux.Handler(&http.Request{Method: http.MethodGet, URL: &url.URL{Path: "/readyz"}}); taken {
-	case route:
-		return errors.New(advice)
-	case "/readyz":
-		s.log.Warn(advice)
+	const route = "GET /readyz"
+	if _, taken := p.Mux.Handler(&http.Request{Method: http.MethodGet, URL: &url.URL{Path: "/readyz"}}); taken == route || taken == "/readyz" {
+		return errors.New("/readyz is the app's own route; add a check to it with app.ReadyWhen")
 	}
 	r := &readiness{checks: p.Checks, log: s.log}
 	lifecycle.Append(fx.StartStopHook(func() { r.running.Store(true) }, func() { r.running.Store(false) }))

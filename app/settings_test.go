@@ -120,6 +120,30 @@ func TestEveryMistakeIsReportedAtOnceByNameAndWithoutSecrets(t *testing.T) {
 	}
 }
 
+func TestAPasswordCrossesTheNetworkInTheClearOnlyWhenAskedTo(t *testing.T) {
+	// The app has no topic, so it connects to nothing.
+	for _, c := range []struct {
+		brokers, mechanism, name, value string
+		refused                         bool
+	}{
+		{"kafka.invalid", "PLAIN", "KAFKA_TLS", "", true},
+		{"localhost,kafka.invalid", "OAUTHBEARER", "KAFKA_TLS", "", true},
+		{"kafka.invalid", "PLAIN", "KAFKA_TLS", "true", false},
+		{"kafka.invalid", "PLAIN", "KAFKA_TLS", "false", false},
+		{"kafka.invalid", "PLAIN", "KAFKA_PROPERTY_SECURITY_PROTOCOL", "sasl_ssl", false},
+		{"kafka.invalid", "SCRAM-SHA-512", "KAFKA_TLS", "", false},
+		{"localhost,127.0.0.1:9093", "PLAIN", "KAFKA_TLS", "", false},
+	} {
+		_, err := load(t, map[string]string{
+			"SHOP_TOKEN": "t", "KAFKA_BROKERS": c.brokers, c.name: c.value,
+			"KAFKA_SASL_MECHANISM": c.mechanism, "KAFKA_SASL_USERNAME": "ada", "KAFKA_SASL_PASSWORD": "horse",
+		})
+		if (err != nil) != c.refused || c.refused && !strings.Contains(err.Error(), "KAFKA_TLS: required") {
+			t.Errorf("%+v: got %v", c, err)
+		}
+	}
+}
+
 func TestSettingsValidateThemselves(t *testing.T) {
 	if _, err := load(t, map[string]string{"SHOP_TOKEN": "t", "SHOP_CURRENCY": "XXX"}); err == nil || !strings.Contains(err.Error(), "no currency") {
 		t.Errorf("got %v", err)

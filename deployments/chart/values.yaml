@@ -58,7 +58,7 @@ kafka:
       key: ""
       keyPassword: ""
   sasl:
-    # PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER.
+    # PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER. The first and the last need TLS, or settings: {KAFKA_TLS: false}.
     mechanism: ""
     existingSecret: ""
     # For a Secret that holds only the password, as that of a Strimzi KafkaUser does.

@@ -1,6 +1,7 @@
 package api_test
 
 import (
+	"context"
 	"net/http"
 	"strings"
 	"testing"
@@ -8,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 	"go.uber.org/fx"
 
 	"github.com/headwater/headwater/app"
@@ -114,6 +116,33 @@ func TestCreatedTopicsAreAsDurableAsTheirSources(t *testing.T) {
 		if want.retention != "" && (config["retention.ms"] != want.retention || config["retention.bytes"] != "-1") {
 			t.Errorf("topic %s has retention.ms=%s and retention.bytes=%s, want %+v", name, config["retention.ms"], config["retention.bytes"], want)
 		}
+	}
+}
+
+func TestAChangelogWhoseRetentionIsHiddenIsRefused(t *testing.T) {
+	t.Parallel()
+	var allowed []kfake.ACL
+	for resource, operations := range map[kmsg.ACLResourceType][]kmsg.ACLOperation{
+		kmsg.ACLResourceTypeTopic: {kmsg.ACLOperationRead, kmsg.ACLOperationWrite}, kmsg.ACLResourceTypeGroup: {kmsg.ACLOperationRead},
+		kmsg.ACLResourceTypeTransactionalId: {kmsg.ACLOperationWrite},
+	} {
+		for _, operation := range operations {
+			allowed = append(allowed, kfake.ACL{Resource: resource, Name: "*", Pattern: kmsg.ACLResourcePatternTypeLiteral, Operation: operation, Allow: true})
+		}
+	}
+	b, err := broker.Start(broker.Config{Options: []kfake.Opt{
+		kfake.EnableSASL(), kfake.EnableACLs(), kfake.User("PLAIN", "ada", "horse", allowed...), kfake.SeedTopics(1, "orders", "orders-dlt", "out", "g-changelog"),
+	}})
+	must(t, err)
+	defer b.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
+	defer cancel()
+	err = app.RunContext(ctx, stateful("orders"), app.Env(map[string]string{
+		"KAFKA_BROKERS": b.Addr(), "KAFKA_PREFIX": "", "HTTP_ADDR": "off", "LOG_LEVEL": "fatal",
+		"KAFKA_SASL_MECHANISM": "PLAIN", "KAFKA_SASL_USERNAME": "ada", "KAFKA_SASL_PASSWORD": "horse",
+	}))
+	if err == nil || !strings.Contains(err.Error(), "allow DescribeConfigs on topic g-changelog") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -75,6 +75,7 @@ func TestValuesBecomeVariables(t *testing.T) {
 		"kafka: {prefix: test., partitions: 48}":    {"KAFKA_PREFIX": "test.", "KAFKA_PARTITIONS": "48"},
 		"kafka: {sessionTimeoutSeconds: 8}":         {"KAFKA_SESSION_TIMEOUT": "8s"},
 		"kafka: {groupProtocol: consumer}":          {"KAFKA_GROUP_PROTOCOL": "consumer", "KAFKA_SESSION_TIMEOUT": ""},
+		"settings: {KAFKA_TLS: false}":              {"KAFKA_TLS": "false"},
 		"kafka: {tls: {enabled: true}}":             {"KAFKA_TLS": "true", "KAFKA_TLS_CA_FILE": ""},
 		"kafka: {sasl: {mechanism: OAUTHBEARER}}":   {"KAFKA_SASL_MECHANISM": "OAUTHBEARER"},
 		"trial: {kafka: {enabled: true}}":           {"KAFKA_BROKERS": "kongo-kafka:9092"},

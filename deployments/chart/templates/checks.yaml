@@ -8,6 +8,8 @@
   "KAFKA_GROUP_PROTOCOL" "kafka.groupProtocol" "KAFKA_SESSION_TIMEOUT" "kafka.sessionTimeoutSeconds"
   "KAFKA_TLS" "kafka.tls.enabled" "KAFKA_SASL_MECHANISM" "kafka.sasl.mechanism"
   "KAFKA_PROPERTY_GROUP_INSTANCE_ID" "kind=StatefulSet" -}}
+{{- /* That is how a service is told to send its password in the clear. */ -}}
+{{- if and (not (include "headwater.tls" .)) (eq (toString (get (.Values.settings | default dict) "KAFKA_TLS")) "false") }}{{ $_ := unset $owners "KAFKA_TLS" }}{{ end -}}
 {{- range include "headwater.credentials" . | fromJsonArray }}{{ $_ := set $owners .variable "the keys of kafka.tls or kafka.sasl" }}{{ end -}}
 {{- if $kafka.sasl.username }}{{ $_ := set $owners "KAFKA_SASL_USERNAME" "kafka.sasl.username" }}{{ end -}}
 {{- if include "headwater.stateSize" . }}{{ $_ := set $owners "STATE_DIR" "stateVolume" }}{{ end -}}

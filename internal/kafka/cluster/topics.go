@@ -222,8 +222,10 @@ func (c *Cluster) expires(ctx context.Context, p *spec) (bool, error) {
 		return false, nil
 	}
 	config, err := c.Admin.TopicConfig(ctx, p.topic.Name)
-	if kafka.Misconfigured(err) {
-		c.Config.Log.Warn("cannot check that a topic keeps its records; allow DescribeConfigs on it", zap.String("topic", p.topic.Name), zap.Error(err))
+	if errors.Is(err, kafka.ErrUnauthorized) {
+		return false, refusal{fmt.Errorf("allow DescribeConfigs on topic %s, so that the service can check that retention deletes nothing from it", p.topic.Name)}
+	} else if kafka.Misconfigured(err) {
+		c.Config.Log.Warn("the cluster will not say whether a topic keeps its records", zap.String("topic", p.topic.Name), zap.Error(err))
 	} else if err != nil {
 		return false, err
 	}

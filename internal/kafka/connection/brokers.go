@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -34,4 +35,12 @@ func (b *Brokers) Decode(text string) error {
 		return errors.New("want HOST:PORT, separated by commas")
 	}
 	return nil
+}
+
+// local reports whether all are on this machine.
+func (b *Brokers) local() bool {
+	return !slices.ContainsFunc(*b, func(address string) bool {
+		host, _, _ := net.SplitHostPort(address)
+		return host != "localhost" && !net.ParseIP(host).IsLoopback()
+	})
 }

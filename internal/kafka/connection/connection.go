@@ -79,7 +79,15 @@ func Load(vars environ.Vars, cluster string) (*Settings, []error) {
 			s.Overrides = append(s.Overrides, Override{name, property, value})
 		}
 	}
+	if _, chosen := vars[s.Prefix+"PROPERTY_SECURITY_PROTOCOL"]; !chosen && s.exposesCredentials() {
+		c.add(s.Prefix+"TLS", fmt.Errorf("required with %s, which sends its secret as it is; set true, or false to send that in the clear", strings.ToUpper(s.SASLMechanism)))
+	}
 	return s, c
+}
+
+// exposesCredentials reports whether they would leave the machine unencrypted, although nobody has said so.
+func (s *Settings) exposesCredentials() bool {
+	return (s.SASLMechanism == Plain || s.SASLMechanism == OAuthBearer) && !s.Encrypted && s.TLS == nil && !s.Brokers.local()
 }
 
 // checkTLS reports whether TLS is on: when asked for, or when a file is given.
