@@ -6,11 +6,21 @@ import (
 	"github.com/headwater/headwater/listener"
 )
 
-// Strict refuses stored state that has a field which its Go type lacks, as after a field was
-// renamed. The key's records then wait, or the app does not start, until a release can read it.
-// Without Strict that field is dropped, with a warning in the log.
-func Strict() listener.Option {
-	return topology.Option(func(d *topology.Declaration) { d.StrictState = true })
+// Removed declares that fields of the state with that name are gone for good, so each is dropped
+// when its entry is next written. Without it, a stored field that the type lacks is kept, since a
+// newer release may have added it; and an entry that also lacks one of the type's fields is
+// refused, since that may be a rename.
+//
+// Fields are named as in JSON. "lines.note" is the field note of the struct in lines, or of each
+// struct if that is a slice or a map.
+func Removed(name string, fields ...string) listener.Option {
+	return topology.Option(func(d *topology.Declaration) {
+		if len(fields) == 0 {
+			d.Mistake("state.Removed(%q) names no field; the state's name comes first, and then the fields", name)
+		}
+		rule := d.StateRule(name)
+		rule.Removed = append(rule.Removed, fields...)
+	})
 }
 
 // Upgrade reads the entries of the state with that name which were stored as an Old, now that it

@@ -83,7 +83,6 @@ func ExampleUpgrade() {
 
 	app.Start(baskets[InCents](
 		state.Upgrade("basket", func(old InEuros) InCents { return InCents{100 * old.Total} }),
-		state.Strict(),
 	))
 	fmt.Println(listenertest.Value[InCents](app, "basket", "ada"))
 	// Output: {3000} true

@@ -84,7 +84,7 @@ func query[E any](ctx context.Context, h handle, key string, streamTime *time.Ti
 			err = cmp.Or(err, json.Unmarshal(found.Data, &head))
 			*streamTime = head.Stream
 		} else if streamTime == nil || len(found.Field) > 0 {
-			entry, misfit := plan.CodecOf[E](owner.Listener, found.Store).Unmarshal(found.Data)
+			entry, _, misfit := plan.CodecOf[E](owner.Listener, found.Store).Unmarshal(found.Data)
 			if misfit = cmp.Or(misfit, visit(string(found.Field), entry)); misfit != nil {
 				return fmt.Errorf("state %s of key %.100q does not fit its Go type: %w", found.Store, key, misfit)
 			}

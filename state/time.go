@@ -2,13 +2,11 @@ package state
 
 import (
 	"context"
-	"fmt"
 	"reflect"
 	"slices"
 	"time"
 
 	"github.com/headwater/headwater/internal/handle/call"
-	"github.com/headwater/headwater/internal/handle/failure"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/store/timeline"
@@ -75,9 +73,10 @@ func onDue[S, E, P any](method func(S, context.Context, P) error, options []list
 		return &plan.Handler{Handle: func(ctx context.Context, r *record.Record) error {
 			c := current(ctx)
 			i := slices.IndexFunc(c.Listener().Stores, func(s *plan.Store) bool { return s.Due == reflect.TypeFor[P]() })
-			entry, err := call.Open[E](c, c.Listener().Stores[i]).Codec.Unmarshal(r.Value)
+			entries := call.Open[E](c, c.Listener().Stores[i])
+			entry, _, err := entries.Codec.Unmarshal(r.Value)
 			if err != nil {
-				return failure.New(failure.Undecodable, fmt.Errorf("decoding %v: %w", reflect.TypeFor[P](), err))
+				entries.Misfit(err)
 			}
 			return method(service, ctx, open(c, entry))
 		}}

@@ -100,6 +100,8 @@ func (w Windows[A]) Update(ctx context.Context, change func(A) A) (late error) {
 		old, exists := windows.Get(timeline.Stamp(start))
 		if end := start.Add(w.windowing.Size); !exists {
 			old = window[A]{Start: start, End: end, Due: end.Add(w.windowing.Grace)}
+		} else if !old.End.Equal(end) {
+			windows.Misfit(fmt.Errorf("its window is %v long, and not %v; give windows of another Size a new name", old.End.Sub(old.Start), w.windowing.Size))
 		}
 		if !old.Due.After(now) || !exists && !old.End.After(w.closedThrough(c)) {
 			c.Moment.Late.Store(true)
@@ -195,8 +197,8 @@ func (w Windows[A]) closedThrough(c *call.Call) time.Time {
 func (w Windows[A]) after(c *call.Call, t time.Time) iter.Seq[window[A]] {
 	windows := call.Open[window[A]](c, w.handle.store)
 	return func(yield func(window[A]) bool) {
-		for _, stored := range windows.From(timeline.Stamp(t.Add(1 - w.windowing.Size))) {
-			if !yield(windows.Decode(stored)) {
+		for field, stored := range windows.From(timeline.Stamp(t.Add(1 - w.windowing.Size))) {
+			if !yield(windows.Decode(field, stored)) {
 				return
 			}
 		}

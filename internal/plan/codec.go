@@ -16,8 +16,11 @@ type Codec struct {
 
 // TypedCodec is for entries of type V.
 type TypedCodec[V any] struct {
-	Marshal   func(*V) ([]byte, error)
-	Unmarshal func([]byte) (V, error)
+	Marshal func(*V) ([]byte, error)
+	// Unmarshal reports whether the data has extra fields that V lacks. Keep then adds those to the
+	// data that is to replace it.
+	Unmarshal func([]byte) (_ V, extra bool, _ error)
+	Keep      func(stored, next []byte) ([]byte, error)
 	// KeepDecoded has values kept as a *V where the store has room.
 	KeepDecoded bool
 	// Unshare replaces all that a value refers to by copies, if it can. It is nil where an

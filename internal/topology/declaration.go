@@ -41,8 +41,7 @@ type Declaration struct {
 	// Codecs go with the stores. They get the complete declaration.
 	Codecs []func(*Declaration, *Environment) (*plan.Codec, error)
 	// StateRules are by a store's name.
-	StateRules  map[string]*StateRule
-	StrictState bool
+	StateRules map[string]*StateRule
 
 	// RowsExpire is for a table.
 	RowsExpire bool
@@ -68,6 +67,8 @@ type StateRule struct {
 	Format codec.Format
 	// Upgrades has, for each earlier type, the typed function for each kind of state.
 	Upgrades [][]any
+	// Removed has the paths of fields that are dropped.
+	Removed []string
 }
 
 // StateRule returns the one for a name, which need not be declared yet.

@@ -31,7 +31,7 @@ func decode[T any](a *App, name string, data []byte) (value T) {
 	a.t.Helper()
 	var err error
 	if codec := plan.CodecOf[T](a.owner(name), name); codec != nil {
-		value, err = codec.Unmarshal(data)
+		value, _, err = codec.Unmarshal(data)
 	} else {
 		err = json.Unmarshal(data, &value)
 	}

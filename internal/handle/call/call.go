@@ -77,6 +77,8 @@ type held struct {
 	undo    []undo
 	// lent names the stores whose own values the handler has seen.
 	lent []string
+	// extra has the entries that it has read with fields which their type lacks.
+	extra map[store.Key][]byte
 	// ack is nil unless the result comes after the handler has returned.
 	ack *acknowledgement
 

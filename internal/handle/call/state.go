@@ -61,7 +61,7 @@ func (s State[V]) read(field string, do func(store.Key) error) {
 // Get returns an entry, and whether it exists.
 func (s State[V]) Get(field string) (value V, ok bool) {
 	if stored := s.Stored(field); stored.Exists() {
-		return s.Decode(s.remember(field, stored)), true
+		return s.Decode(field, s.remember(field, stored)), true
 	}
 	return value, false
 }
@@ -85,7 +85,7 @@ func (s State[V]) Len() (n int) {
 }
 
 // Decode turns what Stored or From gave into a value that the caller may change.
-func (s State[V]) Decode(stored store.Value) V {
+func (s State[V]) Decode(field string, stored store.Value) V {
 	if decoded, kept := stored.Decoded.(*V); kept {
 		if s.Codec.Unshare == nil {
 			return *decoded
@@ -93,17 +93,31 @@ func (s State[V]) Decode(stored store.Value) V {
 			return *clone
 		}
 	}
-	var value V
+	value, _ := s.unmarshal(field, stored.Data)
+	return value
+}
+
+// unmarshal notes an entry with extra fields, for when the call writes it again.
+func (s State[V]) unmarshal(field string, data []byte) (value V, extra bool) {
 	var err error
 	if s.Codec == nil {
-		value, err = plain[V](stored.Data)
+		value, err = plain[V](data)
 	} else {
-		value, err = s.Codec.Unmarshal(stored.Data)
+		value, extra, err = s.Codec.Unmarshal(data)
 	}
 	if err != nil {
 		s.Misfit(err)
+	} else if extra {
+		s.read(field, func(k store.Key) error {
+			held := s.Call.holding()
+			if held.extra == nil {
+				held.extra = map[store.Key][]byte{}
+			}
+			held.extra[k] = data
+			return nil
+		})
 	}
-	return value
+	return value, extra
 }
 
 func plain[V any](data []byte) (value V, err error) {
@@ -111,10 +125,15 @@ func plain[V any](data []byte) (value V, err error) {
 	return value, err
 }
 
-// remember saves a store in memory from decoding a restored entry a second time.
+// remember saves a store in memory from decoding a restored entry a second time. One with extra
+// fields stays encoded, so that every read notices them.
 func (s State[V]) remember(field string, stored store.Value) store.Value {
 	if stored.Decoded == nil && s.keepsDecoded() && s.Call.scope.Listener.Disk == nil {
-		stored.Decoded = new(s.Decode(stored))
+		value, extra := s.unmarshal(field, stored.Data)
+		if extra {
+			return stored
+		}
+		stored.Decoded = &value
 		s.read(field, func(k store.Key) error {
 			// Another goroutine of the handler may have changed it meanwhile.
 			if now, _ := s.Call.Store.Get(k); now.Decoded == nil && bytes.Equal(now.Data, stored.Data) {
@@ -181,7 +200,7 @@ func (s State[V]) All(visit func(field string, value *V) bool) {
 		}
 		decoded, kept := e.Decoded.(*V)
 		if !kept {
-			decoded = new(s.Decode(e.Value))
+			decoded = new(s.Decode(e.Field, e.Value))
 		} else if !lent {
 			lent = true
 			s.read("", func(store.Key) error {
@@ -235,6 +254,11 @@ func (s State[V]) write(field string, v store.Value) error {
 		return c.refuse(fmt.Errorf("state %s belongs to a record's key, and this record has none", s.Name))
 	}
 	k := s.key(field)
+	if c.held != nil && c.held.extra != nil {
+		if err := s.keepExtra(k, &v); err != nil {
+			return c.refuse(fmt.Errorf("encoding state %s: %w", s.Name, err))
+		}
+	}
 	v.Change = &record.Out{Topic: c.scope.Changelog, Partition: c.Record.Partition, Key: k.Bytes(), Value: v.Data, Change: true}
 	if err := c.hold(v.Change); err != nil {
 		return err
@@ -242,6 +266,17 @@ func (s State[V]) write(field string, v store.Value) error {
 	c.held.undo = append(c.held.undo, undo{s.Name, field, c.Store.Put(k, v)})
 	c.changes.Add(1)
 	return nil
+}
+
+// keepExtra gives a value the extra fields of the entry as the call has read it. It needs the lock.
+func (s State[V]) keepExtra(k store.Key, v *store.Value) (err error) {
+	if stored := s.Call.held.extra[k]; v.Data == nil {
+		delete(s.Call.held.extra, k)
+	} else if stored != nil {
+		v.Decoded = nil
+		v.Data, err = s.Codec.Keep(stored, v.Data)
+	}
+	return err
 }
 
 // stall keeps the record waiting, through no fault of its own. Reads have no error

@@ -94,7 +94,7 @@ func (c *Checked) openCodecs() {
 	}
 	for name := range d.StateRules {
 		if !slices.Contains(declared, name) {
-			d.Mistake("state.Upgrade or state.Format names state %q, which the listener does not declare; it has %q", name, declared)
+			d.Mistake("state.Upgrade, Removed or Format names state %q, which the listener does not declare; it has %q", name, declared)
 		}
 	}
 }
