@@ -17,7 +17,7 @@ const keepAliveInterval = 300 * time.Millisecond
 // rebalances keeps classic groups from three faults of kfake's. Each stalls a group for its rebalance
 // timeout, five minutes by default, and each join starts that timeout again.
 //
-//   - If a member goes while it waits for the leader's assignment, kfake miscounts who has joined from then on.
+//   - If a member goes or joins again while it waits for the leader's assignment, kfake miscounts who has joined from then on.
 //   - It ends the session of a member that is waiting for an answer, and never gives that answer.
 //   - It starts no session for a member that has hung up before its join is answered.
 type rebalances struct {
@@ -30,8 +30,24 @@ type rebalances struct {
 	running sync.WaitGroup
 
 	mu sync.Mutex
-	// joining ends the heartbeats for a member's join.
-	joining map[member]context.CancelFunc
+	// waits has each member's last request, until that is known to be answered.
+	waits map[member]*wait
+}
+
+// wait lasts while a group stays in a state and generation.
+type wait struct {
+	state      string
+	generation int32
+	end        context.CancelFunc
+}
+
+const (
+	forJoins      = "PreparingRebalance"
+	forAssignment = "CompletingRebalance"
+)
+
+func (w *wait) lasts(g *kfake.GroupInfo) bool {
+	return g != nil && g.State == w.state && g.Epoch == w.generation
 }
 
 // member has an instance id if it is static, and else an id.
@@ -45,10 +61,11 @@ func memberOf(group, id string, instanceID *string) member {
 }
 
 func guardRebalances(cluster *kfake.Cluster, client *kgo.Client) *rebalances {
-	r := &rebalances{cluster: cluster, client: client, joining: map[member]context.CancelFunc{}}
+	r := &rebalances{cluster: cluster, client: client, waits: map[member]*wait{}}
 	r.open, r.closing = context.WithCancel(context.Background())
 	cluster.ControlKey(kmsg.JoinGroup.Int16(), r.join)
 	cluster.ControlKey(kmsg.SyncGroup.Int16(), r.sync)
+	cluster.ControlKey(kmsg.LeaveGroup.Int16(), r.leave)
 	return r
 }
 
@@ -60,66 +77,75 @@ func (r *rebalances) close() {
 	r.client.Close()
 }
 
-// join keeps the member's session going until its join is answered, and sees to it that it has one.
 func (r *rebalances) join(request kmsg.Request) (_ kmsg.Response, _ error, handled bool) {
 	join := request.(*kmsg.JoinGroupRequest)
-	m, before := memberOf(join.Group, join.MemberID, join.InstanceID), r.cluster.GroupInfo(join.Group)
+	m := memberOf(join.Group, join.MemberID, join.InstanceID)
+	r.holdBack(m)
+	// A member with neither id is only asking for one.
+	if m != (member{group: m.group}) {
+		w := &wait{state: forJoins}
+		if g := r.cluster.GroupInfo(m.group); g != nil {
+			w.generation = g.Epoch
+		}
+		r.keepAlive(m, w)
+	}
+	return nil, nil, false
+}
+
+func (r *rebalances) sync(request kmsg.Request) (_ kmsg.Response, _ error, handled bool) {
+	asked := request.(*kmsg.SyncGroupRequest)
+	r.keepAlive(memberOf(asked.Group, asked.MemberID, asked.InstanceID), &wait{state: forAssignment, generation: asked.Generation})
+	return nil, nil, false
+}
+
+func (r *rebalances) leave(request kmsg.Request) (_ kmsg.Response, _ error, handled bool) {
+	leave := request.(*kmsg.LeaveGroupRequest)
+	r.holdBack(memberOf(leave.Group, leave.MemberID, nil))
+	for _, m := range leave.Members {
+		r.holdBack(memberOf(leave.Group, m.MemberID, m.InstanceID))
+	}
+	return nil, nil, false
+}
+
+// holdBack keeps a request from kfake while its member waits for the leader's assignment.
+func (r *rebalances) holdBack(m member) {
+	r.mu.Lock()
+	w := r.waits[m]
+	r.mu.Unlock()
+	if w != nil && w.state == forAssignment && w.lasts(r.cluster.GroupInfo(m.group)) {
+		r.cluster.SleepControl(func() {
+			for sleep(r.open, 10*time.Millisecond) && w.lasts(r.cluster.GroupInfo(m.group)) {
+			}
+		})
+	}
+}
+
+// keepAlive sends the member's heartbeats while it waits, and one after a join that no other request follows.
+func (r *rebalances) keepAlive(m member, w *wait) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.endJoin(m); m == (member{group: m.group}) || before == nil || r.open.Err() != nil {
-		return nil, nil, false
+	if last := r.waits[m]; last != nil {
+		last.end()
 	}
-	var ctx context.Context
-	ctx, r.joining[m] = context.WithCancel(r.open)
+	if r.open.Err() != nil {
+		return
+	}
+	ctx, end := context.WithCancel(r.open)
+	w.end, r.waits[m] = end, w
 	r.running.Go(func() {
-		for sleep(ctx, keepAliveInterval) {
-			now := r.cluster.GroupInfo(m.group)
-			if r.heartbeat(m, now); now == nil || now.State != "PreparingRebalance" || now.Epoch != before.Epoch {
-				break
+		defer end()
+		for waiting := true; waiting && sleep(ctx, keepAliveInterval); {
+			g := r.cluster.GroupInfo(m.group)
+			if waiting = w.lasts(g); waiting || w.state == forJoins {
+				r.heartbeat(m, g)
 			}
 		}
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		if ctx.Err() == nil {
-			r.endJoin(m)
+		if r.waits[m] == w {
+			delete(r.waits, m)
 		}
 	})
-	return nil, nil, false
-}
-
-// endJoin needs mu.
-func (r *rebalances) endJoin(m member) {
-	if end := r.joining[m]; end != nil {
-		end()
-		delete(r.joining, m)
-	}
-}
-
-// sync has a member wait for the leader's assignment here, so that it never does inside kfake.
-func (r *rebalances) sync(request kmsg.Request) (_ kmsg.Response, _ error, handled bool) {
-	asked := request.(*kmsg.SyncGroupRequest)
-	m := memberOf(asked.Group, asked.MemberID, asked.InstanceID)
-	r.mu.Lock()
-	r.endJoin(m)
-	r.mu.Unlock()
-	waits := func(g *kfake.GroupInfo) bool {
-		return g != nil && g.State == "CompletingRebalance" && g.Epoch == asked.Generation
-	}
-	if leads := len(asked.GroupAssignment) > 0; !leads && waits(r.cluster.GroupInfo(m.group)) {
-		r.cluster.SleepControl(func() {
-			alive := time.Now()
-			for delay := time.Millisecond; sleep(r.open, delay); delay = min(2*delay, 50*time.Millisecond) {
-				now := r.cluster.GroupInfo(m.group)
-				if !waits(now) {
-					return
-				} else if time.Since(alive) >= keepAliveInterval {
-					alive = time.Now()
-					r.heartbeat(m, now)
-				}
-			}
-		})
-	}
-	return nil, nil, false
 }
 
 // heartbeat may fail, as it does if the broker wants a login. The member is then no worse off.

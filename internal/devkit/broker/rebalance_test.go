@@ -116,7 +116,7 @@ func TestAGroupGoesOnAfterAMemberHasWaitedForADeadLeader(t *testing.T) {
 				time.Sleep(time.Second)
 				<-leader.send(&kmsg.HeartbeatRequest{Group: "g", MemberID: leader.id, Generation: leader.joined.Generation}, nil)
 				if leaves {
-					<-leader.send(&kmsg.LeaveGroupRequest{Group: "g", Members: []kmsg.LeaveGroupRequestMember{{MemberID: follower.id}}}, nil)
+					leader.send(&kmsg.LeaveGroupRequest{Group: "g", Members: []kmsg.LeaveGroupRequestMember{{MemberID: follower.id}}}, nil)
 				}
 				time.Sleep(session - time.Second/2)
 				first, second := g.newPlayer(), g.newPlayer()
