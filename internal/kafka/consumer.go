@@ -12,6 +12,9 @@ type Reader interface {
 	// Start fetches a partition from offset, whatever was fetched of it before. It does not
 	// wait for a broker, and takes effect promptly.
 	Start(tp record.TopicPartition, offset int64)
+	// Resume is Start in a log that has been read before. It takes no word of a leader that is
+	// older than the position, and notices if a later one has replaced records below it.
+	Resume(tp record.TopicPartition, at Position)
 	// Pause stops fetching a partition until the next Start. What was prefetched is lost.
 	Pause(tp record.TopicPartition)
 	// Poll waits for batches with up to limit records in all, and takes no further record
@@ -23,6 +26,16 @@ type Reader interface {
 	Close() error
 }
 
+// Position is a place in one log, as opposed to any other that has had its name.
+type Position struct {
+	Offset int64
+	// Epoch is as in [record.Commit].
+	Epoch record.LeaderEpoch
+	// TopicID makes the epoch count, since a new topic counts its leaders anew. The caller must watch
+	// for another id: the reader may then stop, or go on in the new topic.
+	TopicID string
+}
+
 // The limits of one poll.
 const (
 	MaxPollRecords = 256
@@ -32,7 +45,8 @@ const (
 // Batch follows on from a partition's last batch, or from its start.
 //
 // Where the log no longer holds that position, the reader goes on from the log's start. So a
-// batch goes back only if the log was truncated or the topic recreated.
+// batch goes back only if the log was truncated or the topic recreated. After a [Position] with an
+// epoch and a topic id, it goes back only with records that a later leader has written.
 type Batch struct {
 	record.TopicPartition
 	// Records may be empty.
@@ -43,6 +57,8 @@ type Batch struct {
 	// LogStart is the log's first offset. It may be negative, unless the batch skips
 	// deleted records.
 	LogStart int64
+	// Epoch is the one in which all of its records were written.
+	Epoch record.LeaderEpoch
 }
 
 // First is the offset at which the batch begins.
@@ -100,4 +116,6 @@ type Positions struct {
 	// asks once it has noted the group's generation, which the broker refuses when it has passed.
 	// If they have not, or the member has lost its place, the error is [ErrRebalancing].
 	Owned func() bool
+	// Written, unless nil, is called in a transaction once its records have their Next, and may change the commits.
+	Written func()
 }

@@ -40,6 +40,8 @@ type Admin interface {
 	// TopicID is empty if the broker has none. It is stored in state directories, in
 	// the standard base64 alphabet without padding.
 	TopicID(ctx context.Context, topic string) (string, error)
+	// Identify returns the ids of the cluster and of one or more topics.
+	Identify(ctx context.Context, topics []string) (Identity, error)
 	// TopicConfig returns a topic's properties, defaults included.
 	TopicConfig(ctx context.Context, topic string) (map[string]string, error)
 	// Replication says how a topic is replicated. Where an ACL hides the topic's properties, it
@@ -58,6 +60,8 @@ type Admin interface {
 	Owners(ctx context.Context, group string) (map[record.TopicPartition]string, error)
 	// Members returns the client ids of a group's members, also of those that own nothing.
 	Members(ctx context.Context, group string) ([]string, error)
+	// Rebalancing reports whether a group is between two assignments, under either protocol.
+	Rebalancing(ctx context.Context, group string) (bool, error)
 	// Commits returns the offsets that the group has committed for those partitions.
 	Commits(ctx context.Context, group string, partitions []record.TopicPartition) (map[record.TopicPartition]int64, error)
 	// Committed is Commits with their metadata, and with [record.NoOffset] where there is none.
@@ -72,7 +76,11 @@ type Admin interface {
 
 // Bounds are a partition's first offset and its high watermark, which counts the records
 // of open transactions too.
-type Bounds struct{ Low, High int64 }
+type Bounds struct {
+	Low, High int64
+	// Epoch is that of the leader that has answered, which may have been replaced.
+	Epoch record.LeaderEpoch
+}
 
 // NoCommits are those of a group that does not exist yet.
 func NoCommits(partitions []record.TopicPartition) (commits []record.Commit) {

@@ -94,6 +94,8 @@ type Commit struct {
 	TopicPartition
 	Offset   int64
 	Metadata string
+	// Epoch is that of the last record that was read, or a later one whose leader had them all.
+	Epoch LeaderEpoch
 	// Follows is set in a member's commit for a topic that it does not subscribe to, which it reads
 	// along with an assigned partition of the same commit.
 	Follows bool

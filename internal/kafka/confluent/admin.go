@@ -154,9 +154,7 @@ func (a *admin) TopicID(ctx context.Context, topic string) (id string, err error
 		if t.Error.Code() != rdkafka.ErrNoError {
 			return t.Error
 		}
-		if t.TopicID.GetMostSignificantBits() != 0 || t.TopicID.GetLeastSignificantBits() != 0 {
-			id = t.TopicID.String()
-		}
+		id = topicIDOf(t.TopicID)
 		return nil
 	})
 	if err != nil {

@@ -23,7 +23,7 @@ func (Client) NewAtomicProducer(ctx context.Context, c kafka.Config, id string, 
 
 // Send writes the records in one transaction.
 func (p atomicProducer) Send(ctx context.Context, outs []*record.Out) error {
-	if _, err := p.write(ctx, outs, nil, nil); err != nil {
+	if err := p.write(ctx, outs, kafka.Positions{}, nil); err != nil {
 		_ = p.end(ctx, p.producer.client.AbortTransaction) // otherwise its timeout aborts it
 		return classify(err)
 	}

@@ -29,6 +29,10 @@ type consumer struct {
 	// started holds the partitions that are not paused.
 	started map[record.TopicPartition]*position
 	batches []kafka.Batch
+	size    *fetchSize
+	// topicIDs has the last that each topic was resumed with, and recreated those that have had another.
+	topicIDs  map[string]string
+	recreated map[string]bool
 	// fatal is set once the client has given up for good.
 	fatal bool
 }
@@ -58,7 +62,7 @@ func newConsumer(c kafka.Config, defaults, required rdkafka.ConfigMap) (*consume
 		"isolation.level":          "read_committed",
 		"enable.partition.eof":     true,
 	})
-	made := &consumer{config: c, timeouts: make(chan struct{}, 1), started: map[record.TopicPartition]*position{}}
+	made := &consumer{config: c, timeouts: make(chan struct{}, 1), started: map[record.TopicPartition]*position{}, topicIDs: map[string]string{}, recreated: map[string]bool{}}
 	made.stopLogs = forwardLogs(c.Log, properties, made.timeouts)
 	var err error
 	if made.client, err = rdkafka.NewConsumer(&properties); err != nil {
@@ -68,6 +72,8 @@ func newConsumer(c kafka.Config, defaults, required rdkafka.ConfigMap) (*consume
 	if made.queue, err = newQueue(made.client); err != nil {
 		return nil, errors.Join(err, made.close())
 	}
+	kilobytes, _ := defaults["queued.max.messages.kbytes"].(int)
+	made.size = newFetchSize(c.Number("fetch.max.bytes", fetch.Total), max(ahead, c.Number("queued.max.messages.kbytes", 0)<<10, kilobytes<<10), made.queue.limitFetches)
 	return made, nil
 }
 
@@ -80,7 +86,17 @@ func (c *consumer) wake() {
 
 // poll returns batches, and any rebalance that came after them.
 func (c *consumer) poll(ctx context.Context, timeout time.Duration, limit int) (_ []kafka.Batch, rebalance rdkafka.Event, _ error) {
+	if err := c.checkRecreated(); err != nil {
+		return nil, nil, err
+	}
+	c.size.polling(c.queue.length(), time.Now())
 	records, event, err := c.queue.poll(ctx, timeout, limit)
+	c.size.polled(len(records), c.queue.bytes(), c.queue.length(), func() bool {
+		last := records[len(records)-1]
+		_, high, _ := c.client.GetWatermarkOffsets(last.Topic, last.Partition)
+		// A transaction's marker is no backlog.
+		return high > last.Offset+2
+	})
 	c.batches = c.batches[:0]
 	c.gather(records)
 	switch event := event.(type) {

@@ -11,16 +11,28 @@ import (
 	"github.com/headwater/headwater/internal/record"
 )
 
-func (c *coordinators) members(ctx context.Context, group string) ([]rdkafka.MemberDescription, error) {
-	return ask(ctx, c, func(ctx context.Context, client *rdkafka.AdminClient) (members []rdkafka.MemberDescription, _ error) {
+func (c *coordinators) describe(ctx context.Context, group string) (rdkafka.ConsumerGroupDescription, error) {
+	return ask(ctx, c, func(ctx context.Context, client *rdkafka.AdminClient) (found rdkafka.ConsumerGroupDescription, _ error) {
 		result, err := client.DescribeConsumerGroups(ctx, []string{group}, unlimited)
 		for _, g := range result.ConsumerGroupDescriptions {
-			if members = g.Members; !hasCode(g.Error, rdkafka.ErrNoError, rdkafka.ErrGroupIDNotFound) {
-				return nil, g.Error
+			if !hasCode(g.Error, rdkafka.ErrNoError, rdkafka.ErrGroupIDNotFound) {
+				return found, g.Error
 			}
+			found = g
 		}
-		return members, err
+		return found, err
 	})
+}
+
+func (c *coordinators) members(ctx context.Context, group string) ([]rdkafka.MemberDescription, error) {
+	found, err := c.describe(ctx, group)
+	return found.Members, err
+}
+
+// Rebalancing goes by what the state is not, since the client has no names for those of KIP-848.
+func (c *coordinators) Rebalancing(ctx context.Context, group string) (bool, error) {
+	found, err := c.describe(ctx, group)
+	return len(found.Members) > 0 && found.State != rdkafka.ConsumerGroupStateStable, err
 }
 
 // Owners returns the client id of each partition's owner. It may be empty while

@@ -80,7 +80,7 @@ func (m *member) Poll(ctx context.Context, limit int) ([]kafka.Batch, error) {
 	}
 	timeout := 100 * time.Millisecond
 	for tp, p := range m.started {
-		if !p.sought && !m.seek(tp, p) {
+		if !p.sought && !m.unpause(tp, p) {
 			timeout = retryInterval
 		}
 	}
@@ -93,26 +93,28 @@ func (m *member) Poll(ctx context.Context, limit int) ([]kafka.Batch, error) {
 
 // Start fetches a partition from offset.
 func (m *member) Start(tp record.TopicPartition, offset int64) {
+	m.Resume(tp, kafka.Position{Offset: offset})
+}
+
+// Resume fetches a partition from a position.
+func (m *member) Resume(tp record.TopicPartition, at kafka.Position) {
 	if m.held.has(tp) {
-		m.started[tp] = &position{next: offset}
-		m.seek(tp, m.started[tp])
+		m.unpause(tp, m.begin(tp, at))
 	}
 }
 
-// seek fails while the client is still setting the partition up. Poll tries again.
-func (m *member) seek(tp record.TopicPartition, p *position) bool {
-	list := at(rdkafka.Offset(p.next), tp)
+// unpause fails while the client is still setting the partition up. Poll tries again.
+func (m *member) unpause(tp record.TopicPartition, p *position) bool {
+	list := at(rdkafka.OffsetInvalid, tp)
 	err := m.client.Resume(list)
 	if err == nil {
 		// The seek discards what was fetched in between.
-		err = eachError(m.client.SeekPartitions(list))
+		err = m.seek(tp, p)
 	}
-	if p.sought = err == nil; p.sought {
-		m.wake()
-	} else {
+	if err != nil {
 		m.config.Log.Debug("not ready to start", append(fieldsOf(tp), zap.Error(errors.Join(err, m.client.Pause(list))))...)
 	}
-	return p.sought
+	return err == nil
 }
 
 // Pause stops fetching a partition, and discards what was prefetched for it.

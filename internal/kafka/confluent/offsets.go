@@ -25,7 +25,7 @@ func (a *admin) Bounds(ctx context.Context, partitions []record.TopicPartition) 
 	bounds := map[record.TopicPartition]kafka.Bounds{}
 	for tp, high := range highs {
 		if low, ok := lows[tp]; ok {
-			bounds[tp] = kafka.Bounds{Low: low, High: high}
+			bounds[tp] = kafka.Bounds{Low: low.Offset, High: high.Offset, Epoch: high.Epoch}
 		}
 	}
 	return bounds, errors.Join(lowErr, highErr)
@@ -34,15 +34,20 @@ func (a *admin) Bounds(ctx context.Context, partitions []record.TopicPartition) 
 // OffsetsAt returns each partition's first offset with a timestamp of t or later.
 // A partition that has none is left out.
 func (a *admin) OffsetsAt(ctx context.Context, partitions []record.TopicPartition, t time.Time) (map[record.TopicPartition]int64, error) {
-	return a.offsets(ctx, partitions, rdkafka.NewOffsetSpecForTimestamp(max(0, t.UnixMilli())))
+	found, err := a.offsets(ctx, partitions, rdkafka.NewOffsetSpecForTimestamp(max(0, t.UnixMilli())))
+	offsets := map[record.TopicPartition]int64{}
+	for tp, at := range found {
+		offsets[tp] = at.Offset
+	}
+	return offsets, err
 }
 
-func (a *admin) offsets(ctx context.Context, partitions []record.TopicPartition, spec rdkafka.OffsetSpec) (map[record.TopicPartition]int64, error) {
+func (a *admin) offsets(ctx context.Context, partitions []record.TopicPartition, spec rdkafka.OffsetSpec) (map[record.TopicPartition]kafka.Position, error) {
 	specs := map[rdkafka.TopicPartition]rdkafka.OffsetSpec{}
 	for _, tp := range at(0, partitions...) {
 		specs[tp] = spec
 	}
-	offsets := map[record.TopicPartition]int64{}
+	offsets := map[record.TopicPartition]kafka.Position{}
 	return offsets, a.request(ctx, func(ctx context.Context) error {
 		result, err := a.client.ListOffsets(ctx, specs,
 			rdkafka.SetAdminIsolationLevel(rdkafka.IsolationLevelReadUncommitted), rdkafka.SetAdminRequestTimeout(requestTimeout))
@@ -50,7 +55,7 @@ func (a *admin) offsets(ctx context.Context, partitions []record.TopicPartition,
 			if info.Error.Code() != rdkafka.ErrNoError {
 				err = fmt.Errorf("listing the offsets of %s: %w", partitionOf(tp), info.Error)
 			} else if info.Offset >= 0 {
-				offsets[partitionOf(tp)] = int64(info.Offset)
+				offsets[partitionOf(tp)] = kafka.Position{Offset: int64(info.Offset), Epoch: epochOf(info.LeaderEpoch)}
 			}
 		}
 		if err != nil {

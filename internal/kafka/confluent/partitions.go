@@ -34,17 +34,24 @@ func at(offset rdkafka.Offset, partitions ...record.TopicPartition) []rdkafka.To
 func offsetsOf(commits []record.Commit) []rdkafka.TopicPartition {
 	list := make([]rdkafka.TopicPartition, len(commits))
 	for i, c := range commits {
-		list[i] = rdkafka.TopicPartition{Topic: &c.Topic, Partition: c.Partition, Offset: rdkafka.Offset(c.Offset), Metadata: &c.Metadata}
+		list[i] = rdkafka.TopicPartition{Topic: &c.Topic, Partition: c.Partition, Offset: rdkafka.Offset(c.Offset), Metadata: &c.Metadata, LeaderEpoch: new(c.Epoch.Number())}
 	}
 	return list
 }
 
 func commitOf(tp rdkafka.TopicPartition) record.Commit {
-	commit := record.Commit{TopicPartition: partitionOf(tp), Offset: max(int64(tp.Offset), record.NoOffset)}
+	commit := record.Commit{TopicPartition: partitionOf(tp), Offset: max(int64(tp.Offset), record.NoOffset), Epoch: epochOf(tp.LeaderEpoch)}
 	if tp.Metadata != nil {
 		commit.Metadata = *tp.Metadata
 	}
 	return commit
+}
+
+func epochOf(number *int32) record.LeaderEpoch {
+	if number == nil {
+		return 0
+	}
+	return record.LeaderEpochOf(*number)
 }
 
 // eachError joins the error of a call with those of its partitions.

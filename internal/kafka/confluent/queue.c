@@ -2,6 +2,7 @@
 
 #include "queue.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,7 +23,7 @@ static size_t put(batch *b, const void *data, size_t size) {
 
 static void put_message(batch *b, const message *m, const char *topic) {
   summary *s = &b->records[b->count++];
-  *s = (summary){.offset = m->offset, .partition = m->partition, .err = m->err};
+  *s = (summary){.offset = m->offset, .partition = m->partition, .leader_epoch = rd_kafka_message_leader_epoch(m), .err = m->err};
   s->timestamp = rd_kafka_message_timestamp(m, &s->timestamp_type);
   put(b, topic, topic ? strlen(topic) : 0);
   s->owned += put(b, m->key, m->key_size);
@@ -37,6 +38,12 @@ static void put_message(batch *b, const message *m, const char *topic) {
     put(b, name, strlen(name));
     s->owned += put(b, value, size);
   }
+}
+
+void headwater_limit_fetches(void *client, int bytes) {
+  char value[16], error[128];
+  snprintf(value, sizeof value, "%d", bytes);
+  rd_kafka_conf_set(rd_kafka_conf(client), "fetch.max.bytes", value, error, sizeof error);
 }
 
 void headwater_poll(void *queue, batch *b, int timeout_ms, int max_records, size_t max_bytes) {

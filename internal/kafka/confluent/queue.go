@@ -25,25 +25,47 @@ import (
 // The consumer's own Poll makes seven calls into C and a dozen allocations for each
 // record, which costs more than all the rest of its way.
 type queue struct {
-	handle  unsafe.Pointer
-	batch   *C.batch
-	records []*record.Record
+	client, handle unsafe.Pointer
+	batch          *C.batch
+	records        []*record.Record
 	// names saves a string for each topic and header. It is emptied when full.
 	names map[string]string
 }
 
 func newQueue(consumer *rdkafka.Consumer) (*queue, error) {
-	// This is the one thing taken from the client that it does not export.
+	client, handle := handleOf(consumer, "rk"), handleOf(consumer, "rkq")
+	if client == nil || handle == nil {
+		return nil, errors.New("this version of confluent-kafka-go is not supported; use the one in Headwater's go.mod")
+	}
+	return &queue{client: client, handle: handle, batch: (*C.batch)(C.calloc(1, C.sizeof_batch)), names: map[string]string{}}, nil
+}
+
+// handleOf returns one of librdkafka's, or nil. They are all that is taken from the client that it does not export.
+func handleOf(consumer *rdkafka.Consumer, name string) unsafe.Pointer {
 	field := reflect.ValueOf(consumer).Elem()
-	for _, name := range []string{"handle", "rkq"} {
+	for _, name := range []string{"handle", name} {
 		if field.Kind() == reflect.Struct {
 			field = field.FieldByName(name)
 		}
 	}
-	if field.Kind() != reflect.Pointer || field.IsNil() {
-		return nil, errors.New("this version of confluent-kafka-go is not supported; use the one in Headwater's go.mod")
+	if field.Kind() != reflect.Pointer {
+		return nil
 	}
-	return &queue{handle: field.UnsafePointer(), batch: (*C.batch)(C.calloc(1, C.sizeof_batch)), names: map[string]string{}}, nil
+	return field.UnsafePointer()
+}
+
+// length counts the events that are waiting.
+func (q *queue) length() int { return int(C.rd_kafka_queue_length(q.handle)) }
+
+// limitFetches sets the compressed bytes that the client asks a broker for.
+func (q *queue) limitFetches(bytes int) { C.headwater_limit_fetches(q.client, C.int(bytes)) }
+
+// bytes is the size of the last poll's records.
+func (q *queue) bytes() int { return int(q.batch.size) }
+
+// epoch is that of the last poll's record with that index.
+func (q *queue) epoch(i int) record.LeaderEpoch {
+	return record.LeaderEpochOf(int32(q.batch.records[i].leader_epoch))
 }
 
 func (q *queue) close() {

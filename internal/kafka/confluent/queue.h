@@ -37,6 +37,9 @@ typedef struct {
 
 event *rd_kafka_queue_poll(void *queue, int timeout_ms);
 void rd_kafka_queue_yield(void *queue);
+size_t rd_kafka_queue_length(void *queue);
+void *rd_kafka_conf(void *client);
+int rd_kafka_conf_set(void *conf, const char *name, const char *value, char *error, size_t error_size);
 int rd_kafka_event_type(const event *);
 int rd_kafka_event_error(event *);
 const char *rd_kafka_event_error_string(event *);
@@ -48,6 +51,7 @@ void rd_kafka_event_destroy(event *);
 void rd_kafka_topic_partition_destroy(partition *);
 const char *rd_kafka_topic_name(const void *topic);
 int64_t rd_kafka_message_timestamp(const message *, int *type);
+int32_t rd_kafka_message_leader_epoch(const message *);
 int rd_kafka_message_headers(const message *, void **headers);
 int rd_kafka_header_get_all(const void *headers, size_t index, const char **name, const void **value, size_t *size);
 
@@ -55,7 +59,7 @@ int rd_kafka_header_get_all(const void *headers, size_t index, const char **name
 
 typedef struct {
   int64_t offset, timestamp;
-  int32_t partition, timestamp_type, err, headers;
+  int32_t partition, leader_epoch, timestamp_type, err, headers;
   // The bytes of its key, value and header values together.
   int64_t owned;
 } summary;
@@ -73,6 +77,9 @@ typedef struct {
   // The event that ended the batch, if any, which the caller must destroy.
   event *other;
 } batch;
+
+// Sets fetch.max.bytes in a running client, which reads it anew for each request.
+void headwater_limit_fetches(void *client, int bytes);
 
 // Waits only for the first event. It stops after max_bytes are passed.
 void headwater_poll(void *queue, batch *b, int timeout_ms, int max_records, size_t max_bytes);

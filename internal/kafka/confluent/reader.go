@@ -48,9 +48,14 @@ func newReader(c kafka.Config, group, topic string) (*reader, error) {
 
 // Start fetches a partition from offset.
 func (r *reader) Start(tp record.TopicPartition, offset int64) {
+	r.Resume(tp, kafka.Position{Offset: offset})
+}
+
+// Resume fetches a partition from a position.
+func (r *reader) Resume(tp record.TopicPartition, from kafka.Position) {
 	r.Pause(tp)
-	r.started[tp] = &position{next: offset, sought: true}
-	r.failure = cmp.Or(r.failure, r.client.IncrementalAssign(at(rdkafka.Offset(offset), tp)))
+	r.begin(tp, from).sought = true
+	r.failure = cmp.Or(r.failure, r.client.IncrementalAssign(at(rdkafka.Offset(from.Offset), tp)))
 }
 
 // Pause stops fetching a partition.
@@ -66,7 +71,8 @@ func (r *reader) Poll(ctx context.Context, limit int) ([]kafka.Batch, error) {
 	timeout := time.Second
 	for tp, p := range r.started {
 		if !p.sought {
-			r.Start(tp, p.next)
+			// One that fails is tried again.
+			_ = r.seek(tp, p)
 		}
 		if !p.sought || !p.ended {
 			timeout = retryInterval

@@ -64,8 +64,7 @@ func (t *transactor) Commit(ctx context.Context, outs []*record.Out, p kafka.Pos
 	if err != nil {
 		return classify(err)
 	}
-	d, err := t.write(ctx, outs, p.Commits, generation)
-	if err = classify(err); err != nil {
+	if err := classify(t.write(ctx, outs, p, generation)); err != nil {
 		// No commit was asked for, so the transaction can only end aborted. Unless all that was sent has
 		// been answered, that is left to the next epoch. The client's own abort hands out the sequence
 		// numbers of unanswered records again, and a broker that has those drops the next ones as repeats.
@@ -77,25 +76,28 @@ func (t *transactor) Commit(ctx context.Context, outs []*record.Out, p kafka.Pos
 		t.broken = true
 		return fmt.Errorf("%w: %w", kafka.ErrUnknownOutcome, classify(err))
 	}
-	for i, out := range outs {
-		out.Next = max(0, d.reports[i].next)
-	}
 	return nil
 }
 
-func (t *transactor) write(ctx context.Context, outs []*record.Out, commits []record.Commit, generation *rdkafka.ConsumerGroupMetadata) (*delivery, error) {
+func (t *transactor) write(ctx context.Context, outs []*record.Out, p kafka.Positions, generation *rdkafka.ConsumerGroupMetadata) error {
 	ctx, cancel := context.WithTimeout(ctx, t.timeout)
 	defer cancel()
 	if err := t.producer.client.BeginTransaction(); err != nil {
-		return nil, err
+		return err
 	}
 	d := t.producer.queueAll(ctx, outs)
 	// In a failed transaction the other records get no report. So the positions, which a rebalance
 	// may well refuse, follow only once all are acknowledged.
 	if err := d.wait(ctx, d.failed); err != nil || generation == nil {
-		return d, err
+		return err
 	}
-	return d, t.producer.addCommits(ctx, commits, generation)
+	for i, out := range outs {
+		out.Next = max(0, d.reports[i].next)
+	}
+	if p.Written != nil {
+		p.Written()
+	}
+	return t.producer.addCommits(ctx, p.Commits, generation)
 }
 
 func (t *transactor) end(ctx context.Context, end func(context.Context) error) error {

@@ -40,7 +40,7 @@ func TestClosingAFencedProducerIsSafe(t *testing.T) {
 					for i := range int32(4 * partitions) {
 						outs = append(outs, &record.Out{Topic: topic, Partition: i % partitions, Value: []byte("x")})
 					}
-					if _, err = transactor.write(t.Context(), outs, nil, nil); err == nil {
+					if err = transactor.write(t.Context(), outs, kafka.Positions{}, nil); err == nil {
 						err = transactor.end(t.Context(), transactor.producer.client.CommitTransaction)
 					}
 				}

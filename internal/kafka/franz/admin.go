@@ -2,7 +2,6 @@ package franz
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"net"
@@ -125,10 +124,7 @@ func (a *admin) TopicID(ctx context.Context, topic string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("describing topic %s: %w", topic, err)
 	}
-	if t.TopicID == [16]byte{} {
-		return "", nil
-	}
-	return base64.RawStdEncoding.EncodeToString(t.TopicID[:]), nil
+	return topicIDOf(t.TopicID), nil
 }
 
 // TopicConfig returns a topic's properties, defaults included.

@@ -92,11 +92,11 @@ func (a *assignment) endSession() {
 	a.cancel()
 }
 
-func (a *assignment) start(tp record.TopicPartition, offset int64) {
+func (a *assignment) resume(tp record.TopicPartition, at kafka.Position) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.held[tp] {
-		a.reader.Start(tp, offset)
+		a.reader.Resume(tp, at)
 	}
 }
 

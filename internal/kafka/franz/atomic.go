@@ -27,7 +27,7 @@ func (c Client) NewAtomicProducer(ctx context.Context, config kafka.Config, id s
 
 // Send writes the records in one transaction.
 func (p atomicProducer) Send(ctx context.Context, outs []*record.Out) error {
-	if _, err := p.write(ctx, outs, nil, generation{}); err != nil {
+	if err := p.write(ctx, outs, kafka.Positions{}, generation{}); err != nil {
 		_ = p.end(ctx, true, kgo.TryAbort) // otherwise its timeout aborts it
 		return classify(err)
 	}

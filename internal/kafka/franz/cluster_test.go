@@ -176,9 +176,11 @@ func TestAReaderGoesBackToWhereANewLeadersLogDiverges(t *testing.T) {
 		r := c.reader()
 		c.expect(r, "0:x", "1:y", "2:z")
 		var told atomic.Bool
-		c.answerFetch(func(request *kmsg.FetchRequest, answer *kmsg.FetchResponseTopicPartition) bool {
-			answer.DivergingEpoch.Epoch, answer.DivergingEpoch.EndOffset = 0, 1
-			return request.Topics[0].Partitions[0].LastFetchedEpoch >= 0 && !told.Swap(true)
+		c.ControlKey(kmsg.OffsetForLeaderEpoch.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+			told.Store(true)
+			response := request.ResponseKind().(*kmsg.OffsetForLeaderEpochResponse)
+			response.Topics = []kmsg.OffsetForLeaderEpochResponseTopic{{Topic: "a", Partitions: []kmsg.OffsetForLeaderEpochResponseTopicPartition{{EndOffset: 1}}}}
+			return response, nil, true
 		})
 		time.Sleep(time.Second)
 		if told.Load() {

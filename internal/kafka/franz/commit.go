@@ -51,7 +51,7 @@ func commitsIn(response *kmsg.OffsetFetchResponse) (commits []record.Commit, _ e
 	for _, t := range g.Topics {
 		for _, p := range t.Partitions {
 			c := record.Commit{TopicPartition: record.TopicPartition{Topic: t.Topic, Partition: p.Partition}, Offset: max(p.Offset, record.NoOffset)}
-			if p.Metadata != nil {
+			if c.Epoch = record.LeaderEpochOf(p.LeaderEpoch); p.Metadata != nil {
 				c.Metadata = *p.Metadata
 			}
 			if refused := kerr.ErrorForCode(p.ErrorCode); refused == nil {
@@ -125,7 +125,7 @@ func offsetCommit(group string, g generation, all []record.Commit) *kmsg.OffsetC
 		t := kmsg.OffsetCommitRequestTopic{Topic: topic}
 		for _, c := range commits {
 			position := kmsg.NewOffsetCommitRequestTopicPartition()
-			position.Partition, position.Offset, position.Metadata = c.Partition, c.Offset, &c.Metadata
+			position.Partition, position.Offset, position.LeaderEpoch, position.Metadata = c.Partition, c.Offset, c.Epoch.Number(), &c.Metadata
 			t.Partitions = append(t.Partitions, position)
 		}
 		request.Topics = append(request.Topics, t)

@@ -1,16 +1,19 @@
 package franz
 
 import (
+	"errors"
+
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/record"
 )
 
 // decoder turns the answers of one broker into records.
 type decoder struct {
 	options      kgo.ProcessFetchPartitionOpts
-	decompressor kgo.Decompressor
+	decompressor decompressor
 	scratch      *scratch
 	// names saves a string for each header. It is emptied when full.
 	names map[string]string
@@ -20,36 +23,57 @@ func newDecoder(checkCRCs bool) *decoder {
 	s := &scratch{}
 	return &decoder{
 		options:      kgo.ProcessFetchPartitionOpts{KeepControlRecords: true, DisableCRCValidation: !checkCRCs, IsolationLevel: kgo.ReadCommitted(), Pools: []kgo.Pool{s}},
-		decompressor: kgo.DefaultDecompressor(),
+		decompressor: decompressor{Decompressor: kgo.DefaultDecompressor()},
 		scratch:      s,
 		names:        map[string]string{},
 	}
 }
 
-// decode returns the committed records from the cursor on, and moves the cursor past them
-// and past any markers and aborted records. It fails only if there is nothing before the fault.
-func (d *decoder) decode(c *cursor, answer *kmsg.FetchResponseTopicPartition) ([]*record.Record, error) {
+// decode returns the committed records from the cursor on, in a batch for each leader epoch, and moves the cursor
+// past them and past any markers and aborted records. It fails only if there is nothing before the fault.
+// After maxBytes it decompresses no more.
+func (d *decoder) decode(c *cursor, answer *kmsg.FetchResponseTopicPartition, maxBytes int) (batches []kafka.Batch, _ error) {
 	defer d.scratch.reset()
-	d.options.Offset = c.offset
-	fetched, next := kgo.ProcessFetchPartition(d.options, answer, d.decompressor, nil)
+	d.options.Offset, d.decompressor.room = c.offset, maxBytes
+	fetched, next := kgo.ProcessFetchPartition(d.options, answer, &d.decompressor, nil)
 	n := len(fetched.Records)
-	if fetched.Err != nil {
+	if fetched.Err != nil && !errors.Is(fetched.Err, errEnough) {
 		if n == 0 {
 			return nil, fetched.Err
 		}
 		// The library would step over a batch that it cannot read.
 		next = fetched.Records[n-1].Offset + 1
 	}
-	if c.offset, c.lastEpoch = next, -1; n > 0 && fetched.Records[n-1].Offset+1 == next {
-		c.lastEpoch = fetched.Records[n-1].LeaderEpoch
-	}
-	records := make([]*record.Record, 0, n)
-	for _, r := range fetched.Records {
-		if !r.Attrs.IsControl() {
-			records = append(records, d.record(c.TopicPartition, r))
+	b := kafka.Batch{TopicPartition: c.TopicPartition, Records: make([]*record.Record, 0, n)}
+	for i, r := range fetched.Records {
+		if i > 0 && r.LeaderEpoch != fetched.Records[i-1].LeaderEpoch {
+			rest := b.Records[len(b.Records):]
+			batches, b.Records = append(batches, b), rest
+		}
+		if b.Epoch, b.Next = record.LeaderEpochOf(r.LeaderEpoch), r.Offset+1; !r.Attrs.IsControl() {
+			b.Records = append(b.Records, d.record(c.TopicPartition, r))
 		}
 	}
-	return records, nil
+	b.Next, c.offset, c.lastEpoch = next, next, max(c.lastEpoch, b.Epoch)
+	return append(batches, b), nil
+}
+
+var errEnough = errors.New("enough has been decompressed")
+
+// decompressor refuses further batches once it has no room left.
+type decompressor struct {
+	kgo.Decompressor
+	room int
+}
+
+// Decompress is the library's hook.
+func (d *decompressor) Decompress(data []byte, codec kgo.CompressionCodecType) ([]byte, error) {
+	if d.room <= 0 {
+		return nil, errEnough
+	}
+	data, err := d.Decompressor.Decompress(data, codec)
+	d.room -= len(data)
+	return data, err
 }
 
 // record makes two allocations. Records share none, so that one which is stuck

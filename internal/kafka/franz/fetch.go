@@ -19,6 +19,10 @@ import (
 // still answers as soon as it has a record.
 const idleWait = time.Second
 
+// maxExpansion is how many times the size of a partition's fetch is decompressed of it. The rest is
+// fetched again, which costs little where records compress that well.
+const maxExpansion = 32
+
 // fetcher is the goroutine of one broker.
 type fetcher struct {
 	broker int32
@@ -34,10 +38,12 @@ func (r *reader) fetchFrom(f *fetcher) {
 	decoder := newDecoder(r.checkCRCs)
 	for round := 0; r.open.Err() == nil; round++ {
 		ctx, cancel := context.WithCancel(r.open)
-		if cursors, wait := r.nextFetch(f, cancel); len(cursors) > 0 {
+		if cursors, wait := r.nextFetch(f, cancel); slices.ContainsFunc(cursors, (*cursor).unchecked) {
+			r.checkEpochs(r.open, f.broker, slices.DeleteFunc(cursors, func(c *cursor) bool { return !c.unchecked() }))
+		} else if len(cursors) > 0 {
 			// The broker fills its answer in order, so the partitions take turns to be first.
 			first := round % len(cursors)
-			r.fetch(ctx, f.broker, slices.Concat(cursors[first:], cursors[:first]), wait, decoder)
+			r.fetch(ctx, f, slices.Concat(cursors[first:], cursors[:first]), wait, decoder)
 		} else {
 			select {
 			case <-f.wake:
@@ -68,15 +74,15 @@ func (r *reader) nextFetch(f *fetcher, cancel context.CancelFunc) (cursors []*cu
 	return cursors, max(r.fetchWait, idleWait)
 }
 
-func (r *reader) fetch(ctx context.Context, broker int32, cursors []*cursor, wait time.Duration, d *decoder) {
-	response, err := r.fetchRequest(cursors, wait).RequestWith(ctx, r.client.Broker(int(broker)))
+func (r *reader) fetch(ctx context.Context, f *fetcher, cursors []*cursor, wait time.Duration, d *decoder) {
+	response, err := r.fetchRequest(cursors, wait).RequestWith(ctx, r.client.Broker(int(f.broker)))
 	if ctx.Err() != nil {
 		return
 	} else if err == nil {
 		err = kerr.ErrorForCode(response.ErrorCode)
 	}
 	if err != nil {
-		r.notice("fetching", fmt.Errorf("broker %d: %w", broker, err))
+		r.notice("fetching", fmt.Errorf("broker %d: %w", f.broker, err))
 		for _, c := range cursors {
 			r.retry(c)
 		}
@@ -89,8 +95,26 @@ func (r *reader) fetch(ctx context.Context, broker int32, cursors []*cursor, wai
 	for _, t := range response.Topics {
 		for i := range t.Partitions {
 			if c := asked[record.TopicPartition{Topic: t.Topic, Partition: t.Partitions[i].Partition}]; c != nil {
+				if len(t.Partitions[i].RecordBatches) > 0 {
+					r.awaitRoom(f)
+				}
 				r.accept(c, &t.Partitions[i], d)
 			}
+		}
+	}
+}
+
+// awaitRoom keeps the rest of an answer compressed while the queue is full.
+func (r *reader) awaitRoom(f *fetcher) {
+	for r.open.Err() == nil {
+		r.mu.Lock()
+		full := r.full()
+		if r.mu.Unlock(); !full {
+			return
+		}
+		select {
+		case <-f.wake:
+		case <-r.open.Done():
 		}
 	}
 }
@@ -105,11 +129,7 @@ func (r *reader) fetchRequest(cursors []*cursor, wait time.Duration) *kmsg.Fetch
 			request.Topics = append(request.Topics, kmsg.FetchRequestTopic{Topic: c.Topic})
 		}
 		p := kmsg.NewFetchRequestTopicPartition()
-		p.Partition, p.FetchOffset, p.PartitionMaxBytes, p.CurrentLeaderEpoch = c.Partition, c.offset, r.fetchPartitionBytes, c.leader.epoch
-		if c.lastEpoch != c.leader.epoch && c.source == c.leader.id {
-			// A later leader says whether it has all that was read from an earlier one.
-			p.LastFetchedEpoch = c.lastEpoch
-		}
+		p.Partition, p.FetchOffset, p.PartitionMaxBytes, p.CurrentLeaderEpoch = c.Partition, c.offset, r.fetchPartitionBytes, c.leader.epoch.Number()
 		t := &request.Topics[len(request.Topics)-1]
 		t.Partitions = append(t.Partitions, p)
 	}
@@ -133,33 +153,46 @@ func (r *reader) accept(c *cursor, answer *kmsg.FetchResponseTopicPartition, d *
 	case answer.PreferredReadReplica >= 0 && answer.PreferredReadReplica != c.source && r.rack != "":
 		next.source = answer.PreferredReadReplica
 		r.advance(c, next, nil, -1)
-	case answer.DivergingEpoch.EndOffset >= 0:
-		next.offset, next.lastEpoch = min(c.offset, answer.DivergingEpoch.EndOffset), -1
-		r.advance(c, next, nil, -1)
 	case len(answer.RecordBatches) > 0:
-		records, err := d.decode(&next, answer)
+		batches, err := d.decode(&next, answer, maxExpansion*int(r.fetchPartitionBytes))
 		if err != nil {
 			r.notice("reading a partition", fmt.Errorf("%s at offset %d: %w", c.TopicPartition, c.offset, err))
 			r.retry(c)
 			return
 		}
-		r.advance(c, next, records, answer.LogStartOffset)
+		r.advance(c, next, batches, answer.LogStartOffset)
 	}
 }
 
 // reset goes on from the log's start, because the log does not hold the cursor's offset.
 func (r *reader) reset(c *cursor) {
-	response, err := listOffsets([]record.TopicPartition{c.TopicPartition}, earliest).RequestWith(r.open, r.client.Broker(int(c.leader.id)))
+	request := listOffsets([]record.TopicPartition{c.TopicPartition}, earliest)
+	request.Topics[0].Partitions[0].CurrentLeaderEpoch = c.leader.epoch.Number()
+	response, err := request.RequestWith(r.open, r.client.Broker(int(c.leader.id)))
 	starts, refused := offsetsIn(response)
 	start, found := starts[c.TopicPartition]
-	if !found {
+	next := *c
+	switch {
+	case !found:
 		r.notice("looking for the start of a log", cmp.Or(err, refused, error(kerr.OffsetNotAvailable)))
 		r.retry(c)
 		return
+	case start.Offset > c.offset:
+		next.lastEpoch = c.leader.epoch
+	case c.topicID != "" && c.lastEpoch != 0:
+		// Only a later leader can replace records, and it would have said from where.
+		r.notice("fetching a partition", fmt.Errorf("%s: broker %d lacks records that have been read, below offset %d", c.TopicPartition, c.leader.id, c.offset))
+		r.retry(c)
+		return
+	default:
+		next.lastEpoch, next.checked = 0, 0
 	}
-	next := *c
-	next.offset, next.lastEpoch = start, -1
-	r.advance(c, next, nil, start)
+	next.offset = start.Offset
+	var batches []kafka.Batch
+	if next.offset > c.delivered || next.lastEpoch == 0 {
+		batches, next.delivered = []kafka.Batch{{TopicPartition: c.TopicPartition, Next: next.offset, Epoch: next.lastEpoch}}, record.NoOffset
+	}
+	r.advance(c, next, batches, next.offset)
 }
 
 // retry has the partition fetched again once its leader has been looked up.
@@ -169,20 +202,25 @@ func (r *reader) retry(c *cursor) {
 	r.advance(c, next, nil, -1)
 }
 
-// advance replaces a cursor and queues the records up to the next, unless the partition
+// advance replaces a cursor and queues the batches up to the next, unless the partition
 // has been paused, started or moved meanwhile.
-func (r *reader) advance(c *cursor, next cursor, records []*record.Record, logStart int64) {
-	bytes := sizeOf(records)
+func (r *reader) advance(c *cursor, next cursor, batches []kafka.Batch, logStart int64) {
+	bytes := 0
+	for _, b := range batches {
+		bytes += sizeOf(b.Records)
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.cursors[c.TopicPartition] != c {
 		return
 	}
-	r.place(next)
-	if next.offset != c.offset {
-		batch := kafka.Batch{TopicPartition: c.TopicPartition, Records: records, Next: next.offset}
-		batch.LogStart = min(logStart, batch.First())
-		r.queue, r.queuedBytes = append(r.queue, batch), r.queuedBytes+bytes
-		r.filled.send()
+	for _, b := range batches {
+		if len(b.Records) > 0 || b.Next > next.delivered {
+			b.LogStart, next.delivered = min(logStart, b.First()), b.Next
+			r.queue = append(r.queue, b)
+			r.filled.send()
+		}
 	}
+	r.queuedBytes += bytes
+	r.place(next)
 }

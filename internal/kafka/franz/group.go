@@ -15,6 +15,7 @@ import (
 
 // description has the client ids of a group's members, and of each partition's owner.
 type description struct {
+	state   string
 	members []string
 	owners  map[record.TopicPartition]string
 }
@@ -48,6 +49,9 @@ func (a *admin) describeGroup(ctx context.Context, group string) (description, e
 	// The broker has just answered, so an error means that it has no such group or request.
 	if response, err := ask(ctx, a, request.RequestWith); err == nil {
 		for _, g := range response.Groups {
+			if g.ErrorCode == 0 {
+				found.state = g.State
+			}
 			for _, m := range g.Members {
 				if !slices.Contains(found.members, m.ClientID) {
 					found.members = append(found.members, m.ClientID)
@@ -73,6 +77,7 @@ func (a *admin) describeClassicGroup(ctx context.Context, group string) (descrip
 		if err := kerr.ErrorForCode(g.ErrorCode); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
 			return description{}, classify(err)
 		}
+		found.state = g.State
 		for _, m := range g.Members {
 			found.members = append(found.members, m.ClientID)
 			// A member has no assignment while the group rebalances.
@@ -85,6 +90,12 @@ func (a *admin) describeClassicGroup(ctx context.Context, group string) (descrip
 		}
 	}
 	return found, nil
+}
+
+// Rebalancing reports whether the group is between two assignments, under either protocol.
+func (a *admin) Rebalancing(ctx context.Context, group string) (bool, error) {
+	found, err := a.describeGroup(ctx, group)
+	return slices.Contains([]string{"PreparingRebalance", "CompletingRebalance", "Assigning", "Reconciling"}, found.state), err
 }
 
 // Commits returns the offsets that the group has committed for those partitions.

@@ -13,9 +13,13 @@ import (
 )
 
 // leader is the broker that leads a partition.
-type leader struct{ id, epoch int32 }
+type leader struct {
+	id      int32
+	epoch   record.LeaderEpoch
+	topicID string
+}
 
-var noLeader = leader{-1, -1}
+var noLeader = leader{id: -1}
 
 // expect looks up the leaders of topics ahead of their first Start.
 func (r *reader) expect(topics ...string) {
@@ -82,7 +86,7 @@ func (r *reader) lookUp(topics []string) map[record.TopicPartition]leader {
 		}
 		for _, p := range t.Partitions {
 			if p.Leader >= 0 {
-				leaders[record.TopicPartition{Topic: *t.Topic, Partition: p.Partition}] = leader{p.Leader, p.LeaderEpoch}
+				leaders[record.TopicPartition{Topic: *t.Topic, Partition: p.Partition}] = leader{p.Leader, record.LeaderEpochOf(p.LeaderEpoch), topicIDOf(t.TopicID)}
 			}
 		}
 	}
@@ -107,14 +111,18 @@ func (r *reader) forgetUnlessRead(topic string) (forgotten bool) {
 func (r *reader) adopt(leaders map[record.TopicPartition]leader) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	for tp, l := range leaders {
+		// The broker that answered has not heard of the latest election.
+		if known := r.leaders[tp]; l.topicID != "" && l.topicID == known.topicID && l.epoch != 0 && l.epoch < known.epoch {
+			leaders[tp] = known
+		}
+	}
 	if leaders != nil {
 		r.leaders = leaders
 	}
 	for tp, c := range r.cursors {
-		if l, found := leaders[tp]; found && (l != c.leader || l.id != c.source) {
-			moved := *c
-			moved.leader, moved.source = l, l.id
-			r.place(moved)
+		if l, found := leaders[tp]; found && c.ledBy(l) != *c {
+			r.place(c.ledBy(l))
 		} else if c.source == noLeader.id {
 			r.leaderless.send()
 		}

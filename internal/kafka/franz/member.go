@@ -136,7 +136,12 @@ func (m *member) Subscribe(topics []string) error {
 }
 
 // Start fetches a partition from offset, if the member has it.
-func (m *member) Start(tp record.TopicPartition, offset int64) { m.assignment.start(tp, offset) }
+func (m *member) Start(tp record.TopicPartition, offset int64) {
+	m.Resume(tp, kafka.Position{Offset: offset})
+}
+
+// Resume fetches a partition from a position, if the member has it.
+func (m *member) Resume(tp record.TopicPartition, at kafka.Position) { m.assignment.resume(tp, at) }
 
 // Close leaves the group, unless the member is static.
 func (m *member) Close() error {

@@ -29,7 +29,7 @@ func (a *admin) Bounds(ctx context.Context, partitions []record.TopicPartition) 
 	bounds := map[record.TopicPartition]kafka.Bounds{}
 	for tp, high := range highs {
 		if low, ok := lows[tp]; ok {
-			bounds[tp] = kafka.Bounds{Low: low, High: high}
+			bounds[tp] = kafka.Bounds{Low: low.Offset, High: high.Offset, Epoch: high.Epoch}
 		}
 	}
 	return bounds, errors.Join(lowErr, highErr)
@@ -37,10 +37,15 @@ func (a *admin) Bounds(ctx context.Context, partitions []record.TopicPartition) 
 
 // OffsetsAt returns each partition's first offset with a timestamp of t or later.
 func (a *admin) OffsetsAt(ctx context.Context, partitions []record.TopicPartition, t time.Time) (map[record.TopicPartition]int64, error) {
-	return a.offsets(ctx, partitions, max(0, t.UnixMilli()))
+	found, err := a.offsets(ctx, partitions, max(0, t.UnixMilli()))
+	offsets := map[record.TopicPartition]int64{}
+	for tp, at := range found {
+		offsets[tp] = at.Offset
+	}
+	return offsets, err
 }
 
-func (a *admin) offsets(ctx context.Context, partitions []record.TopicPartition, timestamp int64) (map[record.TopicPartition]int64, error) {
+func (a *admin) offsets(ctx context.Context, partitions []record.TopicPartition, timestamp int64) (map[record.TopicPartition]kafka.Position, error) {
 	if len(partitions) == 0 {
 		return nil, nil
 	}
@@ -64,8 +69,8 @@ func listOffsets(partitions []record.TopicPartition, timestamp int64) *kmsg.List
 	return request
 }
 
-func offsetsIn(response *kmsg.ListOffsetsResponse) (_ map[record.TopicPartition]int64, err error) {
-	offsets := map[record.TopicPartition]int64{}
+func offsetsIn(response *kmsg.ListOffsetsResponse) (_ map[record.TopicPartition]kafka.Position, err error) {
+	offsets := map[record.TopicPartition]kafka.Position{}
 	if response == nil {
 		return offsets, nil
 	}
@@ -75,7 +80,7 @@ func offsetsIn(response *kmsg.ListOffsetsResponse) (_ map[record.TopicPartition]
 			if p.ErrorCode != 0 {
 				err = fmt.Errorf("listing the offsets of %s: %w", tp, classify(kerr.ErrorForCode(p.ErrorCode)))
 			} else if p.Offset >= 0 {
-				offsets[tp] = p.Offset
+				offsets[tp] = kafka.Position{Offset: p.Offset, Epoch: record.LeaderEpochOf(p.LeaderEpoch)}
 			}
 		}
 	}

@@ -45,10 +45,13 @@ type reader struct {
 // the answer to a fetch counts only if its cursor is still in place.
 type cursor struct {
 	record.TopicPartition
-	offset int64
-	// lastEpoch is the leader epoch of the record before offset, or -1.
-	lastEpoch int32
-	leader    leader
+	// delivered is where the last batch ended. offset is lower while a new leader's log is shorter.
+	offset, delivered int64
+	// lastEpoch is that of the records before offset, and checked that of the last leader that had them.
+	lastEpoch, checked record.LeaderEpoch
+	// topicID is empty if any topic of that name will do.
+	topicID string
+	leader  leader
 	// source is the leader, or the follower that it has named.
 	source int32
 }
@@ -86,11 +89,15 @@ func newReader(c *connector) (_ *reader, err error) {
 
 // Start fetches a partition from offset.
 func (r *reader) Start(tp record.TopicPartition, offset int64) {
+	r.Resume(tp, kafka.Position{Offset: offset})
+}
+
+// Resume fetches a partition from a position.
+func (r *reader) Resume(tp record.TopicPartition, at kafka.Position) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.discard(tp)
-	l := r.leaderOf(tp)
-	r.place(cursor{TopicPartition: tp, offset: offset, lastEpoch: -1, leader: l, source: l.id})
+	r.place(cursor{TopicPartition: tp, offset: at.Offset, delivered: at.Offset, lastEpoch: at.Epoch, topicID: at.TopicID}.ledBy(r.leaderOf(tp)))
 }
 
 // Pause stops fetching a partition.

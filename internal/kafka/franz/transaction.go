@@ -73,8 +73,7 @@ func (t *transactor) Commit(ctx context.Context, outs []*record.Out, p kafka.Pos
 	if err != nil || len(outs)+len(p.Commits) == 0 {
 		return err
 	}
-	d, err := t.write(ctx, outs, p.Commits, g)
-	if err != nil {
+	if err := t.write(ctx, outs, p, g); err != nil {
 		// No commit was asked for, so the transaction can only end aborted. Unless all that
 		// was sent has been answered, that is left to the next epoch.
 		if !errors.Is(err, kafka.ErrRebalancing) || t.end(ctx, len(outs) > 0, kgo.TryAbort) != nil {
@@ -86,28 +85,33 @@ func (t *transactor) Commit(ctx context.Context, outs []*record.Out, p kafka.Pos
 		t.broken.Store(true)
 		return fmt.Errorf("%w: %w", kafka.ErrUnknownOutcome, classify(err))
 	}
-	for i, out := range outs {
-		out.Next = max(0, d.next[i].Load())
-	}
 	return nil
 }
 
-func (t *transactor) write(ctx context.Context, outs []*record.Out, commits []record.Commit, g generation) (*delivery, error) {
+func (t *transactor) write(ctx context.Context, outs []*record.Out, p kafka.Positions, g generation) error {
 	ctx, cancel := context.WithTimeout(ctx, t.timeout)
 	defer cancel()
 	if len(outs) > 0 {
 		if err := t.producer.client.BeginTransaction(); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	d, err := t.producer.write(ctx, outs)
-	if err != nil || len(commits) == 0 {
-		return d, err
+	if err != nil {
+		return err
+	}
+	for i, out := range outs {
+		out.Next = max(0, d.next[i].Load())
+	}
+	if len(p.Commits) == 0 {
+		return nil
+	} else if p.Written != nil {
+		p.Written()
 	}
 	if err := t.retry(ctx, t.addGroup); err != nil {
-		return d, fmt.Errorf("adding the group to a transaction: %w", classify(err))
+		return fmt.Errorf("adding the group to a transaction: %w", classify(err))
 	}
-	return d, classify(t.retry(ctx, func(ctx context.Context) error { return t.addCommits(ctx, commits, g) }))
+	return classify(t.retry(ctx, func(ctx context.Context) error { return t.addCommits(ctx, p.Commits, g) }))
 }
 
 func (t *transactor) addGroup(ctx context.Context) error {
@@ -128,7 +132,7 @@ func (t *transactor) addCommits(ctx context.Context, commits []record.Commit, g 
 		of := kmsg.TxnOffsetCommitRequestTopic{Topic: topic}
 		for _, c := range commits {
 			position := kmsg.NewTxnOffsetCommitRequestTopicPartition()
-			position.Partition, position.Offset, position.Metadata = c.Partition, c.Offset, &c.Metadata
+			position.Partition, position.Offset, position.LeaderEpoch, position.Metadata = c.Partition, c.Offset, c.Epoch.Number(), &c.Metadata
 			of.Partitions = append(of.Partitions, position)
 		}
 		request.Topics = append(request.Topics, of)

@@ -24,6 +24,7 @@ var adminCases = map[string]func(*fixture){
 	"follows a group's coordinator":     followsAGroupsCoordinator,
 	"names the cause of an outage":      namesTheCauseOfAnOutage,
 	"checks properties":                 checksProperties,
+	"keeps the epoch of a commit":       keepsTheEpochOfACommit,
 }
 
 func (f *fixture) admin() kafka.Admin { return f.adminWith(f.config()) }
@@ -63,6 +64,11 @@ func createsAndDescribesTopics(f *fixture) {
 	f.check(err)
 	raw := details[name].ID
 	want(f, "the topic's id", id, base64.RawStdEncoding.EncodeToString(raw[:]))
+	identity, err := a.Identify(ctx, []string{name, name + "-missing"})
+	f.check(err)
+	metadata, err := f.k.Admin.BrokerMetadata(ctx)
+	f.check(err)
+	want(f, "the identity", identity, kafka.Identity{Cluster: metadata.Cluster, Topics: map[string]kafka.TopicIdentity{name: {ID: id, Partitions: 3}}})
 
 	topics, err := a.Topics(ctx)
 	if f.check(err); !slices.Contains(topics, name) || !slices.IsSorted(topics) {
@@ -86,7 +92,7 @@ func findsOffsets(f *fixture) {
 	a, both := f.admin(), []record.TopicPartition{f.partition("a", 0), f.partition("a", 1)}
 	bounds, err := a.Bounds(f.patient(), both)
 	f.check(err)
-	want(f, "bounds with an open transaction", bounds, map[record.TopicPartition]kafka.Bounds{both[0]: {Low: 1, High: 5}, both[1]: {}})
+	want(f, "bounds with an open transaction", bounds, map[record.TopicPartition]kafka.Bounds{both[0]: {Low: 1, High: 5, Epoch: firstEpoch}, both[1]: {Epoch: firstEpoch}})
 	found, err := a.OffsetsAt(f.patient(), both, start.Add(1500*time.Millisecond))
 	f.check(err)
 	want(f, "offsets at a time", found, offsets{both[0]: 2})

@@ -18,6 +18,7 @@ var memberCases = map[string]func(*fixture){
 	"reads what it starts and commits":   readsWhatItStartsAndCommits,
 	"hands a partition over":             handsAPartitionOver,
 	"hears of a join with no partition":  hearsOfAJoinWithNoPartition,
+	"is seen in a rebalance":             isSeenInARebalance,
 	"follows its subscription":           followsItsSubscription,
 	"keeps its place if static":          keepsItsPlaceIfStatic,
 	"loses its partitions when expelled": losesItsPartitionsWhenExpelled,
@@ -91,6 +92,25 @@ func handsAPartitionOver(f *fixture) {
 	want(f, "records of the partition that moved", len(first.read.records[moved]), 0)
 	want(f, "partitions held after Close", len(first.held), 0)
 	second.holding(2)
+}
+
+func isSeenInARebalance(f *fixture) {
+	f.k.CreateTopic("a", 2)
+	a, first, handOver := f.admin(), f.join("one"), make(chan struct{})
+	await := func(what string, wanted bool) {
+		harness.Eventually(f, what, func() bool {
+			rebalancing, err := a.Rebalancing(f.patient(), f.k.Name("g"))
+			return err == nil && rebalancing == wanted
+		})
+	}
+	first.holding(2)
+	await("a stable group", false)
+	first.locked(func() { first.onRevoke = func(context.Context, []record.TopicPartition) { <-handOver } })
+	defer close(handOver)
+	f.join("two").holding(0)
+	// Under the classic protocol the group is stable during a revoke, until it needs that member again.
+	f.join("three")
+	await("a rebalance", true)
 }
 
 func hearsOfAJoinWithNoPartition(f *fixture) {

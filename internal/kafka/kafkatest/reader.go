@@ -24,6 +24,9 @@ var readerCases = map[string]func(*fixture){
 	"goes on from the log's start":          goesOnFromTheLogsStart,
 	"returns when its context ends":         returnsWhenItsContextEnds,
 	"goes back when the log is not so long": goesBackWhenTheLogIsShorter,
+	"decompresses little ahead":             decompressesLittleAhead,
+	"goes back only to replaced records":    goesBackOnlyToWhereRecordsWereReplaced,
+	"takes no word of a deposed leader":     takesNoWordOfADeposedLeader,
 }
 
 func (f *fixture) reader(topic string) kafka.Reader {

@@ -129,7 +129,7 @@ func (r *replica) committed(partitions ...record.TopicPartition) (commits []reco
 func positions(offset int64, partitions ...record.TopicPartition) kafka.Positions {
 	p := kafka.Positions{Owned: func() bool { return true }}
 	for _, tp := range partitions {
-		p.Commits = append(p.Commits, record.Commit{TopicPartition: tp, Offset: offset, Metadata: "note"})
+		p.Commits = append(p.Commits, record.Commit{TopicPartition: tp, Offset: offset, Metadata: "note", Epoch: firstEpoch})
 	}
 	return p
 }

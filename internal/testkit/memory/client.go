@@ -44,6 +44,8 @@ func (c *consumer) Subscribe(topics []string) error {
 
 func (c *consumer) Start(id record.TopicPartition, offset int64) { c.positions[id] = offset }
 
+func (c *consumer) Resume(id record.TopicPartition, at kafka.Position) { c.Start(id, at.Offset) }
+
 func (c *consumer) Pause(id record.TopicPartition) { delete(c.positions, id) }
 
 func (c *consumer) Poll(ctx context.Context, limit int) (batches []kafka.Batch, _ error) {
@@ -134,6 +136,9 @@ func (p producer) Commit(_ context.Context, outs []*record.Out, positions kafka.
 	}
 	for i, out := range outs {
 		out.Next, out.Stored = p.append(records[i]), true
+	}
+	if positions.Written != nil {
+		positions.Written()
 	}
 	for _, commit := range positions.Commits {
 		if p.commits[p.group] == nil {

@@ -114,6 +114,19 @@ func (c *Cluster) TopicID(_ context.Context, name string) (string, error) {
 	return c.topics[name].id, nil
 }
 
+// Identify implements kafka.Admin.
+func (c *Cluster) Identify(_ context.Context, names []string) (kafka.Identity, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	found := kafka.Identity{Topics: map[string]kafka.TopicIdentity{}}
+	for _, name := range names {
+		if t := c.topics[name]; t != nil {
+			found.Topics[name] = kafka.TopicIdentity{ID: t.id, Partitions: 1}
+		}
+	}
+	return found, nil
+}
+
 // TopicConfig implements kafka.Admin.
 func (c *Cluster) TopicConfig(_ context.Context, name string) (map[string]string, error) {
 	c.mu.Lock()
@@ -173,6 +186,9 @@ func (c *Cluster) Owners(_ context.Context, group string) (map[record.TopicParti
 
 // Members knows of none.
 func (*Cluster) Members(context.Context, string) ([]string, error) { return nil, nil }
+
+// Rebalancing is never true of a group with one member.
+func (*Cluster) Rebalancing(context.Context, string) (bool, error) { return false, nil }
 
 // Commits implements kafka.Admin.
 func (c *Cluster) Commits(_ context.Context, group string, _ []record.TopicPartition) (map[record.TopicPartition]int64, error) {
