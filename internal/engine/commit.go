@@ -37,6 +37,8 @@ type cut struct {
 	partition.Cut
 	of  *owned
 	own *ownership
+	// histories are those of the inputs.
+	histories []history
 }
 
 func (c *committer) run(ctx context.Context) {
@@ -104,6 +106,9 @@ func (c *committer) commit(ctx context.Context, positions bool) (more bool, _ er
 			b.Commits = append(b.Commits, cut.Commits()...)
 		}
 	}
+	if b.Written = b.stamp; positions {
+		b.stamp()
+	}
 	began := time.Now()
 	written, err := c.guarantee.store(ctx, b)
 	tooLarge := errors.Is(err, kafka.ErrTooLarge)
@@ -138,7 +143,7 @@ func (c *committer) cut(limit int, positions bool) (cuts []cut, more bool) {
 			more = true
 			return
 		}
-		cuts, room, more = append(cuts, cut{next, o, o.own}), room-next.Bytes, more || next.Partial
+		cuts, room, more = append(cuts, cut{next, o, o.own, o.histories()}), room-next.Bytes, more || next.Partial
 	})
 	return cuts, more
 }
@@ -154,7 +159,7 @@ func (c cut) conclude(written, committed, drop bool) {
 		case committed:
 			o.Written(c.Cut)
 			o.Committed(c.Cut)
-			o.startUnsaved = false
+			o.startUnsaved, o.inputs[0].history.origin.ChangelogEnd = false, c.changelogEnd()
 			for _, in := range o.inputs {
 				in.rewound = record.NoOffset
 			}

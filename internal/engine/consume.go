@@ -43,12 +43,13 @@ func (e *Engine) consume(drained chan<- error) error {
 	if err != nil {
 		return err
 	}
-	commits := e.newCommitter(member)
+	commits, identities := e.newCommitter(member), e.newIdentityWatch(state)
 	readers[0] = member
 	e.member.Store(&member)
-	fetchers := e.newFetchers(readers, state)
+	fetchers := e.newFetchers(readers, state, identities)
 	rereads := &rereader{reporter: e.reporter, set: e.set, connect: func(topic string) (kafka.Reader, error) { return e.cluster.Client.NewReader(config, e.group, topic) }}
 	loads := &loader{reporter: e.reporter, set: e.set, member: member, admin: e.cluster.Admin, state: state, awaitCommit: commits.awaitIdle, spawn: parts.Go}
+	loads.starter = &starter{listener: e.listener, topics: e.topics, member: member, admin: e.cluster.Admin, looked: make(chan struct{})}
 	loads.inbox, commits.committed = e.newInboxLoader(member), e.dispatcher.Committed
 	e.assignment.life, e.assignment.awaitCommit = life, commits.awaitIdle
 
@@ -85,7 +86,10 @@ func (e *Engine) consume(drained chan<- error) error {
 	parts.Go(func() { commits.run(life) })
 	parts.Go(func() { e.assignment.run(life, func(all []loading) { parts.Go(func() { loads.load(life, all) }) }) })
 	parts.Go(func() { e.topics.follow(e.running, func(names []string) { e.subscribe(fetchers[0], names) }) })
+	parts.Go(func() { loads.starter.look(life) })
 	parts.Go(func() { e.watchEnds(life) })
+	parts.Go(func() { identities.run(e.running) })
+	parts.Go(func() { e.watchRebalances(e.running) })
 	parts.Go(func() {
 		for clock.Sleep(life, handle.LogInterval) {
 			e.dispatcher.LogCounts()
@@ -139,9 +143,9 @@ func (e *Engine) subscribe(f *fetcher, names []string) {
 	f.subscribe(names)
 }
 
-func (e *Engine) newFetchers(readers []kafka.Reader, state *restorer) (all []*fetcher) {
+func (e *Engine) newFetchers(readers []kafka.Reader, state *restorer, identities *identityWatch) (all []*fetcher) {
 	for i, reader := range readers {
-		all = append(all, &fetcher{reporter: e.reporter, reader: reader, index: i, set: e.set, timeout: time.Minute + 2*e.settings.ShutdownTimeout, watchdog: &e.polling[i]})
+		all = append(all, &fetcher{reporter: e.reporter, reader: reader, index: i, set: e.set, timeout: time.Minute + 2*e.settings.ShutdownTimeout, watchdog: &e.polling[i], identities: identities})
 	}
 	if state != nil {
 		for i, f := range all {

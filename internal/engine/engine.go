@@ -95,6 +95,8 @@ type Engine struct {
 	committing watchdog
 	// positioned is set once the first partitions know where they start.
 	positioned atomic.Bool
+	// missing, unless nil, names the topics that have gone.
+	missing atomic.Pointer[error]
 }
 
 // New prepares a listener whose topics are declared on the clusters.

@@ -40,14 +40,17 @@ type fetcher struct {
 	index int
 	set   *partitions
 	// timeout is the longest that a poll can take, with a rebalance in it.
-	timeout  time.Duration
-	watchdog *watchdog
+	timeout    time.Duration
+	watchdog   *watchdog
+	identities *identityWatch
 	// topics, unless nil, are the next subscription. The reader is then a member.
 	topics atomic.Pointer[[]string]
 
 	// started has what the reader is fetching, and full the inputs that have no room.
 	started map[record.TopicPartition]started
 	full    []*input
+	// heard has when each topic last delivered a record.
+	heard map[string]time.Time
 	// starved has, oldest first, those that were paused because the listener as a whole had no room.
 	starved []*input
 	// stuckBytes is what was still held when a wait for room last ran out.
@@ -71,7 +74,7 @@ func (f *fetcher) interrupt() { f.set.steer[f.index].send() }
 
 // run polls until ctx ends or the client fails for good.
 func (f *fetcher) run(ctx context.Context) error {
-	f.started = map[record.TopicPartition]started{}
+	f.started, f.heard = map[record.TopicPartition]started{}, map[string]time.Time{}
 	defer f.watchdog.excuse()
 	defer f.interrupt()
 	for ctx.Err() == nil {
@@ -111,12 +114,12 @@ func (f *fetcher) steer() {
 	for _, o := range f.set.assigned() {
 		in := o.inputs[f.index]
 		o.mu.Lock()
-		wanted, epoch, position := in.wantsRecords(), o.Epoch(), in.Position()
+		wanted, epoch, position := in.wantsRecords(), o.Epoch(), in.history.at(in.Position())
 		o.mu.Unlock()
 		// Only this goroutine changes the position of a running partition's input.
 		if _, fetching := f.started[in.ID]; wanted && !fetching && !slices.Contains(f.starved, in) {
 			f.started[in.ID] = started{in, epoch}
-			f.reader.Start(in.ID, position)
+			f.reader.Resume(in.ID, position)
 		}
 	}
 }
@@ -130,6 +133,7 @@ func (f *fetcher) deliver(ctx context.Context, batches []kafka.Batch) {
 	if len(batches) == 0 {
 		return
 	}
+	f.identities.afterSilence(ctx, batches, f.heard)
 	now, allowance, room := f.set.clock.Now(), f.allowance(), f.set.heldBytes.Load() < int64(f.set.maxBytes)
 	sequence := clock.Sequence()
 	for _, b := range batches {
@@ -165,7 +169,7 @@ func (f *fetcher) allowance() int { return f.set.maxBytes / max(1, len(f.set.ass
 
 // followsOn reports whether the log is still the one that the partition has read. It needs the lock.
 func (f *fetcher) followsOn(in *input, b kafka.Batch) bool {
-	if b.First() < in.Position() {
+	if in.history.follow(b) || b.First() < in.Position() {
 		f.log.Warn("the log was truncated or recreated; reading it again from the new position",
 			fieldsOf(in.ID, zap.Int64("was_at", in.Position()), zap.Int64("offset", b.First()))...)
 		in.rewound = b.First()

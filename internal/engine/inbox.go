@@ -32,7 +32,7 @@ func (e *Engine) newInboxLoader(member kafka.Member) inboxLoader {
 
 // load waits out an outage, and reports false if the partition is given up first. Without an inbox
 // it does nothing.
-func (l inboxLoader) load(p loading, commit record.Commit) bool {
+func (l inboxLoader) load(p loading, log inputLog) bool {
 	if l.inbox == nil {
 		return true
 	}
@@ -41,7 +41,7 @@ func (l inboxLoader) load(p loading, commit record.Commit) bool {
 		if l.inbox.Down() {
 			continue
 		}
-		err := l.open(ctx, p, commit)
+		err := l.open(ctx, p, log)
 		if err == nil {
 			return true
 		} else if ctx.Err() == nil {
@@ -51,16 +51,13 @@ func (l inboxLoader) load(p loading, commit record.Commit) bool {
 	return false
 }
 
-func (l inboxLoader) open(ctx context.Context, p loading, commit record.Commit) error {
-	id, err := l.admin.TopicID(ctx, p.id.Topic)
+func (l inboxLoader) open(ctx context.Context, p loading, log inputLog) error {
+	commit := log.commit
+	rows, state, err := l.inbox.Open(ctx, inbox.Name{Group: l.group, TopicID: log.topicID, TopicPartition: p.id})
 	if err != nil {
 		return err
 	}
-	rows, state, err := l.inbox.Open(ctx, inbox.Name{Group: l.group, TopicID: id, TopicPartition: p.id})
-	if err != nil {
-		return err
-	}
-	from, err := l.rewindTo(ctx, p, commit, state)
+	from, err := l.rewindTo(ctx, p, log, state)
 	if err != nil {
 		return err
 	} else if from != record.NoOffset {
@@ -83,22 +80,17 @@ func (l inboxLoader) open(ctx context.Context, p loading, commit record.Commit) 
 	return nil
 }
 
-// rewindTo returns the offset from which the rows no longer count, or NoOffset. That follows a log that has
-// lost its end, and a commit by another program below the floor. One at the floor or above keeps the
+// rewindTo returns the offset from which the rows no longer count, or NoOffset. That follows a log whose
+// records were replaced, and a commit by another program below the floor. One at the floor or above keeps the
 // rows: whoever skips a stuck record does not mean to repeat those that were finished behind it.
 //
 // It asks Kafka again, after the database. What a former owner read before that could pass
 // for either, and would have it delete its heir's rows.
-func (l inboxLoader) rewindTo(ctx context.Context, p loading, commit record.Commit, state inbox.State) (int64, error) {
-	ids := []record.TopicPartition{p.id}
-	bounds, err := l.admin.Bounds(ctx, ids)
-	log, known := bounds[p.id]
-	if !known {
-		return 0, cmp.Or(err, errors.New("the partition's end is not known"))
-	}
+func (l inboxLoader) rewindTo(ctx context.Context, p loading, log inputLog, state inbox.State) (int64, error) {
+	ids, commit := []record.TopicPartition{p.id}, log.commit
 	from := state.End
 	if _, ours := ledger.Restore(commit.Offset, commit.Metadata); !ours && commit.Offset != record.NoOffset && commit.Offset < state.Floor {
-		if now, err := l.member.Committed(ctx, ids); len(now) == 0 || now[0] != commit {
+		if now, err := l.member.Committed(ctx, ids); len(now) == 0 || now[0] != log.stored {
 			return 0, cmp.Or(err, errors.New("another replica is committing the partition"))
 		}
 		from = commit.Offset
@@ -108,10 +100,16 @@ func (l inboxLoader) rewindTo(ctx context.Context, p loading, commit record.Comm
 			from = min(from, p.inputs[0].rewound)
 		}
 	})
-	if commit.Offset > log.High {
-		from = min(from, log.Low)
-	} else {
-		from = min(from, log.High)
+	// Where leaders have epochs, a log that is short may be a former leader's.
+	if log.Epoch == 0 {
+		bounds, err := l.admin.Bounds(ctx, ids)
+		now, known := bounds[p.id]
+		if !known {
+			return 0, cmp.Or(err, errors.New("the partition's end is not known"))
+		} else if commit.Offset > now.High {
+			from = min(from, now.Low)
+		}
+		from = min(from, now.High)
 	}
 	if from == state.End {
 		return record.NoOffset, nil

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -16,7 +15,6 @@ import (
 	"github.com/headwater/headwater/internal/engine/partition"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/kafka/cluster"
-	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/store"
 	"github.com/headwater/headwater/internal/store/changelog"
@@ -37,8 +35,9 @@ type loader struct {
 	member kafka.Member
 	admin  kafka.Admin
 	// state is nil for a listener that has none.
-	state *restorer
-	inbox inboxLoader
+	state   *restorer
+	inbox   inboxLoader
+	starter *starter
 	// awaitCommit returns once the commit in progress has ended.
 	awaitCommit func(context.Context) bool
 	// fence ends a transaction that a partition's last owner may have left open. It is nil at least once.
@@ -112,78 +111,76 @@ func (l *loader) loadStable(ctx context.Context, all []loading) ([]loading, erro
 	if len(ids) == 0 {
 		return all, err
 	}
+	names, changelog := l.state.withChangelog(l.set.withPartners(ids...))
+	identity, identityErr := l.admin.Identify(ctx, names)
+	if identityErr != nil {
+		return all, identityErr
+	}
 	// Taken after the commits, these ends cover all the state that goes with them.
-	changelogs, stateErr := l.state.changelogs(ctx, ids)
+	changelogs, stateErr := l.state.changelogs(ctx, ids, identity)
 	if len(changelogs) == 0 {
 		return all, stateErr
 	}
 	bounds, err := l.admin.Bounds(ctx, l.set.withPartners(ids...))
-	starts, startErr := l.starts(ctx, stable, bounds)
-	if startErr != nil {
-		return all, startErr
-	}
-	return slices.DeleteFunc(all, func(p loading) bool {
-		changes, known := changelogs[p.id]
-		if known = known && hasAll(bounds, p.inputIDs()); known {
-			var logs []inputLog
-			for _, id := range p.inputIDs() {
-				logs = append(logs, inputLog{commits[id], bounds[id], starts[id]})
-			}
-			l.spawn(func() { l.restore(p, logs, changes) })
+	found := map[record.TopicPartition]*inputLog{}
+	for id, b := range bounds {
+		if _, exists := identity.Topics[id.Topic]; exists {
+			found[id] = new(newInputLog(commits[id], b, identity, changelog))
 		}
-		return known
-	}), errors.Join(stateErr, err)
+	}
+	if err := l.starter.choose(ctx, found); err != nil {
+		return all, err
+	}
+	var stale error
+	all = slices.DeleteFunc(all, func(p loading) bool {
+		changes, known := changelogs[p.id]
+		if !known || !hasAll(found, p.inputIDs()) {
+			return false
+		}
+		var logs []inputLog
+		for _, id := range p.inputIDs() {
+			logs = append(logs, *found[id])
+		}
+		if err := checkLeaders(p, logs, changes); err != nil {
+			stale = err
+			return false
+		}
+		l.spawn(func() { l.restore(p, logs, changes) })
+		return true
+	})
+	return all, errors.Join(stateErr, err, stale)
 }
 
 func hasAll[V any](m map[record.TopicPartition]V, ids []record.TopicPartition) bool {
 	return !slices.ContainsFunc(ids, func(id record.TopicPartition) bool { _, has := m[id]; return !has })
 }
 
-// inputLog is what Kafka has of an input.
-type inputLog struct {
-	commit record.Commit
-	kafka.Bounds
-	// start counts if there is no commit.
-	start int64
-}
-
 func (l *loader) restore(p loading, logs []inputLog, changes store.Changelog) {
-	if !l.inbox.load(p, logs[0].commit) {
+	if !l.inbox.load(p, logs[0]) {
 		return
 	}
+	// Only where a record may be handled twice anyway is a short log taken at its word.
+	for _, log := range logs {
+		if err := log.checkEnd(p.ownership.floor); err != nil && (l.set.listener.ExactlyOnce || l.set.listener.Inbox != nil) {
+			if p.ownership.working.Err() == nil {
+				l.halt(err)
+			}
+			return
+		}
+	}
 	if state, alarms, err := l.state.restore(p, logs, changes); err == nil {
-		p.update(func() { l.open(p, logs, state, alarms, changes.High > 0) })
+		p.update(func() { l.open(p, logs, state, alarms, changes.High) })
 	} else if p.ownership.working.Err() == nil {
 		l.halt(err)
 	}
 }
 
-// starts says where to read the partitions that have no commit.
-func (l *loader) starts(ctx context.Context, commits []record.Commit, bounds map[record.TopicPartition]kafka.Bounds) (map[record.TopicPartition]int64, error) {
-	from, starts := l.set.listener.Start, map[record.TopicPartition]int64{}
-	for _, c := range commits {
-		if b, known := bounds[c.TopicPartition]; known && c.Offset == record.NoOffset {
-			if starts[c.TopicPartition] = b.High; from.IsZero() {
-				starts[c.TopicPartition] = b.Low
-			}
-		}
-	}
-	if len(starts) == 0 || from.IsZero() || from.Equal(plan.Latest) {
-		return starts, nil
-	}
-	found, err := l.admin.OffsetsAt(ctx, slices.Collect(maps.Keys(starts)), from)
-	for id, offset := range found {
-		starts[id] = min(starts[id], offset)
-	}
-	return starts, err
-}
-
 // open starts the partition. It needs the lock.
-func (l *loader) open(p loading, logs []inputLog, state store.Store, alarms *partition.Alarms, changed bool) {
+func (l *loader) open(p loading, logs []inputLog, state store.Store, alarms *partition.Alarms, changelogEnd int64) {
 	if p.own != p.ownership || p.Phase() != partition.Loading {
 		return
 	}
-	start := partition.Start{Alarms: alarms, Now: l.set.clock.Now()}
+	start, changed := partition.Start{Alarms: alarms, Now: l.set.clock.Now()}, changelogEnd > 0
 	var rebuild changelog.Rebuild
 	if state != nil {
 		stored, _ := state.Get(changelog.RebuildKey)
@@ -205,8 +202,12 @@ func (l *loader) open(p loading, logs []inputLog, state store.Store, alarms *par
 			from.Emitted, _ = ledger.Restore(span.Emitted.Offset, span.Emitted.Metadata)
 		}
 		start.Inputs, in.low, in.high = append(start.Inputs, from), log.Low, log.High
+		if i == 0 {
+			in.history.origin.ChangelogEnd = changelogEnd
+		}
 		// This also commits a start for a new partition, so that tools can see its lag.
-		start.Unsaved = start.Unsaved || book.Offset() != commit.Offset || book.Metadata() != commit.Metadata
+		start.Unsaved = start.Unsaved || book.Offset() != commit.Offset || book.Metadata() != commit.Metadata ||
+			in.history.epoch != commit.Epoch || log.origin.Topic != log.committed.Topic
 		p.startUnsaved = p.startUnsaved || commit.Offset == record.NoOffset && !l.set.listener.Start.IsZero()
 	}
 	p.own.store = state
@@ -218,20 +219,31 @@ func (l *loader) open(p loading, logs []inputLog, state store.Store, alarms *par
 // reconcile fits an input's commit to its log as it is now, and reports whether the commit is our own.
 func (l *loader) reconcile(in *input, log inputLog) (book *ledger.Ledger, ours bool) {
 	book, ours = ledger.Restore(log.commit.Offset, log.commit.Metadata)
+	epoch, end := log.commit.Epoch, book.End()
 	switch {
 	case log.commit.Offset == record.NoOffset:
 		book = ledger.New(log.start)
-	case log.commit.Offset > log.High && in.rewound == record.NoOffset:
+	case log.recreated():
+		l.log.Warn("the commit is for a former topic of this name; reading the new one from the start", fieldsOf(in.ID)...)
+		book = ledger.New(log.Low)
+	case log.commit.Offset > log.High && epoch == 0 && in.rewound == record.NoOffset:
 		l.log.Warn("the commit is past the end of the log, which must be new; reading it from the start",
 			fieldsOf(in.ID, zap.Int64("commit", log.commit.Offset), zap.Int64("end", log.High))...)
 		book = ledger.New(log.Low)
 	}
-	book.Truncate(log.High)
+	// With an epoch, the reader finds out whether the log has lost records.
+	if epoch == 0 {
+		book.Truncate(log.High)
+	}
 	if in.rewound != record.NoOffset {
 		book.Truncate(in.rewound)
 	}
 	book.Advance(in.of.own.floor)
 	l.expired(in, book.Start(), log.Low)
 	book.Advance(log.Low)
+	if epoch == 0 || book.End() != end {
+		epoch = log.Epoch
+	}
+	in.history = history{topicID: log.topicID, origin: log.origin, end: book.End(), epoch: epoch, leader: log.Epoch}
 	return book, ours
 }

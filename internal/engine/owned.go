@@ -60,6 +60,7 @@ type input struct {
 	behind bool
 	// rewound, unless NoOffset, is where the log turned out to hold new records.
 	rewound int64
+	history history
 	// low and high are the last known ends of the log.
 	low, high int64
 }

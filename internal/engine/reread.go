@@ -66,7 +66,7 @@ func (r *rereader) steer() (err error) {
 func (r *rereader) steerOne(in *input) (err error) {
 	in.of.mu.Lock()
 	from, behind, room := in.Behind()
-	wanted := cursor{started{in, in.of.Epoch()}, from}
+	wanted, at := cursor{started{in, in.of.Epoch()}, from}, in.history.at(from)
 	in.of.mu.Unlock()
 	switch c, needed := r.cursors[in.ID], behind && room; {
 	case needed && (c == nil || *c != wanted):
@@ -76,7 +76,7 @@ func (r *rereader) steerOne(in *input) (err error) {
 			}
 		}
 		r.cursors[in.ID] = &wanted
-		r.reader.Start(in.ID, from)
+		r.reader.Resume(in.ID, at)
 	case !needed && c != nil:
 		delete(r.cursors, in.ID)
 		r.reader.Pause(in.ID)

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -91,8 +90,21 @@ func (r *restorer) changelogOf(id record.TopicPartition) record.TopicPartition {
 	return record.TopicPartition{Topic: r.topic.Name, Partition: id.Partition}
 }
 
+// withChangelog returns the topics of the partitions and the changelog, if there is one, and that alone.
+func (r *restorer) withChangelog(ids []record.TopicPartition) (topics []string, changelog string) {
+	if r != nil {
+		topics, changelog = []string{r.topic.Name}, r.topic.Name
+	}
+	for _, id := range ids {
+		if !slices.Contains(topics, id.Topic) {
+			topics = append(topics, id.Topic)
+		}
+	}
+	return topics, changelog
+}
+
 // changelogs describes those of the partitions. It leaves out the ones without an answer.
-func (r *restorer) changelogs(ctx context.Context, ids []record.TopicPartition) (_ map[record.TopicPartition]store.Changelog, err error) {
+func (r *restorer) changelogs(ctx context.Context, ids []record.TopicPartition, identity kafka.Identity) (_ map[record.TopicPartition]store.Changelog, err error) {
 	all, log := map[record.TopicPartition]store.Changelog{}, store.Changelog{Now: time.Now()}
 	var own []record.TopicPartition
 	for _, id := range ids {
@@ -105,11 +117,13 @@ func (r *restorer) changelogs(ctx context.Context, ids []record.TopicPartition) 
 	if r == nil {
 		return all, nil
 	}
+	if _, exists := identity.Topics[r.topic.Name]; !exists {
+		return nil, fmt.Errorf("topic %s does not exist", r.topic.Name)
+	}
 	// A checkpoint is judged by these, and by bounds that are taken after them.
 	if r.listener.Disk != nil {
-		if log.TopicID, err = r.cluster.Admin.TopicID(ctx, r.topic.Name); err != nil {
-			return nil, err
-		} else if log.TombstonesLast, err = r.cluster.TombstonesLast(ctx, r.topic.Name); err != nil {
+		log.TopicID = identity.Topics[r.topic.Name].ID
+		if log.TombstonesLast, err = r.cluster.TombstonesLast(ctx, r.topic.Name); err != nil {
 			return nil, err
 		}
 	}
@@ -132,6 +146,8 @@ func (r *restorer) restore(p loading, logs []inputLog, log store.Changelog) (sta
 	}
 	if book, _ := ledger.Restore(commit.Offset, commit.Metadata); book.Changelog && log.High == 0 {
 		return nil, nil, r.lost(fmt.Sprintf("%s is empty, although the commit of %s says that it had state", from, p.id))
+	} else if was := logs[0].committed; was.ChangelogEnd > 0 && was.Changelog.Differs(logs[0].origin.Changelog) {
+		return nil, nil, r.lost(fmt.Sprintf("%s is not the topic that had the state of %s", from.Topic, p.id))
 	}
 	state, empty, err := r.read(p, log)
 	if err == nil && r.listener.Timed() {
@@ -236,10 +252,8 @@ func (r *restorer) lost(evidence string) error {
 		"`headwater seek %s --to earliest --reset-state`; to go on without it, seek with --keep-state", evidence, r.localGroup())
 }
 
-// watch ends the listener if its changelog is replaced under it, and holds its handlers back while
-// its disk is full.
+// watch holds the handlers back while the disk is full.
 func (r *restorer) watch(ctx context.Context, set *partitions) {
-	var known string
 	for wait := time.Duration(0); clock.Sleep(ctx, wait); wait = 2 * time.Second {
 		if full := r.stores.Full(); set.diskFull.Swap(full != nil) != (full != nil) {
 			if set.pool.wake(); full != nil {
@@ -247,11 +261,6 @@ func (r *restorer) watch(ctx context.Context, set *partitions) {
 			} else {
 				r.log.Info("the disk of STATE_DIR has room again")
 			}
-		}
-		if id, err := r.cluster.Admin.TopicID(ctx, r.topic.Name); err == nil && cmp.Or(known, id) != id {
-			r.halt(r.lost("topic " + r.topic.Name + " has a new id"))
-		} else if err == nil {
-			known = id
 		}
 	}
 }

@@ -34,6 +34,8 @@ type rig struct {
 	settings Settings
 	logs     *observer.ObservedLogs
 
+	// admin, unless nil, stands in for the cluster's.
+	admin kafka.Admin
 	// before, unless nil, comes before each write, and an error replaces it. after follows it.
 	before, after func(ctx context.Context, outs []*record.Out, timeout time.Duration) error
 	// mu guards the rest.
@@ -147,6 +149,13 @@ func (r *rig) write(ctx context.Context, outs []*record.Out, timeout time.Durati
 	return err
 }
 
+func (r *rig) NewAdmin(c kafka.Config) (kafka.Admin, error) {
+	if r.admin != nil {
+		return r.admin, nil
+	}
+	return r.Cluster.NewAdmin(c)
+}
+
 func (r *rig) NewMember(c kafka.Config, g kafka.Group, l kafka.RebalanceListener) (kafka.Member, error) {
 	r.group = l
 	m, err := r.Cluster.NewMember(c, g, l)
@@ -163,9 +172,9 @@ type rigMember struct {
 	rig *rig
 }
 
-func (m rigMember) Start(id record.TopicPartition, offset int64) {
+func (m rigMember) Resume(id record.TopicPartition, at kafka.Position) {
 	m.note(id, true)
-	m.Member.Start(id, offset)
+	m.Member.Resume(id, at)
 }
 
 func (m rigMember) Pause(id record.TopicPartition) {

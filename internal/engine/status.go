@@ -13,10 +13,12 @@ import (
 // Ready returns nil once the group is joined, with or without partitions, and
 // until the shutdown begins. A listener that waits to be started is ready too.
 func (e *Engine) Ready() error {
-	switch {
+	switch missing := e.missing.Load(); {
 	case e.running.Err() != nil:
 		return fmt.Errorf("listener %s is draining", e.listener.Group)
 	case !e.listener.Switch.Started():
+	case missing != nil:
+		return fmt.Errorf("listener %s: %w", e.listener.Group, *missing)
 	case !e.assignment.joined.Load():
 		return fmt.Errorf("listener %s has not joined its group", e.listener.Group)
 	case e.listener.Start.Equal(plan.Latest) && !e.positioned.Load() && (len(e.set.assigned()) > 0 || e.listener.Broadcast && e.listener.Pattern == ""):

@@ -14,8 +14,9 @@ import (
 
 const (
 	noticeInterval = 2 * time.Second
-	// renewInterval is below the shortest offsets.retention.minutes. A broker expires the commits
-	// of a topic that the group does not subscribe to, however alive the group is.
+	// renewInterval is below the shortest offsets.retention.minutes. However alive a group is, a broker
+	// expires a commit by its age if the group has no members, or none that subscribes to its topic.
+	// Under KIP-848 it also does so the moment that the last member has left.
 	renewInterval = 30 * time.Second
 )
 
@@ -41,9 +42,7 @@ func (e *Engine) watchEnds(ctx context.Context) {
 				clock.Sleep(ctx, 100*time.Millisecond)
 			}
 		case <-renewals:
-			if e.listener.Joined() {
-				each(e.set.assigned(), (*owned).Renew)
-			}
+			each(e.set.assigned(), (*owned).Renew)
 		case <-ctx.Done():
 			return
 		}
@@ -61,17 +60,22 @@ func (e *Engine) askEnds(ctx context.Context, all []*owned) (answered bool) {
 	}
 	now := e.set.clock.Now()
 	bounds, err := e.cluster.Admin.Bounds(ctx, ids)
+	answered = err == nil
 	for _, o := range all {
 		o.update(func() {
 			for _, in := range o.inputs {
 				if b, known := bounds[in.ID]; known && o.Phase() == partition.Running {
+					if !in.history.believes(b) {
+						answered = false
+						continue
+					}
 					in.low, in.high = b.Low, b.High
 					in.End(b.High, now)
 				}
 			}
 		})
 	}
-	return err == nil
+	return answered
 }
 
 // notice needs the lock.

@@ -23,6 +23,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headwater/headwater/internal/devkit/broker"
+	"github.com/headwater/headwater/internal/testkit/deposed"
 )
 
 var (
@@ -58,6 +59,10 @@ type history struct {
 	mode    mode
 	began   time.Time
 	network kfake.VirtualNetwork
+	cluster *kfake.Cluster
+	// former, unless nil, is the last leader that was replaced. deposed lasts while it answers.
+	former  *deposed.Leader
+	deposed sync.WaitGroup
 	// client reaches the broker past all faults.
 	client *kgo.Client
 	// sent lists each key's commands.
@@ -71,7 +76,9 @@ type history struct {
 
 	mu    sync.Mutex
 	lines []string
-	// written has when the broker acknowledged each key's records, but for the rejected ones.
+	// written has when the broker acknowledged each key's records, but for the rejected ones, and those
+	// since a leader was replaced. A replica that hears only the former one cannot know of them.
+	elected bool
 	written map[string][]time.Time
 }
 
@@ -80,17 +87,18 @@ func play(t *testing.T, seed uint64) {
 	level := h.random.IntN(4)
 	h.mode = mode{exactlyOnce: level > 0, state: level > 1, timers: level > 2, batches: h.random.IntN(4) == 0, kip848: h.random.IntN(2) == 0, tight: h.random.IntN(3) == 0}
 	h.mode.joined = h.mode.state && h.random.IntN(2) == 0
+	h.mode.elections = h.random.IntN(3) == 0
 	defer func() {
 		if t.Failed() {
 			t.Logf("seed %d, %+v:\n%s", seed, h.mode, strings.Join(h.lines, "\n"))
 		}
 	}()
-	b, err := broker.Start(broker.Config{Listen: "127.0.0.1:9092", Options: []kfake.Opt{
-		kfake.ListenFn(h.network.Listen), kfake.Ports(9092), kfake.SeedTopics(partitions, "in", "in-dlt", "also", "also-dlt", "out", "echoes"),
+	b, err := broker.Start(broker.Config{Listen: "127.0.0.1:9092", Network: &h.network, Options: []kfake.Opt{
+		kfake.SeedTopics(partitions, "in", "in-dlt", "also", "also-dlt", "out", "echoes"),
 	}})
 	h.must(err)
 	defer b.Close()
-	b.Cluster().ControlKey(kmsg.JoinGroup.Int16(), shortenRebalance)
+	h.cluster = b.Cluster()
 	h.client, err = kgo.NewClient(h.clientOptions()...)
 	h.must(err)
 	defer h.client.Close()
@@ -103,18 +111,12 @@ func play(t *testing.T, seed uint64) {
 		h.send(h.random.IntN(6))
 		time.Sleep(h.duration(150 * time.Millisecond))
 		h.fault()
+		h.leaderFault()
 	}
+	h.deposed.Wait()
 	h.send(5)
 	h.note("the faults end")
 	h.check()
-}
-
-// shortenRebalance gets the embedded broker past a fault of its own. It expels a member that is
-// waiting for a dead leader's assignment, as Apache Kafka does not, and then miscounts who has
-// joined. Only its rebalance timeout ends that, and each join restarts the timeout.
-func shortenRebalance(request kmsg.Request) (_ kmsg.Response, _ error, handled bool) {
-	request.(*kmsg.JoinGroupRequest).RebalanceTimeoutMillis = 8000
-	return nil, nil, false
 }
 
 func (h *history) clientOptions() []kgo.Opt {
@@ -154,7 +156,7 @@ func (h *history) send(n int) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, r := range records {
-		if !bytes.Contains(r.Value, []byte(`"Rejected":true`)) {
+		if !bytes.Contains(r.Value, []byte(`"Rejected":true`)) && !h.elected {
 			h.written[string(r.Key)] = append(h.written[string(r.Key)], time.Now())
 		}
 	}
@@ -204,6 +206,29 @@ func (h *history) fault() {
 	default:
 		impair("a slow link", &r.link.slow)
 	}
+}
+
+// leaderFault may replace the leader of all partitions, or have the former one answer for a while.
+func (h *history) leaderFault() {
+	if !h.mode.elections || h.random.IntN(4) == 0 {
+		return
+	}
+	if h.deposed.Wait(); h.former == nil {
+		h.note("the leader is replaced")
+		var err error
+		h.elected = true
+		h.former, err = deposed.Replace(h.t.Context(), h.cluster, h.client)
+		h.must(err)
+		return
+	}
+	former, d := h.former, h.duration(3*sessionTimeout)
+	h.note("the former leader answers for %v", d)
+	former.Answer(true)
+	h.former = nil
+	h.deposed.Go(func() {
+		time.Sleep(d)
+		former.Answer(false)
+	})
 }
 
 func (h *history) note(format string, args ...any) {

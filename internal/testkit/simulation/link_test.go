@@ -47,8 +47,7 @@ func (l *link) dial(ctx context.Context, network, addr string) (net.Conn, error)
 		return nil, err
 	}
 	client, near := net.Pipe()
-	// The broker is slow to hear that a client has gone. If it could not answer a member's join,
-	// the embedded one would never end that member's session.
+	// The broker is slow to hear that a client has gone.
 	go func() {
 		l.carry(near, far, false)
 		_ = near.Close()

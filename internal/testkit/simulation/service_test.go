@@ -43,8 +43,8 @@ type (
 )
 
 // mode is what the service declares. A tight one has room for few records, so that keys get parked.
-// A joined one keeps its state over two topics.
-type mode struct{ exactlyOnce, state, timers, joined, batches, kip848, tight bool }
+// A joined one keeps its state over two topics. With elections, leaders are replaced and go on answering.
+type mode struct{ exactlyOnce, state, timers, joined, batches, kip848, tight, elections bool }
 
 func (m mode) topics() []string {
 	if m.joined {
