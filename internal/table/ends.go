@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -30,7 +31,7 @@ func (t *Table) awaitEnds(ctx context.Context) (e ends, err error) {
 		t.mu.RLock()
 		e = ends{at: time.Now(), sequence: clock.Sequence(), read: slices.Clone(t.at.Next)}
 		t.mu.RUnlock()
-		if e.bounds, err = t.bounds(ctx); err == nil || t.cluster.Config.Fatal(err) {
+		if e.bounds, err = t.bounds(ctx); err == nil || t.cluster.Config.Fatal(err) || errors.Is(err, errRecreated) {
 			return e, err
 		} else if ctx.Err() == nil {
 			t.Log.Warn("waiting for the ends of the table's topic", zap.Error(err))
@@ -41,11 +42,12 @@ func (t *Table) awaitEnds(ctx context.Context) (e ends, err error) {
 
 // bounds are by partition.
 func (t *Table) bounds(ctx context.Context) ([]kafka.Bounds, error) {
-	counts, err := t.cluster.Admin.Partitions(ctx, []string{t.topic})
-	if counts[t.topic] == 0 {
+	identity, err := t.cluster.Admin.Identify(ctx, []string{t.topic})
+	topic := identity.Topics[t.topic]
+	if topic.Partitions == 0 {
 		return nil, cmp.Or(err, errors.New("the topic does not exist"))
 	}
-	ids := make([]record.TopicPartition, counts[t.topic])
+	ids := make([]record.TopicPartition, topic.Partitions)
 	for i := range ids {
 		ids[i] = record.TopicPartition{Topic: t.topic, Partition: int32(i)}
 	}
@@ -57,7 +59,26 @@ func (t *Table) bounds(ctx context.Context) ([]kafka.Bounds, error) {
 	for id, b := range found {
 		bounds[id.Partition] = b
 	}
-	return bounds, nil
+	return bounds, t.checkLog(topic.ID, bounds)
+}
+
+var errRecreated = errors.New("its topic was recreated; the next start reads it anew")
+
+// checkLog refuses the ends of another topic of the same name, and those of a leader that was replaced.
+func (t *Table) checkLog(topicID string, bounds []kafka.Bounds) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.topicID = cmp.Or(t.topicID, topicID); topicID != "" && topicID != t.topicID {
+		return errRecreated
+	}
+	t.leaders = append(t.leaders, make([]record.LeaderEpoch, max(0, len(bounds)-len(t.leaders)))...)
+	for i, b := range bounds {
+		if topicID != "" && b.Epoch != 0 && b.Epoch < t.leaders[i] {
+			return fmt.Errorf("the broker that answers for partition %d no longer leads it", i)
+		}
+		t.leaders[i] = b.Epoch
+	}
+	return nil
 }
 
 // reached needs the lock.

@@ -93,10 +93,10 @@ func (t *Table) follow(ctx context.Context, reader kafka.Reader, provider store.
 		polling, cancel := context.WithTimeout(ctx, 5*time.Second)
 		t.mu.Lock()
 		t.endPoll = cancel
-		next := slices.Clone(t.at.Next)
+		next, leaders, topicID := slices.Clone(t.at.Next), slices.Clone(t.leaders), t.topicID
 		t.mu.Unlock()
 		for ; started < len(next); started++ {
-			reader.Start(record.TopicPartition{Topic: t.topic, Partition: int32(started)}, next[started])
+			reader.Resume(record.TopicPartition{Topic: t.topic, Partition: int32(started)}, kafka.Position{Offset: next[started], Epoch: leaders[started], TopicID: topicID})
 		}
 		for err == nil && polling.Err() == nil {
 			var batches []kafka.Batch

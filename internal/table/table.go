@@ -15,6 +15,7 @@ import (
 	"github.com/headwater/headwater/internal/handle/failure"
 	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/store"
 )
 
@@ -46,6 +47,9 @@ type Table struct {
 	// rows is nil outside Run.
 	rows store.Store
 	at   positions
+	// topicID is as it was first found, and leaders has the latest epoch of each partition.
+	topicID string
+	leaders []record.LeaderEpoch
 	// changed closes with the next change, and endPoll has new partitions started.
 	changed chan struct{}
 	endPoll context.CancelFunc

@@ -2,10 +2,7 @@ package api_test
 
 import (
 	"fmt"
-	"maps"
 	"testing"
-
-	"go.uber.org/fx"
 
 	"github.com/headwater/headwater/app"
 	"github.com/headwater/headwater/internal/testkit/harness"
@@ -14,9 +11,7 @@ import (
 
 // fromLatest starts a replica that notices new topics and partitions soon.
 func fromLatest(t *testing.T, k *harness.Kafka, n *notebook, options ...listener.Option) (stop func()) {
-	env := map[string]string{"HTTP_ADDR": "off", "LOG_LEVEL": "error", "KAFKA_PROPERTY_TOPIC_METADATA_REFRESH_INTERVAL_MS": "500"}
-	maps.Copy(env, k.Env())
-	return run(t, fx.Options(app.Env(env), listener.For(n.self, append(options, listener.Group("g"), listener.FromLatest(), listener.OnEvery(note[string]))...)))
+	return run(t, app.Env(withFreshMetadata(k)), listener.For(n.self, append(options, listener.Group("g"), listener.FromLatest(), listener.OnEvery(note[string]))...))
 }
 
 func TestFromLatestSkipsNothingInWhatIsAddedLater(t *testing.T) {
