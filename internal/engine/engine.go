@@ -143,9 +143,6 @@ func New(l *plan.Listener, clusters *cluster.Set, s Settings, t Telemetry) *Engi
 	e.owners = &owners{asking: make(semaphore, 1), describe: func(ctx context.Context) (map[record.TopicPartition]string, error) {
 		return c.Admin.Owners(ctx, e.group)
 	}}
-	for i, s := range l.Stores {
-		l.Codecs[i].Lossy = e.reportLoss(s.Name)
-	}
 	l.Switch.Watch(e.set.pool.wake)
 	return e
 }

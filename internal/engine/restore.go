@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"go.uber.org/zap"
-	"golang.org/x/time/rate"
 
 	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/engine/ledger"
@@ -42,18 +41,6 @@ type restorer struct {
 	full *atomic.Bool
 	// spawn runs a function that ends with a partition's ownership.
 	spawn func(func())
-}
-
-// reportLoss returns what hears of a store's entries that have lost a field as they were read.
-func (r reporter) reportLoss(name string) func(error) {
-	log := rate.Sometimes{Interval: time.Minute}
-	return func(err error) {
-		r.metrics.Lossy.Inc()
-		log.Do(func() {
-			r.log.Warn("stored state has a field that its Go type lacks, which is lost when the entry is next written; declare a state.Upgrade, or state.Strict to refuse it",
-				zap.String("state", name), zap.Error(err))
-		})
-	}
 }
 
 // recentKeys is how many keys with windows or timers stay unpacked in all partitions together.

@@ -10,8 +10,6 @@ type Codec struct {
 	InMemory store.Codec
 	// JSON returns an entry as the JSON of the type that it is read as.
 	JSON func([]byte) ([]byte, error)
-	// Lossy hears of stored data that had no field to go to. The engine sets it.
-	Lossy func(error)
 }
 
 // TypedCodec is for entries of type V.
