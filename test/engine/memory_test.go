@@ -26,6 +26,26 @@ func BenchmarkPeakMemoryAtTenTimesTheBacklog(b *testing.B) {
 	}
 }
 
+// BenchmarkPeakMemoryWithCompressedRecords drains 2,000 records of 900 kB that compress to almost nothing.
+func BenchmarkPeakMemoryWithCompressedRecords(b *testing.B) {
+	for name, codec := range map[string]kgo.CompressionCodec{"gzip": kgo.GzipCompression(), "lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression()} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				s := newScene(b, probe.AtLeastOnce, 12)
+				s.Client = s.NewClient(kgo.ProducerBatchCompression(codec))
+				value := stray("", probe.Command{Quiet: true, Padding: strings.Repeat("x", 900_000)}).Value
+				for i := range 2000 {
+					s.send(&kgo.Record{Key: fmt.Append(nil, i), Value: value})
+				}
+				r := s.start()
+				s.waitCaughtUp()
+				b.ReportMetric(peakOf(b, r), "MiB")
+				r.Stop()
+			}
+		})
+	}
+}
+
 func peakMegabytes(b *testing.B, records int) float64 {
 	k := harness.NewKafka(b)
 	k.CreateTopic(probe.In, 12)

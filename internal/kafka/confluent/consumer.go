@@ -96,7 +96,7 @@ func (c *consumer) poll(ctx context.Context, timeout time.Duration, limit int) (
 		_, high, _ := c.client.GetWatermarkOffsets(last.Topic, last.Partition)
 		// A transaction's marker is no backlog.
 		return high > last.Offset+2
-	})
+	}, func() int { return ratioOf(records) })
 	c.batches = c.batches[:0]
 	c.gather(records)
 	switch event := event.(type) {

@@ -2,13 +2,22 @@
 
 package confluent
 
-import "time"
+import (
+	"time"
+
+	"github.com/klauspost/compress/s2"
+
+	"github.com/headwater/headwater/internal/record"
+)
 
 const (
 	// leastFetch is small enough for the best compression. A larger batch still arrives, alone.
 	leastFetch = 1 << 10
 	// fetchGrowth is the most that one round multiplies the size by.
 	fetchGrowth = 8
+	// largeRound is as much as a fetch needs to bring, if more is a risk.
+	largeRound  = 256 << 10
+	smallRounds = 32
 )
 
 // fetchSize chooses how many compressed bytes the client asks a broker for. The client decompresses
@@ -26,6 +35,8 @@ type fetchSize struct {
 	// left counts the round's events that are still queued, and taken the bytes of the others.
 	left, taken int
 	perRecord   int
+	// small counts the rounds in a row that have brought little, although the size could grow.
+	small int
 	// recent has the bytes of the second that began at since, and of the one before.
 	recent [2]int
 	since  time.Time
@@ -66,8 +77,9 @@ func (s *fetchSize) polling(queued int, now time.Time) {
 // demand keeps an idle consumer's size small, for whatever comes next.
 func (s *fetchSize) demand() int { return fetchGrowth * (s.recent[0] + s.recent[1]) }
 
-// polled takes the records of one poll. behind reports whether the last one's partition has more.
-func (s *fetchSize) polled(records, bytes, queued int, behind func() bool) {
+// polled takes the records of one poll. behind reports whether the last one's partition has more, and
+// ratio how many times smaller compression could have made them.
+func (s *fetchSize) polled(records, bytes, queued int, behind func() bool, ratio func() int) {
 	if records == 0 {
 		s.left = min(s.left, queued)
 		return
@@ -83,6 +95,35 @@ func (s *fetchSize) polled(records, bytes, queued int, behind func() bool) {
 		s.change(min(s.bytes, fits))
 	} else if s.left == 0 {
 		s.tested = behind() && (s.tested || s.taken >= min(s.began, s.most/4))
-		s.change(max(s.bytes, min(fits, fetchGrowth*s.bytes, s.demand())))
+		if wanted := min(fits, fetchGrowth*s.bytes, s.demand(), s.most); wanted > s.bytes {
+			s.grow(wanted, ratio())
+		}
 	}
+}
+
+// grow goes by how well the records could be compressed, because a round may be only a part of an
+// answer. Only many small rounds show that they are not.
+func (s *fetchSize) grow(wanted, ratio int) {
+	safe := 2 * s.ahead / ratio
+	if s.small++; s.taken >= max(largeRound, 2*s.bytes) {
+		s.small = 0
+	} else if s.small >= smallRounds {
+		safe, s.small = max(safe, 2*s.bytes), 0
+	}
+	s.change(max(s.bytes, min(wanted, safe)))
+}
+
+// ratioOf estimates how many times smaller compression makes the records.
+func ratioOf(records []*record.Record) int {
+	size := 0
+	for _, r := range records {
+		size += len(r.Key) + len(r.Value)
+	}
+	sample := make([]byte, 0, min(size, 128<<10))
+	for _, r := range records {
+		sample = append(sample, r.Key[:min(len(r.Key), cap(sample)-len(sample))]...)
+		sample = append(sample, r.Value[:min(len(r.Value), cap(sample)-len(sample))]...)
+	}
+	// Each record takes some bytes of its own.
+	return max(1, len(sample)/(len(s2.Encode(nil, sample))+len(records)))
 }
