@@ -22,6 +22,8 @@ type committer struct {
 	guarantee guarantee
 	interval  time.Duration
 	watchdog  *watchdog
+	// changelog is nil without state.
+	changelog *record.Topic
 	// relearn reads a topic's limits again.
 	relearn func(context.Context, *record.Topic) error
 	// committed, unless nil, hears of the positions that Kafka has stored.
@@ -39,6 +41,8 @@ type cut struct {
 	own *ownership
 	// histories are those of the inputs.
 	histories []history
+	// all has the Outs and, after them, the note on the inputs if there is one.
+	all []*record.Out
 }
 
 func (c *committer) run(ctx context.Context) {
@@ -102,7 +106,7 @@ func (c *committer) commit(ctx context.Context, positions bool) (more bool, _ er
 	b := batch{cuts: cuts}
 	b.Owned = func() bool { return !slices.ContainsFunc(cuts, func(c cut) bool { return c.own.held.Err() != nil }) }
 	for _, cut := range cuts {
-		if b.outs, b.bytes = append(b.outs, cut.Outs...), b.bytes+cut.Bytes; positions {
+		if b.outs, b.bytes = append(b.outs, cut.all...), b.bytes+cut.Bytes; positions {
 			b.Commits = append(b.Commits, cut.Commits()...)
 		}
 	}
@@ -123,7 +127,7 @@ func (c *committer) commit(ctx context.Context, positions bool) (more bool, _ er
 		// its record fails alone.
 		hopeless := tooLarge && slices.ContainsFunc(cut.Outs, func(o *record.Out) bool { return !o.Stored && o.Check() != nil })
 		if err == nil && cut.own.store != nil {
-			cut.own.store.Committed(cut.Outs, began)
+			cut.own.store.Committed(cut.all, began)
 		}
 		cut.conclude(written, positions && err == nil, hopeless || errors.Is(err, kafka.ErrUnknownOutcome))
 	}
@@ -143,7 +147,11 @@ func (c *committer) cut(limit int, positions bool) (cuts []cut, more bool) {
 			more = true
 			return
 		}
-		cuts, room, more = append(cuts, cut{next, o, o.own, o.histories()}), room-next.Bytes, more || next.Partial
+		own := cut{next, o, o.own, o.histories(), next.Outs}
+		if note := own.noteInputs(c.changelog); note != nil {
+			own.all = append(own.all, note)
+		}
+		cuts, room, more = append(cuts, own), room-next.Bytes, more || next.Partial
 	})
 	return cuts, more
 }
@@ -159,7 +167,7 @@ func (c cut) conclude(written, committed, drop bool) {
 		case committed:
 			o.Written(c.Cut)
 			o.Committed(c.Cut)
-			o.startUnsaved, o.inputs[0].history.origin.ChangelogEnd = false, c.changelogEnd()
+			o.startUnsaved, o.own.noteAhead, o.inputs[0].history.origin.ChangelogEnd = false, false, c.changelogEnd()
 			for _, in := range o.inputs {
 				in.rewound = record.NoOffset
 			}

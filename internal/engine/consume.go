@@ -179,7 +179,7 @@ func (e *Engine) newRestorer(config kafka.Config, spawn func(func())) (*restorer
 func (e *Engine) newCommitter(member kafka.Member) *committer {
 	written := e.topics.written()
 	c := &committer{
-		reporter: e.reporter, set: e.set, interval: e.settings.CommitInterval, watchdog: &e.committing, committing: make(semaphore, 1),
+		reporter: e.reporter, set: e.set, interval: e.settings.CommitInterval, watchdog: &e.committing, committing: make(semaphore, 1), changelog: e.dispatcher.Changelog,
 		relearn: func(ctx context.Context, t *record.Topic) error { return e.clusters.Named(t.Cluster).Relearn(ctx, t) },
 	}
 	if e.listener.ExactlyOnce {

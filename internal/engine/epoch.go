@@ -139,7 +139,7 @@ func (b batch) stamp() {
 
 func (c cut) changelogEnd() int64 {
 	end := c.histories[0].origin.ChangelogEnd
-	for _, out := range slices.Backward(c.Outs) {
+	for _, out := range slices.Backward(c.all) {
 		if out.Change {
 			return max(end, out.Next)
 		}

@@ -182,18 +182,25 @@ func (l *loader) open(p loading, logs []inputLog, state store.Store, alarms *par
 	}
 	start, changed := partition.Start{Alarms: alarms, Now: l.set.clock.Now()}, changelogEnd > 0
 	var rebuild changelog.Rebuild
+	var noted changelog.Inputs
 	if state != nil {
+		inputs, _ := state.Get(changelog.InputsKey)
+		noted = changelog.ParseInputs(inputs.Data)
 		stored, _ := state.Get(changelog.RebuildKey)
 		rebuild = changelog.ParseRebuild(stored.Data)
 	}
 	for i, in := range p.inputs {
 		log, commit := logs[i], logs[i].commit
 		span, rebuilt := rebuild.Topics[in.ID.Topic]
+		log.commit = l.keepUpWithState(log, noted[in.ID.Topic])
 		book, ours := l.reconcile(in, log)
+		if note, _ := ledger.Restore(noted[in.ID.Topic].Offset, noted[in.ID.Topic].Metadata); book.Offset() < note.Offset() || book.End() < note.End() {
+			p.own.noteAhead, start.Unsaved = true, true
+		}
 		switch {
 		case commit.Offset == record.NoOffset && changed:
 			l.log.Warn("the group has state but no commit for this topic, which must be new to it", fieldsOf(in.ID, zap.Int64("from", book.Start()))...)
-		case commit.Offset != record.NoOffset && commit.Offset <= log.High && !ours && state != nil && (!rebuilt || span.From != commit.Offset):
+		case commit.Offset != record.NoOffset && commit.Offset <= log.High && !ours && state != nil && commit.Metadata != changelog.Sought && (!rebuilt || span.From != commit.Offset):
 			l.log.Warn("the commit was set by another program; the state is not moved with it", fieldsOf(in.ID, zap.Int64("commit", commit.Offset))...)
 		}
 		book.Changelog, book.Follows = changed && i == 0, i > 0

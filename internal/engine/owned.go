@@ -90,6 +90,8 @@ type ownership struct {
 	store store.Store
 	// floor is the offset below which the inbox, if any, counts all records as finished.
 	floor int64
+	// noteAhead is set while the changelog says that the state is further than the ledgers are.
+	noteAhead bool
 	// uncommitted is set if the group has no commit for the partition.
 	uncommitted atomic.Bool
 	// restored is the share of the changelog that has been read, in thousandths.

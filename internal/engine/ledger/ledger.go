@@ -85,6 +85,14 @@ func (l *Ledger) Advance(position int64) (changed bool) {
 	return changed
 }
 
+// Skip has all records below offset count as finished. It must precede the first delivery.
+func (l *Ledger) Skip(offset int64) {
+	l.Advance(offset)
+	for key, from := range l.parked {
+		l.parked[key] = max(from, offset)
+	}
+}
+
 // Truncate forgets what a restored ledger knows from position on, because the
 // log now holds other records there. It must precede the first delivery.
 func (l *Ledger) Truncate(position int64) {

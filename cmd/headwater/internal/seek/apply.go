@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headwater/headwater/cmd/headwater/internal/remote"
+	"github.com/headwater/headwater/internal/store/changelog"
 )
 
 const (
@@ -22,8 +23,7 @@ const (
 	tombstonesAtOnce = 10_000
 )
 
-// Apply carries the plan out. The new commits have empty metadata, so that no
-// record above them counts as finished.
+// Apply carries the plan out. No record above the new commits counts as finished.
 func (p *Plan) Apply(ctx context.Context, c *remote.Cluster) (err error) {
 	switch {
 	case p.Members > 0:
@@ -41,8 +41,13 @@ func (p *Plan) Apply(ctx context.Context, c *remote.Cluster) (err error) {
 
 func (p *Plan) commit(ctx context.Context, c *remote.Cluster) error {
 	var offsets kadm.Offsets
+	var metadata string
+	if p.State == Keep {
+		// Otherwise the service would go on from where its state stands.
+		metadata = changelog.Sought
+	}
 	for _, m := range p.Moves {
-		offsets.Add(kadm.Offset{Topic: c.Full(m.Topic), Partition: m.Partition, At: m.To, LeaderEpoch: -1})
+		offsets.Add(kadm.Offset{Topic: c.Full(m.Topic), Partition: m.Partition, At: m.To, LeaderEpoch: -1, Metadata: metadata})
 	}
 	return c.Commit(ctx, p.Group, offsets)
 }

@@ -89,7 +89,7 @@ func Prepare(ctx context.Context, c *remote.Cluster, r Request) (_ *Move, err er
 func (m *Move) home(key []byte) int32 { return m.partitioner.Of(key, m.To) }
 
 func (m *Move) leaves(e Entry) bool {
-	return e.Key != changelog.RebuildKey && m.home([]byte(e.Record)) != e.Partition
+	return e.Key != changelog.RebuildKey && e.Key != changelog.InputsKey && m.home([]byte(e.Record)) != e.Partition
 }
 
 func (m *Move) countEntries(ctx context.Context, c *remote.Cluster, spans remote.Spans) error {

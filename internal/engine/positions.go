@@ -1,0 +1,54 @@
+package engine
+
+import (
+	"encoding/json"
+	"slices"
+
+	"go.uber.org/zap"
+
+	"github.com/headwater/headwater/internal/engine/ledger"
+	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/store/changelog"
+)
+
+// noteInputs returns the changelog record that says how far a cut's state reflects its inputs, or nil
+// if the last one still does.
+func (c cut) noteInputs(topic *record.Topic) *record.Out {
+	if topic == nil || !c.own.noteAhead && !slices.ContainsFunc(c.Outs, func(out *record.Out) bool { return out.Change }) {
+		return nil
+	}
+	inputs := changelog.Inputs{}
+	for i, commit := range c.Commits() {
+		h := c.histories[i]
+		inputs[commit.Topic] = changelog.Input{
+			Commit: changelog.Commit{Offset: commit.Offset, Metadata: commit.Metadata},
+			Epoch:  int32(h.epoch), Cluster: uint32(h.origin.Cluster), Topic: uint32(h.origin.Topic),
+		}
+	}
+	// Numbers and strings always encode.
+	value, _ := json.Marshal(inputs)
+	return &record.Out{Topic: topic, Partition: c.of.id.Partition, Key: changelog.InputsKey.Bytes(), Value: value, Change: true}
+}
+
+// keepUpWithState returns the commit to go on from. That is the state's own if someone has moved the
+// group's back under it, since the records in between would count twice.
+func (l *loader) keepUpWithState(log inputLog, noted changelog.Input) record.Commit {
+	commit := log.commit
+	book, known := ledger.Restore(noted.Offset, noted.Metadata)
+	_, ours := ledger.Restore(commit.Offset, commit.Metadata)
+	switch {
+	case !known || commit.Offset == record.NoOffset || commit.Metadata == changelog.Sought || book.End() > log.High,
+		log.origin.Cluster.Differs(ledger.Fingerprint(noted.Cluster)) || log.origin.Topic.Differs(ledger.Fingerprint(noted.Topic)):
+		return commit
+	case ours && (commit.Offset >= noted.Offset || log.committed == ledger.Origin{}), !ours && commit.Offset >= book.End():
+		// A commit with no origin is by a release that leaves the note as it is.
+		return commit
+	}
+	book.Skip(commit.Offset)
+	l.log.Warn("the commit was set by another program, behind what the state has; going on from the state, since those records would count twice; "+
+		"to read them again, use `headwater seek`", fieldsOf(commit.TopicPartition, zap.Int64("commit", commit.Offset), zap.Int64("state", book.Offset()))...)
+	if commit.Offset, commit.Metadata = book.Offset(), book.Metadata(); log.Epoch != 0 {
+		commit.Epoch = record.LeaderEpoch(noted.Epoch)
+	}
+	return commit
+}
