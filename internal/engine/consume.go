@@ -68,7 +68,7 @@ func (e *Engine) consume(drained chan<- error) error {
 			}
 		})
 	}
-	e.set.pool.start(e.settings.Workers, e.dispatcher.Attempt)
+	e.set.pool.start(e.settings.Workers, e.dispatcher)
 	for _, f := range fetchers {
 		parts.Go(func() {
 			if err := f.run(life); err != nil {

@@ -26,6 +26,8 @@ const (
 	highWater   = 2 * kafka.MaxPollRecords
 	lowWater    = highWater / 4
 	catchUpTime = 2 * time.Millisecond
+	// maxBacklog lets polling go on while a worker is busy with a run.
+	maxBacklog = 2 * kafka.MaxPollRecords
 )
 
 // fetcher polls for exactly the inputs that want records. It never runs a handler, so a
@@ -188,7 +190,7 @@ func isFull(in *input, times, allowance int) bool {
 		// Fetchers come to a partition at different times, so one input may have to wait long for another.
 		return records > 0 && bytes >= allowance/(n+1)
 	}
-	return records >= times*kafka.MaxPollRecords || records > 0 && bytes >= times*min(kafka.MaxPollBytes, allowance)
+	return records >= times*maxBacklog || records > 0 && bytes >= times*min(kafka.MaxPollBytes, allowance)
 }
 
 // waitForRoom applies back-pressure, and returns how many records to poll.

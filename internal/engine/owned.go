@@ -46,6 +46,9 @@ type owned struct {
 	stopTimer func() bool
 	wakeAt    time.Time
 	published partition.Totals
+	// watch spreads the partition over the workers, while watching is set.
+	watch    *time.Timer
+	watching bool
 }
 
 // input is one of an owned partition's, and is guarded by its lock.
@@ -159,7 +162,7 @@ func (o *owned) publish() {
 	if at := o.WakeAt(); !at.IsZero() && (o.stopTimer == nil || at.Before(o.wakeAt)) {
 		o.setTimer()
 	}
-	if o.WantsEnds() {
+	if o.watchRun(); o.WantsEnds() {
 		o.set.endsWanted.send()
 	}
 	for q := range o.queries {

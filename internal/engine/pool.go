@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"context"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -10,7 +9,6 @@ import (
 	"github.com/headwater/headwater/internal/engine/partition"
 	"github.com/headwater/headwater/internal/handle"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/store"
 )
 
 // A worker stays with a partition for so many turns, or until their handlers have taken so long.
@@ -19,10 +17,17 @@ import (
 const (
 	maxRun     = 128
 	maxRunTime = 500 * time.Microsecond
+	// slowRun is how long records wait behind one worker. So handlers of 15 µs and more use all cores.
+	slowRun = 2 * time.Millisecond
 )
 
-// attempt takes a turn at a lane's first tasks.
-type attempt func(context.Context, []*handle.Task, store.Store) handle.Result
+// worker is what one goroutine of the pool keeps from partition to partition.
+type worker struct {
+	*handle.Worker
+	turn partition.Turn
+	// again, unless nil, is the partition that it has just left with more to do.
+	again *owned
+}
 
 // pool is a listener's workers.
 type pool struct {
@@ -53,11 +58,11 @@ func newPool(set *partitions) *pool {
 	return p
 }
 
-func (p *pool) start(workers int, do attempt) {
+func (p *pool) start(workers int, d *handle.Dispatcher) {
 	p.worker = func() {
-		var turn partition.Turn
-		for o := p.take(); o != nil; o = p.take() {
-			p.run(o, &turn, do)
+		w := &worker{Worker: d.NewWorker()}
+		for o := p.take(w); o != nil; o = p.take(w) {
+			p.run(o, w)
 		}
 	}
 	for range workers {
@@ -136,9 +141,13 @@ func (p *pool) backedUp() bool {
 }
 
 // take returns nil once the pool is dismissed.
-func (p *pool) take() (o *owned) {
+func (p *pool) take(w *worker) (o *owned) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if w.again != nil {
+		// This worker is free for it, so no other needs waking.
+		p.queue, w.again = append(p.queue, w.again), nil
+	}
 	for !p.dismissed {
 		if p.surplus > 0 {
 			p.surplus--
@@ -158,31 +167,72 @@ func (p *pool) take() (o *owned) {
 	return o
 }
 
-func (p *pool) run(o *owned, turn *partition.Turn, do attempt) {
+// run takes a partition's turns one after the other. Between those of a run, nothing that
+// partitions share is touched.
+func (p *pool) run(o *owned, w *worker) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.queued = false
+	turn, effectBytes := &w.turn, o.Totals().EffectBytes
 	for n, took := 0, time.Duration(0); n < maxRun && took < maxRunTime && o.Ready() && p.set.mayRun(); n++ {
 		own := o.own
-		o.Next(turn)
-		o.offer()
+		if o.Next(turn); n == 0 || !turn.InRun() {
+			o.offer()
+			o.watchRun()
+		}
 		o.mu.Unlock()
-		result := do(own.working, turn.Tasks, own.store)
+		result := w.Attempt(own.working, turn.Tasks, own.store)
 		if p.set.listener.Hooks.Idle != nil && turn.Tasks[0].Record.Offset != record.NoOffset {
 			p.lastActive.Store(new(p.set.clock.Now()))
 		}
 		o.mu.Lock()
-		o.Done(turn, result)
-		o.publish()
-		took += result.Took
+		inRun := turn.InRun()
+		if o.Done(turn, &result); !inRun {
+			took += result.Took
+		}
+		if !inRun || result.Next != handle.Done || o.Totals().EffectBytes-effectBytes >= partition.MinCut {
+			o.publish()
+			effectBytes = o.Totals().EffectBytes
+		}
 	}
-	o.offer()
+	w.Rest()
+	o.stopWatching()
+	o.publish()
+	if !o.queued && o.Ready() {
+		o.queued, w.again = true, o
+	}
 	p.set.changed.send()
+}
+
+// watchRun has a partition spread over the workers once its records have waited too long behind a turn.
+// It needs the lock.
+func (o *owned) watchRun() {
+	if o.watching || !o.Queueing() {
+		return
+	} else if o.watching = true; o.watch != nil {
+		o.watch.Reset(slowRun)
+		return
+	}
+	o.watch = time.AfterFunc(slowRun, func() {
+		o.update(func() {
+			if o.watching && o.Queueing() {
+				o.Spread()
+			}
+			o.watching = false
+		})
+	})
+}
+
+func (o *owned) stopWatching() {
+	if o.watching {
+		o.watching = false
+		o.watch.Stop()
+	}
 }
 
 // activeAt is now while a record is in flight, and else when the last one finished.
 func (p *pool) activeAt() time.Time {
-	if p.set.inFlight.Load() > 0 {
+	if p.set.inFlight.Load() > 0 || some(p.set.assigned(), func(o *owned) bool { return o.Totals().Backlog > 0 }) {
 		return p.set.clock.Now()
 	}
 	return *cmp.Or(p.lastActive.Load(), new(time.Time))

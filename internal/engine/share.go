@@ -161,7 +161,7 @@ func (s *sharing) handle(lane []*handle.Task, deliveries map[*handle.Task]*deliv
 		} else if !s.workers.acquire(waiting) {
 			return
 		}
-		result := s.dispatcher.Attempt(s.working, lane, nil)
+		result := s.dispatcher.NewWorker().Attempt(s.working, lane, nil)
 		s.workers.release()
 		err := s.write(waiting, result.Effects)
 		if result.Next == handle.Abandoned || err != nil && !errors.Is(err, kafka.ErrTooLarge) {

@@ -19,7 +19,7 @@ import (
 
 // attemptBatch takes a turn at the batch that starts with the first task. Some of its records
 // may finish while others do not.
-func (d *Dispatcher) attemptBatch(ctx context.Context, tasks []*Task, h *plan.Handler, turn call.Turn) (result Result) {
+func (d *Worker) attemptBatch(ctx context.Context, tasks []*Task, h *plan.Handler, turn call.Turn) (result Result) {
 	first := tasks[0]
 	if wait := d.untilDue(first); wait > 0 {
 		return d.after(wait)
@@ -105,7 +105,7 @@ func sameKey(a, b []byte) bool { return bytes.Equal(a, b) && (a == nil) == (b ==
 
 // conclude tells the breaker of a call once, and only if no record succeeded: one
 // bad record can fail a whole batch.
-func (d *Dispatcher) conclude(ctx context.Context, batch []*Task, errs []error, whole *failure.Error, took interval, result *Result) {
+func (d *Worker) conclude(ctx context.Context, batch []*Task, errs []error, whole *failure.Error, took interval, result *Result) {
 	h := batch[0].handler
 	told := whole == nil && slices.Contains(errs, nil)
 	// A failure of several records together is no evidence against any one of them.

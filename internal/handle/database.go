@@ -101,7 +101,7 @@ func (d *Dispatcher) awaitInbox(ctx context.Context, t *Task, failed *failure.Er
 var errNoneSucceeded = errors.New("no record of the batch has succeeded")
 
 // transact calls a handler in a transaction. The wait for a connection is no part of its timeout.
-func (d *Dispatcher) transact(ctx context.Context, h *plan.Handler, r *record.Record, turn call.Turn, errs []error) ([]*record.Out, *failure.Error) {
+func (d *Worker) transact(ctx context.Context, h *plan.Handler, r *record.Record, turn call.Turn, errs []error) ([]*record.Out, *failure.Error) {
 	records := []*record.Record{r}
 	if turn.Batch != nil {
 		records = turn.Batch.Records
@@ -110,7 +110,7 @@ func (d *Dispatcher) transact(ctx context.Context, h *plan.Handler, r *record.Re
 	if err != nil {
 		return nil, failure.New(failure.Unavailable, err)
 	}
-	effects, failed := d.Run(tx.Within(ctx), h, r, turn)
+	effects, failed := d.Run(tx.Within(ctx), d.newCall(), h, r, turn)
 	var offsets []int64
 	for i, r := range records {
 		if errs == nil || errs[i] == nil {

@@ -18,7 +18,7 @@ import (
 
 // catchUp takes a turn at the first deadline on the task's way. If there is none, it
 // is not busy, and the result has the key's wake time.
-func (d *Dispatcher) catchUp(ctx context.Context, t *Task, state store.Store) (_ Result, busy bool) {
+func (d *Worker) catchUp(ctx context.Context, t *Task, state store.Store) (_ Result, busy bool) {
 	var due timeline.Due
 	var event time.Time
 	if t.timing.event != nil {
@@ -55,7 +55,7 @@ func (d *Dispatcher) catchUp(ctx context.Context, t *Task, state store.Store) (_
 
 // fire takes a turn at one deadline. Once that is removed, it returns the moment of
 // the call that did so.
-func (d *Dispatcher) fire(ctx context.Context, t *Task, due timeline.Due, state store.Store) (Result, *call.Moment) {
+func (d *Worker) fire(ctx context.Context, t *Task, due timeline.Due, state store.Store) (Result, *call.Moment) {
 	remove := func(c *call.Call) error { return timeline.Fire(c, *due.Deadline) }
 	var letter Result
 	switch h := d.Listener.Router.Due[due.Store]; {
@@ -89,9 +89,9 @@ func (d *Dispatcher) fire(ctx context.Context, t *Task, due timeline.Due, state 
 }
 
 // maintain runs the framework's own work on a key as a call. It is tried until it works.
-func (d *Dispatcher) maintain(ctx context.Context, t *Task, turn call.Turn, work func(*call.Call) error) (_ Result, ok bool) {
+func (d *Worker) maintain(ctx context.Context, t *Task, turn call.Turn, work func(*call.Call) error) (_ Result, ok bool) {
 	h := &plan.Handler{Name: "of timers", Handle: func(ctx context.Context, _ *record.Record) error { return work(call.From(ctx)) }}
-	effects, failed := d.Run(ctx, h, t.Record, turn)
+	effects, failed := d.Run(ctx, d.newCall(), h, t.Record, turn)
 	if failed == nil {
 		return Result{Effects: effects}, true
 	} else if ctx.Err() != nil {

@@ -3,6 +3,7 @@ package handle
 import (
 	"cmp"
 	"context"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -47,6 +48,7 @@ type Dispatcher struct {
 	failures              failureLog
 	epoch                 time.Time
 	wallEpoch, wallReadIn atomic.Int64
+	workers               atomic.Uint32
 	// inboxes maps each partition that has been loaded to its rows.
 	inboxes sync.Map
 }
@@ -71,7 +73,7 @@ func New(c Config) *Dispatcher {
 
 // Attempt takes one turn at the first tasks of a lane: one, unless they make a batch. The store
 // is their partition's, and ctx ends when that is given up.
-func (d *Dispatcher) Attempt(ctx context.Context, tasks []*Task, state store.Store) Result {
+func (d *Worker) Attempt(ctx context.Context, tasks []*Task, state store.Store) Result {
 	t := tasks[0]
 	if t.Fetched == 0 {
 		t.Fetched = clock.Sequence()
@@ -106,7 +108,7 @@ func (d *Dispatcher) Attempt(ctx context.Context, tasks []*Task, state store.Sto
 }
 
 // attempt calls a handler, or its stand-in, if the task may go ahead.
-func (d *Dispatcher) attempt(ctx context.Context, t *Task, h, called *plan.Handler, turn call.Turn) (_ Result, succeeded bool) {
+func (d *Worker) attempt(ctx context.Context, t *Task, h, called *plan.Handler, turn call.Turn) (_ Result, succeeded bool) {
 	if wait := d.gate(t, h); wait > 0 {
 		return d.after(wait), false
 	}
@@ -140,25 +142,31 @@ func (d *Dispatcher) afterFailure(wait time.Duration) Result {
 type interval struct{ start, end time.Duration }
 
 // run calls a handler, or its stand-in, and says when it ran. A batch fills errs.
-func (d *Dispatcher) run(ctx context.Context, h, called *plan.Handler, r *record.Record, turn call.Turn, errs []error) (effects []*record.Out, _ interval, failed *failure.Error) {
-	start := time.Since(d.epoch)
+func (d *Worker) run(ctx context.Context, h, called *plan.Handler, r *record.Record, turn call.Turn, errs []error) (effects []*record.Out, _ interval, failed *failure.Error) {
+	start := d.lastEnd
+	if start == 0 {
+		start = time.Since(d.epoch)
+	}
 	ctx, span := d.tracer.Start(ctx, h.Name, r)
 	if d.Listener.Inbox == nil {
-		effects, failed = d.Run(ctx, called, r, turn)
+		effects, failed = d.Run(ctx, d.newCall(), called, r, turn)
 	} else {
 		effects, failed = d.transact(ctx, called, r, turn, errs)
 	}
 	end := time.Since(d.epoch)
+	if d.lastEnd = end; failed != nil {
+		d.lastEnd = 0
+	}
 	span.End(failed)
-	d.series[h].Seconds.Observe(float64(end-start) / 1e9)
+	d.callsOf(h).Attempted(end - start)
 	return effects, interval{start, end}, failed
 }
 
-func (d *Dispatcher) succeed(t *Task, h *plan.Handler, call interval) {
+func (d *Worker) succeed(t *Task, h *plan.Handler, call interval) {
 	t.Finished = true
-	d.series[h].Handled.Inc()
+	d.callsOf(h).Handled()
 	if stamp := t.Record.Timestamp; !stamp.IsZero() {
-		d.Metrics.Delay.Observe(float64(max(0, d.wallMicros(call.end)-stamp.UnixMicro())) / 1e6)
+		d.shard.Delayed(time.Duration(min(max(0, d.wallMicros(call.end)-stamp.UnixMicro()), math.MaxInt64/1000)) * time.Microsecond)
 	}
 	if h.Breaker.Watching() && h.Breaker.Succeed(d.epoch.Add(call.start)) {
 		d.Log.Info("circuit breaker closed", zap.String("handler", h.Name))

@@ -41,7 +41,7 @@ func standIn(tp record.TopicPartition, key []byte) *record.Record {
 
 // reachEventTime fires the deadlines up to a record's event time and its horizon, and is busy until
 // the record may be handled. In the other order it could cancel the very timeout that it has overrun.
-func (d *Dispatcher) reachEventTime(ctx context.Context, t *Task, h *plan.Handler, state store.Store) (_ Result, busy bool) {
+func (d *Worker) reachEventTime(ctx context.Context, t *Task, h *plan.Handler, state store.Store) (_ Result, busy bool) {
 	if t.timing == nil {
 		t.timing = new(timing)
 	}
@@ -63,7 +63,7 @@ func (d *Dispatcher) reachEventTime(ctx context.Context, t *Task, h *plan.Handle
 }
 
 // attemptTimed moves the key's stream time along with the record's other changes.
-func (d *Dispatcher) attemptTimed(ctx context.Context, t *Task, h *plan.Handler, turn call.Turn) Result {
+func (d *Worker) attemptTimed(ctx context.Context, t *Task, h *plan.Handler, turn call.Turn) Result {
 	result, succeeded := d.attempt(ctx, t, h, preceded(h, func(c *call.Call) error {
 		if t.timing.event == nil {
 			return nil

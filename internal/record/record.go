@@ -25,7 +25,7 @@ func (tp TopicPartition) String() string {
 }
 
 // Record is a consumed record. A nil Key or Value is Kafka's null, which is not
-// the same as an empty one.
+// the same as an empty one. One from a client is a view of its fetch, and keeps all of that in memory.
 type Record struct {
 	TopicPartition
 	Offset    int64
@@ -35,6 +35,31 @@ type Record struct {
 	Key        []byte
 	Value      []byte
 	Headers    []Header
+}
+
+// Detached returns a copy that keeps nothing else in memory.
+func (r *Record) Detached() *Record {
+	size := len(r.Key) + len(r.Value)
+	for _, h := range r.Headers {
+		size += len(h.Value)
+	}
+	bytes := make([]byte, 0, size)
+	own := func(data []byte) []byte {
+		if data == nil {
+			return nil
+		}
+		bytes = append(bytes, data...)
+		return bytes[len(bytes)-len(data) : len(bytes) : len(bytes)]
+	}
+	whole := &struct {
+		Record
+		firstHeader [1]Header
+	}{Record: *r}
+	whole.Key, whole.Value, whole.Headers = own(r.Key), own(r.Value), whole.firstHeader[:0]
+	for _, h := range r.Headers {
+		whole.Headers = append(whole.Headers, Header{h.Name, own(h.Value)})
+	}
+	return &whole.Record
 }
 
 // Header returns the value of the last header with that name, or nil.

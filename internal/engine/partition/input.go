@@ -58,7 +58,7 @@ func (in *Input) Full() bool {
 
 // Shed forgets the backlog, which is to be fetched again once the input is no longer full.
 func (in *Input) Shed() {
-	if len(in.backlog) > 0 {
+	if in.of.endRun(); len(in.backlog) > 0 {
 		first, held := in.backlog[0], &in.of.totals
 		in.position, in.shed, in.latest = first.Offset, first.Size(), first.Timestamp
 		held.Backlog, held.BacklogBytes = held.Backlog-len(in.backlog), held.BacklogBytes-in.backlogBytes
@@ -74,13 +74,21 @@ func (in *Input) Fetched(records []*record.Record, next int64, allowance int, no
 		in.silence = 0
 	}
 	in.position, in.shed, p.allowance, p.now, p.sequence = next, 0, allowance, now, sequence
+	bytes := 0
 	for _, r := range records {
-		if len(p.inputs) > 1 || len(in.backlog) > 0 || !in.enter(r) {
-			in.backlog = append(in.backlog, r)
-			in.countBacklog(1, r.Size())
-		}
+		bytes += r.Size()
 	}
+	in.backlog = append(in.backlog, records...)
+	in.countBacklog(len(records), bytes)
 	p.admit()
+}
+
+// pop takes the first record out of the backlog.
+func (in *Input) pop() *record.Record {
+	r := in.backlog[0]
+	in.countBacklog(-1, -r.Size())
+	in.backlog[0], in.backlog, in.latest = nil, in.backlog[1:], r.Timestamp
+	return r
 }
 
 func (in *Input) countBacklog(records, bytes int) {
@@ -127,6 +135,12 @@ func (p *Partition) NeedsRoom() bool {
 	return in != nil && (len(in.backlog) > 0 || !in.hasRoom(in.position, in.shed))
 }
 
+// lacksRoom reports whether the next record could not be put in flight.
+func (p *Partition) lacksRoom() bool {
+	in := p.next()
+	return in != nil && !in.hasRoom(in.admitted(), in.nextSize())
+}
+
 func (in *Input) hasRoom(offset int64, size int) bool {
 	p := in.of
 	held := &p.totals
@@ -148,11 +162,10 @@ func (in *Input) nextSize() int {
 // admit moves records from the backlogs into flight, in the order of their timestamps, while there is room.
 func (p *Partition) admit() {
 	for {
-		for in := p.next(); in != nil && len(in.backlog) > 0 && in.enter(in.backlog[0]); in = p.next() {
-			in.countBacklog(-1, -in.backlog[0].Size())
-			in.backlog[0], in.backlog = nil, in.backlog[1:]
+		for in := p.next(); in != nil && len(in.backlog) > 0 && in.leavesBacklog() && in.enter(in.backlog[0]); in = p.next() {
+			in.pop()
 		}
-		if !p.NeedsRoom() {
+		if p.run != nil || !p.lacksRoom() {
 			break
 		} else if !p.parkStuck() {
 			p.endGathering()
@@ -180,7 +193,6 @@ func (in *Input) enter(r *record.Record) bool {
 	if !in.hasRoom(r.Offset, size) {
 		return false
 	}
-	in.latest = r.Timestamp
 	if entry := in.ledger.Deliver(r.Offset); entry != nil {
 		p.add(p.laneOf(r), in.newTask(r, entry, size))
 	} else {
@@ -191,13 +203,24 @@ func (in *Input) enter(r *record.Record) bool {
 }
 
 func (in *Input) newTask(r *record.Record, entry *ledger.Entry, size int) *task {
-	p, t := in.of, spareTasks.Get().(*task)
-	t.Record, t.Since, t.Fetched, t.input, t.entry, t.size = r, p.now, p.sequence, in, entry, size
+	t := spareTasks.Get().(*task)
+	in.prepare(t, r.Detached(), entry == nil)
+	in.putInFlight(t, entry, size)
+	return t
+}
+
+// prepare fills an empty task.
+func (in *Input) prepare(t *task, r *record.Record, reread bool) {
+	p := in.of
+	t.Record, t.Since, t.Fetched, t.input = r, p.now, p.sequence, in
 	if p.alarms != nil {
-		t.Horizon = in.horizonOf(r, entry == nil)
+		t.Horizon = in.horizonOf(r, reread)
 	}
 	t.Replayed = in.emitted != nil && in.emitted.Finished(r.Offset, hashOf(r.Key))
-	p.totals.InFlight++
-	p.totals.InFlightBytes += size
-	return t
+}
+
+func (in *Input) putInFlight(t *task, entry *ledger.Entry, size int) {
+	t.entry, t.size = entry, size
+	in.of.totals.InFlight++
+	in.of.totals.InFlightBytes += size
 }

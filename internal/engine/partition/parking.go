@@ -37,7 +37,7 @@ func (p *Partition) isParked(key uint64) bool {
 }
 
 func (p *Partition) hasParked() bool {
-	return slices.ContainsFunc(p.inputs, func(in *Input) bool { return len(in.parked) > 0 })
+	return len(p.inputs[0].parked) > 0 || len(p.inputs) > 1 && slices.ContainsFunc(p.inputs, func(in *Input) bool { return len(in.parked) > 0 })
 }
 
 func (p *Partition) canPark(key uint64) bool {

@@ -63,6 +63,7 @@ type open struct {
 	totals    Totals
 	// ticks counts the tasks without a record.
 	ticks int
+	runs
 	waits
 	stalls
 	parking
@@ -138,7 +139,7 @@ type InputStart struct {
 // Open ends the loading.
 func (p *Partition) Open(s Start) {
 	p.phase = Running
-	p.open = open{waits: newWaits(s.Alarms), stalls: newStalls(), parking: parking{overdue: map[uint64][]*task{}}}
+	p.open = open{runs: runs{pace: slowPace}, waits: newWaits(s.Alarms), stalls: newStalls(), parking: parking{overdue: map[uint64][]*task{}}}
 	for i, in := range p.inputs {
 		book := s.Inputs[i].Ledger
 		in.reading = reading{
@@ -174,6 +175,7 @@ func (p *Partition) Halt() {
 
 // Drop gives up what is not committed.
 func (p *Partition) Drop() {
+	p.endRun()
 	p.phase, p.open = Dropped, open{}
 	p.epoch++
 	for _, in := range p.inputs {
@@ -204,6 +206,9 @@ func (p *Partition) laneOf(r *record.Record) uint64 {
 }
 
 func (p *Partition) add(id uint64, t *task) {
+	if p.run != nil && p.laneOf(p.run.First) == id {
+		p.endRun()
+	}
 	if lane := p.lanes.Add(id, t); len(p.gathering) > 0 && p.gathering[lane] > 0 {
 		p.release(lane)
 	}

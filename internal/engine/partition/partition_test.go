@@ -62,8 +62,8 @@ func TestEveryRecordTakesEffectOnceAndInOrderThroughAnyInterleaving(t *testing.T
 			w.runToTheEnd()
 		})
 	}
-	if parkedRuns.Load() < 100 || ticks.Load() < 100 {
-		t.Error("hardly a key was parked, or hardly an alarm rang")
+	if parkedRuns.Load() < 100 || ticks.Load() < 100 || inRuns.Load() < 5000 {
+		t.Error("hardly a key was parked, hardly an alarm rang, or hardly a record was in a run")
 	}
 }
 
@@ -113,6 +113,8 @@ func (w *world) step() {
 		w.p.Notice(w.now)
 	case n < 178:
 		in.Shed()
+	case n < 180 && w.p.Queueing():
+		w.p.Spread()
 	case n < 197:
 		w.commitSome(w.random.IntN(4*partition.MinCut), w.random.IntN(3) > 0)
 	case n < 198:
@@ -156,8 +158,8 @@ func (w *world) fetch(in *partition.Input, n int) {
 	}
 }
 
-// These show that the events do park keys and ring alarms.
-var parkedRuns, ticks atomic.Int64
+// These show that the events do park keys, ring alarms and make runs.
+var parkedRuns, ticks, inRuns atomic.Int64
 
 func (w *world) reread(in *partition.Input, n int) {
 	if from, behind, room := in.Behind(); behind && room {
@@ -192,7 +194,9 @@ func (w *world) start() {
 	}
 	t := &turn{epoch: w.p.Epoch()}
 	w.p.Next(&t.Turn)
-	t.key = t.First.Key
+	if t.key = t.First.Key; t.InRun() {
+		inRuns.Add(1)
+	}
 	if slices.ContainsFunc(w.running, func(other *turn) bool { return w.ordered(other.key, t.key) }) {
 		w.t.Fatalf("key %q runs twice at once", t.key)
 	}
@@ -228,7 +232,7 @@ func (w *world) done(i int, next handle.Next) {
 			}
 		}
 	}
-	w.p.Done(&t.Turn, result)
+	w.p.Done(&t.Turn, &result)
 }
 
 // commitSome ends the commit in progress, or begins one.
@@ -300,7 +304,7 @@ func (w *world) runToTheEnd() {
 	}
 }
 
-// BenchmarkBookkeeping takes records of many keys through the ledger and their lanes.
+// BenchmarkBookkeeping takes records of many keys through runs.
 func BenchmarkBookkeeping(b *testing.B) {
 	p, records := partition.New(&plan.Listener{}, record.TopicPartition{}), make([]*record.Record, 256)
 	for i := range records {
@@ -319,6 +323,6 @@ func BenchmarkBookkeeping(b *testing.B) {
 		}
 		p.Next(&turn)
 		turn.Tasks[0].Finished = true
-		p.Done(&turn, handle.Result{})
+		p.Done(&turn, &handle.Result{})
 	}
 }

@@ -24,7 +24,7 @@ func (p *Partition) Blocked() bool {
 	if p.phase != Running || len(p.stuck) == 0 {
 		return false
 	}
-	return len(p.holding) > 0 || p.NeedsRoom() && p.queuedInStuckLanes() >= p.totals.InFlight+p.ticks
+	return len(p.holding) > 0 || p.run == nil && p.lacksRoom() && p.queuedInStuckLanes() >= p.totals.InFlight+p.ticks
 }
 
 func (p *Partition) queuedInStuckLanes() (n int) {

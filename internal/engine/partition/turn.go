@@ -8,7 +8,7 @@ import (
 	"github.com/headwater/headwater/internal/record"
 )
 
-// Turn is a lane's right to run its first tasks. A worker uses one again and again.
+// Turn is the right to run the first tasks of a lane, or a run's next record. A worker uses one again and again.
 type Turn struct {
 	// Tasks are the worker's own, from Next until Done.
 	Tasks []*handle.Task
@@ -22,17 +22,32 @@ type Turn struct {
 	// index is the turn's among the running ones.
 	index int
 	left  []*task
+	// own is the task for the records of runs.
+	own *task
+	// viewed is set if the record has begun in a run, and so is a view of its fetch.
+	viewed bool
 }
 
+// InRun reports whether the turn has its record from the backlog.
+func (t *Turn) InRun() bool { return t.own != nil && t.own.input != nil }
+
 // Ready reports whether Next has a turn to give.
-func (p *Partition) Ready() bool { return p.phase == Running && p.lanes.Ready() && len(p.holding) == 0 }
+func (p *Partition) Ready() bool {
+	return p.phase == Running && len(p.holding) == 0 && (p.lanes.Ready() || p.runnable() != nil)
+}
 
 // Next starts a turn. Ready must be true.
 func (p *Partition) Next(turn *Turn) {
-	lane := p.lanes.Next()
-	turn.lane, turn.laneID, turn.epoch, turn.index = lane, lane.ID, p.epoch, len(p.running)
-	turn.First, turn.Noticed = lane.First().Record, time.Time{}
+	turn.epoch, turn.index, turn.Noticed = p.epoch, len(p.running), time.Time{}
 	p.running = append(p.running, turn)
+	if turn.viewed = !p.lanes.Ready(); turn.viewed {
+		in := p.next()
+		turn.First = in.backlog[0]
+		p.nextInRun(turn, in)
+		return
+	}
+	lane := p.lanes.Next()
+	turn.lane, turn.laneID, turn.First = lane, lane.ID, lane.First().Record
 	if p.batch == nil || p.isParked(lane.ID) {
 		turn.Tasks = append(turn.Tasks[:0], &lane.First().Task)
 		return
@@ -60,6 +75,7 @@ func (p *Partition) Handling(key string) bool {
 
 // Notice is for every few seconds. A turn that it sees twice is stuck, even if it no longer counts.
 func (p *Partition) Notice(now time.Time) {
+	p.endRun()
 	for _, t := range p.running {
 		if t.Noticed.IsZero() {
 			t.Noticed = now
@@ -79,10 +95,19 @@ func (p *Partition) Notice(now time.Time) {
 
 // Done ends a turn. The finished records and their effects are entered in one step, so any
 // moment between two calls is a consistent cut.
-func (p *Partition) Done(turn *Turn, result handle.Result) {
+func (p *Partition) Done(turn *Turn, result *handle.Result) {
 	last := p.running[len(p.running)-1]
 	p.running[turn.index], last.index = last, turn.index
 	p.running = p.running[:len(p.running)-1]
+	if p.run == turn && p.finishInRun(turn, result) {
+		turn.First = nil
+		return
+	} else if p.run == turn {
+		p.endRun()
+	}
+	if t := turn.Tasks[0]; turn.viewed && !t.Finished {
+		t.Record = t.Record.Detached()
+	}
 	lane, key := turn.lane, turn.First.Key
 	turn.lane, turn.First = nil, nil
 	if turn.epoch != p.epoch {
@@ -95,7 +120,9 @@ func (p *Partition) Done(turn *Turn, result handle.Result) {
 	}
 
 	more, replayed := lane.Len() > len(turn.Tasks), turn.Tasks[0].Replayed
-	p.removeFinished(turn, lane)
+	if p.removeFinished(turn, lane); p.spread() {
+		p.pace += (min(result.Took, slowPace) - p.pace) / 8
+	}
 	for _, in := range p.inputs {
 		if len(in.parked) > 0 {
 			in.noteParked(lane.ID)

@@ -45,6 +45,9 @@ func (s *Scheduler[T]) Hold(id uint64) (lane *Lane[T]) {
 // Lane returns nil if there is none with that id.
 func (s *Scheduler[T]) Lane(id uint64) *Lane[T] { return s.lanes[id] }
 
+// Len counts the lanes.
+func (s *Scheduler[T]) Len() int { return len(s.lanes) }
+
 // Ready reports whether Next has a lane to give.
 func (s *Scheduler[T]) Ready() bool { return s.ready.len() > 0 }
 

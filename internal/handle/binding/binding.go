@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
+	"sync"
+	"time"
 
 	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/internal/format/cloudevent"
@@ -19,6 +22,9 @@ type setter func(reflect.Value, *record.Record) error
 // Binder makes values of type P from records.
 type Binder[P any] struct {
 	set setter
+	// spare has empty values to decode into, if reuses is set.
+	spare  *sync.Pool
+	reuses bool
 	// TakesTombstones is false when P has a payload that cannot be nil.
 	TakesTombstones bool
 	// Formats are those that P uses, opened.
@@ -46,10 +52,10 @@ func Compile[P any](env *topology.Environment, formats plan.Formats) (Binder[P],
 	}
 	if !isTagged(t) {
 		set, err := c.payloadSetter(t)
-		return Binder[P]{c.unwrapped(set), nullable(t), c.opened}, err
+		return Binder[P]{c.unwrapped(set), new(sync.Pool), staysUnshared(t), nullable(t), c.opened}, err
 	}
 	set, payload, err := c.structSetter(t)
-	return Binder[P]{c.unwrapped(validated(t, set)), payload == nil || nullable(payload), c.opened}, err
+	return Binder[P]{c.unwrapped(validated(t, set)), new(sync.Pool), staysUnshared(t), payload == nil || nullable(payload), c.opened}, err
 }
 
 // unwrapped lets set see a CloudEvent in binary mode, whichever it came in.
@@ -68,9 +74,32 @@ func (c *compiler) unwrapped(set setter) setter {
 
 // Bind decodes and validates.
 func (b Binder[P]) Bind(r *record.Record) (P, error) {
-	var p P
-	err := b.set(reflect.ValueOf(&p).Elem(), r)
-	return p, err
+	p, _ := b.spare.Get().(*P)
+	if p == nil {
+		p = new(P)
+	}
+	err := b.set(reflect.ValueOf(p).Elem(), r)
+	value := *p
+	if b.reuses {
+		*p = *new(P)
+		b.spare.Put(p)
+	}
+	return value, err
+}
+
+// staysUnshared reports whether no method of the user's can have left a pointer into a value inside that value.
+func staysUnshared(t reflect.Type) bool {
+	switch {
+	case t.Kind() == reflect.Pointer || t == reflect.TypeFor[time.Time]():
+		return true
+	case reflect.PointerTo(t).NumMethod() > t.NumMethod():
+		return false
+	case t.Kind() == reflect.Array:
+		return staysUnshared(t.Elem())
+	case t.Kind() == reflect.Struct:
+		return !slices.ContainsFunc(slices.Collect(t.Fields()), func(f reflect.StructField) bool { return !staysUnshared(f.Type) })
+	}
+	return true
 }
 
 var bytesType = reflect.TypeFor[[]byte]()

@@ -113,15 +113,15 @@ var nothing held
 
 var errEnded = errors.New("the handler that this context belongs to has returned")
 
-// Run calls the handler. On success it returns the call's effects; on failure
+// Run calls the handler, with a zero Call as its context. On success it returns the call's effects; on failure
 // it has undone them.
-func (s *Scope) Run(ctx context.Context, h *plan.Handler, r *record.Record, turn Turn) ([]*record.Out, *failure.Error) {
+func (s *Scope) Run(ctx context.Context, c *Call, h *plan.Handler, r *record.Record, turn Turn) ([]*record.Out, *failure.Error) {
 	if timeout := h.Timeout; timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
-	c := &Call{Context: ctx, Record: r, scope: s, Turn: turn}
+	c.Context, c.Record, c.scope, c.Turn = ctx, r, s, turn
 	failed := c.invoke(h)
 
 	c.mu.Lock()
@@ -192,6 +192,9 @@ func (c *Call) Value(key any) any {
 
 // From returns the call that ctx stems from, or nil.
 func From(ctx context.Context) *Call {
+	if c, direct := ctx.(*Call); direct {
+		return c
+	}
 	c, _ := ctx.Value(contextKey{}).(*Call)
 	return c
 }

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static size_t put(batch *b, const void *data, size_t size) {
+static void put(batch *b, const void *data, size_t size) {
   int32_t length = data ? (int32_t)size : -1;
   size = data ? size : 0;
   size_t end = b->size + sizeof length + size;
@@ -18,7 +18,6 @@ static size_t put(batch *b, const void *data, size_t size) {
   memcpy(b->bytes + b->size, &length, sizeof length);
   if (size) memcpy(b->bytes + end - size, data, size);
   b->size = end;
-  return size;
 }
 
 static void put_message(batch *b, const message *m, const char *topic) {
@@ -26,8 +25,8 @@ static void put_message(batch *b, const message *m, const char *topic) {
   *s = (summary){.offset = m->offset, .partition = m->partition, .leader_epoch = rd_kafka_message_leader_epoch(m), .err = m->err};
   s->timestamp = rd_kafka_message_timestamp(m, &s->timestamp_type);
   put(b, topic, topic ? strlen(topic) : 0);
-  s->owned += put(b, m->key, m->key_size);
-  s->owned += put(b, m->value, m->value_size);
+  put(b, m->key, m->key_size);
+  put(b, m->value, m->value_size);
 
   void *headers;
   const char *name;
@@ -36,7 +35,7 @@ static void put_message(batch *b, const message *m, const char *topic) {
   if (rd_kafka_message_headers(m, &headers) != 0) return;
   for (; rd_kafka_header_get_all(headers, s->headers, &name, &value, &size) == 0; s->headers++) {
     put(b, name, strlen(name));
-    s->owned += put(b, value, size);
+    put(b, value, size);
   }
 }
 

@@ -28,8 +28,7 @@ type queue struct {
 	client, handle unsafe.Pointer
 	batch          *C.batch
 	records        []*record.Record
-	// names saves a string for each topic and header. It is emptied when full.
-	names map[string]string
+	slab           record.Slab
 }
 
 func newQueue(consumer *rdkafka.Consumer) (*queue, error) {
@@ -37,7 +36,7 @@ func newQueue(consumer *rdkafka.Consumer) (*queue, error) {
 	if client == nil || handle == nil {
 		return nil, errors.New("this version of confluent-kafka-go is not supported; use the one in Headwater's go.mod")
 	}
-	return &queue{client: client, handle: handle, batch: (*C.batch)(C.calloc(1, C.sizeof_batch)), names: map[string]string{}}, nil
+	return &queue{client: client, handle: handle, batch: (*C.batch)(C.calloc(1, C.sizeof_batch))}, nil
 }
 
 // handleOf returns one of librdkafka's, or nil. They are all that is taken from the client that it does not export.
@@ -102,11 +101,12 @@ func (q *queue) poll(ctx context.Context, timeout time.Duration, limit int) ([]*
 	}
 	clear(q.records)
 	q.records = q.records[:0]
-	rest := fields(unsafe.Slice((*byte)(unsafe.Pointer(q.batch.bytes)), q.batch.size))
+	q.slab.Begin(int(q.batch.count))
+	rest := fields(C.GoBytes(unsafe.Pointer(q.batch.bytes), C.int(q.batch.size)))
 	var topic string
 	for i := range q.batch.count {
 		if name := rest.next(); name != nil {
-			topic = q.name(name)
+			topic = record.Name(&q.slab, name)
 		}
 		summary := &q.batch.records[i]
 		r := q.record(summary, topic, &rest)
@@ -118,46 +118,18 @@ func (q *queue) poll(ctx context.Context, timeout time.Duration, limit int) ([]*
 	return q.records, event, nil
 }
 
-// record makes two allocations. Records share none, so that one which is stuck
-// keeps no other in memory.
+// record returns a view of the batch's copy.
 func (q *queue) record(s *C.summary, topic string, rest *fields) *record.Record {
-	whole := new(struct {
-		record.Record
-		firstHeader [1]record.Header
-	})
-	r, owned := &whole.Record, make([]byte, 0, s.owned)
-	own := func(data []byte) []byte {
-		if data == nil {
-			return nil
-		}
-		owned = append(owned, data...)
-		return owned[len(owned)-len(data) : len(owned) : len(owned)]
-	}
+	r := q.slab.Next(int(s.headers))
 	r.Topic, r.Partition, r.Offset = topic, int32(s.partition), int64(s.offset)
 	if s.timestamp != -1 {
 		r.Timestamp, r.AppendTime = time.UnixMilli(int64(s.timestamp)), rdkafka.TimestampType(s.timestamp_type) == rdkafka.TimestampLogAppendTime
 	}
-	r.Key, r.Value = own(rest.next()), own(rest.next())
-	if r.Headers = whole.firstHeader[:min(s.headers, 1)]; s.headers > 1 {
-		r.Headers = make([]record.Header, s.headers)
-	}
+	r.Key, r.Value = rest.next(), rest.next()
 	for i := range r.Headers {
-		r.Headers[i] = record.Header{Name: q.name(rest.next()), Value: own(rest.next())}
+		r.Headers[i] = record.Header{Name: record.Name(&q.slab, rest.next()), Value: rest.next()}
 	}
 	return r
-}
-
-func (q *queue) name(data []byte) string {
-	name, known := q.names[string(data)]
-	if !known {
-		if name = string(data); len(q.names) == 1024 {
-			clear(q.names)
-		}
-		if len(name) <= 256 {
-			q.names[name] = name
-		}
-	}
-	return name
 }
 
 // fields are the bytes of a batch, as queue.h lays them out.
@@ -166,7 +138,7 @@ type fields []byte
 func (f *fields) next() (data []byte) {
 	n, rest := int32(binary.NativeEndian.Uint32(*f)), (*f)[4:]
 	if n >= 0 {
-		data, rest = rest[:n], rest[n:]
+		data, rest = rest[:n:n], rest[n:]
 	}
 	*f = rest
 	return data

@@ -61,7 +61,6 @@ typedef struct {
   int64_t offset, timestamp;
   int32_t partition, leader_epoch, timestamp_type, err, headers;
   // The bytes of its key, value and header values together.
-  int64_t owned;
 } summary;
 
 enum { MAX_RECORDS = 256 };

@@ -15,8 +15,7 @@ type decoder struct {
 	options      kgo.ProcessFetchPartitionOpts
 	decompressor decompressor
 	scratch      *scratch
-	// names saves a string for each header. It is emptied when full.
-	names map[string]string
+	slab         record.Slab
 }
 
 func newDecoder(checkCRCs bool) *decoder {
@@ -25,7 +24,6 @@ func newDecoder(checkCRCs bool) *decoder {
 		options:      kgo.ProcessFetchPartitionOpts{KeepControlRecords: true, DisableCRCValidation: !checkCRCs, IsolationLevel: kgo.ReadCommitted(), Pools: []kgo.Pool{s}},
 		decompressor: decompressor{Decompressor: kgo.DefaultDecompressor()},
 		scratch:      s,
-		names:        map[string]string{},
 	}
 }
 
@@ -45,6 +43,8 @@ func (d *decoder) decode(c *cursor, answer *kmsg.FetchResponseTopicPartition, ma
 		next = fetched.Records[n-1].Offset + 1
 	}
 	b := kafka.Batch{TopicPartition: c.TopicPartition, Records: make([]*record.Record, 0, n)}
+	d.slab.Begin(n)
+	defer d.slab.Begin(0)
 	for i, r := range fetched.Records {
 		if i > 0 && r.LeaderEpoch != fetched.Records[i-1].LeaderEpoch {
 			rest := b.Records[len(b.Records):]
@@ -76,55 +76,21 @@ func (d *decompressor) Decompress(data []byte, codec kgo.CompressionCodecType) (
 	return data, err
 }
 
-// record makes two allocations. Records share none, so that one which is stuck
-// keeps no other in memory.
+// record returns a view of the answer.
 func (d *decoder) record(tp record.TopicPartition, from *kgo.Record) *record.Record {
-	size := len(from.Key) + len(from.Value)
-	for _, h := range from.Headers {
-		size += len(h.Value)
-	}
-	owned := make([]byte, 0, size)
-	own := func(data []byte) []byte {
-		if data == nil {
-			return nil
-		}
-		owned = append(owned, data...)
-		return owned[len(owned)-len(data) : len(owned) : len(owned)]
-	}
-	whole := new(struct {
-		record.Record
-		firstHeader [1]record.Header
-	})
-	r := &whole.Record
-	r.TopicPartition, r.Offset, r.Key, r.Value = tp, from.Offset, own(from.Key), own(from.Value)
+	r := d.slab.Next(len(from.Headers))
+	r.TopicPartition, r.Offset, r.Key, r.Value = tp, from.Offset, from.Key, from.Value
 	const none, logAppendTime = -1, 1
 	if kind := from.Attrs.TimestampType(); kind != none && from.Timestamp.UnixMilli() != none {
 		r.Timestamp, r.AppendTime = from.Timestamp, kind == logAppendTime
 	}
-	if r.Headers = whole.firstHeader[:min(len(from.Headers), 1)]; len(from.Headers) > 1 {
-		r.Headers = make([]record.Header, len(from.Headers))
-	}
 	for i, h := range from.Headers {
-		r.Headers[i] = record.Header{Name: d.name(h.Key), Value: own(h.Value)}
+		r.Headers[i] = record.Header{Name: record.Name(&d.slab, h.Key), Value: h.Value}
 	}
 	return r
 }
 
-// name returns a copy, because the library's string may point into the whole answer.
-func (d *decoder) name(text string) string {
-	name, known := d.names[text]
-	if !known {
-		if name = string([]byte(text)); len(d.names) == 1024 {
-			clear(d.names)
-		}
-		if len(name) <= 256 {
-			d.names[name] = name
-		}
-	}
-	return name
-}
-
-// scratch lends the library the records that it decodes into, which are copied at once.
+// scratch lends the library the records that it decodes into, which are turned into our own at once.
 type scratch struct {
 	records []kgo.Record
 	used    int

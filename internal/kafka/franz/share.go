@@ -72,6 +72,7 @@ func (s *sharer) Poll(ctx context.Context) (records []*record.Record, failed err
 		}
 	})
 	s.held = fetches.Records()
+	s.decoder.slab.Begin(len(s.held))
 	for _, r := range s.held {
 		records = append(records, s.decoder.record(record.TopicPartition{Topic: r.Topic, Partition: r.Partition}, r))
 	}

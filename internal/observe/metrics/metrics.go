@@ -24,22 +24,24 @@ type Listener struct {
 	Skipped     *prometheus.CounterVec // by cause
 	Written     *prometheus.CounterVec // by topic
 	Expired     prometheus.Counter
-	Delay       prometheus.Histogram
 	Rebalances  *prometheus.CounterVec // by event
 	Commits     *prometheus.CounterVec // by result
 	Restores    prometheus.Histogram
 	Restored    prometheus.Counter
 	Opened      *prometheus.CounterVec // by start
 
-	handled, errors, retries, opened *prometheus.CounterVec
-	seconds                          *prometheus.HistogramVec
+	errors, retries, opened *prometheus.CounterVec
+	calls                   *calls
 }
 
 // Handler holds one handler's series.
 type Handler struct {
-	Handled, Errors, Retries, BreakerOpened prometheus.Counter
-	Seconds                                 prometheus.Observer
+	Errors, Retries, BreakerOpened prometheus.Counter
+	calls                          *[shards]Calls
 }
+
+// Calls returns the shard of the worker with that number.
+func (h Handler) Calls(worker uint32) *Calls { return &h.calls[worker%shards] }
 
 // Snapshot is a listener's state at the time of a scrape.
 type Snapshot struct {
@@ -55,7 +57,7 @@ type Partition struct {
 	// Lag is negative while it is unknown.
 	Lag             int64
 	Loading, Paused bool
-	// Parked counts its parked keys, and Blocked is set if it waits because no more can be.
+	// Parked counts its parked keys, and Blocked is set if it waits for nothing but stuck records.
 	Parked  int
 	Blocked bool
 	// Retained is how many offsets lie between the log's start and the oldest of their records.
@@ -66,7 +68,8 @@ type Partition struct {
 // each scrape, so a revoked partition leaves none behind.
 func ForListener(registry prometheus.Registerer, name string, snapshot func() Snapshot) *Listener {
 	registry = prometheus.WrapRegistererWith(prometheus.Labels{"listener": name}, prometheus.WrapRegistererWithPrefix("headwater_", registry))
-	registry.MustRegister(gauges(snapshot))
+	calls := &calls{byHandler: map[string]*[shards]Calls{}}
+	registry.MustRegister(gauges(snapshot), calls)
 	with := promauto.With(registry)
 	counter := func(name, help string) prometheus.Counter {
 		return with.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
@@ -79,15 +82,12 @@ func ForListener(registry prometheus.Registerer, name string, snapshot func() Sn
 		}
 		return vec
 	}
-	durations := func(name, help string, from float64) prometheus.HistogramOpts {
-		return prometheus.HistogramOpts{Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(from, 4, 11)}
-	}
+	restores := prometheus.HistogramOpts{Name: "restore_seconds", Help: "Time to restore one partition's state.", Buckets: prometheus.ExponentialBuckets(0.004, 4, bounds)}
 	return &Listener{
-		handled: counters("records_handled_total", "Records whose handler succeeded.", "handler"),
+		calls:   calls,
 		errors:  counters("handler_errors_total", "Attempts that failed.", "handler"),
 		retries: counters("retries_total", "Attempts scheduled after a failure.", "handler"),
 		opened:  counters("breaker_opened_total", "Times that a circuit breaker opened.", "handler"),
-		seconds: with.NewHistogramVec(durations("handler_seconds", "Time of one attempt, decoding included.", 0.0001), []string{"handler"}),
 		Ignored: counter("records_ignored_total", "Records skipped: of other types, filtered, or meant for another group."),
 		DeadLetters: counters("dead_letters_total", "Records sent to a dead-letter topic.", "cause",
 			"HandlerError", "Panic", "Timeout", "Permanent", "Undecodable", "Unroutable", "Late"),
@@ -98,10 +98,9 @@ func ForListener(registry prometheus.Registerer, name string, snapshot func() Sn
 		Lossy:      counter("state_fields_dropped_total", "Reads of stored state that has a field which its Go type lacks."),
 		Written:    counters("records_written_total", "Emits, state changes, retries and dead letters that Kafka has stored.", "topic"),
 		Expired:    counter("offsets_expired_total", "Offsets that retention deleted before they were read."),
-		Delay:      with.NewHistogram(durations("record_delay_seconds", "Time from a record's timestamp until its handler succeeded.", 0.004)),
 		Rebalances: counters("rebalances_total", "Changes to this replica's assignment.", "event", "assigned", "revoked", "lost"),
 		Commits:    counters("commits_total", "Commits and transactions.", "result", "ok", "rebalancing", "failed", "unknown"),
-		Restores:   with.NewHistogram(durations("restore_seconds", "Time to restore one partition's state.", 0.004)),
+		Restores:   with.NewHistogram(restores),
 		Restored:   counter("restored_entries_total", "State entries restored from the changelog."),
 		Opened:     counters("state_directories_opened_total", "Partitions whose state on disk was opened.", "start", "warm", "cold"),
 	}
@@ -109,8 +108,8 @@ func ForListener(registry prometheus.Registerer, name string, snapshot func() Sn
 
 // Handler returns the series of the handler with that name.
 func (l *Listener) Handler(name string) Handler {
-	return Handler{l.handled.WithLabelValues(name), l.errors.WithLabelValues(name), l.retries.WithLabelValues(name),
-		l.opened.WithLabelValues(name), l.seconds.WithLabelValues(name)}
+	return Handler{l.errors.WithLabelValues(name), l.retries.WithLabelValues(name),
+		l.opened.WithLabelValues(name), l.calls.of(name)}
 }
 
 var (

@@ -1,0 +1,50 @@
+package handle
+
+import (
+	"time"
+
+	"github.com/headwater/headwater/internal/handle/call"
+	"github.com/headwater/headwater/internal/observe/metrics"
+	"github.com/headwater/headwater/internal/plan"
+)
+
+// slabCalls is how many calls are allocated at once in a run. None is used twice, since a handler may keep its context.
+const slabCalls = 16
+
+// Worker takes turns for one goroutine.
+type Worker struct {
+	*Dispatcher
+	number uint32
+	// shard is the series of the last handler.
+	last  *plan.Handler
+	shard *metrics.Calls
+	// lastEnd, unless 0, is when the last call ended, which stands for the start of the next.
+	lastEnd time.Duration
+	// turns counts those since Rest, and calls has the rest of the slab.
+	turns int
+	calls []call.Call
+}
+
+// NewWorker returns one more.
+func (d *Dispatcher) NewWorker() *Worker { return &Worker{Dispatcher: d, number: d.workers.Add(1)} }
+
+// Rest comes before anything that may take time between two turns. It lets go of their records.
+func (d *Worker) Rest() { d.lastEnd, d.turns, d.calls = 0, 0, nil }
+
+func (d *Worker) callsOf(h *plan.Handler) *metrics.Calls {
+	if h != d.last {
+		d.last, d.shard = h, d.series[h].Calls(d.number)
+	}
+	return d.shard
+}
+
+func (d *Worker) newCall() *call.Call {
+	if d.turns++; d.turns < slabCalls {
+		return new(call.Call)
+	} else if len(d.calls) == 0 {
+		d.calls = make([]call.Call, slabCalls)
+	}
+	c := &d.calls[0]
+	d.calls = d.calls[1:]
+	return c
+}
