@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -240,7 +242,8 @@ func TestStateInAnotherFormatStillReadsItsJSON(t *testing.T) {
 		a.Start()
 		a.Send("in", "k", 0)
 		s.want("0", "7", "258")
-		equal(t, []string{"7", "\x01\x00\x00\x01\x02"}, values(a.Records("g-changelog")))
+		entries := slices.DeleteFunc(a.Records("g-changelog"), func(r listener.Record) bool { return strings.HasPrefix(string(r.Key), "1/@") })
+		equal(t, []string{"7", "\x01\x00\x00\x01\x02"}, values(entries))
 	})
 }
 

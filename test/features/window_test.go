@@ -102,7 +102,7 @@ func (s *timed) stored() (keys []string) {
 	live := map[string]bool{}
 	records := s.Records("g-changelog")
 	for _, r := range records {
-		live[string(r.Key)] = r.Value != nil
+		live[string(r.Key)] = r.Value != nil && !strings.HasPrefix(string(r.Key), "1/@inputs/")
 	}
 	for _, r := range records {
 		if key := string(r.Key); live[key] {
