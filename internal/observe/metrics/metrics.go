@@ -18,7 +18,6 @@ type Listener struct {
 	Ignored     prometheus.Counter
 	Late        prometheus.Counter
 	Misplaced   prometheus.Counter
-	Lossy       prometheus.Counter
 	Recalled    prometheus.Counter
 	DeadLetters *prometheus.CounterVec // by cause
 	Skipped     *prometheus.CounterVec // by cause
@@ -95,7 +94,6 @@ func ForListener(registry prometheus.Registerer, name string, snapshot func() Sn
 		Late:       counter("records_late_total", "Records that missed a window because it had closed."),
 		Recalled:   counter("records_recalled_total", "Records that the database had already, whose emits were taken from its inbox."),
 		Misplaced:  counter("records_misplaced_total", "Records whose key has another partition in the listener's other topics."),
-		Lossy:      counter("state_fields_dropped_total", "Reads of stored state that has a field which its Go type lacks."),
 		Written:    counters("records_written_total", "Emits, state changes, retries and dead letters that Kafka has stored.", "topic"),
 		Expired:    counter("offsets_expired_total", "Offsets that retention deleted before they were read."),
 		Rebalances: counters("rebalances_total", "Changes to this replica's assignment.", "event", "assigned", "revoked", "lost"),
