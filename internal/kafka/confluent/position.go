@@ -59,7 +59,11 @@ func (c *consumer) checkRecreated() error {
 		return nil
 	}
 	for tp, p := range c.started {
-		if !p.due.IsZero() && time.Now().After(p.due) {
+		if p.due.IsZero() || time.Now().Before(p.due) {
+			continue
+		}
+		p.due = time.Now().Add(recreatedPatience)
+		if _, high, err := c.client.QueryWatermarkOffsets(tp.Topic, tp.Partition, 1000); err != nil || high > p.Offset {
 			return fmt.Errorf("topic %s was recreated, and librdkafka does not fetch from the new one; the next start reads it from its beginning", tp.Topic)
 		}
 	}
@@ -106,7 +110,12 @@ func (c *consumer) reachEnd(tp record.TopicPartition, end int64) {
 	p := c.started[tp]
 	if p == nil || !p.sought {
 		return
-	} else if p.due = (time.Time{}); end < p.Offset && p.knowsLog() {
+	}
+	// The client can take a refusal for the end of an empty log.
+	if end > 0 {
+		p.due = time.Time{}
+	}
+	if end < p.Offset && p.knowsLog() {
 		// If the log was truncated, its next record will say so.
 		p.ended = true
 	} else if logStart, wanted := c.follows(p, tp, end); wanted {
