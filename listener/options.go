@@ -80,8 +80,8 @@ func order(o plan.Order) Option {
 // FromLatest skips the records that a partition holds when the group first reads
 // it. The default is to start at the earliest. A commit always comes first.
 //
-// This holds for a partition that is added later too, so its first records can be
-// missed; [FromTime] has no such gap.
+// A partition that is added later is read from its start, and so is a topic that
+// comes to match a pattern. In a share group, the broker starts those at their ends too.
 func FromLatest() Option { return FromTime(plan.Latest) }
 
 // FromTime starts a partition that has no commit at its first record with a
