@@ -182,9 +182,8 @@ func openCodec[E, V any](d *topology.Declaration, env *topology.Environment, sto
 	typed := &plan.TypedCodec[E]{Marshal: e.marshal, Unmarshal: e.unmarshal, Keep: e.keep}
 	switch {
 	case rule.Format == nil:
-		if err = checkStorable(reflect.TypeFor[V](), map[reflect.Type]bool{}); checkField != nil {
-			typed.KeepDecoded, typed.Unshare = true, unsharerOf[E]()
-		}
+		err = checkStorable(reflect.TypeFor[V](), map[reflect.Type]bool{})
+		typed.KeepDecoded, typed.Unshare, typed.Bound = true, unsharerOf[E](), shape.Bound[E]()
 	case checkField == nil:
 		err = errors.New("state.Format is for values and maps; windows and timers are JSON, so give their type MarshalJSON and UnmarshalJSON methods")
 	default:
@@ -205,8 +204,6 @@ func openCodec[E, V any](d *topology.Declaration, env *topology.Environment, sto
 			return cmp.Or(checkField(field), err)
 		}
 	}
-	if store.Single {
-		opened.InMemory.Encode = func(decoded any) ([]byte, error) { return e.marshal(decoded.(*E)) }
-	}
+	opened.InMemory.Single = store.Single
 	return opened, err
 }

@@ -97,7 +97,8 @@ func (w Windows[A]) Update(ctx context.Context, change func(A) A) (late error) {
 		return err
 	}
 	for start := range w.windowing.starts(at) {
-		old, exists := windows.Get(timeline.Stamp(start))
+		field := timeline.Stamp(start)
+		old, exists := windows.Get(field)
 		if end := start.Add(w.windowing.Size); !exists {
 			old = window[A]{Start: start, End: end, Due: end.Add(w.windowing.Grace)}
 		} else if !old.End.Equal(end) {
@@ -110,7 +111,7 @@ func (w Windows[A]) Update(ctx context.Context, change func(A) A) (late error) {
 			continue
 		}
 		old.Value = change(old.Value)
-		err := windows.Put(timeline.Stamp(start), old)
+		err := windows.Put(field, old)
 		if err == nil && !exists {
 			err = timeline.Schedule(c, w.closing(old))
 		}

@@ -41,8 +41,9 @@ type cut struct {
 	own *ownership
 	// histories are those of the inputs.
 	histories []history
-	// all has the Outs and, after them, the note on the inputs if there is one.
-	all []*record.Out
+	noteAhead bool
+	// state has the records for the changelog.
+	state []*record.Out
 }
 
 func (c *committer) run(ctx context.Context) {
@@ -105,8 +106,14 @@ func (c *committer) commit(ctx context.Context, positions bool) (more bool, _ er
 	}
 	b := batch{cuts: cuts}
 	b.Owned = func() bool { return !slices.ContainsFunc(cuts, func(c cut) bool { return c.own.held.Err() != nil }) }
-	for _, cut := range cuts {
-		if b.outs, b.bytes = append(b.outs, cut.all...), b.bytes+cut.Bytes; positions {
+	for i := range cuts {
+		cut := &cuts[i]
+		var err error
+		if cut.state, err = cut.encodeState(c.changelog); err != nil {
+			c.halt(err)
+			return false, err
+		}
+		if b.outs, b.bytes = append(append(b.outs, cut.Outs...), cut.state...), b.bytes+cut.Bytes; positions {
 			b.Commits = append(b.Commits, cut.Commits()...)
 		}
 	}
@@ -125,9 +132,9 @@ func (c *committer) commit(ctx context.Context, positions bool) (more bool, _ er
 	for _, cut := range cuts {
 		// An effect that its topic no longer accepts would fail every attempt. Handled again,
 		// its record fails alone.
-		hopeless := tooLarge && slices.ContainsFunc(cut.Outs, func(o *record.Out) bool { return !o.Stored && o.Check() != nil })
+		hopeless := tooLarge && slices.ContainsFunc(slices.Concat(cut.Outs, cut.state), func(o *record.Out) bool { return !o.Stored && o.Check() != nil })
 		if err == nil && cut.own.store != nil {
-			cut.own.store.Committed(cut.all, began)
+			cut.own.store.Committed(cut.Changes, cut.state, began)
 		}
 		cut.conclude(written, positions && err == nil, hopeless || errors.Is(err, kafka.ErrUnknownOutcome))
 	}
@@ -147,11 +154,7 @@ func (c *committer) cut(limit int, positions bool) (cuts []cut, more bool) {
 			more = true
 			return
 		}
-		own := cut{next, o, o.own, o.histories(), next.Outs}
-		if note := own.noteInputs(c.changelog); note != nil {
-			own.all = append(own.all, note)
-		}
-		cuts, room, more = append(cuts, own), room-next.Bytes, more || next.Partial
+		cuts, room, more = append(cuts, cut{Cut: next, of: o, own: o.own, histories: o.histories(), noteAhead: o.own.noteAhead}), room-next.Bytes, more || next.Partial
 	})
 	return cuts, more
 }

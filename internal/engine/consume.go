@@ -172,7 +172,7 @@ func (e *Engine) newRestorer(config kafka.Config, spawn func(func())) (*restorer
 	return &restorer{
 		reporter: e.reporter, listener: e.listener, group: e.group, cluster: e.cluster, source: e.clusters.Topic(e.listener.Topics[0]),
 		topic: topic, reader: changelog.NewRestorer(reader), stores: stores, full: &e.set.diskFull, spawn: spawn,
-		partners: newPartnerCheck(e.set.joined, topic.Facts().Partitions),
+		partners: newPartnerCheck(e.set.joined, topic.Facts().Partitions), limits: cellLimits(e.listener, e.settings, int(topic.Facts().Partitions)),
 	}, reader, nil
 }
 

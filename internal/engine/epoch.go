@@ -3,7 +3,6 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/headwater/headwater/internal/engine/ledger"
 	"github.com/headwater/headwater/internal/kafka"
@@ -139,10 +138,8 @@ func (b batch) stamp() {
 
 func (c cut) changelogEnd() int64 {
 	end := c.histories[0].origin.ChangelogEnd
-	for _, out := range slices.Backward(c.all) {
-		if out.Change {
-			return max(end, out.Next)
-		}
+	if len(c.state) > 0 {
+		end = max(end, c.state[len(c.state)-1].Next)
 	}
 	return end
 }

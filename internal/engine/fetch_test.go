@@ -36,7 +36,7 @@ func TestAFullPartitionIsPausedAloneAndGoesOnWhereItWas(t *testing.T) {
 		r.send("a", "k", make([]string, 5000)...)
 		r.wait(time.Second)
 		r.wantStarted(false, true)
-		if held := r.snapshot().InFlight; held > partition.MaxInFlight+3*kafka.MaxPollRecords {
+		if held := r.snapshot().InFlight; held > partition.MaxInFlight+2*maxBacklog {
 			r.t.Errorf("it holds %d records", held)
 		}
 		r.send("b", "k", "")

@@ -217,7 +217,9 @@ func (l *loader) open(p loading, logs []inputLog, state store.Store, alarms *par
 			in.history.epoch != commit.Epoch || log.origin.Topic != log.committed.Topic
 		p.startUnsaved = p.startUnsaved || commit.Offset == record.NoOffset && !l.set.listener.Start.IsZero()
 	}
-	p.own.store = state
+	if state != nil {
+		p.own.store = store.NewCells(state, l.state.limits)
+	}
 	if p.Open(start); p.startUnsaved {
 		l.set.commitSoon()
 	}

@@ -90,7 +90,7 @@ type ownership struct {
 	held, working        context.Context
 	release, stopWorking context.CancelFunc
 	// store is nil without state, and until the partition is opened.
-	store store.Store
+	store *store.Cells
 	// floor is the offset below which the inbox, if any, counts all records as finished.
 	floor int64
 	// noteAhead is set while the changelog says that the state is further than the ledgers are.

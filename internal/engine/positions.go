@@ -2,7 +2,6 @@ package engine
 
 import (
 	"encoding/json"
-	"slices"
 
 	"go.uber.org/zap"
 
@@ -11,12 +10,12 @@ import (
 	"github.com/headwater/headwater/internal/store/changelog"
 )
 
-// noteInputs returns the changelog record that says how far a cut's state reflects its inputs, or nil
-// if the last one still does.
-func (c cut) noteInputs(topic *record.Topic) *record.Out {
-	if topic == nil || !c.own.noteAhead && !slices.ContainsFunc(c.Outs, func(out *record.Out) bool { return out.Change }) {
-		return nil
+// encodeState returns a cut's changelog records, of which the last says how far they reflect its inputs.
+func (c cut) encodeState(topic *record.Topic) ([]*record.Out, error) {
+	if c.Changes.Len() == 0 && !c.noteAhead {
+		return nil, nil
 	}
+	changes, err := c.Changes.Encode(topic, c.of.id.Partition)
 	inputs := changelog.Inputs{}
 	for i, commit := range c.Commits() {
 		h := c.histories[i]
@@ -27,7 +26,7 @@ func (c cut) noteInputs(topic *record.Topic) *record.Out {
 	}
 	// Numbers and strings always encode.
 	value, _ := json.Marshal(inputs)
-	return &record.Out{Topic: topic, Partition: c.of.id.Partition, Key: changelog.InputsKey.Bytes(), Value: value, Change: true}
+	return append(changes, &record.Out{Topic: topic, Partition: c.of.id.Partition, Key: changelog.InputsKey.Bytes(), Value: value, Change: true}), err
 }
 
 // keepUpWithState returns the commit to go on from. That is the state's own if someone has moved the

@@ -1,13 +1,10 @@
 package engine
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/headwater/headwater/internal/engine/partition"
-	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/store"
 )
 
@@ -77,16 +74,18 @@ func (q *localQuery) try(o *owned) {
 		q.err = fmt.Errorf("partition %s is moving or loading", o.id)
 		return
 	}
-	var prefixes [][]byte
+	cell := o.own.store.Open([]byte(q.key))
+	defer cell.Release()
 	room := maxQueryBytes
 	for _, name := range q.stores {
-		from := store.Key{Store: name, Record: q.key}
-		prefixes = append(prefixes, from.Bytes())
-		for page := make([]store.Entry, 0, 16); ; from.Field = page[len(page)-1].Field + "\x00" {
-			if page, q.err = o.own.store.Page(from, page[:0]); q.err != nil {
+		for page, from := make([]store.Entry, 0, 16), ""; ; from = page[len(page)-1].Field + "\x00" {
+			if page, q.err = cell.Page(name, from, page[:0]); q.err != nil {
 				return
 			}
 			for _, e := range page {
+				if e.Data, q.err = e.Encoded(); q.err != nil {
+					return
+				}
 				q.found = append(q.found, store.Found{Store: name, Field: []byte(e.Field), Data: e.Data})
 				room -= len(name) + len(e.Field) + len(e.Data) + 32
 			}
@@ -98,7 +97,7 @@ func (q *localQuery) try(o *owned) {
 			}
 		}
 	}
-	q.epoch, q.version = o.Epoch(), o.Holding(func(out *record.Out) bool {
-		return out.Change && slices.ContainsFunc(prefixes, func(prefix []byte) bool { return bytes.HasPrefix(out.Key, prefix) })
-	})
+	if q.epoch, q.version = o.Epoch(), o.Saved(); cell.Unstored() {
+		q.version = o.Version()
+	}
 }

@@ -35,6 +35,7 @@ type restorer struct {
 	source, topic *record.Topic
 	reader        *changelog.Restorer
 	stores        store.Provider
+	limits        store.Limits
 	// partners is nil unless topics with several partitions are joined.
 	partners *partnerCheck
 	// full is set while the stores have too little room.
@@ -43,8 +44,21 @@ type restorer struct {
 	spawn func(func())
 }
 
-// recentKeys is how many keys with windows or timers stay unpacked in all partitions together.
-const recentKeys = 20_000
+const (
+	// recentKeys is how many keys with windows or timers stay unpacked in all partitions together.
+	recentKeys = 4000
+	// cellBytes is the room for the keys in use, in all partitions together.
+	cellBytes = 8 << 20
+)
+
+// cellLimits gives state on disk a quarter as much again as its cache has, at most.
+func cellLimits(l *plan.Listener, s Settings, partitions int) store.Limits {
+	if l.Disk == nil {
+		return store.Limits{Bytes: cellBytes / partitions, KeepsDecoded: !l.Timed()}
+	}
+	bytes := min(cellBytes, s.StateCacheBytes/4) / partitions
+	return store.Limits{Bytes: bytes, CellBytes: max(bytes/2, 64<<10)}
+}
 
 // openStores returns the provider of a listener's state.
 func openStores(l *plan.Listener, s Settings, topic *record.Topic, r reporter) (store.Provider, error) {

@@ -9,7 +9,6 @@ import (
 	"github.com/headwater/headwater/internal/engine/partition"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/store/changelog"
 )
 
 const (
@@ -94,7 +93,7 @@ func (x *exactlyOnce) store(ctx context.Context, b batch) (written bool, err err
 		return false, kafka.ErrRebalancing
 	}
 	began, timeout := time.Now(), x.stretched
-	err = x.transactor.Commit(ctx, changelog.Coalesce(b.outs), b.Positions)
+	err = x.transactor.Commit(ctx, b.outs, b.Positions)
 	if x.adapt(b.bytes, time.Since(began), err == nil); x.transactor.Broken() || x.stretched != timeout {
 		x.close()
 	}

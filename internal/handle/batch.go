@@ -24,7 +24,7 @@ func (d *Worker) attemptBatch(ctx context.Context, tasks []*Task, h *plan.Handle
 	if wait := d.untilDue(first); wait > 0 {
 		return d.after(wait)
 	}
-	batch, open := d.gather(ctx, tasks, h, turn.Store, &result)
+	batch, open := d.gather(ctx, tasks, h, turn.State, &result)
 	if at := first.Since.Add(h.Batch.Wait); open && at.After(d.Clock.Now()) {
 		result.join(Result{Next: Gather, At: at})
 		return result
@@ -58,7 +58,7 @@ func (d *Worker) attemptBatch(ctx context.Context, tasks []*Task, h *plan.Handle
 
 // gather picks the tasks that go with the first, and reports whether waiting could add more.
 // What becomes of records that have no handler on the way is added to result.
-func (d *Dispatcher) gather(ctx context.Context, tasks []*Task, h *plan.Handler, state store.Store, result *Result) (batch []*Task, open bool) {
+func (d *Dispatcher) gather(ctx context.Context, tasks []*Task, h *plan.Handler, state *store.Cells, result *Result) (batch []*Task, open bool) {
 	first, size := tasks[0], 0
 	for _, t := range tasks {
 		// Records that have failed are retried by themselves, so that they cannot take new ones

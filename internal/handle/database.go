@@ -110,7 +110,7 @@ func (d *Worker) transact(ctx context.Context, h *plan.Handler, r *record.Record
 	if err != nil {
 		return nil, failure.New(failure.Unavailable, err)
 	}
-	effects, failed := d.Run(tx.Within(ctx), d.newCall(), h, r, turn)
+	effects, failed := d.call(tx.Within(ctx), d.newCall(), h, r, turn)
 	var offsets []int64
 	for i, r := range records {
 		if errs == nil || errs[i] == nil {

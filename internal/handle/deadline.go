@@ -16,22 +16,35 @@ import (
 	"github.com/headwater/headwater/internal/store/timeline"
 )
 
+// look is a worker's search for a key's first deadline. It runs no code of the user's, so its call can be used again.
+type look struct {
+	call         call.Call
+	moment       call.Moment
+	event, until time.Time
+	found        timeline.Due
+	first        func(*call.Call) error
+}
+
+func (l *look) do(c *call.Call) error {
+	l.found = timeline.Look(c, l.event, l.until)
+	return nil
+}
+
 // catchUp takes a turn at the first deadline on the task's way. If there is none, it
-// is not busy, and the result has the key's wake time.
-func (d *Worker) catchUp(ctx context.Context, t *Task, state store.Store) (_ Result, busy bool) {
-	var due timeline.Due
-	var event time.Time
-	if t.timing.event != nil {
-		event = *t.timing.event
+// is not busy, and the result of a tick has the key's wake time.
+func (d *Worker) catchUp(ctx context.Context, t *Task, state *store.Cells) (_ Result, busy bool) {
+	l := &d.look
+	if l.event, l.until, l.moment.First = (time.Time{}), t.Horizon, l.first; t.timing.event != nil {
+		l.event = *t.timing.event
 	}
-	result, ok := d.maintain(ctx, t, call.Turn{Store: state, Moment: new(call.Moment), Replayed: t.Replayed}, func(c *call.Call) error {
-		due = timeline.Look(c, event, t.Horizon)
-		return nil
-	})
-	if !ok {
+	result, ok := d.maintain(ctx, &l.call, t, call.Turn{State: state, Moment: &l.moment, Replayed: t.Replayed})
+	due := l.found
+	if l.call, l.found = (call.Call{}), (timeline.Due{}); !ok {
 		return result, true
+	} else if due.Deadline == nil && t.timing.tick {
+		return Result{Wake: new(due.Wake)}, false
 	} else if due.Deadline == nil {
-		return Result{Wake: &due.Wake}, false
+		return Result{}, false
 	}
 
 	if t.timing.firing == nil {
@@ -55,15 +68,15 @@ func (d *Worker) catchUp(ctx context.Context, t *Task, state store.Store) (_ Res
 
 // fire takes a turn at one deadline. Once that is removed, it returns the moment of
 // the call that did so.
-func (d *Worker) fire(ctx context.Context, t *Task, due timeline.Due, state store.Store) (Result, *call.Moment) {
+func (d *Worker) fire(ctx context.Context, t *Task, due timeline.Due, state *store.Cells) (Result, *call.Moment) {
 	remove := func(c *call.Call) error { return timeline.Fire(c, *due.Deadline) }
 	var letter Result
 	switch h := d.Listener.Router.Due[due.Store]; {
 	case t.cause != nil:
 		letter = d.deadLetter(ctx, t)
 	case h != nil && due.Handle && due.Entry != nil:
-		moment := &call.Moment{Due: t.Horizon}
-		result, succeeded := d.attempt(ctx, t, h, preceded(h, remove), call.Turn{Store: state, Moment: moment, Fetched: t.Fetched, Replayed: t.Replayed})
+		moment := &call.Moment{Due: t.Horizon, First: remove}
+		result, succeeded := d.attempt(ctx, t, h, call.Turn{State: state, Moment: moment, Fetched: t.Fetched, Replayed: t.Replayed})
 		if d.countLate(t, moment); succeeded {
 			return result, moment
 		}
@@ -80,18 +93,20 @@ func (d *Worker) fire(ctx context.Context, t *Task, due timeline.Due, state stor
 		return letter, nil
 	}
 	// No handler has removed it: there is none, or that goes with its dead letter.
-	moment := new(call.Moment)
-	removed, ok := d.maintain(ctx, t, call.Turn{Store: state, Moment: moment, Replayed: t.Replayed}, remove)
+	moment := &call.Moment{First: remove}
+	removed, ok := d.maintain(ctx, d.newCall(), t, call.Turn{State: state, Moment: moment, Replayed: t.Replayed})
 	if t.Finished = ok; !ok {
 		return removed, nil
 	}
 	return Result{Effects: slices.Concat(letter.Effects, removed.Effects)}, moment
 }
 
+// ownWork stands for the handler of a call that has nothing but the first step of its moment.
+var ownWork = &plan.Handler{Name: "of timers"}
+
 // maintain runs the framework's own work on a key as a call. It is tried until it works.
-func (d *Worker) maintain(ctx context.Context, t *Task, turn call.Turn, work func(*call.Call) error) (_ Result, ok bool) {
-	h := &plan.Handler{Name: "of timers", Handle: func(ctx context.Context, _ *record.Record) error { return work(call.From(ctx)) }}
-	effects, failed := d.Run(ctx, d.newCall(), h, t.Record, turn)
+func (d *Worker) maintain(ctx context.Context, c *call.Call, t *Task, turn call.Turn) (_ Result, ok bool) {
+	effects, failed := d.call(ctx, c, ownWork, t.Record, turn)
 	if failed == nil {
 		return Result{Effects: effects}, true
 	} else if ctx.Err() != nil {

@@ -71,9 +71,7 @@ func New(c Config) *Dispatcher {
 	return d
 }
 
-// Attempt takes one turn at the first tasks of a lane: one, unless they make a batch. The store
-// is their partition's, and ctx ends when that is given up.
-func (d *Worker) Attempt(ctx context.Context, tasks []*Task, state store.Store) Result {
+func (d *Worker) turn(ctx context.Context, tasks []*Task, state *store.Cells) Result {
 	t := tasks[0]
 	if t.Fetched == 0 {
 		t.Fetched = clock.Sequence()
@@ -90,12 +88,12 @@ func (d *Worker) Attempt(ctx context.Context, tasks []*Task, state store.Store) 
 	if h == nil {
 		return result
 	}
-	turn := call.Turn{Store: state, Fetched: t.Fetched, Replayed: t.Replayed}
+	turn := call.Turn{State: state, Fetched: t.Fetched, Replayed: t.Replayed}
 	if d.timed {
 		if result, busy := d.reachEventTime(ctx, t, h, state); busy {
 			return result
 		}
-		turn.Moment = new(call.Moment)
+		turn.Moment = t.timing.newMoment()
 	}
 	switch {
 	case h.Batch != nil:
@@ -103,19 +101,19 @@ func (d *Worker) Attempt(ctx context.Context, tasks []*Task, state store.Store) 
 	case d.timed:
 		return d.attemptTimed(ctx, t, h, turn)
 	}
-	result, _ = d.attempt(ctx, t, h, h, turn)
+	result, _ = d.attempt(ctx, t, h, turn)
 	return result
 }
 
-// attempt calls a handler, or its stand-in, if the task may go ahead.
-func (d *Worker) attempt(ctx context.Context, t *Task, h, called *plan.Handler, turn call.Turn) (_ Result, succeeded bool) {
+// attempt calls a handler if the task may go ahead.
+func (d *Worker) attempt(ctx context.Context, t *Task, h *plan.Handler, turn call.Turn) (_ Result, succeeded bool) {
 	if wait := d.gate(t, h); wait > 0 {
 		return d.after(wait), false
 	}
 	if result, busy := d.recall(ctx, t); busy {
 		return result, false
 	}
-	effects, took, failed := d.run(ctx, h, called, t.Record, turn, nil)
+	effects, took, failed := d.run(ctx, h, h, t.Record, turn, nil)
 	result := Result{Effects: effects}
 	switch {
 	case failed == nil:
@@ -149,7 +147,7 @@ func (d *Worker) run(ctx context.Context, h, called *plan.Handler, r *record.Rec
 	}
 	ctx, span := d.tracer.Start(ctx, h.Name, r)
 	if d.Listener.Inbox == nil {
-		effects, failed = d.Run(ctx, d.newCall(), called, r, turn)
+		effects, failed = d.call(ctx, d.newCall(), called, r, turn)
 	} else {
 		effects, failed = d.transact(ctx, called, r, turn, errs)
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 // route returns the record's handler, or else what became of it without one.
-func (d *Dispatcher) route(ctx context.Context, t *Task, state store.Store) (*plan.Handler, Result) {
+func (d *Dispatcher) route(ctx context.Context, t *Task, state *store.Cells) (*plan.Handler, Result) {
 	if t.cause != nil {
 		return nil, d.deadLetter(ctx, t)
 	} else if t.handler != nil {
@@ -109,12 +109,12 @@ func (d *Dispatcher) replayed(r *record.Record) *plan.Handler {
 
 // repeatsRebuilt reports whether a record is the replay of a dead letter whose original has just
 // been read again, to rebuild the state.
-func repeatsRebuilt(r *record.Record, state store.Store) bool {
+func repeatsRebuilt(r *record.Record, state *store.Cells) bool {
 	if r.Header(deadletter.ForGroupHeader) == nil {
 		return false
 	}
 	// If the disk fails, the partition is dropped with all that it has done.
-	stored, _ := state.Get(changelog.RebuildKey)
+	stored, _ := state.Stored(changelog.RebuildKey)
 	rebuild := changelog.ParseRebuild(stored.Data).Topics[r.Topic]
 	return r.Offset < rebuild.Until && (r.Header(deadletter.StateHeader) != nil || !deadletter.FirstTimestamp(r).Before(rebuild.Since))
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/headwater/headwater/internal/handle/ratelimit"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/store"
 )
 
 // Task is a record, or a [Tick], with what has happened to it. A turn has it to itself.
@@ -75,6 +76,8 @@ func (t *Task) tried() bool { return t.failures > 0 || t.outages > 0 || t.cause 
 // Result is what came of a turn. Its effects count together with the tasks that it has finished.
 type Result struct {
 	Effects []*record.Out
+	// Cell, unless nil, has the turn's changes to the state, and is in use until they are taken.
+	Cell *store.Cell
 	// Next says when the tasks that are left in the lane get a turn.
 	Next Next
 	At   time.Time

@@ -27,6 +27,17 @@ type timing struct {
 	muted *bool
 	// late is set once the record has been counted as that.
 	late bool
+	// moment is that of the first call, if called is set.
+	moment call.Moment
+	called bool
+}
+
+func (t *timing) newMoment() *call.Moment {
+	if t.called {
+		return new(call.Moment)
+	}
+	t.called = true
+	return &t.moment
 }
 
 // Tick returns a task that fires a key's deadlines, one in each turn: those that its
@@ -41,7 +52,7 @@ func standIn(tp record.TopicPartition, key []byte) *record.Record {
 
 // reachEventTime fires the deadlines up to a record's event time and its horizon, and is busy until
 // the record may be handled. In the other order it could cancel the very timeout that it has overrun.
-func (d *Worker) reachEventTime(ctx context.Context, t *Task, h *plan.Handler, state store.Store) (_ Result, busy bool) {
+func (d *Worker) reachEventTime(ctx context.Context, t *Task, h *plan.Handler, state *store.Cells) (_ Result, busy bool) {
 	if t.timing == nil {
 		t.timing = new(timing)
 	}
@@ -64,12 +75,10 @@ func (d *Worker) reachEventTime(ctx context.Context, t *Task, h *plan.Handler, s
 
 // attemptTimed moves the key's stream time along with the record's other changes.
 func (d *Worker) attemptTimed(ctx context.Context, t *Task, h *plan.Handler, turn call.Turn) Result {
-	result, succeeded := d.attempt(ctx, t, h, preceded(h, func(c *call.Call) error {
-		if t.timing.event == nil {
-			return nil
-		}
-		return timeline.Observe(c, *t.timing.event)
-	}), turn)
+	if t.timing.event != nil {
+		turn.Moment.Event, turn.Moment.First = t.timing.event.UTC(), timeline.Observe
+	}
+	result, succeeded := d.attempt(ctx, t, h, turn)
 	d.countLate(t, turn.Moment)
 	// If it has none because it is not valid, it may be at the next attempt.
 	if t.timing.known = t.timing.event != nil; succeeded {
@@ -91,18 +100,6 @@ func (d *Dispatcher) eventTime(h *plan.Handler, r *record.Record) (event *time.T
 		return nil, failure.OfCodec(failure.Permanent, err)
 	}
 	return event, nil
-}
-
-// preceded returns a stand-in that runs first and then the handler, middleware and all.
-func preceded(h *plan.Handler, first func(*call.Call) error) *plan.Handler {
-	whole := *h
-	whole.Handle = func(ctx context.Context, r *record.Record) error {
-		if err := first(call.From(ctx)); err != nil {
-			return err
-		}
-		return h.Handle(ctx, r)
-	}
-	return &whole
 }
 
 // countLate also counts a record that its handler has called late by itself.

@@ -1,11 +1,15 @@
 package handle
 
 import (
+	"context"
 	"time"
 
 	"github.com/headwater/headwater/internal/handle/call"
+	"github.com/headwater/headwater/internal/handle/failure"
 	"github.com/headwater/headwater/internal/observe/metrics"
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/store"
 )
 
 // slabCalls is how many calls are allocated at once in a run. None is used twice, since a handler may keep its context.
@@ -23,10 +27,34 @@ type Worker struct {
 	// turns counts those since Rest, and calls has the rest of the slab.
 	turns int
 	calls []call.Call
+	// cell is that of the turn's key, once a call has used it.
+	cell *store.Cell
+	look look
 }
 
 // NewWorker returns one more.
-func (d *Dispatcher) NewWorker() *Worker { return &Worker{Dispatcher: d, number: d.workers.Add(1)} }
+func (d *Dispatcher) NewWorker() *Worker {
+	w := &Worker{Dispatcher: d, number: d.workers.Add(1)}
+	w.look.first = w.look.do
+	return w
+}
+
+// Attempt takes one turn at the first tasks of a lane: one, unless they make a batch. The state
+// is their partition's, and ctx ends when that is given up.
+func (d *Worker) Attempt(ctx context.Context, tasks []*Task, state *store.Cells) Result {
+	result := d.turn(ctx, tasks, state)
+	result.Cell, d.cell = d.cell, nil
+	return result
+}
+
+// call runs a handler in a zero Call.
+func (d *Worker) call(ctx context.Context, c *call.Call, h *plan.Handler, r *record.Record, turn call.Turn) ([]*record.Out, *failure.Error) {
+	effects, failed := d.Run(ctx, c, h, r, turn)
+	if cell := c.Cell(); cell != nil {
+		d.cell = cell
+	}
+	return effects, failed
+}
 
 // Rest comes before anything that may take time between two turns. It lets go of their records.
 func (d *Worker) Rest() { d.lastEnd, d.turns, d.calls = 0, 0, nil }

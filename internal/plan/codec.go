@@ -24,7 +24,19 @@ type TypedCodec[V any] struct {
 	// Unshare replaces all that a value refers to by copies, if it can. It is nil where an
 	// assignment copies everything.
 	Unshare func(*V) bool
+	// Bound, unless nil, returns the most bytes that Marshal gives for a value, or false if that may fail.
+	// Such a value need not be encoded until it is committed.
+	Bound func(*V) (int, bool)
 }
+
+// Decoded implements store.Decoded.
+type Decoded[V any] struct {
+	Codec *TypedCodec[V]
+	Value V
+}
+
+// Encode gives the value's entry.
+func (d *Decoded[V]) Encode() ([]byte, error) { return d.Codec.Marshal(&d.Value) }
 
 // CodecOf returns the codec of the listener's store with that name, or nil unless it holds V.
 func CodecOf[V any](l *Listener, name string) *TypedCodec[V] {

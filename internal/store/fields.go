@@ -25,7 +25,7 @@ type field struct {
 // content is what this store keeps of a [Value].
 type content struct {
 	data    []byte
-	decoded any
+	decoded Decoded
 }
 
 func (c content) value() Value { return Value{Data: c.data, Decoded: c.decoded} }
@@ -52,20 +52,21 @@ func (f fields) get(name string) (found field) {
 	return found
 }
 
-// put deletes the entry if it has no data. It changes f itself only along with its length.
+// put deletes the entry if it has no content. It changes f itself only along with its length.
 func (f *fields) put(entry field) (old field) {
 	var replaced *field
+	exists := entry.value().Exists()
 	switch i, found := f.find(entry.name); {
-	case f.tree != nil && entry.data == nil:
+	case f.tree != nil && !exists:
 		replaced, _ = f.tree.Delete(entry.name)
 	case f.tree != nil:
 		replaced, _ = f.tree.Set(entry.name, new(entry))
-	case found && entry.data == nil:
+	case found && !exists:
 		old = f.list[i]
 		f.list = slices.Delete(f.list, i, i+1)
 	case found:
 		old, f.list[i] = f.list[i], entry
-	case entry.data != nil:
+	case exists:
 		if f.list = slices.Insert(f.list, i, entry); len(f.list) > maxListed {
 			f.tree = new(btree.Map[string, *field])
 			for _, entry := range f.list {

@@ -16,9 +16,9 @@ import (
 type Codec struct {
 	// Check, unless nil, returns why a restored entry does not fit the type.
 	Check func(field string, data []byte) error
-	// Encode, unless nil, gives a change's Data from its Decoded, so that the store need not keep
-	// both. It is only for a single value, since a loop over a map could change what it is lent.
-	Encode func(decoded any) ([]byte, error)
+	// Single is set for a single value, which need not be kept in both forms. A loop over a map could
+	// change what it is lent.
+	Single bool
 }
 
 // sample is how many of a store's entries are checked as a partition is restored. The rest are
@@ -61,7 +61,7 @@ func (m *memory) entries(k Key) entries {
 func (m *memory) Get(k Key) (Value, error) { return m.entries(k).get(k.Field).value(), nil }
 
 func (m *memory) Put(k Key, v Value) Value {
-	if v.Change != nil && v.Decoded != nil && m.codecs[k.Store].Encode != nil {
+	if v.Decoded != nil && m.codecs[k.Store].Single {
 		v.Data = nil
 	}
 	return m.put(k, v)
@@ -78,15 +78,12 @@ func (m *memory) put(k Key, v Value) Value {
 	return state.put(k.Record, field{k.Field, content{v.Data, v.Decoded}}).value()
 }
 
-func (m *memory) Page(from Key, page []Entry) (_ []Entry, err error) {
+func (m *memory) Page(from Key, page []Entry) ([]Entry, error) {
 	m.entries(from).ascend(from.Field, func(f field) bool {
 		page = append(page, Entry{f.name, f.value()})
 		return len(page) < cap(page)
 	})
-	if len(page) > 0 && page[0].Data == nil {
-		page[0].Data, err = m.codecs[from.Store].Encode(page[0].Decoded)
-	}
-	return page, err
+	return page, nil
 }
 
 func (m *memory) Len(k Key) (int, error) { return m.entries(k).len(), nil }

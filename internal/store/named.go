@@ -31,8 +31,10 @@ func (s single) content() content {
 		return content{data: held}
 	case *content:
 		return *held
+	case Decoded:
+		return content{decoded: held}
 	}
-	return content{decoded: s.held}
+	return content{}
 }
 
 func (n named) of(key string) entries { return entries{n.values[key].content(), n.fields[key]} }

@@ -1,6 +1,6 @@
 // Package store holds one partition's state. The changelog in Kafka is the truth, and a
-// [Store] is a copy of it, with the changes that are not committed yet: in memory here, or
-// on disk in package disk.
+// [Store] is a copy of it: in memory here, or on disk in package disk. Handlers work on [Cells]
+// over that, whose changes wait in a [Journal] until they are committed.
 package store
 
 import (
@@ -19,16 +19,27 @@ type Key = changelog.Key
 
 // Value is an entry's content. The zero value is a missing entry.
 type Value struct {
-	// Data is as the changelog has it. Get and Put may return Decoded without it.
+	// Data is as the changelog has it. There may be Decoded without it.
 	Data []byte
 	// Decoded, unless nil, saves decoding Data. A store may drop it.
-	Decoded any
+	Decoded Decoded
 	// Change is the changelog record that wrote the value. A store may drop it.
 	Change *record.Out
 }
 
 // Exists reports whether there is an entry.
 func (v Value) Exists() bool { return v.Data != nil || v.Decoded != nil }
+
+// Decoded is a value in its Go type. One that stands without its Data never changes.
+type Decoded interface{ Encode() ([]byte, error) }
+
+// Encoded returns the value as the changelog has it.
+func (v Value) Encoded() ([]byte, error) {
+	if v.Data != nil || v.Decoded == nil {
+		return v.Data, nil
+	}
+	return v.Decoded.Encode()
+}
 
 // Entry is one field of a record key's state.
 type Entry struct {
@@ -49,7 +60,7 @@ var ErrUnavailable = errors.New("the key's state is unavailable")
 // Store is safe for concurrent use, as long as one record key's entries have one user at a time.
 type Store interface {
 	Get(Key) (Value, error)
-	// Put makes a change. Putting its result takes the change back.
+	// Put makes a change, which Committed is to follow.
 	Put(Key, Value) (old Value)
 	// Page appends to an empty page, up to its capacity, the entries of from's store and record
 	// key in the order of their fields, starting at from's. A page that is not full is the last.

@@ -89,8 +89,12 @@ func TestARebuildEmitsOnlyTheTimersThatHadNotFiredAlsoIfTheyGoByTheClock(t *test
 				}
 				return r.counts.Update(ctx, func(n int) int { return n + 1 })
 			}),
-			state.OnTimer(func(r *reminders, ctx context.Context, t state.Timer[string]) error { return r.out.Emit(ctx, t.Key, t.Key) }),
-			state.OnClose(func(r *reminders, ctx context.Context, w state.Window[int]) error { return r.out.Emit(ctx, w.Key, w.Key) }))
+			state.OnTimer(func(r *reminders, ctx context.Context, t state.Timer[string]) error {
+				return r.out.Emit(ctx, t.Key, t.Key)
+			}),
+			state.OnClose(func(r *reminders, ctx context.Context, w state.Window[int]) error {
+				return r.out.Emit(ctx, w.Key, w.Key)
+			}))
 	}
 	// By their timestamps both timers are long past. They were set from the clock, so only one has fired.
 	fired, waiting := harness.Record("fired", "1ms"), harness.Record("waiting", "3s")

@@ -4,17 +4,26 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/headwater/headwater/internal/handle"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/store"
 )
 
-// MinCut is about how far apart, in bytes, the places are at which the outbox can be cut.
-const MinCut = 64 << 10
+const (
+	// MinCut is about how far apart, in bytes of emits, the places are at which the outbox can be cut.
+	MinCut = 64 << 10
+	// changesPerEmit lets changes go further without one, since an entry that is written on both sides is kept twice.
+	changesPerEmit = 8
+)
 
-// outbox holds the effects of finished records, in order, until Kafka has them.
+// outbox holds the effects of finished records until Kafka has them: their emits in order, and their changes to the state.
 type outbox struct {
-	outs []*record.Out
-	// written counts the effects that have left, and writtenBytes their size.
-	written, writtenBytes int
+	outs    []*record.Out
+	journal store.Journal
+	// outBytes is the size of outs. written counts the emits that have left, and writtenBytes the size of all that has.
+	outBytes, written, writtenBytes int
+	// markedOuts and markedChanges are the bytes that lie before the last place to cut.
+	markedOuts, markedChanges int
 	// marks are consistent cuts inside the outbox, oldest first.
 	marks []mark
 	// version counts the changes to the ledger and the outbox, of which Kafka has savedVersion.
@@ -24,16 +33,18 @@ type outbox struct {
 // mark is the partition at the end of a turn.
 type mark struct {
 	commits []record.Commit
-	version uint64
-	// effects and bytes count all that it had had by then.
-	effects, bytes int
+	// segment is the journal's last.
+	version, segment uint64
+	// emits and bytes count all that it had had by then.
+	emits, bytes int
 }
 
-// Cut is consistent: its commit counts as finished exactly the records whose effects are in Outs,
-// or were written before.
+// Cut is consistent: its commit counts as finished exactly the records whose effects are in Outs
+// and Changes, or were written before.
 type Cut struct {
-	Outs  []*record.Out
-	Bytes int
+	Outs    []*record.Out
+	Changes store.Changes
+	Bytes   int
 	// Partial is set if the partition has more.
 	Partial bool
 	mark
@@ -43,34 +54,35 @@ type Cut struct {
 // Commits are the positions of the partition's inputs.
 func (c Cut) Commits() []record.Commit { return c.commits }
 
-func (p *Partition) keep(effects []*record.Out) {
-	if len(effects) == 0 {
+func (p *Partition) keep(result *handle.Result) {
+	if changed := result.Cell != nil && p.journal.Add(result.Cell); !changed && len(result.Effects) == 0 {
 		return
 	}
 	p.version++
-	p.outs = append(p.outs, effects...)
-	for _, out := range effects {
-		p.totals.EffectBytes += out.Size()
-		if out.Change {
-			p.inputs[0].ledger.Changelog = true
-		}
+	p.outs = append(p.outs, result.Effects...)
+	for _, out := range result.Effects {
+		p.outBytes += out.Size()
 	}
-	p.totals.Effects = len(p.outs)
-	last := p.writtenBytes
-	if n := len(p.marks); n > 0 {
-		last = p.marks[n-1].bytes
-	}
-	if p.writtenBytes+p.totals.EffectBytes-last >= MinCut {
+	p.countEffects()
+	if p.outBytes-p.markedOuts+(p.journal.Bytes-p.markedChanges)/changesPerEmit >= MinCut {
 		p.marks = append(p.marks, p.mark())
 	}
 }
 
+func (p *Partition) countEffects() {
+	p.totals.Effects, p.totals.EffectBytes = len(p.outs)+p.journal.Count, p.outBytes+p.journal.Bytes
+}
+
 func (p *Partition) mark() mark {
+	if p.journal.Count > 0 {
+		p.inputs[0].ledger.Changelog = true
+	}
+	p.markedOuts, p.markedChanges = p.outBytes, p.journal.Bytes
 	commits := make([]record.Commit, len(p.inputs))
 	for i, in := range p.inputs {
 		commits[i] = record.Commit{TopicPartition: in.ID, Offset: in.ledger.Offset(), Metadata: in.ledger.Metadata(), Follows: i > 0}
 	}
-	return mark{commits, p.version, p.written + len(p.outs), p.writtenBytes + p.totals.EffectBytes}
+	return mark{commits, p.version, p.journal.Close(), p.written + len(p.outs), p.writtenBytes + p.totals.EffectBytes}
 }
 
 // Unsaved reports whether the partition has something to commit.
@@ -86,13 +98,8 @@ func (p *Partition) Renew() {
 // Saved is the version that Kafka has.
 func (p *Partition) Saved() uint64 { return p.savedVersion }
 
-// Holding returns the version that Kafka must have before no effect that matches is uncommitted.
-func (p *Partition) Holding(matches func(*record.Out) bool) uint64 {
-	if slices.ContainsFunc(p.outs, matches) {
-		return p.version
-	}
-	return p.savedVersion
-}
+// Version is what Kafka must have for all that is finished now to be committed.
+func (p *Partition) Version() uint64 { return p.version }
 
 // Cut returns the largest cut within limit bytes, or else the smallest. Unsaved must be true.
 // The partition stays as it is, so a cut that fails is part of the next.
@@ -104,8 +111,9 @@ func (p *Partition) Cut(limit int) Cut {
 		within := sort.Search(len(p.marks), func(i int) bool { return p.marks[i].bytes-p.writtenBytes > limit })
 		c.mark = p.marks[max(0, within-1)]
 	}
-	n := c.effects - p.written
-	c.Outs, c.Bytes, c.Partial = p.outs[:n:n], c.bytes-p.writtenBytes, n < len(p.outs)
+	n := c.emits - p.written
+	c.Outs, c.Changes, c.Bytes = p.outs[:n:n], p.journal.Through(c.segment), c.bytes-p.writtenBytes
+	c.Partial = c.Bytes < p.totals.EffectBytes
 	return c
 }
 
@@ -114,12 +122,19 @@ func (p *Partition) Holds(c Cut) bool { return c.epoch == p.epoch }
 
 // Written notes that Kafka has the effects of the latest cut.
 func (p *Partition) Written(c Cut) {
-	if p.Holds(c) && len(c.Outs) > 0 {
-		p.outs = append([]*record.Out(nil), p.outs[len(c.Outs):]...)
-		p.written, p.writtenBytes = c.effects, c.bytes
-		p.totals.Effects, p.totals.EffectBytes = len(p.outs), p.totals.EffectBytes-c.Bytes
-		p.marks = slices.DeleteFunc(p.marks, func(m mark) bool { return m.effects <= c.effects })
+	if !p.Holds(c) || c.Bytes == 0 {
+		return
 	}
+	outBytes := 0
+	for _, out := range c.Outs {
+		outBytes += out.Size()
+	}
+	p.outBytes, p.markedOuts, p.markedChanges = p.outBytes-outBytes, p.markedOuts-outBytes, p.markedChanges-(c.Bytes-outBytes)
+	p.outs = append([]*record.Out(nil), p.outs[len(c.Outs):]...)
+	p.journal.Committed(c.Changes)
+	p.written, p.writtenBytes = c.emits, c.bytes
+	p.marks = slices.DeleteFunc(p.marks, func(m mark) bool { return m.segment <= c.segment })
+	p.countEffects()
 }
 
 // Committed follows Written, once Kafka has the cut's position too.

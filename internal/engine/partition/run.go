@@ -93,7 +93,7 @@ func (p *Partition) finishInRun(turn *Turn, result *handle.Result) bool {
 	in.ledger.Advance(r.Offset + 1)
 	p.run, *t = nil, task{}
 	p.version++
-	if p.keep(result.Effects); result.Wake != nil {
+	if p.keep(result); result.Wake != nil {
 		p.alarms.Set(string(r.Key), *result.Wake)
 	}
 	if in.passMark(); len(p.inputs) > 1 || len(in.parked) > 0 || p.runnable() == nil {

@@ -128,7 +128,7 @@ func (p *Partition) Done(turn *Turn, result *handle.Result) {
 			in.noteParked(lane.ID)
 		}
 	}
-	p.keep(result.Effects)
+	p.keep(result)
 	if p.phase != Running {
 		return
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -36,8 +35,8 @@ type Scope struct {
 
 // Turn is what a call has besides its record.
 type Turn struct {
-	// Store is the partition's, and nil without state.
-	Store store.Store
+	// State is the partition's, and nil without any.
+	State *store.Cells
 	// Batch has the records that a batch handler gets, of which the call's is the first.
 	Batch *Batch
 	// Moment is new for each call, and nil without windows or timers.
@@ -65,31 +64,28 @@ type Call struct {
 	ended bool
 	// held is nil until the first effect, so that a call without one stays small.
 	held *held
-	// key is the record's, once its state has needed it as a string.
-	key string
+	// cell is that of the record's key, once the call has needed it. It had that many writes before.
+	cell   *store.Cell
+	writes int32
+	// bytes counts the effects and the changes.
+	bytes int
 }
 
-// held is what a call has emitted and changed.
+// place is an entry of the call's key.
+type place struct{ store, field string }
+
+// held is what few calls have.
 type held struct {
 	refused *failure.Error
 	effects []*record.Out
-	bytes   int
-	undo    []undo
 	// lent names the stores whose own values the handler has seen.
 	lent []string
 	// extra has the entries that it has read with fields which their type lacks.
-	extra map[store.Key][]byte
+	extra map[place][]byte
 	// ack is nil unless the result comes after the handler has returned.
 	ack *acknowledgement
 
 	firstEffects [4]*record.Out
-	firstUndo    [2]undo
-}
-
-// undo is what a change has replaced.
-type undo struct {
-	store, field string
-	old          store.Value
 }
 
 // Batch is the records of one call.
@@ -103,7 +99,7 @@ type Batch struct {
 func (c *Call) holding() *held {
 	if c.held == nil {
 		c.held = new(held)
-		c.held.effects, c.held.undo = c.held.firstEffects[:0], c.held.firstUndo[:0]
+		c.held.effects = c.held.firstEffects[:0]
 	}
 	return c.held
 }
@@ -127,7 +123,7 @@ func (s *Scope) Run(ctx context.Context, c *Call, h *plan.Handler, r *record.Rec
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.ended = true
-	if c.Store != nil {
+	if c.cell != nil {
 		c.changes.Add(1)
 	}
 	held := cmp.Or(c.held, &nothing)
@@ -142,11 +138,11 @@ func (s *Scope) Run(ctx context.Context, c *Call, h *plan.Handler, r *record.Rec
 		failed = held.refused
 	}
 	if failed != nil {
-		for _, u := range slices.Backward(held.undo) {
-			c.Store.Put(store.Key{Store: u.store, Record: c.key, Field: u.field}, u.old)
+		if c.cell != nil {
+			c.cell.Undo(int(c.writes))
 		}
 		for _, name := range held.lent {
-			forgetDecoded(c.Store, store.Key{Store: name, Record: c.key})
+			c.cell.ForgetDecoded(name)
 		}
 		return nil, failed
 	}
@@ -168,7 +164,13 @@ func (c *Call) invoke(h *plan.Handler) (failed *failure.Error) {
 			failed.Stack = debug.Stack()
 		}
 	}()
-	err := h.Handle(c, c.Record)
+	var err error
+	if c.Moment != nil && c.Moment.First != nil {
+		err = c.Moment.First(c)
+	}
+	if err == nil && h.Handle != nil {
+		err = h.Handle(c, c.Record)
+	}
 	if err == nil && c.acksLater.Load() {
 		err = c.awaitAck()
 	}
@@ -198,6 +200,9 @@ func From(ctx context.Context) *Call {
 	c, _ := ctx.Value(contextKey{}).(*Call)
 	return c
 }
+
+// Cell returns that of the call's key, if the call has used it. Whoever has run the call is to end that use.
+func (c *Call) Cell() *store.Cell { return c.cell }
 
 // Listener is the one that the call belongs to.
 func (c *Call) Listener() *plan.Listener { return c.scope.Listener }

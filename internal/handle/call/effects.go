@@ -49,19 +49,31 @@ func (c *Call) refuse(err error) error {
 }
 
 func (c *Call) hold(out *record.Out) error {
+	if err := c.mayWrite(); err != nil {
+		return err
+	} else if err := out.Check(); err != nil {
+		return c.refuse(err)
+	} else if err := c.count(out.Size()); err != nil {
+		return err
+	}
+	held := c.holding()
+	held.effects = append(held.effects, out)
+	return nil
+}
+
+func (c *Call) mayWrite() error {
 	if c.ended {
 		return errEnded
 	}
 	if err := c.Err(); err != nil {
 		return fmt.Errorf("too late to write: %w", err)
 	}
-	if err := out.Check(); err != nil {
-		return c.refuse(err)
-	}
-	held := c.holding()
-	if held.bytes += out.Size(); held.bytes > c.scope.MaxEffectBytes {
+	return nil
+}
+
+func (c *Call) count(bytes int) error {
+	if c.bytes += bytes; c.bytes > c.scope.MaxEffectBytes {
 		return c.refuse(fmt.Errorf("one record's emits and state changes exceed MAX_IN_FLIGHT_BYTES (%d)", c.scope.MaxEffectBytes))
 	}
-	held.effects = append(held.effects, out)
 	return nil
 }

@@ -15,6 +15,8 @@ type Moment struct {
 
 	// These are set before the user's method runs.
 
+	// First, unless nil, runs in the call before the handler.
+	First func(*Call) error
 	// Event is the event time, and zero if there is none.
 	Event time.Time
 	// Store, ID and At tell the window or timer that is being handled, if any.

@@ -1,12 +1,9 @@
 package call
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
-	"sync"
 
 	"github.com/goccy/go-json"
 
@@ -37,23 +34,22 @@ func Open[V any](c *Call, declared *plan.Store) State[V] {
 
 func (s State[V]) keepsDecoded() bool { return s.Codec != nil && s.Codec.KeepDecoded }
 
-// key needs the lock.
-func (s State[V]) key(field string) store.Key {
-	if s.Call.key == "" {
-		s.Call.key = string(s.Call.Record.Key)
+// use returns the cell of the call's key with the call's lock held, or nil without it if the state reads as empty.
+func (c *Call) use() *store.Cell {
+	if c.mu.Lock(); c.ended || c.Record.Key == nil {
+		c.mu.Unlock()
+		return nil
+	} else if c.cell == nil {
+		c.cell = c.State.Open(c.Record.Key)
+		c.writes = int32(c.cell.Writes())
 	}
-	return store.Key{Store: s.Name, Record: s.Call.key, Field: field}
+	return c.cell
 }
 
-// read runs do with a field's key, unless the state reads as empty.
-func (s State[V]) read(field string, do func(store.Key) error) {
-	c := s.Call
-	c.mu.Lock()
+// done follows use.
+func (c *Call) done(err error) {
 	defer c.mu.Unlock()
-	if c.ended || c.Record.Key == nil {
-		return
-	}
-	if err := do(s.key(field)); err != nil {
+	if err != nil {
 		c.stall(fmt.Errorf("reading state from disk: %w", err))
 	}
 }
@@ -66,34 +62,40 @@ func (s State[V]) Get(field string) (value V, ok bool) {
 	return value, false
 }
 
-// Stored returns an entry as the store has it.
+// Stored returns an entry as the cell has it.
 func (s State[V]) Stored(field string) (v store.Value) {
-	s.read(field, func(k store.Key) (err error) {
-		v, err = s.Call.Store.Get(k)
-		return err
-	})
+	if cell := s.Call.use(); cell != nil {
+		var err error
+		v, err = cell.Get(s.Name, field)
+		s.Call.done(err)
+	}
 	return v
 }
 
 // Len counts the entries.
 func (s State[V]) Len() (n int) {
-	s.read("", func(k store.Key) (err error) {
-		n, err = s.Call.Store.Len(k)
-		return err
-	})
+	if cell := s.Call.use(); cell != nil {
+		var err error
+		n, err = cell.Len(s.Name)
+		s.Call.done(err)
+	}
 	return n
 }
 
 // Decode turns what Stored or From gave into a value that the caller may change.
 func (s State[V]) Decode(field string, stored store.Value) V {
-	if decoded, kept := stored.Decoded.(*V); kept {
+	if decoded, kept := stored.Decoded.(*plan.Decoded[V]); kept {
 		if s.Codec.Unshare == nil {
-			return *decoded
-		} else if clone := new(*decoded); s.Codec.Unshare(clone) {
+			return decoded.Value
+		} else if clone := new(decoded.Value); s.Codec.Unshare(clone) {
 			return *clone
 		}
 	}
-	value, _ := s.unmarshal(field, stored.Data)
+	data, err := stored.Encoded()
+	if err != nil {
+		s.Misfit(err)
+	}
+	value, _ := s.unmarshal(field, data)
 	return value
 }
 
@@ -107,15 +109,13 @@ func (s State[V]) unmarshal(field string, data []byte) (value V, extra bool) {
 	}
 	if err != nil {
 		s.Misfit(err)
-	} else if extra {
-		s.read(field, func(k store.Key) error {
-			held := s.Call.holding()
-			if held.extra == nil {
-				held.extra = map[store.Key][]byte{}
-			}
-			held.extra[k] = data
-			return nil
-		})
+	} else if extra && s.Call.use() != nil {
+		defer s.Call.done(nil)
+		held := s.Call.holding()
+		if held.extra == nil {
+			held.extra = map[place][]byte{}
+		}
+		held.extra[place{s.Name, field}] = data
 	}
 	return value, extra
 }
@@ -125,22 +125,18 @@ func plain[V any](data []byte) (value V, err error) {
 	return value, err
 }
 
-// remember saves a store in memory from decoding a restored entry a second time. One with extra
-// fields stays encoded, so that every read notices them.
+// remember saves decoding an entry a second time. One with extra fields stays encoded, so that every
+// read notices them.
 func (s State[V]) remember(field string, stored store.Value) store.Value {
-	if stored.Decoded == nil && s.keepsDecoded() && s.Call.scope.Listener.Disk == nil {
-		value, extra := s.unmarshal(field, stored.Data)
-		if extra {
-			return stored
+	if stored.Decoded != nil || !s.keepsDecoded() {
+		return stored
+	}
+	if value, extra := s.unmarshal(field, stored.Data); !extra {
+		stored.Decoded = &plan.Decoded[V]{Codec: s.Codec, Value: value}
+		if cell := s.Call.use(); cell != nil {
+			cell.Remember(s.Name, field, stored)
+			s.Call.done(nil)
 		}
-		stored.Decoded = &value
-		s.read(field, func(k store.Key) error {
-			// Another goroutine of the handler may have changed it meanwhile.
-			if now, _ := s.Call.Store.Get(k); now.Decoded == nil && bytes.Equal(now.Data, stored.Data) {
-				s.Call.Store.Put(k, stored)
-			}
-			return nil
-		})
 	}
 	return stored
 }
@@ -152,130 +148,87 @@ func (s State[V]) Misfit(err error) {
 	s.Call.stall(fmt.Errorf("state %s of key %.100q does not fit its Go type: %w", s.Name, s.Call.Record.Key, err))
 }
 
-const maxPage = 128
-
-var pages = sync.Pool{New: func() any { return new([maxPage]store.Entry) }}
-
-// each visits the entries in order, starting at a field, and reads that many at first. The visits may change them.
-func (s State[V]) each(field string, limit int, visit func(*store.Entry) bool) {
-	room := pages.Get().(*[maxPage]store.Entry)
-	defer pages.Put(room)
-	for ; ; limit = min(4*limit, maxPage) {
-		page, before := room[:0:limit], s.Call.changes.Load()
-		s.read(field, func(k store.Key) (err error) {
-			page, err = s.Call.Store.Page(k, page)
-			return err
-		})
-		for i := range page {
-			e := &page[i]
-			if s.Call.changes.Load() != before {
-				e.Value = s.Stored(e.Field)
-			}
-			if e.Data != nil && !visit(e) {
-				return
-			}
-		}
-		if len(page) < limit {
-			return
-		}
-		field = page[limit-1].Field + "\x00"
-	}
-}
-
-// From yields the entries in order, starting at a field. The loop may change them.
-func (s State[V]) From(field string) iter.Seq2[string, store.Value] {
-	return func(yield func(string, store.Value) bool) {
-		// Many such loops stop at the first entry.
-		s.each(field, 2, func(e *store.Entry) bool { return yield(e.Field, e.Value) })
-	}
-}
-
-// All visits the entries with their values. To keep a long loop quick, those are the store's own
-// where it has them decoded. If the call fails they are decoded anew, in case it has changed one.
-func (s State[V]) All(visit func(field string, value *V) bool) {
-	lent := s.Codec.Unshare == nil
-	s.each("", maxPage/2, func(e *store.Entry) bool {
-		if e.Decoded == nil {
-			e.Value = s.remember(e.Field, e.Value)
-		}
-		decoded, kept := e.Decoded.(*V)
-		if !kept {
-			decoded = new(s.Decode(e.Field, e.Value))
-		} else if !lent {
-			lent = true
-			s.read("", func(store.Key) error {
-				if held := s.Call.holding(); !slices.Contains(held.lent, s.Name) {
-					held.lent = append(held.lent, s.Name)
-				}
-				return nil
-			})
-		}
-		return visit(e.Field, decoded)
-	})
-}
-
-// forgetDecoded is for a store in memory, whose reads cannot fail.
-func forgetDecoded(in store.Store, k store.Key) {
-	n, _ := in.Len(k)
-	entries, _ := in.Page(k, make([]store.Entry, 0, n+1))
-	for _, e := range entries {
-		k.Field, e.Decoded = e.Field, nil
-		in.Put(k, e.Value)
-	}
-}
+// maxDeferred bounds a value that is encoded only at the commit. A larger one is measured exactly.
+const maxDeferred = 4 << 10
 
 // Put adds or replaces an entry.
-func (s State[V]) Put(field string, value V) error {
-	var data []byte
-	var err error
-	if s.Codec == nil {
-		data, err = json.Marshal(&value)
-	} else {
-		data, err = s.Codec.Marshal(&value)
+func (s State[V]) Put(field string, value V) (err error) {
+	var v store.Value
+	decoded, size, bounded := &plan.Decoded[V]{Codec: s.Codec, Value: value}, 0, false
+	if s.Codec != nil && s.Codec.Bound != nil {
+		size, bounded = s.Codec.Bound(&decoded.Value)
+	}
+	switch {
+	case bounded && size <= maxDeferred:
+	case s.Codec == nil:
+		v.Data, err = json.Marshal(&decoded.Value)
+	default:
+		v.Data, err = decoded.Encode()
 	}
 	if err != nil {
 		return s.Call.Refuse(fmt.Errorf("encoding state %s: %w", s.Name, err))
+	} else if s.keepsDecoded() && (s.Codec.Unshare == nil || s.Codec.Unshare(&decoded.Value)) {
+		v.Decoded = decoded
 	}
-	v := store.Value{Data: data}
-	if s.keepsDecoded() && (s.Codec.Unshare == nil || s.Codec.Unshare(&value)) {
-		v.Decoded = &value
-	}
-	return s.write(field, v)
+	return s.write(field, v, size)
 }
 
 // Delete removes an entry, if it exists.
-func (s State[V]) Delete(field string) error { return s.write(field, store.Value{}) }
+func (s State[V]) Delete(field string) error { return s.write(field, store.Value{}, 0) }
 
-func (s State[V]) write(field string, v store.Value) error {
+// write takes a bound on the size of a value that has no data.
+func (s State[V]) write(field string, v store.Value, size int) (err error) {
 	c := s.Call
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.Record.Key == nil {
-		return c.refuse(fmt.Errorf("state %s belongs to a record's key, and this record has none", s.Name))
-	}
-	k := s.key(field)
-	if c.held != nil && c.held.extra != nil {
-		if err := s.keepExtra(k, &v); err != nil {
-			return c.refuse(fmt.Errorf("encoding state %s: %w", s.Name, err))
+	cell := c.use()
+	if cell == nil {
+		if c.Record.Key != nil {
+			return errEnded
 		}
+		return c.Refuse(fmt.Errorf("state %s belongs to a record's key, and this record has none", s.Name))
 	}
-	v.Change = &record.Out{Topic: c.scope.Changelog, Partition: c.Record.Partition, Key: k.Bytes(), Value: v.Data, Change: true}
-	if err := c.hold(v.Change); err != nil {
+	defer c.mu.Unlock()
+	if err := c.mayWrite(); err != nil {
 		return err
+	} else if c.held != nil && c.held.extra != nil {
+		err = s.keepExtra(field, &v)
 	}
-	c.held.undo = append(c.held.undo, undo{s.Name, field, c.Store.Put(k, v)})
+	if v.Data != nil {
+		size = len(v.Data)
+	}
+	bytes := store.SizeOf(s.Name, len(c.Record.Key), field, size)
+	if err == nil && bytes > c.scope.Changelog.Facts().MaxBytes {
+		err = s.checkSize(field, v)
+	}
+	if err != nil {
+		return c.refuse(fmt.Errorf("storing state %s: %w", s.Name, err))
+	} else if err := c.count(bytes); err != nil {
+		return err
+	} else if err := cell.Put(s.Name, field, v, size); err != nil {
+		c.stall(fmt.Errorf("reading state from disk: %w", err))
+	}
 	c.changes.Add(1)
 	return nil
 }
 
+// checkSize measures an entry that may be too large for the changelog.
+func (s State[V]) checkSize(field string, v store.Value) error {
+	data, err := v.Encoded()
+	out := record.Out{Topic: s.Call.scope.Changelog, Key: store.Key{Store: s.Name, Record: string(s.Call.Record.Key), Field: field}.Bytes(), Value: data}
+	return errors.Join(err, out.Check())
+}
+
 // keepExtra gives a value the extra fields of the entry as the call has read it. It needs the lock.
-func (s State[V]) keepExtra(k store.Key, v *store.Value) (err error) {
-	if stored := s.Call.held.extra[k]; v.Data == nil {
-		delete(s.Call.held.extra, k)
-	} else if stored != nil {
-		v.Decoded = nil
-		v.Data, err = s.Codec.Keep(stored, v.Data)
+func (s State[V]) keepExtra(field string, v *store.Value) error {
+	stored := s.Call.held.extra[place{s.Name, field}]
+	if stored == nil || !v.Exists() {
+		delete(s.Call.held.extra, place{s.Name, field})
+		return nil
 	}
+	data, err := v.Encoded()
+	if err == nil {
+		data, err = s.Codec.Keep(stored, data)
+	}
+	*v = store.Value{Data: data}
 	return err
 }
 

@@ -22,7 +22,9 @@ type Deadline struct {
 	Replayed bool `json:"replayed,omitempty"`
 }
 
-func (a Deadline) field() string { return Stamp(a.At) + "/" + a.Store + "/" + a.ID }
+func (a Deadline) field() string {
+	return string(appendStamp(make([]byte, 0, 32), a.At)) + "/" + a.Store + "/" + a.ID
+}
 
 // parse is the inverse of field. A time that it cannot read is long past.
 func parse(field string) (a Deadline) {
@@ -32,37 +34,27 @@ func parse(field string) (a Deadline) {
 	return a
 }
 
-func deadlines(c *call.Call, wall bool) call.State[Deadline] {
-	if wall {
-		return call.State[Deadline]{Call: c, Name: WallDeadlines}
-	}
-	return call.State[Deadline]{Call: c, Name: streamDeadlines}
-}
-
 // Schedule adds a deadline. In stream time it must not lie before [Now].
 func Schedule(c *call.Call, a Deadline) error {
-	return edit(c, func(h *head) error {
-		a.Replayed = c.Replayed && a.Wall && hadFired(c, h, a)
+	return edit(c, func(h head) (head, error) {
+		a.Replayed = c.Replayed && a.Wall && hadFired(c, &h, a)
 		field := a.field()
-		if next := h.next(a.Wall); *next == "" || field < *next {
-			*next = field
+		if next := h.next(a.Wall); next == "" || field < next {
+			h.setNext(a.Wall, field)
 		}
-		return deadlines(c, a.Wall).Put(field, a)
+		return h, deadlines(c, a.Wall).Put(field, a)
 	})
 }
 
 // Cancel removes a deadline.
 func Cancel(c *call.Call, a Deadline) error {
-	return edit(c, func(h *head) error {
+	return edit(c, func(h head) (head, error) {
 		field, all := a.field(), deadlines(c, a.Wall)
 		err := all.Delete(field)
-		if next := h.next(a.Wall); *next == field && err == nil {
-			*next = ""
-			for *next = range all.From(field) {
-				break
-			}
+		if h.next(a.Wall) == field && err == nil {
+			h.setNext(a.Wall, all.First(field))
 		}
-		return err
+		return h, err
 	})
 }
 
@@ -86,7 +78,7 @@ type Due struct {
 // Look finds the key's first deadline in stream time up to event, or to where that
 // stands if later; or else the first on the wall clock up to until.
 func Look(c *call.Call, event, until time.Time) Due {
-	h, _ := call.State[head]{Call: c, Name: Heads}.Get("")
+	h, _ := heads(c).Get("")
 	if event.After(h.Stream) {
 		h.Stream = event
 	}
@@ -95,10 +87,15 @@ func Look(c *call.Call, event, until time.Time) Due {
 	if wall && (wake.IsZero() || wake.After(until)) {
 		return Due{Wake: wake}
 	}
-	a := parse(*h.next(wall))
-	terms, _ := deadlines(c, wall).Get(*h.next(wall))
+	a := parse(h.next(wall))
+	terms, _ := deadlines(c, wall).Get(h.next(wall))
 	a.Wall, a.Handle, a.Until, a.Replayed = wall, terms.Handle, terms.Until, terms.Replayed
-	return Due{Deadline: &a, Entry: call.State[struct{}]{Call: c, Name: a.Store}.Stored(a.ID).Data}
+	entries := call.State[struct{}]{Call: c, Name: a.Store}
+	entry, err := entries.Stored(a.ID).Encoded()
+	if err != nil {
+		entries.Misfit(err)
+	}
+	return Due{Deadline: &a, Entry: entry}
 }
 
 // Fire makes the call the one for a deadline that is due, and removes that. In
@@ -118,5 +115,6 @@ func Fire(c *call.Call, a Deadline) (err error) {
 	} else if err != nil || a.Wall {
 		return err
 	}
-	return Observe(c, a.At)
+	c.Moment.Event = a.At.UTC()
+	return Observe(c)
 }

@@ -36,8 +36,5 @@ func forgetSome(c *call.Call, own Deadline) error {
 			}
 		}
 	}
-	return edit(c, func(h *head) error {
-		*h = head{}
-		return deadlines(c, false).Delete(own.field())
-	})
+	return edit(c, func(head) (head, error) { return head{}, deadlines(c, false).Delete(own.field()) })
 }

@@ -15,7 +15,7 @@ const Idling = changelog.Internal + "idle"
 // Idle makes sure that a store's deadline for a silent key is no earlier than at. If it has to be
 // moved, it goes slack further.
 func Idle(c *call.Call, name string, at time.Time, slack time.Duration) error {
-	times := call.State[time.Time]{Call: c, Name: Idling}
+	times := times(c, Idling)
 	old, exists := times.Get(name)
 	if exists && !old.Before(at) {
 		return nil

@@ -32,9 +32,7 @@ func NotePending(old store.Key, value []byte) (_ store.Key, due []byte, pending 
 
 func (a Deadline) pendingField() string { return a.Store + "/" + a.ID }
 
-func pending(c *call.Call) call.State[time.Time] {
-	return call.State[time.Time]{Call: c, Name: Pending}
-}
+func pending(c *call.Call) call.State[time.Time] { return times(c, Pending) }
 
 // Resume returns when a wall-clock deadline is due. That is its own time, unless a rebuild sets it
 // from the clock while the old state had it for later.
@@ -50,7 +48,7 @@ func Resume(c *call.Call, a Deadline) time.Time {
 // hadFired is for a wall-clock deadline that a rebuild sets.
 func hadFired(c *call.Call, h *head, a Deadline) bool {
 	// If the disk fails, the partition is dropped with all that it has done.
-	stored, _ := c.Store.Get(changelog.RebuildKey)
+	stored, _ := c.State.Stored(changelog.RebuildKey)
 	note, waiting := changelog.ParseRebuild(stored.Data), pending(c).Stored(a.pendingField()).Exists()
 	if h.Pending = h.Pending || waiting; c.Moment.ReadClock.Load() && !note.At.IsZero() {
 		return !waiting && a.At.Before(note.At)
@@ -59,10 +57,9 @@ func hadFired(c *call.Call, h *head, a Deadline) bool {
 }
 
 // forgetPending is for a key that the rebuild is done with.
-func forgetPending(c *call.Call, h *head) (err error) {
+func forgetPending(c *call.Call) (err error) {
 	for field := range pending(c).From("") {
 		err = errors.Join(err, pending(c).Delete(field))
 	}
-	h.Pending = false
 	return err
 }

@@ -5,6 +5,7 @@ package timeline
 
 import (
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/headwater/headwater/internal/handle/call"
@@ -42,8 +43,17 @@ func Check(what string, t time.Time) error {
 	return nil
 }
 
-// Stamp writes a time so that times sort as text.
-func Stamp(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000000000Z") }
+// Stamp writes a time so that times sort as text: in UTC, with nine decimals.
+func Stamp(t time.Time) string { return string(appendStamp(make([]byte, 0, 32), t)) }
+
+func appendStamp(to []byte, t time.Time) []byte {
+	// The library is far quicker with this layout than with one of our own.
+	to = t.UTC().AppendFormat(to, time.RFC3339)
+	dot := len(to) - len("Z")
+	to = strconv.AppendInt(to[:dot], 1e9+int64(t.Nanosecond()), 10)
+	to[dot] = '.'
+	return append(to, 'Z')
+}
 
 // head is all that most records need to read of their key's timeline.
 type head struct {
@@ -54,47 +64,57 @@ type head struct {
 	NextWall   string `json:"next_wall,omitempty"`
 	// Pending is set while the key has entries of that store.
 	Pending bool `json:"pending,omitempty"`
+	// streamAt and wallAt are the times in those fields.
+	streamAt, wallAt time.Time
 }
 
-func (h *head) next(wall bool) *string {
+func (h *head) next(wall bool) string {
 	if wall {
-		return &h.NextWall
+		return h.NextWall
 	}
-	return &h.NextStream
+	return h.NextStream
 }
 
-func (h head) wake() time.Time {
-	switch {
-	case h.NextStream != "" && !parse(h.NextStream).At.After(h.Stream):
-		return AtOnce
-	case h.NextWall != "":
-		return parse(h.NextWall).At
+func (h *head) setNext(wall bool, field string) {
+	var at time.Time
+	if field != "" {
+		at = parse(field).At
 	}
-	return time.Time{}
+	if wall {
+		h.NextWall, h.wallAt = field, at
+	} else {
+		h.NextStream, h.streamAt = field, at
+	}
+}
+
+func (h *head) wake() time.Time {
+	if h.NextStream != "" && !h.streamAt.After(h.Stream) {
+		return AtOnce
+	}
+	return h.wallAt
 }
 
 // edit changes the head, and keeps the key's wake time in step.
-func edit(c *call.Call, change func(*head) error) error {
+func edit(c *call.Call, change func(head) (head, error)) (err error) {
 	c.Moment.Lock()
 	defer c.Moment.Unlock()
-	stored := call.State[head]{Call: c, Name: Heads}
-	old, _ := stored.Get("")
+	old, _ := heads(c).Get("")
 	h := old
 	if h.Pending && !c.Replayed {
-		if err := forgetPending(c, &h); err != nil {
+		if h.Pending, err = false, forgetPending(c); err != nil {
 			return err
 		}
 	}
-	if err := change(&h); err != nil || h == old {
+	if h, err = change(h); err != nil || h == old {
 		return err
 	}
 	if wake := h.wake(); !wake.Equal(old.wake()) {
-		c.Moment.Wake = &wake
-		if err := putOrDelete(call.State[time.Time]{Call: c, Name: WakeTimes}, wake); err != nil {
+		c.Moment.Wake = new(wake)
+		if err := putOrDelete(times(c, WakeTimes), wake); err != nil {
 			return err
 		}
 	}
-	return putOrDelete(stored, h)
+	return putOrDelete(heads(c), h)
 }
 
 func putOrDelete[V comparable](s call.State[V], value V) error {
@@ -104,24 +124,23 @@ func putOrDelete[V comparable](s call.State[V], value V) error {
 	return s.Put("", value)
 }
 
-// Observe gives the call its event time, and moves its key's stream time up to that.
-// The deadlines on the way must have fired.
-func Observe(c *call.Call, event time.Time) error {
-	event = event.UTC()
-	if c.Moment.Event = event; c.Record.Key == nil {
+// Observe moves the stream time of the call's key up to the call's event time. The deadlines on the
+// way must have fired.
+func Observe(c *call.Call) error {
+	if c.Record.Key == nil {
 		return nil
 	}
-	return edit(c, func(h *head) error {
-		if event.After(h.Stream) {
-			h.Stream = event
+	return edit(c, func(h head) (head, error) {
+		if c.Moment.Event.After(h.Stream) {
+			h.Stream = c.Moment.Event
 		}
-		return nil
+		return h, nil
 	})
 }
 
 // Now is the stream time of the call's key, or zero if it has none.
 func Now(c *call.Call) time.Time {
-	h, _ := call.State[head]{Call: c, Name: Heads}.Get("")
+	h, _ := heads(c).Get("")
 	return h.Stream
 }
 
