@@ -198,7 +198,7 @@ func (l *loader) open(p loading, logs []inputLog, state store.Store, alarms *par
 			p.own.noteAhead, start.Unsaved = true, true
 		}
 		switch {
-		case commit.Offset == record.NoOffset && changed:
+		case log.commit.Offset == record.NoOffset && changed:
 			l.log.Warn("the group has state but no commit for this topic, which must be new to it", fieldsOf(in.ID, zap.Int64("from", book.Start()))...)
 		case commit.Offset != record.NoOffset && commit.Offset <= log.High && !ours && state != nil && commit.Metadata != changelog.Sought && (!rebuilt || span.From != commit.Offset):
 			l.log.Warn("the commit was set by another program; the state is not moved with it", fieldsOf(in.ID, zap.Int64("commit", commit.Offset))...)

@@ -36,7 +36,7 @@ func (l *loader) keepUpWithState(log inputLog, noted changelog.Input) record.Com
 	book, known := ledger.Restore(noted.Offset, noted.Metadata)
 	_, ours := ledger.Restore(commit.Offset, commit.Metadata)
 	switch {
-	case !known || commit.Offset == record.NoOffset || commit.Metadata == changelog.Sought || book.End() > log.High,
+	case !known || commit.Metadata == changelog.Sought || book.End() > log.High,
 		log.origin.Cluster.Differs(ledger.Fingerprint(noted.Cluster)) || log.origin.Topic.Differs(ledger.Fingerprint(noted.Topic)):
 		return commit
 	case ours && (commit.Offset >= noted.Offset || log.committed == ledger.Origin{}), !ours && commit.Offset >= book.End():
@@ -44,7 +44,7 @@ func (l *loader) keepUpWithState(log inputLog, noted changelog.Input) record.Com
 		return commit
 	}
 	book.Skip(commit.Offset)
-	l.log.Warn("the commit was set by another program, behind what the state has; going on from the state, since those records would count twice; "+
+	l.log.Warn("the commit was deleted, or set by another program behind what the state has; going on from the state, since those records would count twice; "+
 		"to read them again, use `headwater seek`", fieldsOf(commit.TopicPartition, zap.Int64("commit", commit.Offset), zap.Int64("state", book.Offset()))...)
 	if commit.Offset, commit.Metadata = book.Offset(), book.Metadata(); log.Epoch != 0 {
 		commit.Epoch = record.LeaderEpoch(noted.Epoch)

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"testing"
 	"time"
 
@@ -22,7 +23,7 @@ func (r *rig) restartAt(commit record.Commit, handler func(context.Context, *rec
 	r.wait(time.Second)
 	_ = r.stop()
 	commit.TopicPartition = partitionA[0]
-	if err := r.Cluster.Commit(r.t.Context(), "g", []record.Commit{commit}); err != nil {
+	if err := r.Commit(r.t.Context(), "g", []record.Commit{commit}); err != nil {
 		r.t.Fatal(err)
 	}
 	r.start(stateful, handler)
@@ -33,7 +34,7 @@ func TestACommitThatIsMovedBackUnderItsStateCountsNothingTwice(t *testing.T) {
 		r.start(stateful, counts)
 		r.send("a", "k", "1", "2")
 		r.wait(time.Second)
-		backup, _ := r.Cluster.Committed(r.t.Context(), "g", partitionA)
+		backup, _ := r.Committed(r.t.Context(), "g", partitionA)
 		r.send("a", "k", "3")
 		for _, commit := range []record.Commit{{Offset: 0}, backup[0]} {
 			r.restartAt(commit, counts)
@@ -69,5 +70,20 @@ func TestASeekThatKeepsTheStateIsFollowedAlsoAfterARestart(t *testing.T) {
 		_ = r.stop()
 		r.start(stateful, counts)
 		r.wantCount("k", "4")
+	})
+}
+
+func TestAJoinedTopicWhoseCommitIsDeletedGoesOnFromTheState(t *testing.T) {
+	inBubble(t, func(r *rig) {
+		joined := stateful
+		joined.Topics = []string{"a", "b"}
+		r.start(joined, counts)
+		r.send("b", "k", "1", "2")
+		r.wait(time.Second)
+		_ = r.stop()
+		kept, _ := r.Committed(r.t.Context(), "g", partitionA)
+		_ = errors.Join(r.DeleteGroup(r.t.Context(), "g"), r.Commit(r.t.Context(), "g", kept))
+		r.start(joined, counts)
+		r.wantCount("k", "2")
 	})
 }

@@ -71,11 +71,13 @@ func (e *Engine) snapshot() metrics.Snapshot {
 		for range o.Waiting() {
 			s.Retrying++
 		}
+		// In partition order, to wait behind a stuck record is what was asked for.
+		blocked := o.Blocked() && e.listener.Order != plan.ByPartition
 		for _, in := range o.inputs {
 			status := metrics.Partition{TopicPartition: in.ID, Lag: -1, Loading: o.Phase() < partition.Running || in.high < 0, Paused: in.stalled}
 			if !status.Loading {
 				status.Lag = max(in.high, in.Position(), in.Saved()) - in.Saved()
-				if status.Parked, status.Blocked = in.Parked(), o.Blocked(); status.Parked > 0 {
+				if status.Parked, status.Blocked = in.Parked(), blocked; status.Parked > 0 {
 					status.Retained = max(0, in.Saved()-in.low)
 				}
 			}

@@ -70,7 +70,7 @@ func TestAPartitionFullOfStuckRecordsSaysSo(t *testing.T) {
 					blocked++
 				}
 			}
-			if logged := r.logs.FilterMessageSnippet("the partition waits").Len(); logged != 1 || blocked != 1 {
+			if logged := r.logs.FilterMessageSnippet("the partition waits").Len(); logged != 1 || (blocked == 1) != (order != plan.ByPartition) {
 				r.t.Errorf("in order %d it was logged %d times, and %d partitions count as blocked", order, logged, blocked)
 			}
 			s.recover()

@@ -19,8 +19,10 @@ func (s *Slab) Next(headers int) *Record {
 	if len(s.headers) < headers {
 		s.headers = make([]Header, max(headers, min(headers*len(s.records), 1024)))
 	}
-	r.Headers, s.headers, s.records = s.headers[:headers:headers], s.headers[headers:], s.records[1:]
-	if len(s.records) == 0 {
+	if headers > 0 {
+		r.Headers, s.headers = s.headers[:headers:headers], s.headers[headers:]
+	}
+	if s.records = s.records[1:]; len(s.records) == 0 {
 		s.records, s.headers = nil, nil
 	}
 	return r

@@ -39,7 +39,7 @@ spec:
             runbook_url: {{ printf "%s#headwaterlaggrowing" $runbook | quote }}
         - alert: HeadwaterPartitionPaused
           expr: |
-            sum by (namespace, job, listener) (headwater_partitions{ {{- $own }}, state="paused"}) > 0
+            sum by (namespace, job, listener) (headwater_partitions{ {{- $own }}, state=~"paused|blocked"}) > 0
           for: 10m
           labels: {severity: warning}
           annotations:

@@ -30,18 +30,27 @@ func (h *history) check() {
 			return err == nil && !slices.ContainsFunc(slices.Collect(maps.Values(lag)), func(n int64) bool { return n > 0 })
 		})
 	}
-	if h.mode.timers {
+	if h.mode.has(unordered) {
+		h.await("the retries", func() bool {
+			seen := map[string]bool{}
+			for _, r := range h.read("out") {
+				seen[string(r.Value)] = true
+			}
+			return len(seen) >= accepted
+		})
+	}
+	if h.mode.has(timed) {
 		h.await("the timers to fire", func() bool { return len(h.read("echoes")) >= accepted })
 	}
 	// A replica that has lost its partitions must not add anything as it goes.
 	h.stopAll()
 
-	counts := map[string]int{}
+	results := map[string]int{}
 	h.compare([]string{"out"}, false, func(r *kgo.Record) int {
 		var got result
 		h.must(json.Unmarshal(r.Value, &got))
-		if counts[string(r.Key)]++; h.mode.state && got.Count != counts[string(r.Key)] {
-			h.fail("the state of %s counted %d at its record number %d", r.Key, got.Count, counts[string(r.Key)])
+		if results[string(r.Key)]++; h.mode.has(counts) && got.Count != results[string(r.Key)] {
+			h.fail("the state of %s counted %d at its record number %d", r.Key, got.Count, results[string(r.Key)])
 		}
 		return got.Seq
 	})
@@ -54,7 +63,7 @@ func (h *history) check() {
 		h.must(json.Unmarshal(r.Value, &got))
 		return got.Seq
 	})
-	if h.mode.timers {
+	if h.mode.has(timed) {
 		fired := map[string]bool{}
 		for _, r := range h.read("echoes") {
 			if fired[string(r.Value)] {
@@ -80,7 +89,7 @@ func (h *history) compare(topics []string, rejected bool, seqOf func(*kgo.Record
 	got := map[string][]int{}
 	for _, topic := range topics {
 		for _, r := range h.read(topic) {
-			if key, seq := string(r.Key), seqOf(r); h.mode.exactlyOnce || !slices.Contains(got[key], seq) {
+			if key, seq := string(r.Key), seqOf(r); h.mode.has(exact) || !slices.Contains(got[key], seq) {
 				got[key] = append(got[key], seq)
 			}
 		}
@@ -92,6 +101,9 @@ func (h *history) compare(topics []string, rejected bool, seqOf func(*kgo.Record
 			if source[c.Seq] = c.Topic; c.Rejected == rejected {
 				want = append(want, c.Seq)
 			}
+		}
+		if h.mode.has(unordered) {
+			slices.Sort(got[key])
 		}
 		byTopic := func(a, b int) int { return cmp.Compare(source[a], source[b]) }
 		if slices.SortStableFunc(want, byTopic); !slices.Equal(slices.SortedStableFunc(slices.Values(got[key]), byTopic), want) {

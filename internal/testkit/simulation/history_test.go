@@ -39,14 +39,50 @@ const (
 )
 
 func TestHistoriesKeepTheGuarantees(t *testing.T) {
+	playAll(t, *histories, func(t *testing.T, n int) {
+		h := newHistory(t, *firstSeed+uint64(n))
+		for accepted := false; !accepted; accepted = h.accepted() {
+			h.mode = slices.DeleteFunc(slices.Clone(features), func(f feature) bool {
+				// Pebble's files take far longer than all the rest.
+				return h.random.IntN(map[bool]int{false: 4, true: 40}[f.name == "state on disk"]) > 0
+			})
+		}
+		h.play(h.random.IntN)
+	})
+}
+
+func TestEveryPairOfFeaturesKeepsTheGuaranteesThroughCrashes(t *testing.T) {
+	var pairs []mode
+	for i, a := range features {
+		for _, b := range features[:i] {
+			pairs = append(pairs, mode{a, b})
+		}
+	}
+	var played atomic.Int64
+	t.Cleanup(func() {
+		if t.Logf("start-up accepts %d of %d pairs", played.Load(), len(pairs)); played.Load() < int64(len(pairs))*9/10 && !t.Failed() {
+			t.Error("too few pairs were played")
+		}
+	})
+	playAll(t, len(pairs), func(t *testing.T, n int) {
+		h := newHistory(t, *firstSeed+uint64(n))
+		if h.mode = pairs[n]; h.accepted() {
+			played.Add(1)
+			h.play(func(int) int { return crash })
+		}
+	})
+}
+
+// playAll gives each of n histories a bubble of its own.
+func playAll(t *testing.T, n int, play func(t *testing.T, n int)) {
 	// The heap is small and mostly garbage.
 	debug.SetGCPercent(1000)
-	var next atomic.Uint64
+	var next atomic.Int64
 	for range runtime.GOMAXPROCS(0) {
 		t.Run("player", func(player *testing.T) {
 			player.Parallel()
-			for n := next.Add(1) - 1; n < uint64(*histories) && !t.Failed(); n = next.Add(1) - 1 {
-				synctest.Test(player, func(t *testing.T) { play(t, *firstSeed+n) })
+			for i := int(next.Add(1) - 1); i < n && !t.Failed(); i = int(next.Add(1) - 1) {
+				synctest.Test(player, func(t *testing.T) { play(t, i) })
 			}
 		})
 	}
@@ -55,6 +91,7 @@ func TestHistoriesKeepTheGuarantees(t *testing.T) {
 // history is one run of a group through faults.
 type history struct {
 	t       *testing.T
+	seed    uint64
 	random  *rand.Rand
 	mode    mode
 	began   time.Time
@@ -82,15 +119,21 @@ type history struct {
 	written map[string][]time.Time
 }
 
-func play(t *testing.T, seed uint64) {
-	h := &history{t: t, random: rand.New(rand.NewPCG(seed, 0)), began: time.Now(), sent: map[string][]command{}, written: map[string][]time.Time{}}
-	level := h.random.IntN(4)
-	h.mode = mode{exactlyOnce: level > 0, state: level > 1, timers: level > 2, batches: h.random.IntN(4) == 0, kip848: h.random.IntN(2) == 0, tight: h.random.IntN(3) == 0}
-	h.mode.joined = h.mode.state && h.random.IntN(2) == 0
-	h.mode.elections = h.random.IntN(3) == 0
+func newHistory(t *testing.T, seed uint64) *history {
+	return &history{t: t, seed: seed, random: rand.New(rand.NewPCG(seed, 0)), began: time.Now(), sent: map[string][]command{}, written: map[string][]time.Time{}}
+}
+
+// accepted reports whether a service with the history's features starts.
+func (h *history) accepted() bool {
+	_, err := h.declare()
+	return err == nil
+}
+
+// play chooses each fault among so many kinds.
+func (h *history) play(chooseFault func(kinds int) int) {
 	defer func() {
-		if t.Failed() {
-			t.Logf("seed %d, %+v:\n%s", seed, h.mode, strings.Join(h.lines, "\n"))
+		if h.t.Failed() {
+			h.t.Logf("seed %d, with %q:\n%s", h.seed, h.mode.names(), strings.Join(h.lines, "\n"))
 		}
 	}()
 	b, err := broker.Start(broker.Config{Listen: "127.0.0.1:9092", Network: &h.network, Options: []kfake.Opt{
@@ -110,7 +153,7 @@ func play(t *testing.T, seed uint64) {
 		time.Sleep(h.duration(time.Second))
 		h.send(h.random.IntN(6))
 		time.Sleep(h.duration(150 * time.Millisecond))
-		h.fault()
+		h.fault(chooseFault(faultKinds))
 		h.leaderFault()
 	}
 	h.deposed.Wait()
@@ -130,10 +173,17 @@ func (h *history) duration(most time.Duration) time.Duration {
 
 func (h *history) send(n int) {
 	var records []*kgo.Record
+	odds := 30
+	if h.mode.has(quick) {
+		n, odds = 8*n, 200
+	}
 	for range n {
 		h.seq++
 		key, c := fmt.Sprint("key", h.random.IntN(8)), command{Seq: h.seq, Topic: h.mode.topics()[h.random.IntN(len(h.mode.topics()))], Work: h.duration(50 * time.Millisecond)}
-		switch h.random.IntN(30) {
+		if h.mode.has(quick) {
+			c.Work = 0
+		}
+		switch h.random.IntN(odds) {
 		case 0, 1, 2:
 			c.Failures = 1 + h.random.IntN(3)
 		case 3:
@@ -141,9 +191,9 @@ func (h *history) send(n int) {
 		case 4:
 			c.Work = h.duration(3 * sessionTimeout)
 		case 5:
-			c.Padding = map[bool]int{false: len(noise)}[h.mode.tight]
+			c.Padding = map[bool]int{false: len(noise)}[h.mode.has(tight)]
 		}
-		if h.mode.tight && h.seq%3 > 0 {
+		if h.mode.has(tight) && h.seq%3 > 0 {
 			if key = "hot"; h.random.IntN(8) == 0 {
 				c.Until = time.Now().Add(time.Second + h.duration(2*sessionTimeout))
 			}
@@ -169,7 +219,9 @@ func (h *history) acceptedBefore(key string, t time.Time) int {
 	return len(slices.DeleteFunc(slices.Clone(h.written[key]), func(at time.Time) bool { return !at.Before(t) }))
 }
 
-func (h *history) fault() {
+const faultKinds, crash = 8, 3
+
+func (h *history) fault(kind int) {
 	i, d := h.random.IntN(len(h.replicas)), h.duration(3*sessionTimeout)
 	r := h.replicas[i]
 	impair := func(what string, until *time.Time) {
@@ -186,11 +238,11 @@ func (h *history) fault() {
 			fault()
 		}
 	}
-	switch kind := h.random.IntN(8); {
+	switch {
 	case kind < 2 && len(h.replicas) < 3:
 		h.join()
 	case kind < 4:
-		if h.note("%s %s", r.name, map[bool]string{true: "crashes", false: "leaves"}[kind == 3]); kind == 3 {
+		if h.note("%s %s", r.name, map[bool]string{true: "crashes", false: "leaves"}[kind == crash]); kind == crash {
 			r.crash()
 		}
 		r.stop()
@@ -210,7 +262,7 @@ func (h *history) fault() {
 
 // leaderFault may replace the leader of all partitions, or have the former one answer for a while.
 func (h *history) leaderFault() {
-	if !h.mode.elections || h.random.IntN(4) == 0 {
+	if !h.mode.has(elections) || h.random.IntN(4) == 0 {
 		return
 	}
 	if h.deposed.Wait(); h.former == nil {

@@ -5,18 +5,21 @@ package simulation
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/engine"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/kafka/franz"
+	"github.com/headwater/headwater/internal/plan"
 )
 
 // replica is one run of the service.
@@ -32,7 +35,7 @@ func (h *history) join() {
 	r := &replica{name: fmt.Sprint("replica", h.started), link: &link{network: &h.network, traps: map[kmsg.Key]func(){}}}
 	h.note("%s joins", r.name)
 	h.replicas = append(h.replicas, r)
-	l, err := h.declare()
+	listeners, err := h.declare()
 	h.must(err)
 	log := h.logger(r)
 	clusters := &cluster.Set{Settings: func(string) (cluster.Settings, error) {
@@ -48,17 +51,28 @@ func (h *history) join() {
 	var running context.Context
 	r.link.life, r.crash = context.WithCancel(context.Background())
 	running, r.stop = context.WithCancel(context.Background())
-	h.must(clusters.DeclareListener(l))
-	e := engine.New(l, clusters, engine.Settings{
-		KIP848: h.mode.kip848, SessionTimeout: sessionTimeout, TransactionTimeout: transactionTimeout, CommitInterval: 200 * time.Millisecond,
-		ShutdownTimeout: 5 * time.Second, Workers: 4, MaxInFlightBytes: map[bool]int{false: 1 << 20, true: 3 << 10}[h.mode.tight], Clock: clock.Real{},
-	}, engine.Telemetry{Log: log, Registry: unregistered{}})
+	settings := engine.Settings{
+		KIP848: h.mode.has(kip848), SessionTimeout: sessionTimeout, TransactionTimeout: transactionTimeout, CommitInterval: 200 * time.Millisecond,
+		ShutdownTimeout: 5 * time.Second, Workers: 4, MaxInFlightBytes: map[bool]int{false: 1 << 20, true: 3 << 10}[h.mode.has(tight)], Clock: clock.Real{},
+	}
+	if slices.ContainsFunc(listeners, func(l *plan.Listener) bool { return l.Disk != nil }) {
+		settings.StateDir, settings.StateCacheBytes = h.t.TempDir(), 1<<20
+	}
+	var engines []*engine.Engine
+	for _, l := range listeners {
+		h.must(clusters.DeclareListener(l))
+		engines = append(engines, engine.New(l, clusters, settings, engine.Telemetry{Log: log, Registry: unregistered{}}))
+	}
 	h.running.Go(func() {
 		defer r.crash()
 		defer clusters.Close()
 		err := clusters.Prepare(running)
 		if err == nil {
-			err = e.Run(running)
+			all, ctx := errgroup.WithContext(running)
+			for _, e := range engines {
+				all.Go(func() error { return e.Run(ctx) })
+			}
+			err = all.Wait()
 		}
 		if h.note("%s exits: %v", r.name, err); running.Err() == nil {
 			h.fail("%s has stopped by itself: %v", r.name, err)

@@ -42,17 +42,6 @@ type (
 	}
 )
 
-// mode is what the service declares. A tight one has room for few records, so that keys get parked.
-// A joined one keeps its state over two topics. With elections, leaders are replaced and go on answering.
-type mode struct{ exactlyOnce, state, timers, joined, batches, kip848, tight, elections bool }
-
-func (m mode) topics() []string {
-	if m.joined {
-		return []string{"in", "also"}
-	}
-	return []string{"in"}
-}
-
 // service is one replica's.
 type service struct{ with dependencies }
 
@@ -63,8 +52,9 @@ type dependencies struct {
 	Calls   *calls
 	Results listener.Output[result]
 	Echoes  listener.Output[int]
-	Count   state.Value[int]  `optional:"true"`
-	Timers  state.Timers[int] `optional:"true"`
+	Count   state.Value[int]   `optional:"true"`
+	Timers  state.Timers[int]  `optional:"true"`
+	Windows state.Windows[int] `optional:"true"`
 }
 
 // calls are those of one replica.
@@ -74,22 +64,22 @@ type calls struct {
 	attempts map[int]int
 }
 
-// declare compiles the listener for a new replica.
-func (h *history) declare() (l *plan.Listener, _ error) {
+// declare compiles the listener for a new replica, and those that are derived from it.
+func (h *history) declare() (all []*plan.Listener, _ error) {
 	options := []listener.Option{
 		listener.Group("g"), listener.Topics(h.mode.topics()...), listener.Emits[result]("out"), listener.Emits[int]("echoes"),
 		listener.Retry(listener.Backoff{Attempts: listener.Forever, First: 100 * time.Millisecond, Max: time.Second}),
+		listener.OnEvery((*service).handle),
 	}
-	when := func(wanted bool, more ...listener.Option) {
-		if wanted {
-			options = append(options, more...)
-		}
+	if h.mode.has(batched) {
+		options[len(options)-1] = listener.OnBatch((*service).handleAll, listener.Batch{Records: 4})
 	}
-	when(h.mode.exactlyOnce, listener.ExactlyOnce())
-	when(h.mode.state, state.Keep[int]("count"))
-	when(h.mode.timers, state.KeepTimers[int]("echo", state.WallClock), state.OnTimer((*service).echo))
-	when(h.mode.batches, listener.OnBatch((*service).handleAll, listener.Batch{Records: 4}))
-	when(!h.mode.batches, listener.OnEvery((*service).handle))
+	if h.mode.has(counts) {
+		options = append(options, state.Keep[int]("count"))
+	}
+	for _, f := range h.mode {
+		options = append(options, f.options...)
+	}
 	type listeners struct {
 		fx.In
 
@@ -97,14 +87,19 @@ func (h *history) declare() (l *plan.Listener, _ error) {
 	}
 	err := fx.New(fx.NopLogger, fx.Supply(h, &topology.Environment{}, &calls{running: map[string]bool{}, attempts: map[int]int{}}),
 		listener.For(func(d dependencies) *service { return &service{d} }, options...),
-		fx.Invoke(func(made listeners) { l = made.All[0] }),
+		fx.Invoke(func(made listeners) { all = made.All }),
 	).Err()
-	return l, err
+	return all, err
 }
 
 func (s *service) handle(ctx context.Context, in input) error {
 	if in.Command.Rejected {
 		return listener.Permanent(errors.New("rejected"))
+	}
+	if s.with.History.mode.has(acksLater) && !s.with.History.mode.has(batched) {
+		ack, err := listener.AckLater(ctx), s.emit(ctx, in)
+		go func() { ack(errors.Join(err, s.work(in))) }()
+		return nil
 	}
 	// The effects come first, so that a failure has something to take back.
 	return errors.Join(s.emit(ctx, in), s.work(in))
@@ -124,12 +119,21 @@ func (s *service) handleAll(ctx context.Context, batch []input) (rejected error)
 
 func (s *service) emit(ctx context.Context, in input) (err error) {
 	r := result{Seq: in.Command.Seq, Padding: noise[:in.Command.Padding]}
-	if s.with.History.mode.state {
+	if s.with.History.mode.has(counts) {
 		r.Count, _ = s.with.Count.Get(ctx)
 		r.Count++
 		err = s.with.Count.Set(ctx, r.Count)
 	}
-	if s.with.History.mode.timers {
+	// A batch has no event time.
+	if s.with.History.mode.has(windowed) && !s.with.History.mode.has(batched) {
+		err = errors.Join(err, s.with.Windows.Update(ctx, func(n int) int {
+			if n+1 != r.Count && ctx.Err() == nil {
+				s.with.History.fail("the window of %s counted %d at its record number %d", in.Key, n+1, r.Count)
+			}
+			return n + 1
+		}))
+	}
+	if s.with.History.mode.has(timed) {
 		err = errors.Join(err, s.with.Timers.Set(ctx, strconv.Itoa(r.Seq), in.At.Add(time.Second), r.Seq))
 	}
 	return errors.Join(err, s.with.Results.Emit(ctx, in.Key, r))
@@ -139,7 +143,8 @@ func (s *service) emit(ctx context.Context, in input) (err error) {
 func (s *service) work(in input) error {
 	c := s.with.Calls
 	c.mu.Lock()
-	if c.running[in.Key] {
+	// A call that waits for its acknowledgement ends with its context, while its work goes on.
+	if c.running[in.Key] && !s.with.History.mode.has(unordered|acksLater) {
 		s.with.History.fail("key %s runs twice at once on one replica", in.Key)
 	}
 	c.running[in.Key] = true
