@@ -78,7 +78,7 @@ func For(constructor any, options ...Option) fx.Option {
 		private = append(private, provide)
 	}
 	return fx.Module("listener "+d.Group,
-		fx.Provide(private...),
+		fx.Provide(append(private, d.Named...)...),
 		sketch(topology.Sketch{Listener: d}),
 		provideWith(middleware, build, topology.ListenersGroup,
 			parameter{reflect.TypeFor[*compile.Checked](), ""}, parameter{reflect.TypeFor[everywhere](), `optional:"true"`}, parameter{service, ""}),

@@ -39,7 +39,7 @@ func declare[E, V, H any](d *topology.Declaration, store *plan.Store, checkField
 	d.Codecs = append(d.Codecs, func(d *topology.Declaration, env *topology.Environment) (*plan.Codec, error) {
 		return openCodec[E, V](d, env, store, checkField)
 	})
-	topology.InjectWith(d, func(env *topology.Environment) (H, error) { return inject(handle{store, env}), nil })
+	topology.InjectState(d, store, func(env *topology.Environment) (H, error) { return inject(handle{store, env}), nil })
 }
 
 // checkStorable refuses types that would come back from JSON changed. They would

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"go.uber.org/fx"
+
 	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/store"
@@ -59,6 +61,8 @@ type Declaration struct {
 	// Injected maps each type that the listener's constructor may ask for to an
 	// fx constructor of it.
 	Injected map[reflect.Type]any
+	// Named are those of its states, by their names.
+	Named []any
 	Mistakes []error
 }
 
@@ -159,16 +163,18 @@ func (d *Declaration) Mistake(format string, args ...any) {
 	d.Mistakes = append(d.Mistakes, fmt.Errorf(format, args...))
 }
 
-// Inject offers value to the listener's constructor.
-func Inject[T any](d *Declaration, value T) {
-	InjectWith(d, func(*Environment) (T, error) { return value, nil })
-}
-
-// InjectWith is [Inject] for a value that depends on the settings.
-func InjectWith[T any](d *Declaration, open func(*Environment) (T, error)) {
+// InjectState offers the listener's constructor a state under its name and, if no other has its type, without.
+func InjectState[T any](d *Declaration, store *plan.Store, open func(*Environment) (T, error)) {
 	t := reflect.TypeFor[T]()
-	if _, taken := d.Injected[t]; taken {
-		d.Mistake("%v is declared twice, and injection goes by type: give one of them a type of its own", t)
+	d.Named = append(d.Named, fx.Annotate(open, fx.ResultTags(fmt.Sprintf("name:%q", store.Name))))
+	switch _, taken := d.Injected[t]; {
+	case !taken:
+		d.Injected[t] = open
+	case store.Due != nil:
+		d.Mistake("%v is declared twice, and its handler is found by type: give one of them a type of its own", t)
+	default:
+		d.Injected[t] = func() (none T, _ error) {
+			return none, Mistake{Err: fmt.Errorf("listener %s has more than one %v: take each in a field of a struct that embeds fx.In, with a tag such as `name:%q`", d.Group, t, store.Name)}
+		}
 	}
-	d.Injected[t] = open
 }
