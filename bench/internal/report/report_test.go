@@ -28,7 +28,7 @@ func TestVerdictFollowsTheMedianOfTheLatestMeasurement(t *testing.T) {
 		ours result.Samples
 		want string
 	}{
-		{result.Samples{900, 110, 100}, "| 1.10x: 110 against 100 | **MISSED** |"},
+		{result.Samples{900, 90, 80}, "| 0.900x: 90.0 against 100 | **MISSED** |"},
 		{result.Samples{200, 10, 210}, "| 2.00x: 200 against 100 | met |"},
 	} {
 		stored.Put(kongoAgainstStreams(c.ours...))

@@ -54,15 +54,24 @@ func pause(w result.Workload, name, work, target string, meets func(float64) boo
 // build is Headwater on one client, with the targets that differ between the two.
 type build struct {
 	// on ends the names of its cases, and bare is the loop on the same client and decoder.
-	on, bare        string
-	spring, streams float64
-	idleTarget      string
-	meetsWhileIdle  func(float64) bool
+	on, bare string
+	// These are multiples of a peer's speed.
+	dispatch, formats, kongo, kongoOnDisk, join, restore float64
+	// update is in µs of CPU.
+	update         float64
+	idleTarget     string
+	meetsWhileIdle func(float64) bool
 }
 
 var builds = []build{
-	{"", "confluent, same decoder", 1.3, 1.2, "none", nil},
-	{result.OnFranz, "franz, same decoder", 2, 2, "under 5", atMost(5)},
+	{
+		bare: "confluent, same decoder", idleTarget: "none",
+		dispatch: 1.3, formats: 1, kongo: 1, kongoOnDisk: 1.1, join: 1.1, restore: 1.2, update: 3,
+	},
+	{
+		on: result.OnFranz, bare: "franz, same decoder", idleTarget: "under 5", meetsWhileIdle: atMost(5),
+		dispatch: 2.2, formats: 1.3, kongo: 1.2, kongoOnDisk: 1.3, join: 1.6, restore: 2, update: 1.5,
+	},
 }
 
 // rows has each target for one build and then for the other, and ends with those for confluent alone.
@@ -94,26 +103,29 @@ func (b build) rows(s result.Set) []row {
 	dispatch, formats, wait, handOver := s.Get("dispatch"), s.Get("formats"), s.Get("wait"), s.Get("handover")
 	restore, keys, many, manyOnDisk := s.Get("restore"), s.Get("keys"), s.Get("partitions"), s.Get("partitions-disk")
 	on, us, stateless, kongo := b.on, "headwater"+b.on, "stateless"+b.on, "kongo"+b.on
-	spring, streams := fmt.Sprint(b.spring, "x Spring Kafka"), fmt.Sprint(b.streams, "x Kafka Streams")
 	return []row{
-		ratio(dispatch, result.PerCPUSecond, us, "spring", "Dispatch"+on+", records per CPU-second", spring, atLeast(b.spring)),
+		faster(dispatch, us, "spring", "Dispatch"+on+", records", b.dispatch, "Spring Kafka"),
 		ownCost(dispatch, us, b.bare, "Dispatch"+on+", µs a record over the bare loop"),
-		ratio(formats, result.PerCPUSecond, "headwater in Avro"+on, "spring in Avro", "Avro"+on+", records per CPU-second", "none; Spring Kafka", nil),
-		ratio(formats, result.PerCPUSecond, "headwater in Protobuf"+on, "spring in Protobuf", "Protobuf"+on+", records per CPU-second", "none; Spring Kafka", nil),
-		ratio(s.Get("kongo"), result.PerCPUSecond, us, "streams", "Kongo"+on+", events per CPU-second", streams, atLeast(b.streams)),
-		ratio(s.Get("kongo-disk"), result.PerCPUSecond, us, "streams", "Kongo on disk"+on+", events per CPU-second", "none; Kafka Streams on RocksDB", nil),
-		ratio(s.Get("join"), result.PerCPUSecond, us, "streams", "Join"+on+", records per CPU-second", "ahead of Kafka Streams", above(1)),
+		faster(formats, "headwater in Avro"+on, "spring in Avro", "Avro"+on+", records", b.formats, "Spring Kafka"),
+		faster(formats, "headwater in Protobuf"+on, "spring in Protobuf", "Protobuf"+on+", records", b.formats, "Spring Kafka"),
+		faster(s.Get("kongo"), us, "streams", "Kongo"+on+", events", b.kongo, "Kafka Streams"),
+		faster(s.Get("kongo-disk"), us, "streams", "Kongo on disk"+on+", events", b.kongoOnDisk, "Kafka Streams on RocksDB"),
+		faster(s.Get("join"), us, "streams", "Join"+on+", records", b.join, "Kafka Streams"),
+		cost(s.Get("updates"), "window"+on, "A window's update"+on, b.update),
+		cost(s.Get("updates"), "timer"+on, "A timer's reset"+on, b.update),
 		ratio(restore, result.Seconds, us, "streams", "Restore of "+size(restore, "entries")+" entries"+on+", s",
-			fmt.Sprint(b.streams, "x as fast as Kafka Streams"), atMost(1/b.streams)),
+			fmt.Sprint(b.restore, "x as fast as Kafka Streams"), atMost(1/b.restore)),
 		ratio(wait, result.PerSecond, us, "spring", "10 ms handler"+on+", records per second", "30x Spring Kafka with a thread per partition", atLeast(30)),
 		utilisation(wait, on),
 		ratio(s.Get("latency"), result.P99, us, "spring", "Produce to handler"+on+", p99 ms", "no worse than Spring Kafka", atMost(1)),
+		ratio(s.Get("latency"), result.SteadyCost, us, "spring", "A steady flow"+on+", CPU µs a record", "none; Spring Kafka", nil),
 		ratio(s.Get("distance"), result.PerSecond, "far"+on, "spring, far", "A distant broker"+on+", records per second", "none; Spring Kafka", nil),
 		ratio(many, result.Seconds, "many"+on, "few"+on, size(many, "many")+" partitions"+on+", s", "at most 2x that on "+size(many, "few"), atMost(2)),
 		ratio(dispatch, result.PeakRSS, us, "spring", "Peak RSS"+on+", MiB", "0.2x Spring Boot", atMost(0.2)),
 		ratio(dispatch, result.FirstRecord, us, "spring", "Start to first record"+on+", s", "0.2x Spring Boot", atMost(0.2)),
 		figure(manyOnDisk, result.PeakRSS, us, size(manyOnDisk, "partitions")+" partitions on disk"+on+", MiB", "at most 256", atMost(256)),
 		figure(manyOnDisk, result.Files, us, size(manyOnDisk, "partitions")+" partitions on disk"+on+", open files", "at most 1,024", atMost(1024)),
+		figure(keys, result.PeakRSS, "value"+on, size(keys, "keys")+" values"+on+", MiB", "under 400", atMost(400)),
 		figure(keys, result.PeakRSS, "window"+on, size(keys, "keys")+" windows"+on+", MiB", "under 400", atMost(400)),
 		figure(keys, result.PeakRSS, "timer"+on, size(keys, "keys")+" timers"+on+", MiB", "under 400", atMost(400)),
 		figure(s.Get("idle"), result.CoreShare, us, size(s.Get("idle"), "listeners")+" idle listeners"+on+", % of a core", b.idleTarget, b.meetsWhileIdle),
@@ -125,6 +137,17 @@ func (b build) rows(s result.Set) []row {
 		pause(handOver, kongo, "Partitions that stay, Kongo"+on, "no pause: at most 0.15 s", atMost(0.15), result.JoinStayed, result.LeaveStayed),
 		pause(s.Get("crash"), kongo, "Pause after SIGKILL, Kongo"+on, "at most 8 s", atMost(8), result.KillMoved),
 	}
+}
+
+// faster holds the rate per CPU-second against a multiple of a peer's.
+func faster(w result.Workload, ours, theirs, work string, times float64, peer string) row {
+	return ratio(w, result.PerCPUSecond, ours, theirs, work+" per CPU-second", fmt.Sprint(times, "x ", peer), atLeast(times))
+}
+
+// cost holds a record's CPU time, in µs, against a limit.
+func cost(w result.Workload, name, work string, limit float64) row {
+	micros := 1e6 / w.Samples(name, result.PerCPUSecond).Median()
+	return row{work + ", CPU µs", fmt.Sprint("at most ", limit), micros, result.Number(micros), atMost(limit)}
 }
 
 // ownCost is the CPU time that a record takes beyond that in a loop on the same client and decoder.

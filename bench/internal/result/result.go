@@ -22,6 +22,7 @@ const (
 	FirstRecord    Metric = "first record s"
 	GoodsPerSecond Metric = "goods checked/s"
 	IdleReading    Metric = "CPU µs/reading with no rule"
+	SteadyCost     Metric = "CPU µs/record"
 	P50            Metric = "p50 ms"
 	P99            Metric = "p99 ms"
 	JoinMoved      Metric = "join, moved s"

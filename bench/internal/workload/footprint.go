@@ -2,7 +2,6 @@ package workload
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -40,9 +39,7 @@ func fillCounters(ctx context.Context, b *Bench, keys, partitions int) (counters
 	if err != nil {
 		return counters{}, err
 	}
-	return counters{topic, keys}, b.Broker.Fill(ctx, times(keys, func(i int) *kgo.Record {
-		return &kgo.Record{Topic: topic, Key: fmt.Append(nil, "key-", i), Value: []byte("1")}
-	}))
+	return counters{topic, keys}, b.Broker.Fill(ctx, times(keys, func(i int) *kgo.Record { return countRecord(topic, i) }))
 }
 
 // count returns the process once each of its listeners has handled all records.

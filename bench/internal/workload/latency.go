@@ -33,8 +33,8 @@ func (s steady) run(ctx context.Context, t *trial) (result.Figures, error) {
 	if err != nil {
 		return nil, err
 	}
-	warm, last := int64(s.backlog), int64(s.backlog+s.untimed+s.timed)
-	p, err := t.start(meter.Plan{Job: meter.Orders, Topic: topic, Threads: t.threads(), Marks: []int64{warm, last}, ProfileFrom: warm, ProfileTo: last})
+	warm, settled, last := int64(s.backlog), int64(s.backlog+s.untimed), int64(s.backlog+s.untimed+s.timed)
+	p, err := t.start(meter.Plan{Job: meter.Orders, Topic: topic, Threads: t.threads(), Marks: []int64{warm, settled, last}, ProfileFrom: warm, ProfileTo: last})
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +54,7 @@ func (s steady) run(ctx context.Context, t *trial) (result.Figures, error) {
 	if err != nil {
 		return nil, err
 	}
-	marks, err := p.Await(ctx, last)
+	marks, err := p.Await(ctx, last, settled)
 	if err != nil {
 		return nil, err
 	}
@@ -63,5 +63,8 @@ func (s steady) run(ctx context.Context, t *trial) (result.Figures, error) {
 		return nil, fmt.Errorf("%w: it timed %d records of %d", ErrWrongWork, len(delays), s.timed)
 	}
 	millis := func(percentile int) float64 { return delays[len(delays)*percentile/100].Seconds() * 1000 }
-	return result.Figures{result.P50: millis(50), result.P99: millis(99)}, checkDigest(marks[0], source.Digest.Sum())
+	cpu := marks[0].CPU - marks[0].JIT - (marks[1].CPU - marks[1].JIT)
+	return result.Figures{
+		result.P50: millis(50), result.P99: millis(99), result.SteadyCost: 1e6 * cpu.Seconds() / float64(s.timed),
+	}, checkDigest(marks[0], source.Digest.Sum())
 }
