@@ -9,13 +9,11 @@ package codec
 
 import (
 	"bytes"
-	"errors"
+	"reflect"
 
-	// It gives the results of encoding/json in a quarter of the time, which
-	// FuzzJSONIsStandard holds it to.
 	"github.com/goccy/go-json"
 
-	"github.com/headwater/headwater/internal/format/text"
+	"github.com/headwater/headwater/internal/format/jsonvalue"
 )
 
 // Encode returns the bytes that stand for v in a record. They are never nil,
@@ -34,7 +32,9 @@ func Encode[T any](v T) ([]byte, error) {
 // Decode reads a record's value into what target points to. The result shares
 // no memory with data.
 //
-// JSON may start with a byte order mark. JSON null is an error: it would otherwise pass for a zero value.
+// JSON may start with a byte order mark. JSON null is an error, and so is an object none of whose
+// members has a field in the struct: both would otherwise pass for a zero value. In an interface, a
+// number is a json.Number if a float64 would change it.
 func Decode(data []byte, target any) error {
 	switch target := target.(type) {
 	case *[]byte:
@@ -48,12 +48,5 @@ func Decode(data []byte, target any) error {
 }
 
 func decodeJSON(data []byte, target any) error {
-	data = text.WithoutBOM(data)
-	switch string(bytes.TrimSpace(data)) {
-	case "":
-		return errors.New("the value is empty")
-	case "null":
-		return errors.New("the value is JSON null")
-	}
-	return json.Unmarshal(data, target)
+	return jsonvalue.For(reflect.TypeOf(target)).Decode(data, target)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/goccy/go-json"
 
+	"github.com/headwater/headwater/internal/format/jsonvalue"
 	"github.com/headwater/headwater/internal/format/text"
 	"github.com/headwater/headwater/internal/handle/failure"
 	"github.com/headwater/headwater/internal/record"
@@ -42,7 +43,7 @@ func Unavailable(err error) error { return failure.New(failure.Unavailable, err)
 var (
 	// Default is [Encode] and [Decode].
 	Default Format = defaultFormat{}
-	// JSON is JSON for every type, so a string is in quotes.
+	// JSON is JSON for every type, so a string is in quotes. Keys are escaped as Java escapes them.
 	JSON Format = jsonFormat{}
 	// Text is the text of a string, number, bool or encoding.TextMarshaler.
 	Text Format = textFormat{}
@@ -54,13 +55,24 @@ var (
 
 type defaultFormat struct{}
 
-func (defaultFormat) Encode(_ Place, value any) ([]byte, error) { return Encode(value) }
+func (defaultFormat) Encode(at Place, value any) ([]byte, error) {
+	switch value.(type) {
+	case []byte, string:
+		return Encode(value)
+	}
+	return jsonFormat{}.Encode(at, value)
+}
 
 func (defaultFormat) Decode(_ Place, data []byte, target any) error { return Decode(data, target) }
 
 type jsonFormat struct{}
 
-func (jsonFormat) Encode(_ Place, value any) ([]byte, error) { return json.Marshal(value) }
+func (jsonFormat) Encode(at Place, value any) ([]byte, error) {
+	if at.Key {
+		return jsonvalue.MarshalKey(value)
+	}
+	return json.Marshal(value)
+}
 
 func (jsonFormat) Decode(_ Place, data []byte, target any) error { return decodeJSON(data, target) }
 

@@ -8,10 +8,12 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"time"
 
 	"go.uber.org/fx"
 
 	"github.com/headwater/headwater/codec"
+	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/format/cloudevent"
 	"github.com/headwater/headwater/internal/handle/call"
 	"github.com/headwater/headwater/internal/handle/deadletter"
@@ -78,9 +80,15 @@ func openDestination[T any](env *topology.Environment, o topology.Outlet) (*dest
 
 // record takes a key that is nil, an empty string or bytes as it is, and a nil
 // value for a tombstone.
-func (d *destination[T]) record(ctx context.Context, key any, value *T, headers []Header) (_ *record.Out, err error) {
+func (d *destination[T]) record(ctx context.Context, at time.Time, key any, value *T, headers []Header) (_ *record.Out, err error) {
+	given := len(headers) > 0
 	headers = withTypeIn(d.merge(ctx, retyped(headers, d.TypeHeader)), d.TypeHeader, d.otherTypeHeaders())
 	out := &record.Out{Partition: record.AnyPartition, Headers: tracing.Inject(ctx, headers)}
+	if !at.IsZero() {
+		if out.Millis, err = at.UnixMilli(), clock.CheckTimestamp("its timestamp", at); err != nil {
+			return nil, fmt.Errorf("a record for topic %s: %w", d.Topic, err)
+		}
+	}
 	if out.Key, err = d.key(key); err != nil {
 		return nil, fmt.Errorf("encoding a key for topic %s: %w", d.Topic, err)
 	}
@@ -90,7 +98,33 @@ func (d *destination[T]) record(ctx context.Context, key any, value *T, headers 
 	if err != nil {
 		return nil, fmt.Errorf("encoding a record for topic %s: %w", d.Topic, err)
 	}
+	if given {
+		dropStaleSchemaIDs(ctx, out)
+	}
 	return out, nil
+}
+
+// dropStaleSchemaIDs leaves out a header that a handler has copied from its record, and that names
+// the schema of other bytes than these.
+func dropStaleSchemaIDs(ctx context.Context, out *record.Out) {
+	stale := func(h Header) bool {
+		key := h.Name == "__key_schema_id"
+		if !key && h.Name != "__value_schema_id" || call.From(ctx) == nil {
+			return false
+		}
+		copied := false
+		for _, r := range call.From(ctx).Records() {
+			if bytes.Equal(r.Header(h.Name), h.Value) {
+				if copied = true; key && bytes.Equal(r.Key, out.Key) || !key && bytes.Equal(r.Value, out.Value) {
+					return false
+				}
+			}
+		}
+		return copied
+	}
+	if slices.ContainsFunc(out.Headers, stale) {
+		out.Headers = slices.DeleteFunc(slices.Clone(out.Headers), stale)
+	}
 }
 
 func (d *destination[T]) value(value *T) ([]byte, error) {

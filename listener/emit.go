@@ -5,6 +5,7 @@ import (
 	"errors"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/headwater/headwater/internal/handle/call"
 	"github.com/headwater/headwater/internal/topology"
@@ -21,24 +22,32 @@ func Emits[T any](topic string, options ...OutputOption) Option {
 		d.Outputs, d.Emits = append(d.Outputs, topic), append(d.Emits, typed[T](outlet(topic, options)))
 		d.Injected[reflect.TypeFor[Output[T]]()] = func(env *topology.Environment) (Output[T], error) {
 			topics, err := openTopicSet[T](env, outletsOf[T](d.Emits))
-			return Output[T]{topics}, err
+			return Output[T]{topics: topics}, err
 		}
 	})
 }
 
 // Output writes records from inside a handler. They are held until the handler
 // has succeeded and dropped if it fails, so a retry starts clean.
-type Output[T any] struct{ topics *topicSet[T] }
+type Output[T any] struct {
+	topics *topicSet[T]
+	at     time.Time
+}
 
 // To returns the output for one of the topics that the listener [Emits] a T to. Call it once in
 // the constructor, or for each record. An emit to any other topic dead-letters the record being handled.
-func (o Output[T]) To(topic string) Output[T] { return Output[T]{o.topics.choose(topic)} }
+func (o Output[T]) To(topic string) Output[T] { return Output[T]{o.topics.choose(topic), o.at} }
+
+// At returns an output whose records have that timestamp, in place of the time at which they are
+// written. The zero time sets none. Kafka's retention goes by the timestamp.
+func (o Output[T]) At(timestamp time.Time) Output[T] { return Output[T]{o.topics, timestamp} }
 
 var errNoHandler = errors.New("an Output needs the context of a running handler; elsewhere, use a listener.Producer")
 
 // Emit adds a record. The key picks the partition as in Java clients; an empty
 // key means none. The headers replace declared ones of the same name. Those that
-// steered the handler's own record through a replay or a retry topic are left out.
+// steered the handler's own record through a replay or a retry topic are left out, and so
+// is its schema id if the bytes differ.
 //
 // A record that Kafka could never accept, such as one too large, is an error,
 // and dead-letters the record being handled even if the error is ignored.
@@ -66,7 +75,7 @@ func (o Output[T]) emit(ctx context.Context, key any, value *T, headers []Header
 	} else if o.topics.unknown != nil {
 		return c.Refuse(o.topics.unknown)
 	}
-	out, err := o.topics.to.record(ctx, key, value, headers)
+	out, err := o.topics.to.record(ctx, o.at, key, value, headers)
 	if err != nil {
 		return c.Refuse(err)
 	}

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/handle/binding"
 	"github.com/headwater/headwater/internal/handle/deadletter"
 	"github.com/headwater/headwater/internal/handle/failure"
@@ -36,15 +37,18 @@ func eventTimeOf[P any](binder binding.Binder[P], policy topology.Policy) func(*
 			return checkEventTime(deadletter.FirstTimestamp(r), "the clock", now, limit)
 		}
 		if event := ask(reflect.ValueOf(&param).Elem()); event != nil {
+			if clock.CheckTimestamp("", r.Timestamp) != nil {
+				return checkEventTime(*event, "the clock", now, limit)
+			}
 			// Unlike the clock, the timestamp gives the same verdict whenever it is read.
-			return checkEventTime(*event, "the record's timestamp", cmp.Or(r.Timestamp, now), limit)
+			return checkEventTime(*event, "the record's timestamp", r.Timestamp, limit)
 		}
 		return nil, nil
 	}
 }
 
 func checkEventTime(event time.Time, name string, reference time.Time, limit time.Duration) (*time.Time, error) {
-	if err := timeline.Check("the event time", event); err != nil {
+	if err := cmp.Or(clock.CheckUnit("the event time", event), timeline.Check("the event time", event)); err != nil {
 		return nil, err
 	}
 	if event.After(reference.Add(limit)) {

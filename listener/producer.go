@@ -1,8 +1,10 @@
 package listener
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"go.uber.org/fx"
 
@@ -19,7 +21,7 @@ func Produces[T any](topic string, options ...OutputOption) fx.Option {
 		sketch(topology.Sketch{Writes: &first}),
 		fx.Provide(func(env *topology.Environment, sender topology.Sender, further furtherOutlets) (Producer[T], error) {
 			topics, err := openTopicSet[T](env, append([]topology.Outlet{first}, outletsOf[T](further.All)...))
-			return Producer[T]{topics, sender}, err
+			return Producer[T]{topics: topics, sender: sender}, err
 		}),
 	)
 }
@@ -51,17 +53,24 @@ func needTopic(name string) fx.Option {
 type Producer[T any] struct {
 	topics *topicSet[T]
 	sender topology.Sender
+	at     time.Time
 }
 
 // To returns the producer for the topic of [Produces] or one of [AlsoProduces]. Call it once in a
 // constructor, or for each record. Sending to any other topic is an [ErrBadRecord].
 func (p Producer[T]) To(topic string) Producer[T] {
-	return Producer[T]{p.topics.choose(topic), p.sender}
+	return Producer[T]{p.topics.choose(topic), p.sender, p.at}
+}
+
+// At returns a producer whose records have that timestamp, in place of the time at which they are
+// sent. The zero time sets none. Kafka's retention goes by the timestamp.
+func (p Producer[T]) At(timestamp time.Time) Producer[T] {
+	return Producer[T]{p.topics, p.sender, timestamp}
 }
 
 // Through is for package database to call.
 func (p Producer[T]) Through(sender topology.Sender) Producer[T] {
-	return Producer[T]{p.topics, sender}
+	return Producer[T]{p.topics, sender, p.at}
 }
 
 // Message is one record for [Producer.SendAll].
@@ -69,6 +78,8 @@ type Message[T any] struct {
 	Key     string
 	Value   T
 	Headers []Header
+	// Timestamp, unless it is zero, is as for [Producer.At].
+	Timestamp time.Time
 }
 
 // Send writes a record and waits until all in-sync replicas have it. The key
@@ -82,19 +93,19 @@ func (p Producer[T]) Send(ctx context.Context, key string, value T, headers ...H
 
 // SendKeyed is Send with a key of any type that the producer's [KeyFormat] can write.
 func (p Producer[T]) SendKeyed(ctx context.Context, key any, value T, headers ...Header) error {
-	return p.send(ctx, 1, func(int) (*record.Out, error) { return p.topics.to.record(ctx, key, &value, headers) })
+	return p.send(ctx, 1, func(int) (*record.Out, error) { return p.topics.to.record(ctx, p.at, key, &value, headers) })
 }
 
 // Tombstone is SendKeyed with a null value, which deletes the key from a compacted topic.
 func (p Producer[T]) Tombstone(ctx context.Context, key any, headers ...Header) error {
-	return p.send(ctx, 1, func(int) (*record.Out, error) { return p.topics.to.record(ctx, key, nil, headers) })
+	return p.send(ctx, 1, func(int) (*record.Out, error) { return p.topics.to.record(ctx, p.at, key, nil, headers) })
 }
 
 // SendAll is Send for many records, kept in order, with one wait for them all.
 // If one cannot be encoded or is too large, none is sent.
 func (p Producer[T]) SendAll(ctx context.Context, messages []Message[T]) error {
 	return p.send(ctx, len(messages), func(i int) (*record.Out, error) {
-		return p.topics.to.record(ctx, messages[i].Key, &messages[i].Value, messages[i].Headers)
+		return p.topics.to.record(ctx, cmp.Or(messages[i].Timestamp, p.at), messages[i].Key, &messages[i].Value, messages[i].Headers)
 	})
 }
 

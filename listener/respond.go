@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"time"
 
 	"github.com/headwater/headwater/internal/handle/call"
 	"github.com/headwater/headwater/internal/plan"
@@ -122,7 +123,7 @@ func (rs results[R]) emit(ctx context.Context, handle func() (R, error)) error {
 	if id := c.Record.Header(correlationHeader); id != nil {
 		headers = []Header{{Name: correlationHeader, Value: id}}
 	}
-	out, err := to.record(ctx, c.Record.Key, &result, headers)
+	out, err := to.record(ctx, time.Time{}, c.Record.Key, &result, headers)
 	if err != nil {
 		return c.Refuse(err)
 	}

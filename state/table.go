@@ -10,6 +10,7 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/headwater/headwater/codec"
+	"github.com/headwater/headwater/internal/handle/binding"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/topology"
 	"github.com/headwater/headwater/listener"
@@ -50,12 +51,20 @@ func RowsExpire() listener.Option {
 func openTable[K, V any](env *topology.Environment, t plan.Table) (Table[K, V], error) {
 	var errs [3]error
 	t.Topic, errs[0] = env.Topic(t.Topic)
-	t.Formats.Key, errs[1] = env.Open(cmp.Or(t.Formats.Key, codec.Text), reflect.TypeFor[K]())
-	t.Formats.Value, errs[2] = env.Open(cmp.Or(t.Formats.Value, codec.Default), reflect.TypeFor[V]())
+	values, keys := cmp.Or(t.Formats.Value, codec.Default), codec.Text
+	t.Formats.Value, errs[1] = env.Open(values, reflect.TypeFor[V]())
+	if changes, ok := t.Formats.Value.(topology.Changes); ok && changes.DecodesTombstones() {
+		errs[1] = errors.New("its values are rows, so declare the row's type in place of a connect.Change")
+	} else if ok {
+		keys = values
+	}
+	t.Formats.Key, errs[2] = env.Open(cmp.Or(t.Formats.Key, keys), reflect.TypeFor[K]())
 	if err := errors.Join(errs[:]...); err != nil {
 		return Table[K, V]{}, topology.Mistake{Err: fmt.Errorf("table %s: %w", t.Topic, err)}
 	}
-	return Table[K, V]{&t, env.FullName(t.Topic)}, nil
+	table := Table[K, V]{table: &t, topic: env.FullName(t.Topic), reading: &reading{validate: binding.Validator(reflect.TypeFor[V]())}}
+	t.Keys, table.encodeKey = keysOf[K](t.Formats.Key)
+	return table, nil
 }
 
 // Table is a read-only view of a compacted topic: the latest value of each key. It is safe for
@@ -63,26 +72,47 @@ func openTable[K, V any](env *topology.Environment, t plan.Table) (Table[K, V], 
 type Table[K, V any] struct {
 	table *plan.Table
 	topic string
+	*reading
+}
+
+// reading is behind a pointer, so that tables can be compared.
+type reading struct {
+	encodeKey func(codec.Place, any) ([]byte, error)
+	validate  func(reflect.Value) error
 }
 
 // Get returns a key's value, and whether it has one. It waits until the table is loaded. In a
 // handler it sees every row that was committed before the record was fetched, and waits for them
 // if need be. Elsewhere it answers at once, from a copy that follows the topic closely.
 //
-// The error is that of ctx, or says why the value cannot be read.
+// The error is that of ctx, or says why the value cannot be read or fails its Validate method. A key
+// without a value is an error too if the topic has keys that cannot be read as a K.
 func (t Table[K, V]) Get(ctx context.Context, key K) (value V, ok bool, _ error) {
 	if t.table == nil || t.table.Get == nil {
 		return value, false, errors.New("a table must be injected, and can be read from the app's start hooks on")
 	}
-	encoded, err := t.table.Formats.Key.Encode(codec.Place{Topic: t.topic, Key: true}, key)
+	encoded, err := t.encodeKey(codec.Place{Topic: t.topic, Key: true}, key)
 	if err != nil {
 		return value, false, fmt.Errorf("encoding a key of table %s: %w", t.topic, err)
 	}
 	data, err := t.table.Get(ctx, encoded)
 	if data == nil {
 		return value, false, err
-	} else if value, err = decodeAs[V](t.table.Formats.Value, codec.Place{Topic: t.topic}, data); err != nil {
+	} else if value, err = t.decode(data); err != nil {
 		return *new(V), false, fmt.Errorf("decoding the value of key %.100q in table %s: %w", encoded, t.topic, err)
 	}
 	return value, true, nil
+}
+
+func (t Table[K, V]) decode(data []byte) (V, error) {
+	value, err := decodeWith[V](func(target any) error {
+		if changes, ok := t.table.Formats.Value.(topology.Changes); ok {
+			return changes.DecodeRow(data, target)
+		}
+		return t.table.Formats.Value.Decode(codec.Place{Topic: t.topic}, data, target)
+	})
+	if err == nil {
+		err = t.validate(reflect.ValueOf(&value).Elem())
+	}
+	return value, err
 }

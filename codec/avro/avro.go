@@ -24,7 +24,9 @@ func Format(schema string) codec.Format {
 }
 
 type plain struct {
-	schema *avrowire.Schema
+	schema     *avrowire.Schema
+	text       string
+	hasDecimal bool
 	// readers and writers have a *binding for each of the program's types that has come by.
 	readers, writers sync.Map
 }
@@ -37,7 +39,7 @@ func newPlain(schema registry.Schema) (*plain, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the Avro schema: %w", err)
 	}
-	return &plain{schema: parsed}, nil
+	return &plain{schema: parsed, text: schema.Text, hasDecimal: hasDecimal(parsed, map[*avrowire.Schema]bool{})}, nil
 }
 
 func (p *plain) Encode(_ codec.Place, value any) ([]byte, error) {
@@ -50,7 +52,27 @@ func (p *plain) Encode(_ codec.Place, value any) ([]byte, error) {
 	if err == nil && b.adapted {
 		err = avrowire.Check(p.schema, data)
 	}
+	if err == nil && p.hasDecimal {
+		err = checkScales(p.schema, reflect.ValueOf(value))
+	}
 	return data, err
+}
+
+// KeyForm implements topology.Keyer.
+func (p *plain) KeyForm() topology.KeyForm {
+	return topology.KeyForm{Name: p.text, Encode: p.Encode, Decode: func(at codec.Place, data []byte, target any) error {
+		if err := p.Decode(at, data, target); err != nil {
+			return err
+		}
+		for _, f := range p.schema.Fields {
+			if t := reflect.TypeOf(target).Elem(); t.Kind() == reflect.Struct {
+				if _, found := structField(t, f); !found {
+					return fmt.Errorf("%v has no field for %q", t, f.Name)
+				}
+			}
+		}
+		return nil
+	}}
 }
 
 func (p *plain) Decode(_ codec.Place, data []byte, target any) error {

@@ -104,17 +104,32 @@ func fieldType(t reflect.Type, field avrowire.Field) reflect.Type {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
-	if t.Kind() != reflect.Struct {
-		return anyType
-	}
-	fields := reflect.VisibleFields(t)
-	slices.SortStableFunc(fields, func(a, b reflect.StructField) int { return len(a.Index) - len(b.Index) })
-	for _, name := range append([]string{field.Name}, field.Aliases...) {
-		if i := slices.IndexFunc(fields, func(f reflect.StructField) bool { return avroName(f) == name }); i >= 0 {
-			return fields[i].Type
-		}
+	if f, found := structField(t, field); found {
+		return f.Type
 	}
 	return anyType
+}
+
+// fieldsByDepth has a []reflect.StructField for each struct type that has come by.
+var fieldsByDepth sync.Map
+
+func structField(t reflect.Type, field avrowire.Field) (_ reflect.StructField, found bool) {
+	if t.Kind() != reflect.Struct {
+		return reflect.StructField{}, false
+	}
+	known, _ := fieldsByDepth.Load(t)
+	fields, ok := known.([]reflect.StructField)
+	if !ok {
+		fields = reflect.VisibleFields(t)
+		slices.SortStableFunc(fields, func(a, b reflect.StructField) int { return len(a.Index) - len(b.Index) })
+		fieldsByDepth.Store(t, fields)
+	}
+	for _, name := range append([]string{field.Name}, field.Aliases...) {
+		if i := slices.IndexFunc(fields, func(f reflect.StructField) bool { return avroName(f) == name }); i >= 0 {
+			return fields[i], true
+		}
+	}
+	return reflect.StructField{}, false
 }
 
 func avroName(f reflect.StructField) string {

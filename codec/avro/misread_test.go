@@ -23,7 +23,7 @@ func reading[T any](t *testing.T, written, data, read string) string {
 	t.Helper()
 	server := registrytest.Start(t)
 	in := listen[holder[T]](t, avro.Registered(record("R", field("x", read))), server.Env())
-	in.Send("in", "k", []byte(frame(server.Add(registrytest.Schema{Text: record("R", field("x", written))}))+data))
+	in.Send("in", "k", []byte(frame(server.Add(registrytest.Schema{Subject: "in-value", Text: record("R", field("x", written))}))+data))
 	if letters := in.DeadLetters("in"); len(letters) > 0 {
 		return letters[0].Failure().Cause + ": " + letters[0].Failure().Message
 	}
@@ -126,7 +126,7 @@ func TestIntOutOfRangeIsNotWritten(t *testing.T) {
 func TestLongDefaultKeepsAllItsDigits(t *testing.T) {
 	server := registrytest.Start(t)
 	in := listen[holder[int64]](t, avro.Registered(record("R", field("x", `"long","default":9007199254740993`))), server.Env())
-	in.Send("in", "k", []byte(frame(server.Add(registrytest.Schema{Text: record("R")}))))
+	in.Send("in", "k", []byte(frame(server.Add(registrytest.Schema{Subject: "in-value", Text: record("R")}))))
 	is(t, fmt.Sprint(in.got), "[{9007199254740993}]")
 }
 
@@ -146,7 +146,7 @@ func TestSchemasThatJavaAcceptsAreRead(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			server := registrytest.Start(t)
 			in := listen[holder[int]](t, avro.Registered(record("R", x)), server.Env())
-			in.Send("in", "k", []byte(frame(server.Add(registrytest.Schema{Text: c.schema}))+long(7)+c.more))
+			in.Send("in", "k", []byte(frame(server.Add(registrytest.Schema{Subject: "in-value", Text: c.schema}))+long(7)+c.more))
 			is(t, fmt.Sprint(in.got), "[{7}]")
 		})
 	}

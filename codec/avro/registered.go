@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"sync"
 
 	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/internal/format/avrowire"
@@ -52,6 +53,10 @@ type registered struct {
 type writer struct {
 	schema     *avrowire.Schema
 	resolution avrowire.Resolution
+	// dropped is a field that the service's schema lacks, or "".
+	dropped string
+	// back is the way to it, for writing.
+	back func() (avrowire.Resolution, error)
 }
 
 func (f *registered) compile(written registry.Schema) (writer, error) {
@@ -59,34 +64,80 @@ func (f *registered) compile(written registry.Schema) (writer, error) {
 	if err != nil {
 		return writer{}, err
 	}
-	return writer{schema, avrowire.Resolve(schema, f.own.schema)}, nil
+	back := sync.OnceValues(func() (_ avrowire.Resolution, err error) {
+		if field := avrowire.Dropped(f.own.schema, schema); field != "" {
+			err = fmt.Errorf("it has no field %s", field)
+		}
+		return avrowire.Resolve(f.own.schema, schema), err
+	})
+	return writer{schema, avrowire.Resolve(schema, f.own.schema), avrowire.Dropped(schema, f.own.schema), back}, nil
 }
 
 func (f *registered) Encode(at codec.Place, value any) ([]byte, error) {
 	data, err := f.own.Encode(at, value)
 	if err != nil {
 		return nil, err
+	} else if f.registry.UsesLatest() {
+		return f.inLatest(at, data)
 	}
 	frame, err := f.registry.Frame(at, f.own.schema.Name, f.schema)
 	return slices.Concat(frame, avrowire.Framed(f.own.schema, data)), err
 }
 
+// inLatest converts data of the service's schema to the subject's latest version.
+func (f *registered) inLatest(at codec.Place, data []byte) ([]byte, error) {
+	frame, latest, err := f.writers.Latest(at, f.own.schema.Name)
+	if err != nil {
+		return nil, err
+	}
+	back, err := latest.back()
+	if err == nil {
+		data, err = back.Apply(data)
+	}
+	if err != nil {
+		return nil, codec.Unavailable(fmt.Errorf("the latest version of its subject cannot hold the value: %w", err))
+	}
+	return slices.Concat(frame, avrowire.Framed(latest.schema, data)), nil
+}
+
 func (f *registered) Decode(at codec.Place, data []byte, target any) error {
-	framed, from, err := f.unframe(at, data)
+	data, _, err := f.resolve(at, data)
 	if err != nil {
 		return err
-	}
-	if data, err = from.resolution.Apply(avrowire.Payload(from.schema, framed.Payload)); err != nil {
-		return fmt.Errorf("from schema %v: %w", framed.Ref, err)
 	}
 	return f.own.Decode(at, data, target)
 }
 
-func (f *registered) unframe(at codec.Place, data []byte) (framed registry.Framed, from writer, err error) {
-	if framed, err = registry.Unframe(at, data, false); err == nil {
-		from, err = f.writers.Get(at, framed.Ref)
+// resolve returns a record's data in the service's schema.
+func (f *registered) resolve(at codec.Place, data []byte) (_ []byte, from writer, _ error) {
+	framed, err := registry.Unframe(at, data, false)
+	if err != nil {
+		return nil, from, err
 	}
-	return framed, from, err
+	if from, err = f.writers.Get(at, framed.Ref); err == nil {
+		data, err = from.resolution.Apply(avrowire.Payload(from.schema, framed.Payload))
+		if err == nil && !f.writers.Proven(at) {
+			err = avrowire.Check(f.own.schema, data)
+		}
+		if err != nil {
+			err = fmt.Errorf("from schema %v: %w", framed.Ref, err)
+		}
+	}
+	return data, from, f.writers.Decoded(at, framed.Ref, err)
+}
+
+// KeyForm implements topology.Keyer.
+func (f *registered) KeyForm() topology.KeyForm {
+	own := f.own.KeyForm()
+	return topology.KeyForm{Name: "registered " + own.Name, Encode: own.Encode, Decode: func(at codec.Place, data []byte, target any) error {
+		data, from, err := f.resolve(at, data)
+		if err != nil {
+			return err
+		} else if from.dropped != "" {
+			return fmt.Errorf("its schema has the field %q, which the table's lacks", from.dropped)
+		}
+		return own.Decode(at, data, target)
+	}}
 }
 
 var _ topology.Namer = (*registered)(nil)
@@ -96,7 +147,11 @@ func (f *registered) NameSource() (string, error) { return "Avro " + f.registry.
 // TypeName returns the full name of the type that a record holds, also where its schema
 // is a union of several.
 func (f *registered) TypeName(at codec.Place, data []byte) (string, error) {
-	framed, from, err := f.unframe(at, data)
+	framed, err := registry.Unframe(at, data, false)
+	if err != nil {
+		return "", err
+	}
+	from, err := f.writers.Get(at, framed.Ref)
 	if err != nil {
 		return "", err
 	}

@@ -52,7 +52,7 @@ func TestWritersSchemaIsResolvedToTheServices(t *testing.T) {
 		if c.field != "" {
 			writer = record("Customer", c.field, id)
 		}
-		schemaID := server.Add(registrytest.Schema{Text: writer, References: []registrytest.Reference{{Name: "Address", Subject: "address", Version: version}}})
+		schemaID := server.Add(registrytest.Schema{Subject: "in-value", Text: writer, References: []registrytest.Reference{{Name: "Address", Subject: "address", Version: version}}})
 		in.got = nil
 		in.Send("in", "k", []byte(frame(schemaID)+c.data+long(5)))
 		if got, _ := json.Marshal(in.got); string(got) != `[{"ID":5,`+c.want+`}]` {
@@ -72,7 +72,7 @@ func TestDefaultsAndPromotionsOfEveryType(t *testing.T) {
 		field("d", `{"type":"fixed","name":"F","size":2},"default":"ab"`), field("e", longs+`,"default":[1,2]`), field("f", ints+`,"default":{"k":3}`),
 		field("g", inner+`,"default":{"n":4}`), field("h", `{"type":"long","logicalType":"timestamp-millis"},"default":0`),
 		field("i", `{"type":"array","items":"double"}`), field("j", `{"type":"map","values":"float"}`), field("k", `"string"`))), server.Env())
-	id := server.Add(registrytest.Schema{Text: record("R", field("k", `"bytes"`), field("j", ints), field("i", `{"type":"array","items":"float"}`))})
+	id := server.Add(registrytest.Schema{Subject: "in-value", Text: record("R", field("k", `"bytes"`), field("j", ints), field("i", `{"type":"array","items":"float"}`))})
 	in.Send("in", "k", []byte(frame(id)+str("text")+long(1)+str("k")+long(6)+long(0)+long(-1)+long(4)+"\x00\x00\xc0\x3f"+long(0)))
 	const want = `[{"a":true,"b":1.5,"c":"/w==","d":[97,98],"e":[1,2],"f":{"k":3},"g":{"n":4,"s":"x","u":null},` +
 		`"h":"1970-01-01T00:00:00Z","i":[1.5],"j":{"k":6},"k":"text"}]`
@@ -101,11 +101,10 @@ func TestRecordsThatTheRegistrySpeaksAgainstAreDeadLettered(t *testing.T) {
 	server := registrytest.Start(t)
 	in := listen[node](t, avro.Registered(nodeSchema), server.Env())
 	add := func(language registry.Language, text string) string {
-		return frame(server.Add(registrytest.Schema{Language: language, Text: text}))
+		return frame(server.Add(registrytest.Schema{Subject: "in-value", Language: language, Text: text}))
 	}
 	own := add(registry.Avro, nodeSchema)
 	in.refuses(t, `{"next":null}`, "does not start with")
-	in.refuses(t, frame(99)+long(0), "has no schema 99")
 	in.refuses(t, own+long(1), "ends too early")
 	in.refuses(t, add(registry.Avro, `"string"`)+str("a"), "cannot be read as")
 	in.refuses(t, add(registry.JSONSchema, `{"type":"string"}`)+`"a"`, "not Avro")

@@ -13,11 +13,14 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/headwater/headwater/internal/clock"
 )
 
 // Instant is an Instant, OffsetDateTime, ZonedDateTime or java.util.Date. A number
 // with a fraction counts seconds and one without milliseconds, as Jackson writes
-// them. A whole number of up to 11 digits could be either, and is refused.
+// them. A whole number of up to 11 digits could be either, and is refused. So is one beyond
+// the year 9999, which counts a smaller unit.
 type Instant struct{ time.Time }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
@@ -36,15 +39,22 @@ func (t *Instant) UnmarshalJSON(data []byte) error {
 		if millis != 0 && -1e11 < millis && millis < 1e11 {
 			return fmt.Errorf("time %d could be in seconds or in milliseconds", millis)
 		}
-		t.Time = time.UnixMilli(millis).UTC()
-		return nil
+		return t.set(data, time.UnixMilli(millis))
 	}
 	nanos, ok := nanosOf(string(data))
 	if !ok {
 		return unless(data, "an instant")
 	}
 	seconds, rest := nanos.DivMod(nanos, big.NewInt(1e9), new(big.Int))
-	t.Time = time.Unix(seconds.Int64(), rest.Int64()).UTC()
+	return t.set(data, time.Unix(seconds.Int64(), rest.Int64()))
+}
+
+func (t *Instant) set(number []byte, read time.Time) error {
+	// A fraction shows that a small number counts seconds.
+	if err := clock.CheckUnit("the time", read); err != nil && read.UTC().Year() != 1970 {
+		return fmt.Errorf("%.40s: %w", number, err)
+	}
+	t.Time = read.UTC()
 	return nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/headwater/headwater/codec"
+	"github.com/headwater/headwater/internal/format/jsonvalue"
 	"github.com/headwater/headwater/internal/format/registry"
 	"github.com/headwater/headwater/internal/topology"
 )
@@ -68,6 +69,9 @@ func (f *registered) Encode(at codec.Place, value any) ([]byte, error) {
 	data, err := codec.JSON.Encode(at, value)
 	if err != nil {
 		return nil, err
+	} else if f.registry.UsesLatest() {
+		frame, _, err := f.titles.Latest(at, f.title)
+		return slices.Concat(frame, data), err
 	}
 	frame, err := f.registry.Frame(at, f.title, f.schema)
 	return slices.Concat(frame, data), err
@@ -81,6 +85,20 @@ func (f *registered) Decode(at codec.Place, data []byte, target any) error {
 	return codec.JSON.Decode(at, framed.Payload, target)
 }
 
+// KeyForm implements topology.Keyer.
+func (f *registered) KeyForm() topology.KeyForm {
+	return topology.KeyForm{Name: "registered JSON", Encode: codec.JSON.Encode, Decode: func(at codec.Place, data []byte, target any) error {
+		framed, err := registry.Unframe(at, data, false)
+		if err == nil {
+			err = codec.JSON.Decode(at, framed.Payload, target)
+		}
+		if err != nil {
+			return err
+		}
+		return jsonvalue.CheckWhole(framed.Payload, reflect.TypeOf(target))
+	}}
+}
+
 func (f *registered) NameSource() (string, error) {
 	return "JSON Schema " + f.registry.Context(), f.registry.Required()
 }
@@ -91,5 +109,9 @@ func (f *registered) TypeName(at codec.Place, data []byte) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return f.titles.Get(at, framed.Ref)
+	name, err := f.titles.Get(at, framed.Ref)
+	if err != nil {
+		return "", err
+	}
+	return name, f.titles.Decoded(at, framed.Ref, nil)
 }

@@ -7,8 +7,6 @@ import (
 	"reflect"
 	"slices"
 	"sync"
-	"sync/atomic"
-	"time"
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -24,9 +22,9 @@ import (
 // SCHEMA_REGISTRY_URL. Writing registers the message's file, and those it imports,
 // once; the subject is "<topic>-value" or "<topic>-key".
 //
-// A record of another message type than the handler's is undecodable. Reading needs
-// no registry: if there is none, or it cannot say, the writer is taken to have the
-// same .proto file as the handler's message.
+// A record of another message type than the handler's is undecodable. While the registry
+// cannot say which it is, records wait. If the app has no registry, the writer is taken to have
+// the same .proto file as the handler's message.
 //
 // A [codec.Registration] chooses another subject name strategy or context.
 func Registered(registration ...codec.Registration) codec.Format {
@@ -57,8 +55,6 @@ type registered struct {
 	own *kind
 	// kinds has one for each message type of the program that has come by.
 	kinds sync.Map
-	// failedAt is when the registry last could not be asked for a name.
-	failedAt atomic.Pointer[time.Time]
 }
 
 // kind is what is worked out once about a message type.
@@ -109,6 +105,14 @@ func (f *registered) Encode(at codec.Place, value any) ([]byte, error) {
 	if k == nil {
 		return nil, fmt.Errorf("this %T has no message type", value)
 	}
+	if f.registry.UsesLatest() {
+		frame, latest, err := f.writers.Latest(at, k.name)
+		indexes := latest.Indexes(k.name)
+		if err == nil && indexes == nil {
+			err = codec.Unavailable(fmt.Errorf("the latest version of its subject has no message %s", k.name))
+		}
+		return append(registry.AppendIndexes(frame, indexes), data...), err
+	}
 	schema, err := k.schema()
 	if err != nil {
 		return nil, err
@@ -135,38 +139,24 @@ func (f *registered) Decode(at codec.Place, data []byte, target any) error {
 	return proto.Unmarshal(framed.Payload, message)
 }
 
-// outageHoldOff keeps a registry that hangs from slowing each record by a timeout.
-const outageHoldOff = 30 * time.Second
-
 // checkType returns an error unless the record holds a message of that kind.
 func (f *registered) checkType(at codec.Place, framed registry.Framed, k *kind) error {
-	guess := k.outline.Name(framed.Indexes, k.name)
-	outline, err := f.outline(at, framed.Ref, guess == k.name)
-	switch _, unknown := errors.AsType[registry.Unknown](err); {
-	case err == nil:
-		return mismatch(outline.Name(framed.Indexes, k.name), framed, k)
-	case guess == k.name && (unknown || errors.Is(err, registry.ErrUnset) || registry.Unavailable(err)):
+	if f.registry.Required() != nil {
+		if err := mismatch(k.outline.Name(framed.Indexes, k.name), framed, k); err != nil {
+			return fmt.Errorf("%w, going by the order of messages in %s", err, k.path)
+		}
 		return nil
-	case unknown || errors.Is(err, registry.ErrUnset):
-		return fmt.Errorf("%w, going by the order of messages in %s", mismatch(guess, framed, k), k.path)
-	default:
-		return err
 	}
+	outline, err := f.writers.Get(at, framed.Ref)
+	if err == nil {
+		err = mismatch(outline.Name(framed.Indexes, k.name), framed, k)
+	}
+	return f.writers.Decoded(at, framed.Ref, err)
 }
 
-// outline asks the registry, unless that has failed of late and the answer is optional.
-func (f *registered) outline(at codec.Place, ref registry.Ref, optional bool) (protofile.Outline, error) {
-	if f.registry.Required() != nil {
-		return protofile.Outline{}, registry.ErrUnset
-	}
-	if failed := f.failedAt.Load(); optional && failed != nil && time.Since(*failed) < outageHoldOff {
-		return f.writers.Cached(at, ref)
-	}
-	outline, err := f.writers.Get(at, ref)
-	if registry.Unavailable(err) {
-		f.failedAt.Store(new(time.Now()))
-	}
-	return outline, err
+// KeyForm implements topology.Keyer. A message keeps the fields that it does not know.
+func (f *registered) KeyForm() topology.KeyForm {
+	return topology.KeyForm{Name: "registered Protobuf", Decode: f.Decode, Encode: plain{}.Encode}
 }
 
 func mismatch(name string, framed registry.Framed, k *kind) error {
@@ -190,10 +180,10 @@ func (f *registered) TypeName(at codec.Place, data []byte) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	outline, err := f.outline(at, framed.Ref, false)
-	if errors.Is(err, registry.ErrUnset) && f.own != nil {
-		outline, err = f.own.outline, nil
+	if f.registry.Required() != nil && f.own != nil {
+		return f.own.outline.Name(framed.Indexes, ""), nil
 	}
+	outline, err := f.writers.Get(at, framed.Ref)
 	if err != nil {
 		return "", err
 	}

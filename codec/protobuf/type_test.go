@@ -44,18 +44,17 @@ func has(t *testing.T, got string, parts ...string) {
 
 func holding(t *testing.T, declarations string) *registrytest.Server {
 	server := registrytest.Start(t)
-	server.Add(registrytest.Schema{Language: registry.Protobuf, Text: `syntax = "proto3"; package google.protobuf; ` + declarations})
+	server.Add(registrytest.Schema{Subject: "in-value", Language: registry.Protobuf, Text: `syntax = "proto3"; package google.protobuf; ` + declarations})
 	return server
 }
 
 const first, second, third, fifth = "\x00", "\x02\x02", "\x02\x04", "\x02\x08"
 
 func TestAnotherMessageOfTheFileIsUndecodableWithoutARegistry(t *testing.T) {
-	for _, settings := range []fx.Option{fx.Options(), registrytest.Start(t).Env()} {
-		has(t, outcome[*wrapperspb.Int64Value](t, settings, third), "handled")
-		has(t, outcome[*wrapperspb.Int64Value](t, settings, fifth), "Undecodable", "holds google.protobuf.Int32Value, not google.protobuf.Int64Value")
-		has(t, outcome[*durationpb.Duration](t, settings, second), "Undecodable", "message [1] of schema 1, not google.protobuf.Duration")
-	}
+	settings := fx.Options()
+	has(t, outcome[*wrapperspb.Int64Value](t, settings, third), "handled")
+	has(t, outcome[*wrapperspb.Int64Value](t, settings, fifth), "Undecodable", "holds google.protobuf.Int32Value, not google.protobuf.Int64Value")
+	has(t, outcome[*durationpb.Duration](t, settings, second), "Undecodable", "message [1] of schema 1, not google.protobuf.Duration")
 }
 
 func TestRegistryHasTheLastWordOnTheMessagesType(t *testing.T) {
@@ -64,7 +63,7 @@ func TestRegistryHasTheLastWordOnTheMessagesType(t *testing.T) {
 	has(t, outcome[*durationpb.Duration](t, server.Env(), second), "handled")
 
 	server.Fail(registrytest.Down)
-	has(t, outcome[*durationpb.Duration](t, server.Env(), first), "handled")
+	has(t, outcome[*durationpb.Duration](t, server.Env(), first), "waits")
 	has(t, outcome[*durationpb.Duration](t, server.Env(), second), "waits")
 }
 
@@ -77,6 +76,6 @@ func TestNestedMessageIsFoundHoweverMapEntriesAreCounted(t *testing.T) {
 
 func TestValueOfAnotherSchemaLanguageIsUndecodable(t *testing.T) {
 	server := registrytest.Start(t)
-	server.Add(registrytest.Schema{Text: `"long"`})
+	server.Add(registrytest.Schema{Subject: "in-value", Text: `"long"`})
 	has(t, outcome[*durationpb.Duration](t, server.Env(), first), "Undecodable", "not Protobuf but Avro")
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/headwater/headwater/internal/format/keyform"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
@@ -18,8 +19,8 @@ import (
 // sampleKeys is how many keys of a topic are remembered.
 const sampleKeys = 512
 
-// partnerCheck notices producers that spread keys over a listener's topics in different ways.
-// A key's records then reach different partitions, each with a part of its state.
+// partnerCheck notices producers that encode keys, or spread them over a listener's topics, in different ways.
+// A key's records then miss each other, and each finds only a part of its state.
 type partnerCheck struct {
 	partitions int32
 	// needed is how many keys it takes to tell a partitioner. So many fit one by chance once in ten thousand times.
@@ -41,6 +42,8 @@ type spread struct {
 	fits []int
 	// follows has the partitioners that explain all but a few strays.
 	follows []kafka.Partitioner
+	// forms are those of the keys, up to maxForms.
+	forms []keyform.Form
 }
 
 func newSpread(name string) *spread {
@@ -49,10 +52,10 @@ func newSpread(name string) *spread {
 
 // newPartnerCheck returns nil where keys cannot miss each other.
 func newPartnerCheck(topics []string, partitions int32) *partnerCheck {
-	if len(topics) < 2 || partitions < 2 {
+	if len(topics) < 2 {
 		return nil
 	}
-	c := &partnerCheck{partitions: partitions, needed: int(math.Ceil(4 / math.Log10(float64(partitions)))), state: newSpread("the listener's state")}
+	c := &partnerCheck{partitions: partitions, needed: int(math.Ceil(4 / math.Log10(float64(max(partitions, 2))))), state: newSpread("the listener's state")}
 	for _, name := range topics {
 		c.topics = append(c.topics, newSpread(name))
 	}
@@ -68,6 +71,9 @@ func (c *partnerCheck) learn(s *spread, key []byte, partition int32) (keys int) 
 		return len(s.keys)
 	}
 	s.keys[hash], s.follows = partition, nil
+	if form := keyform.Of(key); len(s.forms) < maxForms && !slices.Contains(s.forms, form) {
+		s.forms = append(s.forms, form)
+	}
 	for i, p := range kafka.Partitioners {
 		if p.Of(key, c.partitions) == partition {
 			s.fits[i]++
@@ -101,6 +107,10 @@ func (c *partnerCheck) learnState(partition int32, state store.Store, declared [
 func (c *partnerCheck) compare() error {
 	for _, a := range c.topics {
 		for _, b := range c.topics {
+			if !a.mayMeet(b) {
+				return fmt.Errorf("the keys of %s are %s, and those of %s are %s; have a listener without state emit one topic's records with keys like the other's, and join that",
+					a.name, a.forms[0].Name, b.name, b.forms[0].Name)
+			}
 			near := func(p kafka.Partitioner) bool {
 				return 4*b.fits[slices.IndexFunc(kafka.Partitioners, func(known kafka.Partitioner) bool { return known.Name == p.Name })] > 3*len(b.keys)
 			}
@@ -110,6 +120,16 @@ func (c *partnerCheck) compare() error {
 		}
 	}
 	return nil
+}
+
+// maxForms is where a topic's keys are too varied to tell anything.
+const maxForms = 16
+
+// mayMeet is false if the two encode their keys in different ways, so that equal keys have other bytes.
+func (s *spread) mayMeet(other *spread) bool {
+	return len(s.forms)%maxForms == 0 || len(other.forms)%maxForms == 0 || slices.ContainsFunc(s.forms, func(a keyform.Form) bool {
+		return slices.ContainsFunc(other.forms, func(b keyform.Form) bool { return keyform.MayMeet(a, b) })
+	})
 }
 
 const samePartitioner = "give all producers the same partitioner"

@@ -3,6 +3,7 @@ package plan
 import (
 	"context"
 
+	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/internal/store"
 )
 
@@ -13,8 +14,19 @@ type Table struct {
 	// Disk is nil to keep it in memory.
 	Disk    func(store.DiskSettings) (store.Provider, error)
 	Formats Formats
+	Keys    TableKeys
 	// RowsExpire allows a topic with a finite retention.
 	RowsExpire bool
 	// Get waits until the table is loaded and, in a handler, has caught up. It returns nil for a key with no value. The app sets it.
 	Get func(ctx context.Context, key []byte) ([]byte, error)
+}
+
+// TableKeys is how a table reads its records' keys.
+type TableKeys struct {
+	// Name changes whenever the results of Read may.
+	Name string
+	// Read, unless nil, returns the same bytes for all spellings of a key.
+	Read func(at codec.Place, key []byte) ([]byte, error)
+	// Text is set if they are strings, which any bytes would pass for.
+	Text bool
 }

@@ -92,8 +92,18 @@ type Out struct {
 	Key     []byte
 	Value   []byte
 	Headers []Header
+	// Millis is its timestamp, or 0 for the time at which it is written.
+	Millis int64
 	// Next is the offset after a record that a transaction has stored, or 0 if unknown.
 	Next int64
+}
+
+// Timestamp is the zero time unless one is set.
+func (o *Out) Timestamp() time.Time {
+	if o.Millis == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(o.Millis)
 }
 
 // Size is as [Record.Size].

@@ -7,7 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strconv"
 	"time"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/plan"
@@ -16,7 +19,7 @@ import (
 )
 
 // formatVersion starts the positions. A copy of any other version is read anew.
-const formatVersion = "2"
+const formatVersion = "3"
 
 var positionsKey = store.Key{Store: changelog.Internal + "positions"}
 
@@ -26,6 +29,10 @@ type positions struct {
 	Next []int64 `json:"next"`
 	// Since is a time before which no tombstone was written that the rows lack.
 	Since time.Time `json:"since"`
+	// Formats names how the records were read. A copy that was read in another way is read anew.
+	Formats   string   `json:"formats"`
+	Keys      keysSeen `json:"keys"`
+	Truncates []place  `json:"truncates,omitempty"`
 }
 
 func (t *Table) provider() (store.Provider, error) {
@@ -45,7 +52,7 @@ func (t *Table) provider() (store.Provider, error) {
 
 // open returns the rows that an earlier run has left, if reading on from there gives the true
 // table, and else none.
-func open(ctx context.Context, provider store.Provider, log store.Changelog, bounds []kafka.Bounds, damaged func(error)) (store.Store, positions, error) {
+func open(ctx context.Context, provider store.Provider, log store.Changelog, bounds []kafka.Bounds, formats string, damaged func(error)) (store.Store, positions, error) {
 	// The store's own checkpoint stays at 0, far from this end. So it goes by its age alone.
 	log.High = 1 << 62
 	rows, _, err := provider.Open(ctx, 0, log, damaged)
@@ -55,10 +62,10 @@ func open(ctx context.Context, provider store.Provider, log store.Changelog, bou
 	var at positions
 	stored, err := rows.Get(positionsKey)
 	if stored.Data == nil && err == nil {
-		return rows, positions{Since: log.Now}, nil
+		return rows, positions{Since: log.Now, Formats: formats}, nil
 	}
 	data, known := bytes.CutPrefix(stored.Data, []byte(formatVersion))
-	fits := err == nil && known && json.Unmarshal(data, &at) == nil && len(at.Next) <= len(bounds)
+	fits := err == nil && known && json.Unmarshal(data, &at) == nil && at.Formats == formats && len(at.Next) <= len(bounds)
 	for i := 0; fits && i < len(at.Next); i++ {
 		fits = bounds[i].Low <= at.Next[i] && at.Next[i] <= bounds[i].High
 	}
@@ -70,5 +77,10 @@ func open(ctx context.Context, provider store.Provider, log store.Changelog, bou
 	// Nothing is young enough for this.
 	log.TombstonesLast = -time.Hour
 	rows, _, err = provider.Open(ctx, 0, log, damaged)
-	return rows, positions{Since: log.Now}, err
+	return rows, positions{Since: log.Now, Formats: formats}, err
+}
+
+// formats is short, because the positions are part of every write.
+func (t *Table) formats() string {
+	return strconv.FormatUint(xxhash.Sum64String(fmt.Sprintf("%s %T", t.declared.Keys.Name, t.declared.Formats.Value)), 16)
 }

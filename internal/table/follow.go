@@ -57,7 +57,7 @@ func (t *Table) run(ctx context.Context, damaged func(error)) (err error) {
 	if err != nil {
 		return err
 	}
-	rows, at, err := open(ctx, provider, log, goal.bounds, damaged)
+	rows, at, err := open(ctx, provider, log, goal.bounds, t.formats(), damaged)
 	if err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ func (t *Table) follow(ctx context.Context, reader kafka.Reader, provider store.
 		for err == nil && polling.Err() == nil {
 			var batches []kafka.Batch
 			if batches, err = reader.Poll(polling, kafka.MaxPollRecords); len(batches) > 0 {
-				err = t.apply(batches)
+				err = t.apply(ctx, batches)
 			}
 		}
 		cancel()

@@ -1,8 +1,10 @@
 package table
 
 import (
+	"context"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/headwater/headwater/internal/kafka"
@@ -75,48 +77,81 @@ func (t *Table) write(change func(*changes) error) (err error) {
 	return err
 }
 
-func (t *Table) apply(batches []kafka.Batch) error {
+func (t *Table) apply(ctx context.Context, batches []kafka.Batch) error {
+	entries, err := t.read(ctx, batches)
+	if err != nil {
+		return err
+	}
 	return t.write(func(c *changes) error {
 		for _, b := range batches {
 			if b.First() < t.at.Next[b.Partition] {
 				return fmt.Errorf("partition %s was truncated or recreated; the next start reads it anew", b.TopicPartition)
 			}
-			for _, r := range b.Records {
-				if err := c.apply(r, int32(len(t.at.Next))); err != nil {
-					return err
+			for i := range b.Records {
+				if e := &entries[i]; e.Truncates {
+					t.at.noteTruncate(e)
+				} else if t.noteKey(c, e) {
+					if err := t.put(c, e); err != nil {
+						return err
+					}
 				}
 			}
-			t.at.Next[b.Partition] = b.Next
+			t.at.Next[b.Partition], entries = b.Next, entries[len(b.Records):]
 		}
 		return nil
 	})
 }
 
-func (c *changes) apply(r *record.Record, partitions int32) error {
-	if r.Key == nil {
-		return nil
-	}
-	if partitions > 1 {
-		latest, err := c.rows.Get(rowKey(r.Key))
+// put stores or deletes a row, unless its key has a later one.
+func (t *Table) put(c *changes, e *entry) error {
+	deletes := e.Row == nil && e.badValue == nil
+	if partitions := int32(len(t.at.Next)); partitions > 1 {
+		latest, err := c.rows.Get(rowKey(e.key))
 		deleted := err == nil && latest.Data == nil
 		if deleted {
-			latest, err = c.rows.Get(tombstoneKey(r.Key))
+			latest, err = c.rows.Get(tombstoneKey(e.key))
 		}
 		switch {
-		case err != nil || !replaces(r, latest.Data, partitions):
+		case err != nil || !replaces(e.Record, latest.Data, partitions):
 			return err
-		case r.Value == nil:
-			c.put(tombstoneKey(r.Key), binary.BigEndian.AppendUint64(appendOrigin(nil, r), uint64(r.Offset)))
+		case deletes:
+			c.put(tombstoneKey(e.key), binary.BigEndian.AppendUint64(appendOrigin(nil, e.Record), uint64(e.Offset)))
 		case deleted && latest.Data != nil:
-			c.put(tombstoneKey(r.Key), nil)
+			c.put(tombstoneKey(e.key), nil)
 		}
 	}
-	var row []byte
-	if r.Value != nil {
-		row = append(appendOrigin(make([]byte, 0, originBytes+len(r.Value)), r), r.Value...)
+	if e.Complete != nil {
+		previous, err := c.rows.Get(rowKey(e.key))
+		if err != nil {
+			return err
+		} else if row, _ := t.valueOf(previous.Data); row != nil {
+			e.Row = e.Complete(row)
+		}
 	}
-	c.put(rowKey(r.Key), row)
+	switch {
+	case deletes:
+		c.put(rowKey(e.key), nil)
+	case t.changes != nil:
+		c.put(rowKey(e.key), appendChange(appendOrigin(make([]byte, 0, changeBytes+len(e.Row)), e.Record), e))
+	default:
+		c.put(rowKey(e.key), append(appendOrigin(make([]byte, 0, originBytes+len(e.Row)), e.Record), e.Row...))
+	}
 	return nil
+}
+
+// valueOf returns that of a stored row, or nil for none. It needs the lock.
+func (t *Table) valueOf(row []byte) ([]byte, error) {
+	switch {
+	case row == nil:
+		return nil, nil
+	case t.changes == nil:
+		return row[originBytes:], nil
+	case t.at.truncated(row):
+		return nil, nil
+	case row[changeBytes-1] != 0:
+		return nil, errors.New(string(row[changeBytes:]))
+	}
+	return row[changeBytes:], nil
 }
 
 // noteReached follows the reading of all that lay below the ends. That has every row which is older

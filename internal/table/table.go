@@ -17,6 +17,7 @@ import (
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/store"
+	"github.com/headwater/headwater/internal/topology"
 )
 
 // Settings are the same for all tables of an app.
@@ -31,6 +32,8 @@ type Table struct {
 	Settings
 	declared *plan.Table
 	cluster  *cluster.Cluster
+	// changes is the values' format, if they are changes to a database's rows.
+	changes topology.Changes
 	// topic is its full name.
 	topic string
 	// loaded closes once it has all that the topic held at the start, and ended when Run has.
@@ -61,6 +64,7 @@ func New(declared *plan.Table, clusters *cluster.Set, s Settings) *Table {
 		Settings: s, declared: declared, cluster: clusters.Of(declared.Topic), topic: clusters.Topic(declared.Topic).Name,
 		loaded: make(chan struct{}), ended: make(chan struct{}), asked: make(chan struct{}, 1), changed: make(chan struct{}), endPoll: func() {},
 	}
+	t.changes, _ = declared.Formats.Value.(topology.Changes)
 	t.Log, declared.Get = s.Log.With(zap.String("table", t.topic)), t.get
 	return t
 }
@@ -106,11 +110,19 @@ func (t *Table) get(ctx context.Context, key []byte) ([]byte, error) {
 	}
 	row, err := t.rows.Get(rowKey(key))
 	if err != nil {
-		return nil, failure.New(failure.Unavailable, fmt.Errorf("reading table %s from disk: %w", t.topic, err))
-	} else if row.Data == nil {
-		return nil, nil
+		return nil, t.diskError(err)
 	}
-	return row.Data[originBytes:], nil
+	value, err := t.valueOf(row.Data)
+	if err != nil {
+		return nil, fmt.Errorf("decoding the value of key %.100q in table %s: %w", key, t.topic, err)
+	} else if value == nil {
+		return nil, t.checkMissing(key)
+	}
+	return value, nil
+}
+
+func (t *Table) diskError(err error) error {
+	return failure.New(failure.Unavailable, fmt.Errorf("reading table %s from disk: %w", t.topic, err))
 }
 
 func (t *Table) change(change func()) {

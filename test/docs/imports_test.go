@@ -21,7 +21,7 @@ var layers = [][]string{
 	{"internal/topology/compile", "internal/handle", "internal/store/timeline", "internal/kafka/cluster", "internal/format"},
 	{"internal/topology", "internal/handle/call", "internal/handle/binding", "internal/handle/recordtype"},
 	{"internal/plan"},
-	{"internal/store", "internal/observe", "internal/handle/", "internal/format/text", "internal/format/jsonobject", "internal/format/cloudevent", "codec"},
+	{"internal/store", "internal/observe", "internal/handle/", "internal/format/text", "internal/format/jsonobject", "internal/format/jsonvalue", "internal/format/keyform", "internal/format/cloudevent", "codec"},
 	{"internal/kafka"},
 	{"internal/record", "internal/clock", "internal/environ", "internal/peer"},
 }

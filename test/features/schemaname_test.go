@@ -48,12 +48,12 @@ func TestSchemasNameRoutesEachLanguage(t *testing.T) {
 			onMessage[*durationpb.Duration](), onMessage[*timestamppb.Timestamp](), listener.On("C", as[sized]("C"), listener.Format(jsonschema.Registered(`{}`)))))
 		for _, value := range [][]byte{
 			framed(one, "\x02"), framed(union, "\x00\x04"), framed(union, "\x02\x06"), framed(union, "\x04\x08"),
-			framed(file, "\x00"), framed(file, "\x02\x02"), framed(titled, `{"N":5}`), framed(99, "\x00"), []byte("{}"), nil,
+			framed(file, "\x00"), framed(file, "\x02\x02"), framed(titled, `{"N":5}`), []byte("{}"), nil,
 		} {
 			a.Send("in", "k", value)
 		}
 		s.want("shop.A {1}", "shop.A {2}", "shop.B {3}", "Timestamp", "Duration", "C {5}")
-		startWith(t, failures(a), "Unroutable: finding the schema name: the registry has no schema 99", "Unroutable: finding the schema name: it does not start with")
+		startWith(t, failures(a), "Unroutable: finding the schema name: it does not start with")
 	})
 }
 

@@ -166,6 +166,7 @@ func (p parser) complex(o object, namespace string) (s *Schema, err error) {
 	case isPrimitive(name):
 		s, err = p.byName(name, namespace)
 		s.annotate(o)
+		s.ConnectName = text(o["connect.name"])
 		return s, err
 	case namedKinds[name] != Null:
 		s = p.defined[fullName(o, namespace)]

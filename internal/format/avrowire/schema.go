@@ -54,6 +54,8 @@ type Schema struct {
 	// Logical is the logical type, also an unknown one, or "".
 	Logical          string
 	Precision, Scale int
+	// ConnectName is the logical type that Kafka Connect has given it, or "".
+	ConnectName string
 	// Range narrows an int or a long to what a reader can hold.
 	Range *Range
 }
@@ -106,4 +108,33 @@ func (seen identity) holds(a, b *Schema) bool {
 	return a.Kind == b.Kind && a.Name == b.Name && a.Size == b.Size && a.Logical == b.Logical && a.Scale == b.Scale && a.Range == b.Range &&
 		slices.Equal(a.Symbols, b.Symbols) && seen.holds(a.Items, b.Items) && slices.EqualFunc(a.Branches, b.Branches, seen.holds) &&
 		slices.EqualFunc(a.Fields, b.Fields, func(a, b Field) bool { return a.Name == b.Name && seen.holds(a.Schema, b.Schema) })
+}
+
+// Dropped returns the name of a field that resolving from one schema to the other leaves out, or "".
+func Dropped(from, to *Schema) string { return identity{}.dropped(from, to) }
+
+func (seen identity) dropped(from, to *Schema) (name string) {
+	if from == nil || to == nil || seen[[2]*Schema{from, to}] {
+		return ""
+	}
+	seen[[2]*Schema{from, to}] = true
+	for _, branch := range from.Branches {
+		name = cmp.Or(name, seen.dropped(branch, to))
+	}
+	for _, branch := range to.Branches {
+		if to.Optional() != nil || branch.Name == from.Name {
+			name = cmp.Or(name, seen.dropped(from, branch))
+		}
+	}
+	if from.Kind != to.Kind {
+		return name
+	}
+	for _, f := range from.Fields {
+		i := slices.IndexFunc(to.Fields, func(own Field) bool { return own.Name == f.Name || slices.Contains(own.Aliases, f.Name) })
+		if i < 0 {
+			return f.Name
+		}
+		name = cmp.Or(name, seen.dropped(f.Schema, to.Fields[i].Schema))
+	}
+	return cmp.Or(name, seen.dropped(from.Items, to.Items))
 }

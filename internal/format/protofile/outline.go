@@ -103,10 +103,21 @@ func find(messages []message, indexes []int, countImplied bool) (name string) {
 	return name
 }
 
+// Indexes returns those of the message with that full name as Java counts them, or nil.
+func (o Outline) Indexes(name string) []int { return indexesIn(o.messages, name) }
+
+func indexesIn(messages []message, name string) []int {
+	for i, m := range slices.DeleteFunc(slices.Clone(messages), func(m message) bool { return m.implied }) {
+		if m.name == name {
+			return []int{i}
+		} else if inner := indexesIn(m.nested, name); inner != nil {
+			return append([]int{i}, inner...)
+		}
+	}
+	return nil
+}
+
 // Indexes returns those of a message in its file.
 func Indexes(message protoreflect.MessageDescriptor) []int {
-	if outer, nested := message.Parent().(protoreflect.MessageDescriptor); nested {
-		return append(Indexes(outer), message.Index())
-	}
-	return []int{message.Index()}
+	return OutlineOf(message.ParentFile()).Indexes(string(message.FullName()))
 }

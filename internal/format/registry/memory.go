@@ -26,6 +26,7 @@ type Memory struct {
 func NewMemory() *Memory {
 	m := &Memory{}
 	m.handle("GET /schemas/ids/{id}", m.byID)
+	m.HandleFunc("GET /schemas/ids/{id}/versions", m.usesOfID)
 	m.handle("GET /subjects/{subject}/versions/{version}", m.byVersion)
 	m.handle("POST /subjects/{subject}", func(r *http.Request) (sr.SubjectSchema, bool) { return m.find(same(posted(r))) })
 	m.handle("POST /subjects/{subject}/versions", func(r *http.Request) (sr.SubjectSchema, bool) { return m.Add(posted(r)), true })
@@ -67,6 +68,14 @@ func (m *Memory) byID(r *http.Request) (sr.SubjectSchema, bool) {
 		return schema, true
 	}
 	return m.find(func(s sr.SubjectSchema) bool { return s.ID == id && qualifierOf(s.Subject) == qualifierOf(subject) })
+}
+
+func (m *Memory) usesOfID(w http.ResponseWriter, r *http.Request) {
+	uses := []sr.SubjectVersion{}
+	if schema, found := m.byID(r); found {
+		uses = append(uses, sr.SubjectVersion{Subject: schema.Subject, Version: schema.Version})
+	}
+	_ = json.NewEncoder(w).Encode(uses)
 }
 
 func (m *Memory) byVersion(r *http.Request) (sr.SubjectSchema, bool) {

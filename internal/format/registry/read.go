@@ -38,11 +38,24 @@ func NewWriters[V any](r *Registry, compile func(Schema) (V, error)) *Writers[V]
 	return &Writers[V]{registry: r, compile: compile}
 }
 
-// Get returns the schema of a record at that place. An error is codec.Unavailable,
-// [Unknown], or from compiling.
+// Get returns the schema of a record at that place. An error is codec.Unavailable, from compiling,
+// or an [Unknown] that is the record's fault.
 func (w *Writers[V]) Get(at codec.Place, ref Ref) (V, error) {
+	value, err := w.Lookup(at, ref)
+	if err != nil {
+		err = w.registry.blameUnknown(at, err)
+	}
+	return value, err
+}
+
+// Lookup is [Writers.Get] for a caller that does not wait. An error is codec.Unavailable,
+// [Unknown], or from compiling.
+func (w *Writers[V]) Lookup(at codec.Place, ref Ref) (V, error) {
 	key := written{use{topic: firstTopic(at), key: at.Key}, ref}
 	found, err := w.cache.get(w.registry.connection, key, func(ctx context.Context) (c compiled[V], _ error) {
+		if !w.registry.inMemory() && w.registry.unknowns.Tokens() < 1 {
+			return c, errTooManyUnknown
+		}
 		schema, err := w.registry.fetch(ctx, key.subject(codec.TopicName), key.ref)
 		if err != nil {
 			return c, err
@@ -57,7 +70,7 @@ func (w *Writers[V]) Get(at codec.Place, ref Ref) (V, error) {
 
 var errNotCached = codec.Unavailable(errors.New("the schema has not been fetched"))
 
-// Cached is [Writers.Get] without a request.
+// Cached is [Writers.Lookup] without a request.
 func (w *Writers[V]) Cached(at codec.Place, ref Ref) (value V, err error) {
 	found, ok := w.cache.load(written{use{topic: firstTopic(at), key: at.Key}, ref})
 	if !ok {
@@ -73,7 +86,7 @@ func (r *Registry) Latest(subject string) (schema Schema, id int, err error) {
 		const latest = -1
 		found, err := r.client.SchemaByVersion(ctx, subject, latest)
 		if lacks(err) {
-			return Unknown{"subject " + subject}
+			return Unknown{What: "subject " + subject}
 		} else if err != nil {
 			return err
 		}
@@ -93,7 +106,7 @@ func (r *Registry) fetch(ctx context.Context, subject string, ref Ref) (Schema, 
 		found, err = r.byID(ctx, r.qualifier+subject, ref.ID)
 	}
 	if lacks(err) {
-		return Schema{}, Unknown{"schema " + ref.String()}
+		return Schema{}, Unknown{What: "schema " + ref.String()}
 	} else if err != nil {
 		return Schema{}, err
 	}
@@ -106,7 +119,7 @@ func (r *Registry) byGUID(ctx context.Context, guid string) (sr.SubjectSchema, e
 	found, err := r.client.SchemaByGUID(ctx, guid)
 	if !lacks(err) && unknownPath(err) {
 		if _, err = r.client.SchemaByID(ctx, 1); err == nil || lacks(err) {
-			err = Unknown{"lookup by GUID, so a value that starts with 0x01 names no schema"}
+			err = Unknown{What: "lookup by GUID, so a value that starts with 0x01 names no schema", certain: true}
 		}
 	}
 	found.Subject = cmp.Or(found.Subject, r.qualifier)
@@ -146,7 +159,7 @@ func (r *Registry) complete(ctx context.Context, root sr.SubjectSchema) (Schema,
 			if ref.Subject = qualify(qualifierOf(parent.Subject), ref.Subject); seen[ref] {
 				continue
 			} else if seen[ref] = true; len(seen) > maxReferences {
-				return Unknown{fmt.Sprintf("end to a schema's references within %d", maxReferences)}
+				return Unknown{What: fmt.Sprintf("end to a schema's references within %d", maxReferences), certain: true}
 			}
 			child, err := r.referred(ctx, ref)
 			if err == nil {
@@ -166,7 +179,7 @@ func (r *Registry) complete(ctx context.Context, root sr.SubjectSchema) (Schema,
 func (r *Registry) referred(ctx context.Context, ref sr.SchemaReference) (sr.SubjectSchema, error) {
 	found, err := r.client.SchemaByVersion(sr.WithParams(ctx, sr.ShowDeleted), ref.Subject, ref.Version)
 	if found.Subject = ref.Subject; lacks(err) {
-		err = Unknown{fmt.Sprintf("version %d of subject %s, which a schema refers to", ref.Version, ref.Subject)}
+		err = Unknown{What: fmt.Sprintf("version %d of subject %s, which a schema refers to", ref.Version, ref.Subject)}
 	}
 	return found, err
 }

@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
+	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/sr"
+	"golang.org/x/time/rate"
 
 	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/internal/handle/failure"
@@ -25,6 +27,9 @@ type Registry struct {
 	// qualifier goes before each subject.
 	qualifier string
 	frames    cache[use, []byte]
+	// latest has the id of each subject's latest version, and belongs whether an id is one of a topic's subject.
+	latest  cache[use, int]
+	belongs cache[written, bool]
 }
 
 // connection is what an app's formats share.
@@ -33,17 +38,16 @@ type connection struct {
 	// client is nil if the app has no registry.
 	client *sr.Client
 
-	// mu lets one request through at a time, so that the workers behind a failed
-	// one do not each wait for a timeout.
-	mu       sync.Mutex
-	failed   error
-	failedAt time.Time
+	// unknowns is spent by each "not found".
+	unknowns *rate.Limiter
+
+	provenByKey, provenByValue atomic.Bool
 }
 
 // Open makes no request, and succeeds without SCHEMA_REGISTRY_URL; see [Registry.Required].
 func Open(env *topology.Environment, as codec.Registration) (*Registry, error) {
 	c, err := topology.Shared(env, func() (_ *connection, err error) {
-		c := &connection{}
+		c := &connection{unknowns: rate.NewLimiter(unknownsPerSecond, 5*unknownsPerSecond)}
 		if c.settings, err = load(env.Vars); err == nil && len(c.settings.URL) > 0 {
 			c.client, err = dial(c.settings, env.Vars)
 		}
@@ -70,8 +74,16 @@ func (c *connection) Required() error {
 	return nil
 }
 
+func (c *connection) inMemory() bool {
+	return len(c.settings.URL) > 0 && strings.HasPrefix(c.settings.URL[0], "mock:")
+}
+
 // Unknown is the registry's answer that it lacks a schema which a record needs.
-type Unknown struct{ What string }
+type Unknown struct {
+	What string
+	// lasting is set if it has said so for longer than a node lags, and certain if no registry would have it.
+	lasting, certain bool
+}
 
 func (u Unknown) Error() string { return "the registry has no " + u.What }
 
@@ -79,28 +91,26 @@ func (u Unknown) Error() string { return "the registry has no " + u.What }
 func Unavailable(err error) bool { return err != nil && failure.Of(err).Kind == failure.Unavailable }
 
 const (
-	// failureMemory is how long a failure answers for the registry.
-	failureMemory = 250 * time.Millisecond
+	// unknownsPerSecond bounds the look-ups that records with made-up ids can cause.
+	unknownsPerSecond = 20
 	// askTimeout bounds all the requests for one schema and its references.
 	askTimeout = time.Minute
 )
 
-// ask runs requests while no other does. Every error but [Unknown] is codec.Unavailable.
+var errTooManyUnknown = errors.New("too many records name schemas that it does not have")
+
+// ask runs requests. Every error but [Unknown] is codec.Unavailable.
 func (c *connection) ask(requests func(context.Context) error) error {
 	if err := c.Required(); err != nil {
 		return codec.Unavailable(err)
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.failed != nil && time.Since(c.failedAt) < failureMemory {
-		return c.failed
-	}
 	ctx, cancel := context.WithTimeout(context.Background(), askTimeout)
 	defer cancel()
 	err := requests(ctx)
-	if _, unknown := errors.AsType[Unknown](err); err == nil || unknown {
-		return err
+	if _, unknown := errors.AsType[Unknown](err); unknown {
+		c.unknowns.Reserve()
+	} else if err != nil {
+		return codec.Unavailable(fmt.Errorf("the schema registry: %w", err))
 	}
-	c.failed, c.failedAt = codec.Unavailable(fmt.Errorf("the schema registry: %w", err)), time.Now()
-	return c.failed
+	return err
 }

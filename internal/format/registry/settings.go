@@ -17,16 +17,18 @@ const prefix = "SCHEMA_REGISTRY"
 
 // settings are the SCHEMA_REGISTRY_* variables.
 type settings struct {
-	URL          []string
-	Username     string `secret:"true"`
-	Password     string `secret:"true"`
-	Token        string `secret:"true"`
-	Headers      map[string]string
-	Context      string
-	TLSCAFile    string `envconfig:"TLS_CA_FILE"`
-	TLSCertFile  string `envconfig:"TLS_CERT_FILE"`
-	TLSKeyFile   string `envconfig:"TLS_KEY_FILE"`
-	AutoRegister bool   `split_words:"true" default:"true"`
+	URL              []string
+	Username         string `secret:"true"`
+	Password         string `secret:"true"`
+	Token            string `secret:"true"`
+	Headers          map[string]string
+	Context          string
+	TLSCAFile        string `envconfig:"TLS_CA_FILE"`
+	TLSCertFile      string `envconfig:"TLS_CERT_FILE"`
+	TLSKeyFile       string `envconfig:"TLS_KEY_FILE"`
+	AutoRegister     bool   `split_words:"true" default:"true"`
+	Normalize        bool
+	UseLatestVersion bool `split_words:"true"`
 }
 
 func load(vars environ.Vars) (s settings, err error) {

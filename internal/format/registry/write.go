@@ -27,7 +27,35 @@ func (r *Registry) FrameUnder(subject string, schema Schema) (frame []byte, err 
 	return frame, err
 }
 
+// UsesLatest reports whether records are written in their subject's latest version, in place of the service's schema.
+func (r *Registry) UsesLatest() bool { return r.settings.UseLatestVersion }
+
+// Latest returns the version of a record's subject that was the latest at the first call for its topic.
+// Every error is codec.Unavailable.
+func (w *Writers[V]) Latest(at codec.Place, name string) (frame []byte, schema V, err error) {
+	r, u := w.registry, use{at.Topic, at.Key, name}
+	id, err := r.latest.get(r.connection, u, func(ctx context.Context) (int, error) {
+		const latest = -1
+		subject := qualify(r.qualifier, u.subject(r.strategy))
+		found, err := r.client.SchemaByVersion(ctx, subject, latest)
+		if err != nil {
+			return 0, fmt.Errorf("the latest version of subject %s: %w", subject, err)
+		}
+		return found.ID, nil
+	})
+	if err == nil {
+		schema, err = w.Lookup(at, Ref{ID: id})
+	}
+	if err != nil {
+		return nil, schema, codec.Unavailable(err)
+	}
+	return Frame(id), schema, nil
+}
+
 func (r *Registry) frame(ctx context.Context, subject string, schema Schema) ([]byte, error) {
+	if r.settings.Normalize {
+		ctx = sr.WithParams(ctx, sr.Normalize)
+	}
 	g := registration{r, schema.Language, map[string]int{}}
 	id, _, err := g.submit(ctx, qualify(r.qualifier, subject), schema.Text, schema.References, false)
 	return Frame(id), err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/internal/format/cloudevent"
+	"github.com/headwater/headwater/internal/format/jsonvalue"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/topology"
@@ -34,6 +35,8 @@ type Binder[P any] struct {
 type compiler struct {
 	env             *topology.Environment
 	formats, opened plan.Formats
+	// tombstones is set if the format makes a payload of one.
+	tombstones bool
 }
 
 // open returns nil for the default format, which []byte always has.
@@ -52,10 +55,10 @@ func Compile[P any](env *topology.Environment, formats plan.Formats) (Binder[P],
 	}
 	if !isTagged(t) {
 		set, err := c.payloadSetter(t)
-		return Binder[P]{c.unwrapped(set), new(sync.Pool), staysUnshared(t), nullable(t), c.opened}, err
+		return Binder[P]{c.unwrapped(set), new(sync.Pool), staysUnshared(t), nullable(t) || c.tombstones, c.opened}, err
 	}
 	set, payload, err := c.structSetter(t)
-	return Binder[P]{c.unwrapped(validated(t, set)), new(sync.Pool), staysUnshared(t), payload == nil || nullable(payload), c.opened}, err
+	return Binder[P]{c.unwrapped(validated(t, set)), new(sync.Pool), staysUnshared(t), payload == nil || nullable(payload) || c.tombstones, c.opened}, err
 }
 
 // unwrapped lets set see a CloudEvent in binary mode, whichever it came in.
@@ -125,14 +128,14 @@ func (c *compiler) payloadSetter(t reflect.Type) (setter, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.opened.Value, format = format, cmp.Or(format, codec.Default)
-	decode := validated(t, func(v reflect.Value, r *record.Record) error {
-		if err := format.Decode(codec.Place{Topic: r.Topic, Headers: r.Headers}, r.Value, target(v)); err != nil {
-			return fmt.Errorf("decoding %v: %w", t, err)
+	c.opened.Value = format
+	decode, mayBeNil := validated(t, decoding(t, cmp.Or(format, codec.Default))), nullable(t)
+	if changes, ok := format.(topology.Changes); ok {
+		if c.tombstones = changes.DecodesTombstones(); c.tombstones {
+			return decode, nil
 		}
-		return nil
-	})
-	mayBeNil := nullable(t)
+		decode = deleting(decode, mayBeNil)
+	}
 	return func(v reflect.Value, r *record.Record) error {
 		switch {
 		case r.Value != nil:
@@ -143,6 +146,41 @@ func (c *compiler) payloadSetter(t reflect.Type) (setter, error) {
 			return errTombstone
 		}
 	}, nil
+}
+
+func decoding(t reflect.Type, format codec.Format) setter {
+	pointer := t
+	if t.Kind() != reflect.Pointer {
+		pointer = reflect.PointerTo(t)
+	}
+	if pointer.Elem().Kind() == reflect.Struct && (format == codec.Default || format == codec.JSON) {
+		// The format would look the type up for each record.
+		decoder := jsonvalue.For(pointer)
+		return func(v reflect.Value, r *record.Record) error {
+			if err := decoder.Decode(r.Value, target(v)); err != nil {
+				return fmt.Errorf("decoding %v: %w", t, err)
+			}
+			return nil
+		}
+	}
+	return func(v reflect.Value, r *record.Record) error {
+		if err := format.Decode(codec.Place{Topic: r.Topic, Headers: r.Headers}, r.Value, target(v)); err != nil {
+			return fmt.Errorf("decoding %v: %w", t, err)
+		}
+		return nil
+	}
+}
+
+// deleting gives a pointer nil for a value that deletes its row, as for a tombstone.
+func deleting(decode setter, mayBeNil bool) setter {
+	return func(v reflect.Value, r *record.Record) error {
+		err := decode(v, r)
+		if mayBeNil && errors.Is(err, topology.ErrDeleted) {
+			v.SetZero()
+			return nil
+		}
+		return err
+	}
 }
 
 var errTombstone = errors.New("the value is null (a tombstone); to handle those, take the payload by pointer or add listener.OnTombstone")
@@ -170,4 +208,10 @@ func validated(t reflect.Type, set setter) setter {
 		}
 		return nil
 	}
+}
+
+// Validator returns what calls the Validate method of an addressable t, if it has one.
+func Validator(t reflect.Type) func(reflect.Value) error {
+	check := validated(t, func(reflect.Value, *record.Record) error { return nil })
+	return func(v reflect.Value) error { return check(v, nil) }
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/record"
 )
 
@@ -52,6 +53,8 @@ func (c *compiler) structSetter(t reflect.Type) (set setter, payload reflect.Typ
 		}
 		if tag == "payload" {
 			payload = f.Type
+		} else if tag == "timestamp" && needsTimestamp(t) {
+			set = checkedTimestamp(set)
 		}
 		fields = append(fields, field{f.Index, set})
 	}
@@ -63,6 +66,21 @@ func (c *compiler) structSetter(t reflect.Type) (set setter, payload reflect.Typ
 		}
 		return nil
 	}, payload, nil
+}
+
+// needsTimestamp is false for a parameter that has a time of its own, or takes any record undecoded.
+func needsTimestamp(t reflect.Type) bool {
+	ask, _ := EventTime(t)
+	return ask == nil && PartsOf(t).Payload != bytesType
+}
+
+func checkedTimestamp(set setter) setter {
+	return func(v reflect.Value, r *record.Record) error {
+		if err := clock.CheckUnit("the record's timestamp", r.Timestamp); err != nil {
+			return err
+		}
+		return set(v, r)
+	}
 }
 
 // insideTagged reports whether f is promoted from an embedded field with a tag.

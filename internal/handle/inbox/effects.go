@@ -18,6 +18,7 @@ type stored struct {
 	Key       []byte   `json:"key"`
 	Value     []byte   `json:"value"`
 	Headers   []header `json:"headers,omitempty"`
+	Millis    int64    `json:"timestamp,omitempty"`
 }
 
 type header struct {
@@ -32,7 +33,7 @@ func Encode(outs []*record.Out) []byte {
 	}
 	all := make([]stored, len(outs))
 	for i, out := range outs {
-		all[i] = stored{out.Topic.Name, out.Partition, out.Key, out.Value, make([]header, len(out.Headers))}
+		all[i] = stored{out.Topic.Name, out.Partition, out.Key, out.Value, make([]header, len(out.Headers)), out.Millis}
 		for j, h := range out.Headers {
 			all[i].Headers[j] = header(h)
 		}
@@ -53,7 +54,7 @@ func Decode(data []byte, topic func(string) *record.Topic) (outs []*record.Out, 
 		return nil, fmt.Errorf("the stored records are damaged: %w", err)
 	}
 	for _, s := range all {
-		out := &record.Out{Topic: topic(s.Topic), Partition: s.Partition, Key: s.Key, Value: s.Value}
+		out := &record.Out{Topic: topic(s.Topic), Partition: s.Partition, Key: s.Key, Value: s.Value, Millis: s.Millis}
 		if out.Topic == nil {
 			return nil, fmt.Errorf("a stored record is for topic %s, which is no longer declared; declare it until the record is sent", s.Topic)
 		}

@@ -128,6 +128,7 @@ func (p *producer) queue(ctx context.Context, out *record.Out, r *report) error 
 		Key:            out.Key,
 		Value:          out.Value,
 		Headers:        make([]rdkafka.Header, len(out.Headers)),
+		Timestamp:      out.Timestamp(),
 		Opaque:         r,
 	}
 	for i, h := range out.Headers {

@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/record"
 )
@@ -82,7 +83,7 @@ func (d *decoder) record(tp record.TopicPartition, from *kgo.Record) *record.Rec
 	r.TopicPartition, r.Offset, r.Key, r.Value = tp, from.Offset, from.Key, from.Value
 	const none, logAppendTime = -1, 1
 	if kind := from.Attrs.TimestampType(); kind != none && from.Timestamp.UnixMilli() != none {
-		r.Timestamp, r.AppendTime = from.Timestamp, kind == logAppendTime
+		r.Timestamp, r.AppendTime = clock.Unwrapped(from.Timestamp), kind == logAppendTime
 	}
 	for i, h := range from.Headers {
 		r.Headers[i] = record.Header{Name: record.Name(&d.slab, h.Key), Value: h.Value}

@@ -1,6 +1,7 @@
 package franz
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,9 +49,6 @@ func newProducer(c *connector, o kafka.ProducerOptions, more ...kgo.Opt) (_ *pro
 	if o.CompressHard {
 		compression = kgo.ZstdCompression()
 	}
-	if o.Timeout > 0 {
-		more = append(more, kgo.RecordDeliveryTimeout(max(o.Timeout, time.Second)))
-	}
 	p.client, err = c.newClient(append(more,
 		kgo.AlwaysRetryEOF(),
 		kgo.RecordPartitioner(partitioner{}),
@@ -79,7 +77,7 @@ func (p *producer) batchLimit(name string) int32 {
 // Send writes the records in order, and waits for them.
 func (p *producer) Send(ctx context.Context, outs []*record.Out) error {
 	if p.options.Timeout > 0 {
-		// The library's own timeout spares the records whose outcome it does not know.
+		// The records' own timeout spares the records whose outcome it does not know.
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, p.options.Timeout)
 		defer cancel()
@@ -117,9 +115,10 @@ func (p *producer) write(ctx context.Context, outs []*record.Out) (*delivery, er
 	if err := ctx.Err(); err != nil || len(outs) == 0 {
 		return d, err
 	}
-	p.queue(ctx, outs, d)
+	stopTimer := p.queue(ctx, outs, d)
 	select {
 	case <-d.done:
+		stopTimer()
 	case <-ctx.Done():
 		return d, fmt.Errorf("writing to topic %s: %w", outs[0].Topic.Name, ctx.Err())
 	}
@@ -131,28 +130,38 @@ func (p *producer) write(ctx context.Context, outs []*record.Out) (*delivery, er
 	return d, classify(*failure)
 }
 
-func (p *producer) queue(ctx context.Context, outs []*record.Out, d *delivery) {
+func (p *producer) queue(ctx context.Context, outs []*record.Out, d *delivery) (stopTimer func() bool) {
 	// A record whose context ends takes all those of its partition with it, whoever sent
-	// them. So theirs can end only while this waits for room.
-	queuing, cancel := context.WithCancel(context.Background())
-	defer context.AfterFunc(ctx, cancel)()
+	// them. So theirs can end only while this waits for room, or with the timeout.
+	queuing, giveUp := context.WithCancelCause(context.Background())
+	defer context.AfterFunc(ctx, func() { giveUp(nil) })()
+	if stopTimer = func() bool { return false }; p.options.Timeout > 0 {
+		// The library's own timeout runs from a record's timestamp, which may be long ago.
+		stopTimer = time.AfterFunc(max(p.options.Timeout, time.Second), func() { giveUp(kgo.ErrRecordTimeout) }).Stop
+	}
 	records := make([]kgo.Record, len(outs))
 	for i, out := range outs {
 		// After one refusal nothing more is queued, to keep the order.
 		if d.failure.Load() != nil {
 			d.settle(len(outs) - i)
-			return
+			break
 		}
 		if i == 0 || out.Topic != outs[i-1].Topic {
 			p.topics.LoadOrStore(out.Topic.Name, out.Topic)
 		}
 		records[i] = recordOf(out)
-		p.client.Produce(queuing, &records[i], func(r *kgo.Record, err error) { d.report(i, r, err) })
+		p.client.Produce(queuing, &records[i], func(r *kgo.Record, err error) {
+			if errors.Is(err, context.Canceled) {
+				err = cmp.Or(context.Cause(queuing), err)
+			}
+			d.report(i, r, err)
+		})
 	}
+	return stopTimer
 }
 
 func recordOf(out *record.Out) kgo.Record {
-	r := kgo.Record{Topic: out.Topic.Name, Partition: out.Partition, Key: out.Key, Value: out.Value}
+	r := kgo.Record{Topic: out.Topic.Name, Partition: out.Partition, Key: out.Key, Value: out.Value, Timestamp: out.Timestamp()}
 	if len(out.Headers) > 0 {
 		r.Headers = make([]kgo.RecordHeader, len(out.Headers))
 	}

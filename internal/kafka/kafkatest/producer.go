@@ -16,12 +16,14 @@ import (
 )
 
 var producerCases = map[string]func(*fixture){
-	"partitions as Java does":          partitionsAsJavaDoes,
-	"spreads records without a key":    spreadsRecordsWithoutAKey,
-	"keeps order through a full queue": keepsOrderThroughAFullQueue,
-	"fits its batches to the topic":    fitsItsBatchesToTheTopic,
-	"lets the broker judge the size":   letsTheBrokerJudgeTheSize,
-	"gives up with its context":        givesUpWithItsContext,
+	"partitions as Java does":             partitionsAsJavaDoes,
+	"keeps a timestamp":                   keepsATimestamp,
+	"reads a timestamp in the wrong unit": readsATimestampInTheWrongUnit,
+	"spreads records without a key":       spreadsRecordsWithoutAKey,
+	"keeps order through a full queue":    keepsOrderThroughAFullQueue,
+	"fits its batches to the topic":       fitsItsBatchesToTheTopic,
+	"lets the broker judge the size":      letsTheBrokerJudgeTheSize,
+	"gives up with its context":           givesUpWithItsContext,
 }
 
 func (f *fixture) producer(o kafka.ProducerOptions, properties ...string) kafka.Producer {
@@ -70,6 +72,16 @@ func partitionsAsJavaDoes(f *fixture) {
 			want(f, "an empty value", r.Value, []byte{})
 		}
 	}
+}
+
+func keepsATimestamp(f *fixture) {
+	topic, began := f.topic("a", 1), time.Now().Truncate(time.Millisecond)
+	then := began.Add(-time.Hour)
+	p := f.producer(kafka.ProducerOptions{Topics: []*record.Topic{topic}, Timeout: time.Minute})
+	f.check(p.Send(f.patient(), []*record.Out{{Topic: topic, Millis: then.UnixMilli()}, {Topic: topic}}))
+	got := f.k.Read("a")
+	want(f, "the timestamp that was set", got[0].Timestamp.UnixMilli(), then.UnixMilli())
+	want(f, "the other is of the past", got[1].Timestamp.Before(began), false)
 }
 
 func spreadsRecordsWithoutAKey(f *fixture) {

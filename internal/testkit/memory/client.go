@@ -129,7 +129,7 @@ func (p producer) Commit(_ context.Context, outs []*record.Out, positions kafka.
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for i, out := range outs {
-		records[i] = record.Record{TopicPartition: record.TopicPartition{Topic: out.Topic.Name}, Timestamp: now, Key: out.Key, Value: out.Value, Headers: out.Headers}
+		records[i] = record.Record{TopicPartition: record.TopicPartition{Topic: out.Topic.Name}, Timestamp: cmp.Or(out.Timestamp(), now), Key: out.Key, Value: out.Value, Headers: out.Headers}
 		if err := p.check(&records[i]); err != nil {
 			return err
 		}
