@@ -66,6 +66,9 @@ fuzz: ## Fuzz the parsers briefly
 	go test ./internal/store/changelog -run '^$$' -fuzz FuzzParseKey -fuzztime 100000x
 	go test ./internal/format/registry -run '^$$' -fuzz FuzzUnframe -fuzztime 50000x
 	go test ./internal/format/jsonobject -run '^$$' -fuzz Fuzz -fuzztime 10000x -fuzzminimizetime 1x
+	go test ./codec -run '^$$' -fuzz FuzzJSON -fuzztime 20000x -fuzzminimizetime 1x
+	go test ./codec/connect -run '^$$' -fuzz Fuzz -fuzztime 20000x -fuzzminimizetime 1x
+	go test ./internal/format/keyform -run '^$$' -fuzz Fuzz -fuzztime 20000x -fuzzminimizetime 1x
 	go test ./codec/javatime -run '^$$' -fuzz Fuzz -fuzztime 50000x
 	go test ./internal/format/avrowire -run '^$$' -fuzz Fuzz -fuzztime 5000x -fuzzminimizetime 1x
 	go test ./handlers/boat/nmea -run '^$$' -fuzz FuzzParse -fuzztime 30000x -fuzzminimizetime 1x

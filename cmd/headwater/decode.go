@@ -1,6 +1,8 @@
 package main
 
 import (
+	"slices"
+
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/headwater/headwater/cmd/headwater/internal/display"
@@ -28,6 +30,7 @@ const maxNotes = 20
 
 func (f decodeFlags) viewer(screen *display.Screen) (v *viewer, err error) {
 	v = &viewer{screen: screen, noted: map[string]bool{}}
+	v.decoder.Raw = f.Raw
 	if f.Schema != "" {
 		if v.decoder.Bare, err = payload.ReadSchema(f.Schema, f.ProtoMessage); err != nil {
 			return nil, err
@@ -47,12 +50,23 @@ func (v *viewer) view(topic string, r *kgo.Record) wire.Record {
 	key, keyErr := v.decoder.Decode(codec.Place{Topic: r.Topic, Key: true, Headers: headers}, r.Key)
 	value, err := v.decoder.Decode(codec.Place{Topic: r.Topic, Headers: headers}, r.Value)
 	out.KeyJSON, out.ValueJSON, out.ValueType = key.JSON, value.JSON, value.Type
+	out.KeySummary, out.ValueSummary = key.Summary, value.Summary
 	if err != nil {
 		out.ValueError = err.Error()
 	}
 	v.note("key", r, keyErr)
 	v.note("value", r, err)
 	return out
+}
+
+// hasKey goes by the key's bytes, and by its value if it can be decoded.
+func (v *viewer) hasKey(r *kgo.Record, wanted []string) bool {
+	if r.Key == nil || slices.Contains(wanted, string(r.Key)) || v.decoder.Raw {
+		return r.Key != nil && slices.Contains(wanted, string(r.Key))
+	}
+	key, err := v.decoder.Decode(codec.Place{Topic: r.Topic, Key: true, Headers: wire.Headers(r)}, r.Key)
+	v.note("key", r, err)
+	return slices.ContainsFunc(wanted, func(typed string) bool { return payload.IsKey([]byte(readable(key.JSON, r.Key)), typed) })
 }
 
 func (v *viewer) note(part string, r *kgo.Record, err error) {

@@ -25,6 +25,7 @@ type sendCommand struct {
 	Partition *int32   `short:"p" placeholder:"N" help:"Write to this partition, whatever the key."`
 	Tombstone bool     `xor:"source" help:"Send one record with a null value."`
 	File      string   `short:"f" xor:"source" placeholder:"FILE" help:"Read whole records from JSON Lines; - is standard input. The flags above are defaults."`
+	Now       bool     `help:"Give the records the present time, in place of the timestamps in --file."`
 	encodeFlags
 	connectionFlags
 }
@@ -138,7 +139,7 @@ func (c sendCommand) records(ctx context.Context, screen *display.Screen, templa
 	}
 	in, parse := os.Stdin, wire.ParseValue
 	if c.File != "" {
-		parse = wire.Encoded{Key: e.key != nil, Value: e.value != nil}.ParseJSON
+		parse = wire.Encoded{Key: e.key != nil, Value: e.value != nil, Now: c.Now}.ParseJSON
 	}
 	if c.File != "" && c.File != "-" {
 		file, err := os.Open(c.File)

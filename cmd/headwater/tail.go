@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -20,7 +21,7 @@ type tailCommand struct {
 	From      *remote.Position `placeholder:"POSITION" help:"earliest, latest, an offset, a time or a duration before now (default latest; earliest with --no-follow)."`
 	Follow    bool             `default:"true" negatable:"" help:"Wait for new records (default on)."`
 	Limit     uint             `short:"n" placeholder:"N" help:"Stop after printing this many."`
-	Key       []string         `short:"k" sep:"none" placeholder:"KEY" help:"Only records with this key. Can be repeated."`
+	Key       []string         `short:"k" sep:"none" placeholder:"KEY" help:"Only records with this key, or this value of its only column. Can be repeated."`
 	Type      string           `short:"t" placeholder:"TYPE" help:"Short for --header event-type=TYPE."`
 	Header    []header         `short:"H" sep:"none" placeholder:"NAME=VALUE" help:"Only records with this header. Can be repeated; all must match."`
 	Partition []int32          `short:"p" placeholder:"N" help:"Only these partitions."`
@@ -29,7 +30,7 @@ type tailCommand struct {
 }
 
 func (tailCommand) Help() string {
-	return `It joins no group and reads only committed records. They are in order within each partition. With SCHEMA_REGISTRY_URL, Avro and Protobuf are shown as JSON.
+	return `It joins no group and reads only committed records. They are in order within each partition. With SCHEMA_REGISTRY_URL, Avro and Protobuf are shown as JSON. Kafka Connect's records are shown without their schema, and Debezium's as the operation and the rows.
 
 Examples:
 
@@ -73,7 +74,7 @@ func (c tailCommand) Run(ctx context.Context, screen *display.Screen) error {
 	var printed uint
 	wanted := headers(c.Type, c.Header)
 	return read(ctx, c.Topic.local, spans, func(r *kgo.Record) error {
-		if len(c.Key) > 0 && (r.Key == nil || !slices.Contains(c.Key, string(r.Key))) || slices.ContainsFunc(wanted, func(h kgo.RecordHeader) bool { return !has(r, h) }) {
+		if len(c.Key) > 0 && !viewer.hasKey(r, c.Key) || slices.ContainsFunc(wanted, func(h kgo.RecordHeader) bool { return !has(r, h) }) {
 			return nil
 		}
 		view := viewer.view(c.Topic.local, r)
@@ -100,7 +101,7 @@ func oneLine(r *kgo.Record, view wire.Record) string {
 		pairs[i] = h.Key + "=" + orNull(h.Value)
 	}
 	return fmt.Sprintf("%s  %d:%d  %s  [%s]  %s", wire.Time(r).Format(timeLayout), r.Partition, r.Offset,
-		readable(view.KeyJSON, r.Key), strings.Join(pairs, " "), readable(view.ValueJSON, r.Value))
+		cmp.Or(view.KeySummary, readable(view.KeyJSON, r.Key)), strings.Join(pairs, " "), cmp.Or(view.ValueSummary, readable(view.ValueJSON, r.Value)))
 }
 
 func orNull(data []byte) string {

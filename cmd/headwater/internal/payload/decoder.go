@@ -6,6 +6,7 @@ import (
 
 	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/internal/environ"
+	"github.com/headwater/headwater/internal/format/connectdata"
 	"github.com/headwater/headwater/internal/format/registry"
 	"github.com/headwater/headwater/internal/topology"
 )
@@ -15,13 +16,18 @@ type Decoded struct {
 	JSON json.RawMessage
 	// Type is the name of an Avro record or a Protobuf message.
 	Type string
+	// Summary is a shorter form for people, of what Kafka Connect has written.
+	Summary string
 }
 
-// Decoder decodes what is in a registry's framing. One goroutine uses it.
+// Decoder decodes what is in a registry's framing or Kafka Connect's wrapper. One goroutine uses it.
 type Decoder struct {
 	// Bare, if set, is the schema of all values, which then have no framing.
 	Bare Schema
+	// Raw leaves what Kafka Connect has written as it is.
+	Raw bool
 
+	connect connectdata.JSON
 	// writers is nil without a registry.
 	writers  *registry.Writers[Schema]
 	failed   error
@@ -51,7 +57,9 @@ func (d *Decoder) Decode(at codec.Place, data []byte) (out Decoded, err error) {
 		return out, err
 	}
 	framed, unframed := registry.Unframe(at, data, false)
-	if data == nil || unframed != nil || d.writers == nil {
+	if unframed != nil && !d.Raw {
+		return d.connectJSON(data)
+	} else if data == nil || unframed != nil || d.writers == nil {
 		return out, nil
 	}
 	schema, err := d.schema(at, framed.Ref)
@@ -60,6 +68,9 @@ func (d *Decoder) Decode(at codec.Place, data []byte) (out Decoded, err error) {
 	}
 	if err == nil {
 		out.JSON, out.Type, err = schema.decode(framed.Payload, frame{true, framed.Indexes})
+	}
+	if avro, ok := schema.(avroSchema); ok && err == nil {
+		out.Summary = avro.connectSummary(framed.Payload)
 	}
 	return out, err
 }
@@ -72,7 +83,7 @@ func (d *Decoder) schema(at codec.Place, ref registry.Ref) (Schema, error) {
 		}
 		return schema, err
 	}
-	schema, err := d.writers.Get(at, ref)
+	schema, err := d.writers.Lookup(at, ref)
 	if registry.Unavailable(err) {
 		d.failed, d.failedAt = err, time.Now()
 	}

@@ -6,14 +6,22 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"time"
 	"unicode/utf8"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/headwater/headwater/internal/clock"
 )
 
 // Encoded says which parts of a record will be encoded with a schema. For those, the
 // fields key_json and value_json come before the bytes.
-type Encoded struct{ Key, Value bool }
+type Encoded struct {
+	Key, Value bool
+	// Now ignores the timestamps.
+	Now bool
+}
 
 // ParseJSON fills r from a line of JSON. What r holds already are defaults.
 func (e Encoded) ParseJSON(line []byte, r *kgo.Record) error {
@@ -23,7 +31,7 @@ func (e Encoded) ParseJSON(line []byte, r *kgo.Record) error {
 	if err := json.Unmarshal(line, new(json.RawMessage)); err != nil {
 		return fmt.Errorf("want one JSON object on each line: %w", err)
 	}
-	// A record's place and time are Kafka's to choose; they are accepted for the sake of tail's output.
+	// A record's place is Kafka's to choose; it is accepted for the sake of tail's output.
 	fields, err := object(line, "key", "key_base64", "value", "value_base64", "headers", "topic", "partition", "offset", "timestamp",
 		"key_json", "value_json", "value_type", "value_error")
 	if err != nil {
@@ -37,6 +45,11 @@ func (e Encoded) ParseJSON(line []byte, r *kgo.Record) error {
 	if _, err := fields.part("key", e.Key, &r.Key); err != nil {
 		return err
 	}
+	if stamp := text(fields["timestamp"]); stamp != nil && !e.Now {
+		if r.Timestamp, err = parseTimestamp(string(stamp)); err != nil {
+			return fmt.Errorf("%w; correct it, or pass --now", err)
+		}
+	}
 	headers, err := parseHeaders(fields["headers"])
 	if err != nil {
 		return fmt.Errorf(`"headers": %w`, err)
@@ -46,6 +59,20 @@ func (e Encoded) ParseJSON(line []byte, r *kgo.Record) error {
 	})
 	r.Headers = append(defaults, headers...)
 	return nil
+}
+
+// parseTimestamp returns the zero time for the start of 1970, which tail prints for a record that has none.
+func parseTimestamp(text string) (time.Time, error) {
+	t, err := time.Parse(time.RFC3339, text)
+	if millis, notNumber := strconv.ParseInt(text, 10, 64); notNumber == nil {
+		t = time.UnixMilli(millis)
+	} else if err != nil {
+		return t, fmt.Errorf(`the timestamp %.40q is neither like "2026-03-01T12:30:45Z" nor a count of milliseconds`, text)
+	}
+	if t.UnixMilli() == 0 {
+		return time.Time{}, nil
+	}
+	return t, clock.CheckTimestamp("the timestamp", t)
 }
 
 func parseHeaders(raw json.RawMessage) (headers []kgo.RecordHeader, err error) {

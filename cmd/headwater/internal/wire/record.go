@@ -7,6 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/record"
 )
 
@@ -30,6 +31,9 @@ type Record struct {
 	ValueType string `json:"value_type,omitempty"`
 	// ValueError says why a value that has a schema has not been decoded.
 	ValueError string `json:"value_error,omitempty"`
+	// KeySummary and ValueSummary, if set, are shorter forms for people.
+	KeySummary   string `json:"-"`
+	ValueSummary string `json:"-"`
 }
 
 // Header is one of a [Record]'s headers.
@@ -55,7 +59,7 @@ func From(topic string, r *kgo.Record) Record {
 // producers do mistake nanoseconds for milliseconds.
 func Time(r *kgo.Record) time.Time {
 	const endOf9999 = 253402300799999
-	return time.UnixMilli(min(max(r.Timestamp.UnixMilli(), 0), endOf9999)).UTC()
+	return time.UnixMilli(min(max(clock.Unwrapped(r.Timestamp).UnixMilli(), 0), endOf9999)).UTC()
 }
 
 // Headers converts a record's headers for the framework's own packages.
@@ -70,7 +74,7 @@ func Headers(r *kgo.Record) []record.Header {
 // Plain converts a record for the framework's own packages.
 func Plain(r *kgo.Record) *record.Record {
 	return &record.Record{TopicPartition: record.TopicPartition{Topic: r.Topic, Partition: r.Partition},
-		Offset: r.Offset, Timestamp: r.Timestamp, Key: r.Key, Value: r.Value, Headers: Headers(r)}
+		Offset: r.Offset, Timestamp: clock.Unwrapped(r.Timestamp), Key: r.Key, Value: r.Value, Headers: Headers(r)}
 }
 
 // ForClient undoes [Plain].
