@@ -88,6 +88,7 @@ func (e *Engine) consume(drained chan<- error) error {
 	parts.Go(func() { e.topics.follow(e.running, func(names []string) { e.subscribe(fetchers[0], names) }) })
 	parts.Go(func() { loads.starter.look(life) })
 	parts.Go(func() { e.watchEnds(life) })
+	parts.Go(func() { e.keepUp(life) })
 	parts.Go(func() { identities.run(e.running) })
 	parts.Go(func() { e.watchRebalances(e.running) })
 	parts.Go(func() {

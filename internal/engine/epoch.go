@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 
+	"go.uber.org/zap"
+
 	"github.com/headwater/headwater/internal/engine/ledger"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/record"
@@ -150,4 +152,18 @@ func (o *owned) histories() (all []history) {
 		all = append(all, in.history)
 	}
 	return all
+}
+
+// followsOn reports whether the log is still the one that the partition has read. It needs the lock.
+func (f *fetcher) followsOn(in *input, b kafka.Batch) bool {
+	if in.history.follow(b) || b.First() < in.Position() {
+		f.log.Warn("the log was truncated or recreated; reading it again from the new position",
+			fieldsOf(in.ID, zap.Int64("was_at", in.Position()), zap.Int64("offset", b.First()))...)
+		in.rewound = b.First()
+		in.of.drop()
+		return false
+	}
+	// Most gaps are markers or compaction. Only the log's start tells.
+	f.expired(in, in.Position(), min(b.First(), b.LogStart))
+	return true
 }

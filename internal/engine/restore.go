@@ -1,20 +1,16 @@
 package engine
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
 
-	"github.com/headwater/headwater/internal/clock"
-	"github.com/headwater/headwater/internal/engine/ledger"
 	"github.com/headwater/headwater/internal/engine/partition"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/kafka/cluster"
@@ -42,49 +38,6 @@ type restorer struct {
 	full *atomic.Bool
 	// spawn runs a function that ends with a partition's ownership.
 	spawn func(func())
-}
-
-const (
-	// recentKeys is how many keys with windows or timers stay unpacked in all partitions together.
-	recentKeys = 4000
-	// cellBytes is the room for the keys in use, in all partitions together.
-	cellBytes = 8 << 20
-)
-
-// cellLimits gives state on disk a quarter as much again as its cache has, at most.
-func cellLimits(l *plan.Listener, s Settings, partitions int) store.Limits {
-	if l.Disk == nil {
-		return store.Limits{Bytes: cellBytes / partitions, KeepsDecoded: !l.Timed()}
-	}
-	bytes := min(cellBytes, s.StateCacheBytes/4) / partitions
-	return store.Limits{Bytes: bytes, CellBytes: max(bytes/2, 64<<10)}
-}
-
-// openStores returns the provider of a listener's state.
-func openStores(l *plan.Listener, s Settings, topic *record.Topic, r reporter) (store.Provider, error) {
-	if l.Disk == nil {
-		codecs := store.InMemory{}
-		for i, declared := range l.Stores {
-			codecs[declared.Name] = l.Codecs[i].InMemory
-		}
-		if l.Timed() {
-			return store.Packing{InMemory: codecs, Recent: max(64, recentKeys/int(topic.Facts().Partitions))}, nil
-		}
-		return codecs, nil
-	}
-	if s.StateDir == "" {
-		return nil, errors.New("STATE_DIR: required, because state is on disk and this user has no cache directory")
-	}
-	stores, err := l.Disk(store.DiskSettings{
-		Dir: filepath.Join(s.StateDir, topic.Name), CacheBytes: s.StateCacheBytes, Partitions: int(topic.Facts().Partitions), Log: r.log,
-		Opened: func(warm bool) {
-			r.metrics.Opened.WithLabelValues(map[bool]string{true: "warm", false: "cold"}[warm]).Inc()
-		},
-	})
-	if err != nil {
-		return nil, fmt.Errorf("STATE_DIR: %w", err)
-	}
-	return stores, nil
 }
 
 func (r *restorer) changelogOf(id record.TopicPartition) record.TopicPartition {
@@ -142,13 +95,8 @@ func (r *restorer) restore(p loading, logs []inputLog, log store.Changelog) (sta
 		return nil, nil, nil
 	}
 	start, from, commit := time.Now(), r.changelogOf(p.id), logs[0].commit
-	if err := r.checkLeader(logs, log); err != nil {
+	if err := cmp.Or(r.checkLeader(logs, log), r.checkChangelog(p.id, logs[0], log)); err != nil {
 		return nil, nil, err
-	}
-	if book, _ := ledger.Restore(commit.Offset, commit.Metadata); book.Changelog && log.High == 0 {
-		return nil, nil, r.lost(fmt.Sprintf("%s is empty, although the commit of %s says that it had state", from, p.id))
-	} else if was := logs[0].committed; was.ChangelogEnd > 0 && was.Changelog.Differs(logs[0].origin.Changelog) {
-		return nil, nil, r.lost(fmt.Sprintf("%s is not the topic that had the state of %s", from.Topic, p.id))
 	}
 	state, empty, err := r.read(p, log)
 	if err == nil && r.listener.Timed() {
@@ -168,44 +116,6 @@ func (r *restorer) restore(p loading, logs []inputLog, log store.Changelog) (sta
 	r.log.Debug("state restored", p.fields(zap.Duration("took", time.Since(start)))...)
 	return state, alarms, nil
 }
-
-// checkLeader refuses a new first topic. During a rolling update the group would share out both
-// the old one and the new, and two replicas would own the same state.
-func (r *restorer) checkLeader(logs []inputLog, changes store.Changelog) error {
-	for i, log := range logs {
-		book, ours := ledger.Restore(log.commit.Offset, log.commit.Metadata)
-		if i > 0 && ours && !book.Follows && changes.High > 0 {
-			return fmt.Errorf("the state of group %s is shared out by topic %s, which must stay first in listener.Topics; name new topics after it", r.group, log.commit.Topic)
-		}
-	}
-	if book, _ := ledger.Restore(logs[0].commit.Offset, logs[0].commit.Metadata); book.Follows {
-		return fmt.Errorf("the state of group %s is shared out by another topic than %s, which must stay first in listener.Topics; "+
-			"to do without it, stop all replicas and run `headwater seek %s --to committed --keep-state`", r.group, r.source.Name, r.localGroup())
-	}
-	return nil
-}
-
-// moveMarks names the commit that `headwater state repartition` leaves until it has finished.
-func (r *restorer) moveMarks() []record.TopicPartition {
-	if r == nil {
-		return nil
-	}
-	return []record.TopicPartition{{Topic: r.topic.Name}}
-}
-
-func (r *restorer) checkMove(commits map[record.TopicPartition]record.Commit) error {
-	for _, id := range r.moveMarks() {
-		if mark, known := commits[id]; !known {
-			return errors.New("the group's commits are not known yet")
-		} else if mark.Metadata == changelog.Moving {
-			return fmt.Errorf("the state of group %s is being moved to more partitions, so %w; run `headwater state repartition %s` again if it was interrupted",
-				r.group, cluster.ErrPartitionCount, r.localGroup())
-		}
-	}
-	return nil
-}
-
-func (r *restorer) localGroup() string { return strings.TrimPrefix(r.group, r.cluster.Prefix) }
 
 // read opens the partition's store for as long as it is owned, and adds what it lacks of the changelog.
 func (r *restorer) read(p loading, log store.Changelog) (_ store.Store, empty bool, _ error) {
@@ -246,39 +156,4 @@ func (r *restorer) read(p loading, log store.Changelog) (_ store.Store, empty bo
 		p.rebuilding.Store(false)
 	}
 	return state, empty, err
-}
-
-func (r *restorer) lost(evidence string) error {
-	return fmt.Errorf("%s: the changelog was deleted or recreated, and the state with it; to build it again, run "+
-		"`headwater seek %s --to earliest --reset-state`; to go on without it, seek with --keep-state", evidence, r.localGroup())
-}
-
-// watch holds the handlers back while the disk is full.
-func (r *restorer) watch(ctx context.Context, set *partitions) {
-	for wait := time.Duration(0); clock.Sleep(ctx, wait); wait = 2 * time.Second {
-		if full := r.stores.Full(); set.diskFull.Swap(full != nil) != (full != nil) {
-			if set.pool.wake(); full != nil {
-				r.log.Error("the disk of STATE_DIR is full; records wait until it has room", zap.Error(full))
-			} else {
-				r.log.Info("the disk of STATE_DIR has room again")
-			}
-		}
-	}
-}
-
-func (r *restorer) awaitRoom(ctx context.Context) bool {
-	for r.stores.Full() != nil && clock.Sleep(ctx, time.Second) {
-	}
-	return ctx.Err() == nil
-}
-
-// rebuild follows damage to the state on disk. Kafka has all that was on it.
-func (r *restorer) rebuild(p loading, damage error) {
-	if p.rebuilding.Swap(true) {
-		r.halt(fmt.Errorf("the disk of STATE_DIR fails while the state of %s is rebuilt on it: %w", p.id, damage))
-		return
-	}
-	r.log.Error("the state on disk is damaged; rebuilding it from the changelog", p.fields(zap.Error(damage))...)
-	// From here on nothing of it is committed. It is dropped elsewhere, since whoever has found the damage may hold its lock.
-	p.ownership.release()
 }

@@ -5,32 +5,20 @@ import (
 	"slices"
 	"time"
 
-	"go.uber.org/zap"
-
 	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/engine/partition"
 	"github.com/headwater/headwater/internal/record"
 )
 
-const (
-	noticeInterval = 2 * time.Second
-	// renewInterval is below the shortest offsets.retention.minutes. However alive a group is, a broker
-	// expires a commit by its age if the group has no members, or none that subscribes to its topic.
-	// Under KIP-848 it also does so the moment that the last member has left.
-	renewInterval = 30 * time.Second
-)
+// endsInterval is how often the ends of all logs are taken.
+const endsInterval = 2 * time.Second
 
 // watchEnds keeps the lag true, and lets alarms ring. Fetches would not do: a paused partition,
-// whose lag matters most, has none. It also notes since when handlers run, which saves a clock
-// for each record.
+// whose lag matters most, has none.
 func (e *Engine) watchEnds(ctx context.Context) {
-	notices, renewals := time.Tick(noticeInterval), time.Tick(renewInterval)
-	for {
+	for ticks := time.Tick(endsInterval); ; {
 		select {
-		case <-notices:
-			for _, o := range e.set.all() {
-				o.update(func() { e.notice(o) })
-			}
+		case <-ticks:
 			e.askEnds(ctx, e.set.assigned())
 		case <-e.set.endsWanted:
 			began := time.Now()
@@ -41,8 +29,6 @@ func (e *Engine) watchEnds(ctx context.Context) {
 			} else {
 				clock.Sleep(ctx, 100*time.Millisecond)
 			}
-		case <-renewals:
-			each(e.set.assigned(), (*owned).Renew)
 		case <-ctx.Done():
 			return
 		}
@@ -76,15 +62,4 @@ func (e *Engine) askEnds(ctx context.Context, all []*owned) (answered bool) {
 		})
 	}
 	return answered
-}
-
-// notice needs the lock.
-func (e *Engine) notice(o *owned) {
-	o.Notice(time.Now())
-	blocked := o.Blocked()
-	if blocked && !o.blocked {
-		e.log.Error("the partition waits for its stuck records, and no more of its stuck keys can be parked",
-			o.fields(zap.Int("records", o.Totals().InFlight), zap.Int("parked_keys", o.inputs[0].Parked()))...)
-	}
-	o.blocked = blocked
 }
