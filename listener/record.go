@@ -91,7 +91,7 @@ func RecordID(ctx context.Context) string {
 	if c == nil {
 		return ""
 	}
-	if m := c.Moment; m != nil && m.Store != "" {
+	if m := c.Times; m != nil && m.Store != "" {
 		return fmt.Sprintf("%s/%s/%q/%q/%s", c.Record.TopicPartition, m.Store, c.Record.Key, m.ID, m.At.Format(time.RFC3339Nano))
 	}
 	records := c.Records()

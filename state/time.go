@@ -24,7 +24,7 @@ import (
 //
 // It is zero where there is none, as in a listener without windows or stream timers.
 func EventTime(ctx context.Context) time.Time {
-	if m := current(ctx).Moment; m != nil {
+	if m := current(ctx).Times; m != nil {
 		return m.Event
 	}
 	return time.Time{}
@@ -34,7 +34,7 @@ func EventTime(ctx context.Context) time.Time {
 // this one included. It stands still while the key has no records. When it jumps,
 // it stops at each window that closes and each timer that fires on the way.
 func StreamTime(ctx context.Context) time.Time {
-	if c := current(ctx); c.Moment != nil {
+	if c := current(ctx); c.Times != nil {
 		return timeline.Now(c)
 	}
 	return time.Time{}
@@ -56,7 +56,7 @@ func MaxAhead(d time.Duration) listener.Option {
 // starts afresh however old it is, and after the windows that [Windows.CloseThrough] has
 // closed have been handled. Use it when a key is done with.
 func ForgetTime(ctx context.Context) error {
-	if c := current(ctx); c.Moment != nil {
+	if c := current(ctx); c.Times != nil {
 		return timeline.Forget(c)
 	}
 	return nil

@@ -49,8 +49,8 @@ func KeepTimers[T any](name string, clock Clock) listener.Option {
 // last dead-lettered.
 func OnTimer[S, T any](method func(S, context.Context, Timer[T]) error, options ...listener.HandlerOption) listener.Option {
 	return onDue(method, options, func(c *call.Call, t timer[T]) Timer[T] {
-		if c.Moment.At = t.At; !t.Wall {
-			c.Moment.Event = t.At
+		if c.Times.At = t.At; !t.Wall {
+			c.Times.Event = t.At
 		}
 		return t.view(string(c.Record.Key))
 	})
@@ -92,7 +92,7 @@ func (t Timers[T]) Set(ctx context.Context, id string, at time.Time, value T) er
 		return c.Refuse(err)
 	} else if !utf8.ValidString(id) {
 		return c.Refuse(fmt.Errorf("timer id %.100q is not UTF-8", id))
-	} else if m := c.Moment; m.Store == t.handle.store.Name && m.ID == id && !at.After(m.At) {
+	} else if m := c.Times; m.Store == t.handle.store.Name && m.ID == id && !at.After(m.At) {
 		return c.Refuse(fmt.Errorf("timer %.100q of %s sets itself again for no later a time, and would fire without end", id, m.Store))
 	}
 	if t.wall {

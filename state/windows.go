@@ -43,7 +43,7 @@ func KeepWindows[A any](name string, windowing Windowing) listener.Option {
 // Grace: otherwise one closes at the same moment as its last part, which is then late.
 func OnClose[S, A any](method func(S, context.Context, Window[A]) error, options ...listener.HandlerOption) listener.Option {
 	return onDue(method, options, func(c *call.Call, w window[A]) Window[A] {
-		c.Moment.Event = w.Start
+		c.Times.Event = w.Start
 		return w.view(string(c.Record.Key), w.Due)
 	})
 }
@@ -89,7 +89,7 @@ type Windows[A any] struct {
 // The other windows are updated all the same, so a handler may deal with it and return nil.
 func (w Windows[A]) Update(ctx context.Context, change func(A) A) (late error) {
 	c := current(ctx)
-	windows, at, now := call.Open[window[A]](c, w.handle.store), c.Moment.Event, timeline.Now(c)
+	windows, at, now := call.Open[window[A]](c, w.handle.store), c.Times.Event, timeline.Now(c)
 	if at.IsZero() {
 		return c.Refuse(fmt.Errorf("windows %s need an event time, which tombstones, batches, wall-clock timers and payloads without an EventTime method lack", w.handle.store.Name))
 	}
@@ -105,7 +105,7 @@ func (w Windows[A]) Update(ctx context.Context, change func(A) A) (late error) {
 			windows.Misfit(fmt.Errorf("its window is %v long, and not %v; give windows of another Size a new name", old.End.Sub(old.Start), w.windowing.Size))
 		}
 		if !old.Due.After(now) || !exists && !old.End.After(w.closedThrough(c)) {
-			c.Moment.Late.Store(true)
+			c.Times.Late.Store(true)
 			late = fmt.Errorf("%w: its event time is %s, and the window of %s until %s has closed",
 				ErrLate, at.Format(time.RFC3339Nano), w.handle.store.Name, old.End.Format(time.RFC3339Nano))
 			continue

@@ -15,15 +15,15 @@ import (
 	"github.com/headwater/headwater/internal/record"
 )
 
-// Shares of the shutdown timeout, counted from its start. A revoke has the same first two. The
+// Fractions of the shutdown timeout, counted from its start. A revoke has the same first two. The
 // rest is for stopping what the handlers depend on.
 const (
-	handlersShare = 0.6
-	commitShare   = 0.75
-	closeShare    = 0.85
+	handlersFraction = 0.6
+	commitFraction   = 0.75
+	closeFraction    = 0.85
 )
 
-func share(of time.Duration, share float64) time.Duration { return time.Duration(float64(of) * share) }
+func fraction(of time.Duration, part float64) time.Duration { return time.Duration(float64(of) * part) }
 
 // assignment follows the group: it has the partitions that come loaded, and drains those that go.
 type assignment struct {
@@ -106,7 +106,7 @@ func (a *assignment) note(event string, ids []record.TopicPartition) {
 	}
 }
 
-func haltAll(all []*owned) {
+func haltAll(all []*assignedPartition) {
 	for _, o := range all {
 		o.update(o.halt)
 	}
@@ -114,14 +114,14 @@ func haltAll(all []*owned) {
 
 // release drops the partitions, and waits for a commit in progress that their next owner must not
 // meet: one with their emits, at least once, or in a transaction that may be named after them.
-func (a *assignment) release(leaving []*owned) {
-	queued := some(leaving, func(o *owned) bool { return o.Totals().Effects > 0 })
+func (a *assignment) release(leaving []*assignedPartition) {
+	queued := some(leaving, func(o *assignedPartition) bool { return o.Totals().Effects > 0 })
 	if a.set.listener.ExactlyOnce {
 		queued = slices.Contains(leaving, a.set.lowest()) && len(leaving) < len(a.set.assigned())
 	}
 	a.set.unassign(leaving)
 	if a.forget(); queued {
-		ctx, cancel := context.WithTimeout(a.life, share(a.revokeTimeout, closeShare-commitShare)/2)
+		ctx, cancel := context.WithTimeout(a.life, fraction(a.revokeTimeout, closeFraction-commitFraction)/2)
 		defer cancel()
 		a.awaitCommit(ctx)
 	}
@@ -137,35 +137,35 @@ func (a *assignment) shutDown(ctx context.Context) error {
 	haltAll(all)
 	err := a.drain(ctx, all, now, a.shutdownTimeout)
 	// The process may end next, so the handlers that were cancelled get a moment to clean up.
-	a.set.changed.await(ctx, share(a.shutdownTimeout, closeShare-commitShare)/4, func() bool { return !some(all, (*owned).Busy) })
+	a.set.changed.await(ctx, fraction(a.shutdownTimeout, closeFraction-commitFraction)/4, func() bool { return !some(all, (*assignedPartition).Busy) })
 	a.release(all)
 	return errors.Join(err, a.announceRevoked(func(record.TopicPartition) bool { return true }))
 }
 
 // drain lets the running handlers of halted partitions finish, and commits.
-func (a *assignment) drain(ctx context.Context, all []*owned, start time.Time, budget time.Duration) (err error) {
+func (a *assignment) drain(ctx context.Context, all []*assignedPartition, start time.Time, budget time.Duration) (err error) {
 	if since := a.stopping.Load(); since != nil && since.Add(a.shutdownTimeout).Before(start.Add(budget)) {
 		start, budget = *since, a.shutdownTimeout
 	}
-	await := func(part float64, pending func(*owned) bool) bool {
-		return a.set.changed.await(ctx, time.Until(start.Add(share(budget, part))), func() bool { return !some(all, pending) })
+	await := func(part float64, pending func(*assignedPartition) bool) bool {
+		return a.set.changed.await(ctx, time.Until(start.Add(fraction(budget, part))), func() bool { return !some(all, pending) })
 	}
-	if !await(handlersShare, (*owned).Busy) {
-		err = fmt.Errorf("handlers still running after %v were cancelled", share(budget, handlersShare))
+	if !await(handlersFraction, (*assignedPartition).Busy) {
+		err = fmt.Errorf("handlers still running after %v were cancelled", fraction(budget, handlersFraction))
 	}
-	each(all, func(o *owned) {
+	each(all, func(o *assignedPartition) {
 		if o.own != nil {
 			o.own.stopWorking()
 		}
 	})
 	// A handler may have finished just as it was cancelled, so each look asks for a commit.
-	await(commitShare, func(o *owned) bool {
+	await(commitFraction, func(o *assignedPartition) bool {
 		if o.Unsaved() {
 			a.set.commitSoon()
 		}
 		return o.Unsaved()
 	})
-	if some(all, func(o *owned) bool { return o.Unsaved() || o.gaveUp }) {
+	if some(all, func(o *assignedPartition) bool { return o.Unsaved() || o.gaveUp }) {
 		err = errors.Join(err, errors.New("finished records could not be committed"))
 	}
 	return err
@@ -180,7 +180,7 @@ func (a *assignment) announceAssigned(ids []record.TopicPartition) error {
 	if a.stopping.Load() != nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(a.life, share(a.shutdownTimeout, handlersShare))
+	ctx, cancel := context.WithTimeout(a.life, fraction(a.shutdownTimeout, handlersFraction))
 	defer cancel()
 	err := handle.Announce(ctx, "OnAssigned", a.set.listener.Hooks.Assigned, a.set.withPartners(ids...))
 	if err == nil {
@@ -198,7 +198,7 @@ func (a *assignment) announceRevoked(revoked func(record.TopicPartition) bool) e
 	defer a.hooks.release()
 	gone := slices.DeleteFunc(slices.Clone(a.announced), func(id record.TopicPartition) bool { return !revoked(id) })
 	a.announced = slices.DeleteFunc(a.announced, revoked)
-	ctx, cancel := context.WithTimeout(a.life, share(a.shutdownTimeout, closeShare-commitShare))
+	ctx, cancel := context.WithTimeout(a.life, fraction(a.shutdownTimeout, closeFraction-commitFraction))
 	defer cancel()
 	return handle.Announce(ctx, "OnRevoked", a.set.listener.Hooks.Revoked, a.set.withPartners(gone...))
 }

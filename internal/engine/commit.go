@@ -37,7 +37,7 @@ type committer struct {
 // cut is one partition's share of a commit.
 type cut struct {
 	partition.Cut
-	of  *owned
+	of  *assignedPartition
 	own *ownership
 	// histories are those of the inputs.
 	histories []history
@@ -145,7 +145,7 @@ func (c *committer) commit(ctx context.Context, positions bool) (more bool, _ er
 func (c *committer) cut(limit int, positions bool) (cuts []cut, more bool) {
 	all, room := c.set.assigned(), limit
 	c.first = (c.first + 1) % max(1, len(all))
-	each(slices.Concat(all[c.first:], all[:c.first]), func(o *owned) {
+	each(slices.Concat(all[c.first:], all[:c.first]), func(o *assignedPartition) {
 		if !o.Unsaved() || !positions && o.Totals().Effects == 0 {
 			return
 		}

@@ -5,6 +5,6 @@
 //	committer (commit.go)       stores effects and positions, under a guarantee (guarantee.go)
 //	assignment (assignment.go)  follows the group, and has partitions loaded (load.go)
 //
-// They meet at the partitions (owned.go). Each of those is a state machine, package partition,
+// They meet at the partitions (assigned.go). Each of those is a state machine, package partition,
 // under a lock of its own, which is never held across a handler or a request to Kafka.
 package engine

@@ -22,7 +22,7 @@ func (e *Engine) watchEnds(ctx context.Context) {
 			e.askEnds(ctx, e.set.assigned())
 		case <-e.set.endsWanted:
 			began := time.Now()
-			wanting := slices.DeleteFunc(slices.Clone(e.set.assigned()), func(o *owned) bool { return !some([]*owned{o}, (*owned).WantsEnds) })
+			wanting := slices.DeleteFunc(slices.Clone(e.set.assigned()), func(o *assignedPartition) bool { return !some([]*assignedPartition{o}, (*assignedPartition).WantsEnds) })
 			// A steady flow of timers must not keep the brokers busy.
 			if answered := e.askEnds(ctx, wanting); answered {
 				clock.Sleep(ctx, min(4*time.Since(began), 50*time.Millisecond))
@@ -36,7 +36,7 @@ func (e *Engine) watchEnds(ctx context.Context) {
 }
 
 // askEnds keeps the last known ends where it gets no answer. The clients log the outage.
-func (e *Engine) askEnds(ctx context.Context, all []*owned) (answered bool) {
+func (e *Engine) askEnds(ctx context.Context, all []*assignedPartition) (answered bool) {
 	var ids []record.TopicPartition
 	for _, o := range all {
 		ids = append(ids, o.inputIDs()...)

@@ -191,7 +191,7 @@ func (e *Engine) Run(ctx context.Context) error {
 	}()
 
 	<-e.running.Done()
-	limit := time.After(share(e.settings.ShutdownTimeout, closeShare))
+	limit := time.After(fraction(e.settings.ShutdownTimeout, closeFraction))
 	var err error
 	select {
 	case err = <-drained:

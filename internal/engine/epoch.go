@@ -147,7 +147,7 @@ func (c cut) changelogEnd() int64 {
 }
 
 // histories needs the lock.
-func (o *owned) histories() (all []history) {
+func (o *assignedPartition) histories() (all []history) {
 	for _, in := range o.inputs {
 		all = append(all, in.history)
 	}

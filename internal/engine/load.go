@@ -22,7 +22,7 @@ import (
 
 // loading is a partition, with the ownership that it is being loaded for.
 type loading struct {
-	*owned
+	*assignedPartition
 	ownership *ownership
 	// again is set if this replica has had the partition before.
 	again bool
@@ -41,7 +41,7 @@ type loader struct {
 	// awaitCommit returns once the commit in progress has ended.
 	awaitCommit func(context.Context) bool
 	// fence ends a transaction that a partition's last owner may have left open. It is nil at least once.
-	fence func(context.Context, *owned)
+	fence func(context.Context, *assignedPartition)
 	// spawn runs a function that ends with ctx.
 	spawn func(func())
 }
@@ -81,7 +81,7 @@ func (l *loader) fenceAll(ctx context.Context, all []loading) {
 	fencing.SetLimit(atOnce)
 	for began := time.Now(); len(all) > 0 && time.Since(began) < patience; all = all[1:] {
 		if p := all[0]; !p.ownership.uncommitted.Load() && p.ownership.working.Err() == nil {
-			fencing.Go(func() error { l.fence(p.ownership.working, p.owned); return nil })
+			fencing.Go(func() error { l.fence(p.ownership.working, p.assignedPartition); return nil })
 		}
 	}
 	_ = fencing.Wait()
@@ -93,7 +93,7 @@ func (l *loader) loadStable(ctx context.Context, all []loading) ([]loading, erro
 	for _, p := range all {
 		ids = append(ids, p.inputIDs()...)
 	}
-	stable, err := l.member.Committed(ctx, append(ids, l.state.moveMarks()...))
+	stable, err := l.member.Committed(ctx, append(ids, l.state.moveNotes()...))
 	commits := map[record.TopicPartition]record.Commit{}
 	for _, c := range stable {
 		commits[c.TopicPartition] = c

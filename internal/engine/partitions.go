@@ -48,55 +48,55 @@ type partitions struct {
 
 	mu sync.Mutex
 	// known has all that were ever assigned, since a handler can outlast an assignment.
-	known map[record.TopicPartition]*owned
+	known map[record.TopicPartition]*assignedPartition
 	// current is in order. It is replaced, never changed.
-	current []*owned
+	current []*assignedPartition
 }
 
 func newPartitions(l *plan.Listener, joined []string, s Settings) *partitions {
 	set := &partitions{
 		listener: l, joined: joined, clock: s.Clock, maxBytes: s.MaxInFlightBytes, steer: make([]interrupt, max(1, len(joined))), endsWanted: make(signal, 1),
-		reread: make(signal, 1), commitNow: make(signal, 1), dropped: make(signal, 1), known: map[record.TopicPartition]*owned{},
+		reread: make(signal, 1), commitNow: make(signal, 1), dropped: make(signal, 1), known: map[record.TopicPartition]*assignedPartition{},
 	}
 	set.pool = newPool(set)
 	return set
 }
 
 // assigned must not be changed.
-func (s *partitions) assigned() []*owned {
+func (s *partitions) assigned() []*assignedPartition {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.current
 }
 
 // lowest is nil if there is no partition.
-func (s *partitions) lowest() *owned {
+func (s *partitions) lowest() *assignedPartition {
 	if all := s.assigned(); len(all) > 0 {
 		return all[0]
 	}
 	return nil
 }
 
-func (s *partitions) all() []*owned {
+func (s *partitions) all() []*assignedPartition {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Collect(maps.Values(s.known))
 }
 
 func (s *partitions) assign(ids []record.TopicPartition) {
-	var added []*owned
+	var added []*assignedPartition
 	s.mu.Lock()
 	for _, id := range ids {
 		if s.known[id] == nil {
-			s.known[id] = newOwned(s, s.withPartners(id))
+			s.known[id] = newAssignedPartition(s, s.withPartners(id))
 		}
 		if o := s.known[id]; !o.assigned.Swap(true) {
 			added = append(added, o)
 		}
 	}
-	s.current = slices.SortedFunc(slices.Values(slices.Concat(s.current, added)), func(a, b *owned) int { return compare(a.id, b.id) })
+	s.current = slices.SortedFunc(slices.Values(slices.Concat(s.current, added)), func(a, b *assignedPartition) int { return compare(a.id, b.id) })
 	s.mu.Unlock()
-	each(added, func(o *owned) {
+	each(added, func(o *assignedPartition) {
 		o.leaving, o.gaveUp = false, false
 		for _, in := range o.inputs {
 			in.rewound, in.high = record.NoOffset, -1
@@ -136,7 +136,7 @@ func (s *partitions) input(id record.TopicPartition) *input {
 }
 
 // find leaves out those that are not assigned.
-func (s *partitions) find(ids []record.TopicPartition) (found []*owned) {
+func (s *partitions) find(ids []record.TopicPartition) (found []*assignedPartition) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, id := range ids {
@@ -148,12 +148,12 @@ func (s *partitions) find(ids []record.TopicPartition) (found []*owned) {
 }
 
 // unassign gives up what the partitions have not committed.
-func (s *partitions) unassign(leaving []*owned) {
+func (s *partitions) unassign(leaving []*assignedPartition) {
 	s.mu.Lock()
 	for _, o := range leaving {
 		o.assigned.Store(false)
 	}
-	s.current = slices.DeleteFunc(slices.Clone(s.current), func(o *owned) bool { return !o.assigned.Load() })
+	s.current = slices.DeleteFunc(slices.Clone(s.current), func(o *assignedPartition) bool { return !o.assigned.Load() })
 	s.mu.Unlock()
 	for _, o := range leaving {
 		o.update(o.drop)
@@ -176,8 +176,8 @@ func (s *partitions) commitSoon() {
 }
 
 // some reports whether is holds for any of the partitions, each under its lock.
-func some(all []*owned, is func(*owned) bool) bool {
-	return slices.ContainsFunc(all, func(o *owned) bool {
+func some(all []*assignedPartition, is func(*assignedPartition) bool) bool {
+	return slices.ContainsFunc(all, func(o *assignedPartition) bool {
 		o.mu.Lock()
 		defer o.mu.Unlock()
 		return is(o)
@@ -185,8 +185,8 @@ func some(all []*owned, is func(*owned) bool) bool {
 }
 
 // each visits the partitions, each under its lock.
-func each(all []*owned, visit func(*owned)) {
-	some(all, func(o *owned) bool { visit(o); return false })
+func each(all []*assignedPartition, visit func(*assignedPartition)) {
+	some(all, func(o *assignedPartition) bool { visit(o); return false })
 }
 
 // someInput is [some] for inputs.

@@ -26,7 +26,7 @@ type worker struct {
 	*handle.Worker
 	turn partition.Turn
 	// again, unless nil, is the partition that it has just left with more to do.
-	again *owned
+	again *assignedPartition
 }
 
 // pool is a listener's workers.
@@ -43,7 +43,7 @@ type pool struct {
 	mu   sync.Mutex
 	work sync.Cond
 	// queue has the partitions with a turn to give, each once.
-	queue []*owned
+	queue []*assignedPartition
 	idle  int
 	// surplus counts the workers that are to end, since those they replaced are back.
 	surplus int
@@ -85,7 +85,7 @@ func (p *pool) Replace() (back func()) {
 
 // handling counts the handlers that run, without the calls that wait for an acknowledgement.
 func (p *pool) handling() (n int) {
-	each(p.set.all(), func(o *owned) { n += len(o.Running()) })
+	each(p.set.all(), func(o *assignedPartition) { n += len(o.Running()) })
 	return max(0, n-int(p.awaiting.Load()))
 }
 
@@ -101,10 +101,10 @@ func (p *pool) dismiss() {
 }
 
 func (p *pool) busy() bool {
-	return some(p.set.all(), func(o *owned) bool { return len(o.Running()) > 0 })
+	return some(p.set.all(), func(o *assignedPartition) bool { return len(o.Running()) > 0 })
 }
 
-func (p *pool) offer(o *owned) {
+func (p *pool) offer(o *assignedPartition) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.queue = append(p.queue, o)
@@ -141,7 +141,7 @@ func (p *pool) backedUp() bool {
 }
 
 // take returns nil once the pool is dismissed.
-func (p *pool) take(w *worker) (o *owned) {
+func (p *pool) take(w *worker) (o *assignedPartition) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if w.again != nil {
@@ -169,7 +169,7 @@ func (p *pool) take(w *worker) (o *owned) {
 
 // run takes a partition's turns one after the other. Between those of a run, nothing that
 // partitions share is touched.
-func (p *pool) run(o *owned, w *worker) {
+func (p *pool) run(o *assignedPartition, w *worker) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.queued = false
@@ -206,7 +206,7 @@ func (p *pool) run(o *owned, w *worker) {
 
 // watchRun has a partition spread over the workers once its records have waited too long behind a turn.
 // It needs the lock.
-func (o *owned) watchRun() {
+func (o *assignedPartition) watchRun() {
 	if o.watching || !o.Queueing() {
 		return
 	} else if o.watching = true; o.watch != nil {
@@ -223,7 +223,7 @@ func (o *owned) watchRun() {
 	})
 }
 
-func (o *owned) stopWatching() {
+func (o *assignedPartition) stopWatching() {
 	if o.watching {
 		o.watching = false
 		o.watch.Stop()
@@ -232,7 +232,7 @@ func (o *owned) stopWatching() {
 
 // activeAt is now while a record is in flight, and else when the last one finished.
 func (p *pool) activeAt() time.Time {
-	if p.set.inFlight.Load() > 0 || some(p.set.assigned(), func(o *owned) bool { return o.Totals().Backlog > 0 }) {
+	if p.set.inFlight.Load() > 0 || some(p.set.assigned(), func(o *assignedPartition) bool { return o.Totals().Backlog > 0 }) {
 		return p.set.clock.Now()
 	}
 	return *cmp.Or(p.lastActive.Load(), new(time.Time))

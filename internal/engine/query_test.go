@@ -74,7 +74,7 @@ func TestTheCommitsOfAnIdleJoinAreRenewed(t *testing.T) {
 	inBubble(t, func(r *rig) {
 		r.start(plan.Listener{Stores: []*plan.Store{{Name: "s"}}, ExactlyOnce: true}, sleeps)
 		saved := func() (version uint64) {
-			each(r.set.assigned(), func(o *owned) { version = o.Saved() })
+			each(r.set.assigned(), func(o *assignedPartition) { version = o.Saved() })
 			return version
 		}
 		r.wait(time.Second)

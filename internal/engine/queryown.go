@@ -35,19 +35,19 @@ func (e *Engine) queryOwn(ctx context.Context, asked query) ([]store.Found, erro
 		return nil, moving
 	}
 	o, q := in.of, &localQuery{query: asked, read: make(chan struct{})}
-	under := func(is func(*owned) bool) bool { return some([]*owned{o}, is) }
-	each([]*owned{o}, q.try)
+	under := func(is func(*assignedPartition) bool) bool { return some([]*assignedPartition{o}, is) }
+	each([]*assignedPartition{o}, q.try)
 	select {
 	case <-q.read:
 	case <-ctx.Done():
-		each([]*owned{o}, func(o *owned) { delete(o.queries, q) })
+		each([]*assignedPartition{o}, func(o *assignedPartition) { delete(o.queries, q) })
 		return nil, fmt.Errorf("a handler of the key is still running in %s", id)
 	}
 	if q.err != nil {
 		return nil, q.err
 	}
-	gone := func(o *owned) bool { return o.Epoch() != q.epoch || o.Phase() < partition.Running }
-	if committed := func(o *owned) bool { return gone(o) || o.Saved() >= q.version }; !under(committed) {
+	gone := func(o *assignedPartition) bool { return o.Epoch() != q.epoch || o.Phase() < partition.Running }
+	if committed := func(o *assignedPartition) bool { return gone(o) || o.Saved() >= q.version }; !under(committed) {
 		if e.set.commitSoon(); !e.set.changed.await(ctx, queryPatience, func() bool { return under(committed) }) {
 			return nil, fmt.Errorf("the key's latest change in %s is not committed yet", id)
 		}
@@ -63,7 +63,7 @@ func (e *Engine) queryOwn(ctx context.Context, asked query) ([]store.Found, erro
 
 // try reads the key's state or, while a handler may be changing it, leaves the query for the end
 // of that turn. It needs the lock.
-func (q *localQuery) try(o *owned) {
+func (q *localQuery) try(o *assignedPartition) {
 	if o.Handling(q.key) {
 		o.queries[q] = true
 		return

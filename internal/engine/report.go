@@ -64,7 +64,7 @@ func (e *Engine) OwnReport() Report { return e.reportOver(nil, nil) }
 
 func (e *Engine) reportOver(group []PartitionReport, unreachable error) Report {
 	r := Report{Listener: e.listener, Partitions: group, Unreachable: unreachable}
-	each(e.set.assigned(), func(o *owned) {
+	each(e.set.assigned(), func(o *assignedPartition) {
 		for _, in := range o.inputs {
 			i := slices.IndexFunc(r.Partitions, func(other PartitionReport) bool { return other.TopicPartition == in.ID })
 			if i < 0 {
@@ -133,7 +133,7 @@ func (e *Engine) DeadLetter(id record.TopicPartition, offset int64) (found bool)
 
 // stuck puts parked keys first, and then the longest running and most failed.
 func (e *Engine) stuck() (all []Stuck) {
-	each(e.set.all(), func(o *owned) {
+	each(e.set.all(), func(o *assignedPartition) {
 		for _, turn := range o.Running() {
 			if running := time.Since(turn.Noticed); !turn.Noticed.IsZero() && running > time.Second {
 				all = append(all, Stuck{Record: turn.First, Running: running, Parked: o.IsParked(turn.First.Key)})

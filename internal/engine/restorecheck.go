@@ -39,8 +39,8 @@ func (r *restorer) checkLeader(logs []inputLog, changes store.Changelog) error {
 	return nil
 }
 
-// moveMarks names the commit that `headwater state repartition` leaves until it has finished.
-func (r *restorer) moveMarks() []record.TopicPartition {
+// moveNotes names the commit that `headwater state repartition` leaves until it has finished.
+func (r *restorer) moveNotes() []record.TopicPartition {
 	if r == nil {
 		return nil
 	}
@@ -48,10 +48,10 @@ func (r *restorer) moveMarks() []record.TopicPartition {
 }
 
 func (r *restorer) checkMove(commits map[record.TopicPartition]record.Commit) error {
-	for _, id := range r.moveMarks() {
-		if mark, known := commits[id]; !known {
+	for _, id := range r.moveNotes() {
+		if note, known := commits[id]; !known {
 			return errors.New("the group's commits are not known yet")
-		} else if mark.Metadata == changelog.Moving {
+		} else if note.Metadata == changelog.Moving {
 			return fmt.Errorf("the state of group %s is being moved to more partitions, so %w; run `headwater state repartition %s` again if it was interrupted",
 				r.group, cluster.ErrPartitionCount, r.localGroup())
 		}

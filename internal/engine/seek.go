@@ -59,7 +59,7 @@ func (e *Engine) SeekToOffset(ctx context.Context, id record.TopicPartition, off
 type target func(map[record.TopicPartition]kafka.Bounds, []record.TopicPartition) (map[record.TopicPartition]int64, error)
 
 // seek drains the partitions, commits their new offsets as an operator would, and has them loaded again.
-func (e *Engine) seek(ctx context.Context, all []*owned, to target) error {
+func (e *Engine) seek(ctx context.Context, all []*assignedPartition, to target) error {
 	if len(e.listener.Stores) > 0 {
 		return errors.New("a listener with state cannot seek while it runs, because its state would not move along; stop it, and use `headwater seek`")
 	} else if e.listener.Shared {
@@ -101,7 +101,7 @@ func (e *Engine) seek(ctx context.Context, all []*owned, to target) error {
 	if err != nil {
 		return err
 	}
-	p := kafka.Positions{Owned: func() bool { return !some(all, func(o *owned) bool { return o.own != held[o] }) }}
+	p := kafka.Positions{Owned: func() bool { return !some(all, func(o *assignedPartition) bool { return o.own != held[o] }) }}
 	for id, offset := range offsets {
 		p.Commits = append(p.Commits, record.Commit{TopicPartition: id, Offset: offset})
 	}
@@ -115,12 +115,12 @@ func (e *Engine) seek(ctx context.Context, all []*owned, to target) error {
 var errMovedOn = errors.New("a partition is going to another replica; nothing was moved")
 
 // haltForSeek returns once the partitions' finished records are committed, with the ownerships that it has halted.
-func (e *Engine) haltForSeek(ctx context.Context, all []*owned) (held map[*owned]*ownership, _ error) {
-	await := func(pending func(*owned) bool) bool {
+func (e *Engine) haltForSeek(ctx context.Context, all []*assignedPartition) (held map[*assignedPartition]*ownership, _ error) {
+	await := func(pending func(*assignedPartition) bool) bool {
 		return e.set.changed.await(ctx, math.MaxInt64, func() bool { return !some(all, pending) })
 	}
-	held = map[*owned]*ownership{}
-	if !await(func(o *owned) bool { return !o.leaving && o.Phase() != partition.Running }) {
+	held = map[*assignedPartition]*ownership{}
+	if !await(func(o *assignedPartition) bool { return !o.leaving && o.Phase() != partition.Running }) {
 		return nil, ctx.Err()
 	}
 	for _, o := range all {
@@ -131,14 +131,14 @@ func (e *Engine) haltForSeek(ctx context.Context, all []*owned) (held map[*owned
 			}
 		})
 	}
-	if !await(func(o *owned) bool {
+	if !await(func(o *assignedPartition) bool {
 		if o.Unsaved() {
 			e.set.commitSoon()
 		}
 		return o.own == held[o] && (o.Busy() || o.Unsaved())
 	}) {
 		return held, ctx.Err()
-	} else if slices.ContainsFunc(all, func(o *owned) bool { return held[o] == nil }) {
+	} else if slices.ContainsFunc(all, func(o *assignedPartition) bool { return held[o] == nil }) {
 		return held, errMovedOn
 	}
 	return held, nil

@@ -41,7 +41,7 @@ func (e *Engine) settled(ctx context.Context) (settled bool, progress uint64) {
 	}
 	bounds, err := e.cluster.Admin.Bounds(ctx, ids)
 	// Asked before and after, since a handler that ends between the two may leave more to do.
-	settled = err == nil && !e.Busy() && (e.listener.Positioned == nil || e.positioned.Load()) && !some(all, func(o *owned) bool {
+	settled = err == nil && !e.Busy() && (e.listener.Positioned == nil || e.positioned.Load()) && !some(all, func(o *assignedPartition) bool {
 		progress += o.Saved()
 		if o.Phase() != partition.Running || o.WantsEnds() || o.Queueing() || o.Ready() && !e.listener.Switch.Paused() {
 			return true

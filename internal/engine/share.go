@@ -64,7 +64,7 @@ func (e *Engine) share(drained chan<- error) (err error) {
 		for clock.Sleep(e.running, handle.LogInterval) {
 			e.dispatcher.LogCounts()
 		}
-		clock.Sleep(working, share(e.settings.ShutdownTimeout, handlersShare))
+		clock.Sleep(working, fraction(e.settings.ShutdownTimeout, handlersFraction))
 		stopWorking()
 	})
 	stopIdle := e.dispatcher.WatchIdle(e.running, e.set.pool.activeAt, e.halt)
@@ -72,9 +72,9 @@ func (e *Engine) share(drained chan<- error) (err error) {
 	stopIdle()
 
 	if working.Err() != nil {
-		err = fmt.Errorf("handlers still running after %v were cancelled", share(e.settings.ShutdownTimeout, handlersShare))
+		err = fmt.Errorf("handlers still running after %v were cancelled", fraction(e.settings.ShutdownTimeout, handlersFraction))
 	}
-	closing, cancel := context.WithTimeout(context.Background(), share(e.settings.ShutdownTimeout, commitShare-handlersShare))
+	closing, cancel := context.WithTimeout(context.Background(), fraction(e.settings.ShutdownTimeout, commitFraction-handlersFraction))
 	defer cancel()
 	if unsettled := s.member.Close(closing); unsettled != nil {
 		err = errors.Join(err, fmt.Errorf("finished records could not be acknowledged: %w", unsettled))

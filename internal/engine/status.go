@@ -32,7 +32,7 @@ func (e *Engine) Ready() error {
 func (e *Engine) watchPositions(ctx context.Context) {
 	if e.set.changed.await(ctx, math.MaxInt64, func() bool {
 		all := e.set.assigned()
-		return len(all) > 0 && !some(all, func(o *owned) bool { return o.Phase() != partition.Running || o.startUnsaved })
+		return len(all) > 0 && !some(all, func(o *assignedPartition) bool { return o.Phase() != partition.Running || o.startUnsaved })
 	}) {
 		if e.positioned.Store(true); e.listener.Positioned != nil {
 			e.listener.Positioned()
@@ -61,7 +61,7 @@ func (e *Engine) pollingOverdue() (overdue bool) {
 
 func (e *Engine) snapshot() metrics.Snapshot {
 	s := metrics.Snapshot{Workers: e.settings.Workers, BusyWorkers: e.set.pool.handling(), UncommittedEffects: int(e.set.effects.Load())}
-	each(e.set.all(), func(o *owned) {
+	each(e.set.all(), func(o *assignedPartition) {
 		if !o.assigned.Load() {
 			return
 		}

@@ -31,7 +31,7 @@ type exactlyOnce struct {
 	set    *partitions
 	group  string
 	// home is the partition that the transactor is named after.
-	home   *owned
+	home   *assignedPartition
 	topics []*record.Topic
 	// timeout is the setting, and stretched what is in force.
 	timeout, stretched time.Duration
@@ -69,13 +69,13 @@ func (x *exactlyOnce) prepare(ctx context.Context) error {
 	return fmt.Errorf("starting transactions as %s: %w", x.idOf(x.home), err)
 }
 
-func (x *exactlyOnce) idOf(o *owned) string {
+func (x *exactlyOnce) idOf(o *assignedPartition) string {
 	return fmt.Sprintf("%s-%s-%d", x.group, o.id.Topic, o.id.Partition)
 }
 
 // fence ends the transaction of a partition's last owner, if it was named after that partition.
 // Otherwise the broker would, but only after its timeout. Any goroutine may call it.
-func (x *exactlyOnce) fence(ctx context.Context, o *owned) {
+func (x *exactlyOnce) fence(ctx context.Context, o *assignedPartition) {
 	if o == x.set.lowest() {
 		return
 	}

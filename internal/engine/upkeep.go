@@ -25,7 +25,7 @@ func (e *Engine) keepUp(ctx context.Context) {
 				o.update(func() { e.notice(o) })
 			}
 		case <-renewals:
-			each(e.set.assigned(), (*owned).Renew)
+			each(e.set.assigned(), (*assignedPartition).Renew)
 		case <-ctx.Done():
 			return
 		}
@@ -33,7 +33,7 @@ func (e *Engine) keepUp(ctx context.Context) {
 }
 
 // notice needs the lock.
-func (e *Engine) notice(o *owned) {
+func (e *Engine) notice(o *assignedPartition) {
 	o.Notice(time.Now())
 	blocked := o.Blocked()
 	if blocked && !o.blocked {

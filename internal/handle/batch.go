@@ -49,8 +49,8 @@ func (d *Worker) attemptBatch(ctx context.Context, tasks []*Task, h *plan.Handle
 	if d.split(batch, failed, turn.Batch.Refused) {
 		return result
 	}
-	if failed == nil && turn.Moment != nil {
-		result.Wake = wakeOf(turn.Moment)
+	if failed == nil && turn.Times != nil {
+		result.Wake = wakeOf(turn.Times)
 	}
 	d.conclude(ctx, batch, errs, failed, took, &result)
 	return result

@@ -19,7 +19,7 @@ import (
 // look is a worker's search for a key's first deadline. It runs no code of the user's, so its call can be used again.
 type look struct {
 	call         call.Call
-	moment       call.Moment
+	times        call.Times
 	event, until time.Time
 	found        timeline.Due
 	first        func(*call.Call) error
@@ -34,10 +34,10 @@ func (l *look) do(c *call.Call) error {
 // is not busy, and the result of a tick has the key's wake time.
 func (d *Worker) catchUp(ctx context.Context, t *Task, state *store.Cells) (_ Result, busy bool) {
 	l := &d.look
-	if l.event, l.until, l.moment.First = (time.Time{}), t.Horizon, l.first; t.timing.event != nil {
+	if l.event, l.until, l.times.First = (time.Time{}), t.Watermark, l.first; t.timing.event != nil {
 		l.event = *t.timing.event
 	}
-	result, ok := d.maintain(ctx, &l.call, t, call.Turn{State: state, Moment: &l.moment, Replayed: t.Replayed})
+	result, ok := d.maintain(ctx, &l.call, t, call.Turn{State: state, Times: &l.times, Replayed: t.Replayed})
 	due := l.found
 	if l.call, l.found = (call.Call{}), (timeline.Due{}); !ok {
 		return result, true
@@ -50,16 +50,16 @@ func (d *Worker) catchUp(ctx context.Context, t *Task, state *store.Cells) (_ Re
 	if t.timing.firing == nil {
 		r := standIn(t.Record.TopicPartition, t.Record.Key)
 		r.Value, r.Headers = due.Entry, []record.Header{{Name: deadletter.StateHeader, Value: []byte(due.Store)}}
-		t.timing.firing = &Task{Record: r, Fetched: t.Fetched, Horizon: due.At, Replayed: due.Replayed, timing: new(timing)}
+		t.timing.firing = &Task{Record: r, Fetched: t.Fetched, Watermark: due.At, Replayed: due.Replayed, timing: new(timing)}
 		if !due.Wall {
-			t.timing.firing.Horizon, t.timing.firing.Replayed = t.Record.Timestamp, *cmp.Or(t.timing.muted, &t.Replayed)
+			t.timing.firing.Watermark, t.timing.firing.Replayed = t.Record.Timestamp, *cmp.Or(t.timing.muted, &t.Replayed)
 		}
 	}
-	result, moment := d.fire(ctx, t.timing.firing, due, state)
-	if moment != nil {
+	result, times := d.fire(ctx, t.timing.firing, due, state)
+	if times != nil {
 		// The windows that a deadline on the wall clock has closed emit only if it does.
 		t.timing.muted, t.timing.firing = &t.timing.firing.Replayed, nil
-		if wake := wakeOf(moment); wake != nil && !wake.Equal(timeline.AtOnce) {
+		if wake := wakeOf(times); wake != nil && !wake.Equal(timeline.AtOnce) {
 			result.Wake = wake
 		}
 	}
@@ -68,17 +68,17 @@ func (d *Worker) catchUp(ctx context.Context, t *Task, state *store.Cells) (_ Re
 
 // fire takes a turn at one deadline. Once that is removed, it returns the moment of
 // the call that did so.
-func (d *Worker) fire(ctx context.Context, t *Task, due timeline.Due, state *store.Cells) (Result, *call.Moment) {
+func (d *Worker) fire(ctx context.Context, t *Task, due timeline.Due, state *store.Cells) (Result, *call.Times) {
 	remove := func(c *call.Call) error { return timeline.Fire(c, *due.Deadline) }
 	var letter Result
 	switch h := d.Listener.Router.Due[due.Store]; {
 	case t.cause != nil:
 		letter = d.deadLetter(ctx, t)
 	case h != nil && due.Handle && due.Entry != nil:
-		moment := &call.Moment{Due: t.Horizon, First: remove}
-		result, succeeded := d.attempt(ctx, t, h, call.Turn{State: state, Moment: moment, Fetched: t.Fetched, Replayed: t.Replayed})
-		if d.countLate(t, moment); succeeded {
-			return result, moment
+		times := &call.Times{Due: t.Watermark, First: remove}
+		result, succeeded := d.attempt(ctx, t, h, call.Turn{State: state, Times: times, Fetched: t.Fetched, Replayed: t.Replayed})
+		if d.countLate(t, times); succeeded {
+			return result, times
 		}
 		letter = result
 	case due.Store != timeline.Forgetting && due.Store != timeline.Idling && !slices.ContainsFunc(d.Listener.Stores, func(s *plan.Store) bool { return s.Name == due.Store }):
@@ -93,12 +93,12 @@ func (d *Worker) fire(ctx context.Context, t *Task, due timeline.Due, state *sto
 		return letter, nil
 	}
 	// No handler has removed it: there is none, or that goes with its dead letter.
-	moment := &call.Moment{First: remove}
-	removed, ok := d.maintain(ctx, d.newCall(), t, call.Turn{State: state, Moment: moment, Replayed: t.Replayed})
+	times := &call.Times{First: remove}
+	removed, ok := d.maintain(ctx, d.newCall(), t, call.Turn{State: state, Times: times, Replayed: t.Replayed})
 	if t.Finished = ok; !ok {
 		return removed, nil
 	}
-	return Result{Effects: slices.Concat(letter.Effects, removed.Effects)}, moment
+	return Result{Effects: slices.Concat(letter.Effects, removed.Effects)}, times
 }
 
 // ownWork stands for the handler of a call that has nothing but the first step of its moment.

@@ -93,7 +93,7 @@ func (d *Worker) turn(ctx context.Context, tasks []*Task, state *store.Cells) Re
 		if result, busy := d.reachEventTime(ctx, t, h, state); busy {
 			return result
 		}
-		turn.Moment = t.timing.newMoment()
+		turn.Times = t.timing.newTimes()
 	}
 	switch {
 	case h.Batch != nil:

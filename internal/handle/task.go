@@ -19,8 +19,8 @@ type Task struct {
 	Since time.Time
 	// Fetched is a [clock.Sequence] that is no earlier than the record's fetch, or 0 until its first turn.
 	Fetched uint64
-	// Horizon is the time up to which the key's wall-clock timers fire before the task.
-	Horizon time.Time
+	// Watermark is the time up to which the key's wall-clock timers fire before the task.
+	Watermark time.Time
 	// Replayed is set if the task is handled again to rebuild state, and must not emit again.
 	Replayed bool
 	// Finished is set once the task needs no further turn.

@@ -28,29 +28,29 @@ type timing struct {
 	// late is set once the record has been counted as that.
 	late bool
 	// moment is that of the first call, if called is set.
-	moment call.Moment
+	times  call.Times
 	called bool
 }
 
-func (t *timing) newMoment() *call.Moment {
+func (t *timing) newTimes() *call.Times {
 	if t.called {
-		return new(call.Moment)
+		return new(call.Times)
 	}
 	t.called = true
-	return &t.moment
+	return &t.times
 }
 
 // Tick returns a task that fires a key's deadlines, one in each turn: those that its
 // stream time has reached, and those on the wall clock up to until.
 func Tick(tp record.TopicPartition, key []byte, until time.Time) Task {
-	return Task{Record: standIn(tp, key), Horizon: until, timing: &timing{tick: true}}
+	return Task{Record: standIn(tp, key), Watermark: until, timing: &timing{tick: true}}
 }
 
 func standIn(tp record.TopicPartition, key []byte) *record.Record {
 	return &record.Record{TopicPartition: tp, Offset: record.NoOffset, Key: key}
 }
 
-// reachEventTime fires the deadlines up to a record's event time and its horizon, and is busy until
+// reachEventTime fires the deadlines up to a record's event time and its watermark, and is busy until
 // the record may be handled. In the other order it could cancel the very timeout that it has overrun.
 func (d *Worker) reachEventTime(ctx context.Context, t *Task, h *plan.Handler, state *store.Cells) (_ Result, busy bool) {
 	if t.timing == nil {
@@ -76,13 +76,13 @@ func (d *Worker) reachEventTime(ctx context.Context, t *Task, h *plan.Handler, s
 // attemptTimed moves the key's stream time along with the record's other changes.
 func (d *Worker) attemptTimed(ctx context.Context, t *Task, h *plan.Handler, turn call.Turn) Result {
 	if t.timing.event != nil {
-		turn.Moment.Event, turn.Moment.First = t.timing.event.UTC(), timeline.Observe
+		turn.Times.Event, turn.Times.First = t.timing.event.UTC(), timeline.Observe
 	}
 	result, succeeded := d.attempt(ctx, t, h, turn)
-	d.countLate(t, turn.Moment)
+	d.countLate(t, turn.Times)
 	// If it has none because it is not valid, it may be at the next attempt.
 	if t.timing.known = t.timing.event != nil; succeeded {
-		result.Wake = wakeOf(turn.Moment)
+		result.Wake = wakeOf(turn.Times)
 	}
 	return result
 }
@@ -103,14 +103,14 @@ func (d *Dispatcher) eventTime(h *plan.Handler, r *record.Record) (event *time.T
 }
 
 // countLate also counts a record that its handler has called late by itself.
-func (d *Dispatcher) countLate(t *Task, m *call.Moment) {
+func (d *Dispatcher) countLate(t *Task, m *call.Times) {
 	if !t.timing.late && (m.Late.Load() || t.cause != nil && t.cause.Kind == failure.Late) {
 		t.timing.late = true
 		d.Metrics.Late.Inc()
 	}
 }
 
-func wakeOf(m *call.Moment) *time.Time {
+func wakeOf(m *call.Times) *time.Time {
 	m.Lock()
 	defer m.Unlock()
 	return m.Wake

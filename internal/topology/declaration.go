@@ -62,7 +62,7 @@ type Declaration struct {
 	// fx constructor of it.
 	Injected map[reflect.Type]any
 	// Named are those of its states, by their names.
-	Named []any
+	Named    []any
 	Mistakes []error
 }
 

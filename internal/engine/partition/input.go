@@ -177,7 +177,7 @@ func (p *Partition) admit() {
 		if len(in.backlog) == 0 && in.ledger.Advance(in.position) {
 			p.version++
 		}
-		if in.passMark(); len(in.parked) > 0 {
+		if in.passPendingEnd(); len(in.parked) > 0 {
 			in.catchUp()
 		}
 	}
@@ -214,7 +214,7 @@ func (in *Input) prepare(t *task, r *record.Record, reread bool) {
 	p := in.of
 	t.Record, t.Since, t.Fetched, t.input = r, p.now, p.sequence, in
 	if p.alarms != nil {
-		t.Horizon = in.horizonOf(r, reread)
+		t.Watermark = in.watermarkOf(r, reread)
 	}
 	t.Replayed = in.emitted != nil && in.emitted.Finished(r.Offset, hashOf(r.Key))
 }

@@ -67,7 +67,7 @@ type open struct {
 	waits
 	stalls
 	parking
-	outbox
+	effects
 }
 
 // Totals count what a partition holds.

@@ -201,7 +201,7 @@ func (w *world) start() {
 		w.t.Fatalf("key %q runs twice at once", t.key)
 	}
 	if slices.ContainsFunc(w.events, func(e *event) bool {
-		return e.Timestamp.Before(t.Tasks[0].Horizon) && !e.finished && !e.deleted && e.Key != nil && t.key != nil && string(e.Key) == string(t.key)
+		return e.Timestamp.Before(t.Tasks[0].Watermark) && !e.finished && !e.deleted && e.Key != nil && t.key != nil && string(e.Key) == string(t.key)
 	}) {
 		w.t.Fatalf("the timers of key %q fire ahead of a record that was written before they were due", t.key)
 	}

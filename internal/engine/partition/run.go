@@ -96,7 +96,7 @@ func (p *Partition) finishInRun(turn *Turn, result *handle.Result) bool {
 	if p.keep(result); result.Wake != nil {
 		p.alarms.Set(string(r.Key), *result.Wake)
 	}
-	if in.passMark(); len(p.inputs) > 1 || len(in.parked) > 0 || p.runnable() == nil {
+	if in.passPendingEnd(); len(p.inputs) > 1 || len(in.parked) > 0 || p.runnable() == nil {
 		p.admit()
 	}
 	return true

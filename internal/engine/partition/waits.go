@@ -19,12 +19,12 @@ type waits struct {
 	ticked time.Time
 	// held has the lanes that will run again. Of those, gathering has the ones that wait for
 	// their batch to fill, with one more than its bytes.
-	held      agenda
+	held      laneTimes
 	gathering map[*lane]int
 }
 
 func newWaits(alarms *Alarms) waits {
-	return waits{alarms, time.Time{}, newAgenda(), map[*lane]int{}}
+	return waits{alarms, time.Time{}, newLaneTimes(), map[*lane]int{}}
 }
 
 // WakeAt is when Tick next has something to do, or zero.
@@ -34,7 +34,7 @@ func (p *Partition) WakeAt() time.Time {
 	}
 	held := p.held.first().at
 	_, alarm := p.alarms.next()
-	if !alarm.After(p.ticked) && alarm.After(p.horizon()) {
+	if !alarm.After(p.ticked) && alarm.After(p.watermark()) {
 		// It waits for records, not for a time.
 		return held
 	} else if held.IsZero() || !alarm.IsZero() && alarm.Before(held) {
@@ -43,18 +43,18 @@ func (p *Partition) WakeAt() time.Time {
 	return held
 }
 
-// Tick releases the lanes whose time has come, and rings the alarms that the horizon has passed too.
+// Tick releases the lanes whose time has come, and rings the alarms that the watermark has passed too.
 func (p *Partition) Tick(now time.Time) {
 	due := func(at time.Time) bool { return p.phase == Running && !at.IsZero() && !at.After(now) }
 	for first := p.held.first(); due(first.at); first = p.held.first() {
 		p.release(first.lane)
 	}
 	p.ticked = now
-	horizon := earlier(p.horizon(), now)
-	for key, at := p.alarms.next(); due(at) && !at.After(horizon); key, at = p.alarms.next() {
+	watermark := earlier(p.watermark(), now)
+	for key, at := p.alarms.next(); due(at) && !at.After(watermark); key, at = p.alarms.next() {
 		p.alarms.ring(key)
 		p.ticks++
-		p.addTick(&task{Task: handle.Tick(p.inputs[0].ID, []byte(key), horizon), alarm: true})
+		p.addTick(&task{Task: handle.Tick(p.inputs[0].ID, []byte(key), watermark), alarm: true})
 	}
 }
 

@@ -39,8 +39,8 @@ type Turn struct {
 	State *store.Cells
 	// Batch has the records that a batch handler gets, of which the call's is the first.
 	Batch *Batch
-	// Moment is new for each call, and nil without windows or timers.
-	Moment *Moment
+	// Times are new for each call, and nil without windows or timers.
+	Times *Times
 	// Fetched is a [clock.Sequence] that is no earlier than the fetch of the call's records.
 	Fetched uint64
 	// Replayed drops the emits, which Kafka has from an earlier reading.
@@ -165,8 +165,8 @@ func (c *Call) invoke(h *plan.Handler) (failed *failure.Error) {
 		}
 	}()
 	var err error
-	if c.Moment != nil && c.Moment.First != nil {
-		err = c.Moment.First(c)
+	if c.Times != nil && c.Times.First != nil {
+		err = c.Times.First(c)
 	}
 	if err == nil && h.Handle != nil {
 		err = h.Handle(c, c.Record)
@@ -222,9 +222,9 @@ func (c *Call) Now() time.Time {
 		return c.scope.Clock.Now()
 	}
 	then := c.Record.Timestamp
-	if c.Moment != nil {
-		c.Moment.ReadClock.Store(true)
-		then = cmp.Or(c.Moment.Due, then)
+	if c.Times != nil {
+		c.Times.ReadClock.Store(true)
+		then = cmp.Or(c.Times.Due, then)
 	}
 	return cmp.Or(then, c.scope.Clock.Now())
 }

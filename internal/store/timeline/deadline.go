@@ -104,7 +104,7 @@ func Fire(c *call.Call, a Deadline) (err error) {
 	if a.Store == Forgetting {
 		return forgetSome(c, a)
 	}
-	c.Moment.Store, c.Moment.ID, c.Moment.At = a.Store, a.ID, a.At
+	c.Times.Store, c.Times.ID, c.Times.At = a.Store, a.ID, a.At
 	if a.Until.After(a.At) {
 		err = Move(c, a, Deadline{At: a.Until, Store: a.Store, ID: a.ID})
 	} else {
@@ -115,6 +115,6 @@ func Fire(c *call.Call, a Deadline) (err error) {
 	} else if err != nil || a.Wall {
 		return err
 	}
-	c.Moment.Event = a.At.UTC()
+	c.Times.Event = a.At.UTC()
 	return Observe(c)
 }

@@ -37,7 +37,7 @@ func pending(c *call.Call) call.State[time.Time] { return times(c, Pending) }
 // Resume returns when a wall-clock deadline is due. That is its own time, unless a rebuild sets it
 // from the clock while the old state had it for later.
 func Resume(c *call.Call, a Deadline) time.Time {
-	if c.Replayed && c.Moment.ReadClock.Load() {
+	if c.Replayed && c.Times.ReadClock.Load() {
 		if due, was := pending(c).Get(a.pendingField()); was && due.After(a.At) {
 			return due
 		}
@@ -50,7 +50,7 @@ func hadFired(c *call.Call, h *head, a Deadline) bool {
 	// If the disk fails, the partition is dropped with all that it has done.
 	stored, _ := c.State.Stored(changelog.RebuildKey)
 	note, waiting := changelog.ParseRebuild(stored.Data), pending(c).Stored(a.pendingField()).Exists()
-	if h.Pending = h.Pending || waiting; c.Moment.ReadClock.Load() && !note.At.IsZero() {
+	if h.Pending = h.Pending || waiting; c.Times.ReadClock.Load() && !note.At.IsZero() {
 		return !waiting && a.At.Before(note.At)
 	}
 	return a.At.Before(note.Fired)

@@ -96,8 +96,8 @@ func (h *head) wake() time.Time {
 
 // edit changes the head, and keeps the key's wake time in step.
 func edit(c *call.Call, change func(head) (head, error)) (err error) {
-	c.Moment.Lock()
-	defer c.Moment.Unlock()
+	c.Times.Lock()
+	defer c.Times.Unlock()
 	old, _ := heads(c).Get("")
 	h := old
 	if h.Pending && !c.Replayed {
@@ -109,7 +109,7 @@ func edit(c *call.Call, change func(head) (head, error)) (err error) {
 		return err
 	}
 	if wake := h.wake(); !wake.Equal(old.wake()) {
-		c.Moment.Wake = new(wake)
+		c.Times.Wake = new(wake)
 		if err := putOrDelete(times(c, WakeTimes), wake); err != nil {
 			return err
 		}
@@ -131,8 +131,8 @@ func Observe(c *call.Call) error {
 		return nil
 	}
 	return edit(c, func(h head) (head, error) {
-		if c.Moment.Event.After(h.Stream) {
-			h.Stream = c.Moment.Event
+		if c.Times.Event.After(h.Stream) {
+			h.Stream = c.Times.Event
 		}
 		return h, nil
 	})

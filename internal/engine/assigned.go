@@ -13,8 +13,8 @@ import (
 	"github.com/headwater/headwater/internal/store"
 )
 
-// owned is a partition with what its state machine leaves out: a lock, a clock and contexts.
-type owned struct {
+// assignedPartition is a partition with what its state machine leaves out: a lock, a clock and contexts.
+type assignedPartition struct {
 	// id is that of the first input, which the group has assigned.
 	id       record.TopicPartition
 	inputs   []*input
@@ -51,10 +51,10 @@ type owned struct {
 	watching bool
 }
 
-// input is one of an owned partition's, and is guarded by its lock.
+// input is one of an assigned partition's, and is guarded by its lock.
 type input struct {
 	*partition.Input
-	of *owned
+	of *assignedPartition
 	// index is that of its topic among the partition's, and so of its fetcher.
 	index int
 	// stalled keeps it paused until it is no longer full. wanted is what its fetcher was last told.
@@ -68,15 +68,15 @@ type input struct {
 	low, high int64
 }
 
-func newOwned(set *partitions, ids []record.TopicPartition) *owned {
-	o := &owned{id: ids[0], set: set, Partition: partition.New(set.listener, ids...), leaving: true, queries: map[*localQuery]bool{}}
+func newAssignedPartition(set *partitions, ids []record.TopicPartition) *assignedPartition {
+	o := &assignedPartition{id: ids[0], set: set, Partition: partition.New(set.listener, ids...), leaving: true, queries: map[*localQuery]bool{}}
 	for i, in := range o.Inputs() {
 		o.inputs = append(o.inputs, &input{Input: in, of: o, index: i})
 	}
 	return o
 }
 
-func (o *owned) inputIDs() (ids []record.TopicPartition) {
+func (o *assignedPartition) inputIDs() (ids []record.TopicPartition) {
 	for _, in := range o.inputs {
 		ids = append(ids, in.ID)
 	}
@@ -102,7 +102,7 @@ type ownership struct {
 }
 
 // update makes a change that any of the engine's parts may be waiting for.
-func (o *owned) update(change func()) {
+func (o *assignedPartition) update(change func()) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	change()
@@ -117,7 +117,7 @@ func (in *input) wantsRecords() bool {
 	return in.of.Phase() == partition.Running && !in.stalled && !in.of.startUnsaved
 }
 
-func (o *owned) load(ctx context.Context) *ownership {
+func (o *assignedPartition) load(ctx context.Context) *ownership {
 	o.Load()
 	o.own = new(ownership)
 	o.own.held, o.own.release = context.WithCancel(ctx)
@@ -125,7 +125,7 @@ func (o *owned) load(ctx context.Context) *ownership {
 	return o.own
 }
 
-func (o *owned) halt() {
+func (o *assignedPartition) halt() {
 	if o.Phase() == partition.Loading {
 		o.own.stopWorking()
 	}
@@ -134,7 +134,7 @@ func (o *owned) halt() {
 }
 
 // drop gives up what is not committed. While the partition is assigned, it is then loaded afresh.
-func (o *owned) drop() {
+func (o *assignedPartition) drop() {
 	if o.own != nil {
 		o.gaveUp = o.gaveUp || o.leaving && o.Unsaved()
 		o.Drop()
@@ -146,7 +146,7 @@ func (o *owned) drop() {
 }
 
 // offer asks for a worker, if the partition has work for one more.
-func (o *owned) offer() {
+func (o *assignedPartition) offer() {
 	if !o.queued && o.Ready() {
 		o.queued = true
 		o.set.pool.offer(o)
@@ -155,7 +155,7 @@ func (o *owned) offer() {
 
 // publish acts on what the state machine now wants. It runs for every record, so it touches what
 // partitions share only where something is due.
-func (o *owned) publish() {
+func (o *assignedPartition) publish() {
 	if o.WantsBytes() && o.set.heldBytes.Load() < int64(o.set.maxBytes/2) {
 		o.Borrow()
 	}
@@ -214,7 +214,7 @@ func (in *input) publish() {
 
 // setTimer is not called for a later time than the last: waking for nothing is cheaper than
 // moving the timer for every record.
-func (o *owned) setTimer() {
+func (o *assignedPartition) setTimer() {
 	o.clearTimer()
 	now := o.set.clock.Now()
 	o.Tick(now)
@@ -223,14 +223,14 @@ func (o *owned) setTimer() {
 	}
 }
 
-func (o *owned) clearTimer() {
+func (o *assignedPartition) clearTimer() {
 	if o.stopTimer != nil {
 		o.stopTimer()
 		o.stopTimer = nil
 	}
 }
 
-func (o *owned) fields(more ...zap.Field) []zap.Field { return fieldsOf(o.id, more...) }
+func (o *assignedPartition) fields(more ...zap.Field) []zap.Field { return fieldsOf(o.id, more...) }
 
 func fieldsOf(id record.TopicPartition, more ...zap.Field) []zap.Field {
 	return append([]zap.Field{zap.String("topic", id.Topic), zap.Int32("partition", id.Partition)}, more...)

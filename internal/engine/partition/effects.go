@@ -10,28 +10,28 @@ import (
 )
 
 const (
-	// MinCut is about how far apart, in bytes of emits, the places are at which the outbox can be cut.
+	// MinCut is about how far apart, in bytes of emits, the places are at which the effects can be cut.
 	MinCut = 64 << 10
 	// changesPerEmit lets changes go further without one, since an entry that is written on both sides is kept twice.
 	changesPerEmit = 8
 )
 
-// outbox holds the effects of finished records until Kafka has them: their emits in order, and their changes to the state.
-type outbox struct {
+// effects holds those of finished records until Kafka has them: their emits in order, and their changes to the state.
+type effects struct {
 	outs    []*record.Out
 	journal store.Journal
 	// outBytes is the size of outs. written counts the emits that have left, and writtenBytes the size of all that has.
 	outBytes, written, writtenBytes int
-	// markedOuts and markedChanges are the bytes that lie before the last place to cut.
-	markedOuts, markedChanges int
-	// marks are consistent cuts inside the outbox, oldest first.
-	marks []mark
-	// version counts the changes to the ledger and the outbox, of which Kafka has savedVersion.
+	// outsAtCut and changesAtCut are the bytes that lie before the last place to cut.
+	outsAtCut, changesAtCut int
+	// cutPoints are consistent cuts among them, oldest first.
+	cutPoints []cutPoint
+	// version counts the changes to the ledger and the effects, of which Kafka has savedVersion.
 	version, savedVersion uint64
 }
 
-// mark is the partition at the end of a turn.
-type mark struct {
+// cutPoint is the partition at the end of a turn.
+type cutPoint struct {
 	commits []record.Commit
 	// segment is the journal's last.
 	version, segment uint64
@@ -47,7 +47,7 @@ type Cut struct {
 	Bytes   int
 	// Partial is set if the partition has more.
 	Partial bool
-	mark
+	cutPoint
 	epoch uint64
 }
 
@@ -64,8 +64,8 @@ func (p *Partition) keep(result *handle.Result) {
 		p.outBytes += out.Size()
 	}
 	p.countEffects()
-	if p.outBytes-p.markedOuts+(p.journal.Bytes-p.markedChanges)/changesPerEmit >= MinCut {
-		p.marks = append(p.marks, p.mark())
+	if p.outBytes-p.outsAtCut+(p.journal.Bytes-p.changesAtCut)/changesPerEmit >= MinCut {
+		p.cutPoints = append(p.cutPoints, p.cutPoint())
 	}
 }
 
@@ -73,16 +73,16 @@ func (p *Partition) countEffects() {
 	p.totals.Effects, p.totals.EffectBytes = len(p.outs)+p.journal.Count, p.outBytes+p.journal.Bytes
 }
 
-func (p *Partition) mark() mark {
+func (p *Partition) cutPoint() cutPoint {
 	if p.journal.Count > 0 {
 		p.inputs[0].ledger.Changelog = true
 	}
-	p.markedOuts, p.markedChanges = p.outBytes, p.journal.Bytes
+	p.outsAtCut, p.changesAtCut = p.outBytes, p.journal.Bytes
 	commits := make([]record.Commit, len(p.inputs))
 	for i, in := range p.inputs {
 		commits[i] = record.Commit{TopicPartition: in.ID, Offset: in.ledger.Offset(), Metadata: in.ledger.Metadata(), Follows: i > 0}
 	}
-	return mark{commits, p.version, p.journal.Close(), p.written + len(p.outs), p.writtenBytes + p.totals.EffectBytes}
+	return cutPoint{commits, p.version, p.journal.Close(), p.written + len(p.outs), p.writtenBytes + p.totals.EffectBytes}
 }
 
 // Unsaved reports whether the partition has something to commit.
@@ -105,11 +105,11 @@ func (p *Partition) Version() uint64 { return p.version }
 // The partition stays as it is, so a cut that fails is part of the next.
 func (p *Partition) Cut(limit int) Cut {
 	c := Cut{epoch: p.epoch}
-	if p.totals.EffectBytes <= limit || len(p.marks) == 0 {
-		c.mark = p.mark()
+	if p.totals.EffectBytes <= limit || len(p.cutPoints) == 0 {
+		c.cutPoint = p.cutPoint()
 	} else {
-		within := sort.Search(len(p.marks), func(i int) bool { return p.marks[i].bytes-p.writtenBytes > limit })
-		c.mark = p.marks[max(0, within-1)]
+		within := sort.Search(len(p.cutPoints), func(i int) bool { return p.cutPoints[i].bytes-p.writtenBytes > limit })
+		c.cutPoint = p.cutPoints[max(0, within-1)]
 	}
 	n := c.emits - p.written
 	c.Outs, c.Changes, c.Bytes = p.outs[:n:n], p.journal.Through(c.segment), c.bytes-p.writtenBytes
@@ -129,11 +129,11 @@ func (p *Partition) Written(c Cut) {
 	for _, out := range c.Outs {
 		outBytes += out.Size()
 	}
-	p.outBytes, p.markedOuts, p.markedChanges = p.outBytes-outBytes, p.markedOuts-outBytes, p.markedChanges-(c.Bytes-outBytes)
+	p.outBytes, p.outsAtCut, p.changesAtCut = p.outBytes-outBytes, p.outsAtCut-outBytes, p.changesAtCut-(c.Bytes-outBytes)
 	p.outs = append([]*record.Out(nil), p.outs[len(c.Outs):]...)
 	p.journal.Committed(c.Changes)
 	p.written, p.writtenBytes = c.emits, c.bytes
-	p.marks = slices.DeleteFunc(p.marks, func(m mark) bool { return m.segment <= c.segment })
+	p.cutPoints = slices.DeleteFunc(p.cutPoints, func(m cutPoint) bool { return m.segment <= c.segment })
 	p.countEffects()
 }
 

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// Moment is where a call stands in time.
-type Moment struct {
+// Times are a call's event time, and the window or timer that it handles.
+type Times struct {
 	// Late is set once the record has missed a window.
 	Late atomic.Bool
 	// ReadClock is set once a replayed call has asked for the time.

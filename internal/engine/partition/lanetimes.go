@@ -7,8 +7,8 @@ import (
 	"github.com/tidwall/btree"
 )
 
-// agenda has a time for each of its lanes, and finds the earliest. Those of one moment come as they were set.
-type agenda struct {
+// laneTimes has a time for each of its lanes, and finds the earliest. Those of one moment come as they were set.
+type laneTimes struct {
 	byLane map[*lane]item
 	queue  *btree.BTreeG[item]
 	added  uint64
@@ -20,13 +20,13 @@ type item struct {
 	number uint64
 }
 
-func newAgenda() agenda {
+func newLaneTimes() laneTimes {
 	less := func(a, b item) bool { return cmp.Or(a.at.Compare(b.at), cmp.Compare(a.number, b.number)) < 0 }
-	return agenda{byLane: map[*lane]item{}, queue: btree.NewBTreeGOptions(less, btree.Options{NoLocks: true})}
+	return laneTimes{byLane: map[*lane]item{}, queue: btree.NewBTreeGOptions(less, btree.Options{NoLocks: true})}
 }
 
 // set replaces a lane's time, which is zero for none.
-func (a *agenda) set(l *lane, at time.Time) {
+func (a *laneTimes) set(l *lane, at time.Time) {
 	if old, ok := a.byLane[l]; ok {
 		a.queue.Delete(old)
 		delete(a.byLane, l)
@@ -38,8 +38,8 @@ func (a *agenda) set(l *lane, at time.Time) {
 	}
 }
 
-// first has a zero time if the agenda is empty.
-func (a *agenda) first() (first item) {
+// first has a zero time if there is none.
+func (a *laneTimes) first() (first item) {
 	if len(a.byLane) > 0 {
 		first, _ = a.queue.Min()
 	}
