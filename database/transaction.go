@@ -17,7 +17,8 @@ import (
 // While the database is down, records wait and use up no attempts. Nor does a deadlock or a
 // serialisation failure use one up, if the handler's error wraps the driver's.
 //
-// It cannot go with state, windows, timers or [listener.Broadcast].
+// Changes of state commit with the transaction, and the handlers of windows and timers get one too.
+// It cannot go with [listener.Broadcast].
 func Transactional() listener.Option {
 	return topology.Option(func(d *topology.Declaration) { d.Transactional, d.ExactlyOnce = true, true })
 }

@@ -91,8 +91,8 @@ type ownership struct {
 	release, stopWorking context.CancelFunc
 	// store is nil without state, and until the partition is opened.
 	store *store.Cells
-	// floor is the offset below which the inbox, if any, counts all records as finished.
-	floor int64
+	// inbox is nil without a database, and until the partition is opened.
+	inbox *ownedInbox
 	// noteAhead is set while the changelog says that the state is further than the ledgers are.
 	noteAhead bool
 	// uncommitted is set if the group has no commit for the partition.

@@ -12,6 +12,7 @@ import (
 	"github.com/headwater/headwater/internal/engine/partition"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/store/changelog"
 )
 
 // committer makes finished work durable. Workers do not stop for it. A failed attempt leaves the
@@ -26,8 +27,6 @@ type committer struct {
 	changelog *record.Topic
 	// relearn reads a topic's limits again.
 	relearn func(context.Context, *record.Topic) error
-	// committed, unless nil, hears of the positions that Kafka has stored.
-	committed func([]record.Commit)
 	// committing is held for the length of a commit.
 	committing semaphore
 	// first goes round the partitions, so that each gets to be first in a commit that is full.
@@ -44,6 +43,8 @@ type cut struct {
 	noteAhead bool
 	// state has the records for the changelog.
 	state []*record.Out
+	// steps is nil unless the listener has state and a database.
+	steps *changelog.Steps
 }
 
 func (c *committer) run(ctx context.Context) {
@@ -101,6 +102,9 @@ func (c *committer) commit(ctx context.Context, positions bool) (more bool, _ er
 	if len(cuts) == 0 {
 		return false, nil
 	}
+	if err := checkpoint(ctx, cuts); err != nil {
+		return false, err
+	}
 	if timeout > 0 {
 		c.watchdog.expect(time.Minute + timeout)
 	}
@@ -126,15 +130,16 @@ func (c *committer) commit(ctx context.Context, positions bool) (more bool, _ er
 	if tooLarge {
 		c.relearnLimits(ctx, b.outs)
 	}
-	if c.count(b, written, err); err == nil && c.committed != nil {
-		c.committed(b.Commits)
-	}
+	c.count(b, written, err)
 	for _, cut := range cuts {
 		// An effect that its topic no longer accepts would fail every attempt. Handled again,
 		// its record fails alone.
 		hopeless := tooLarge && slices.ContainsFunc(slices.Concat(cut.Outs, cut.state), func(o *record.Out) bool { return !o.Stored && o.Check() != nil })
 		if err == nil && cut.own.store != nil {
 			cut.own.store.Committed(cut.Changes, cut.state, began)
+		}
+		if err == nil && positions {
+			cut.own.inbox.committed(cut)
 		}
 		cut.conclude(written, positions && err == nil, hopeless || errors.Is(err, kafka.ErrUnknownOutcome))
 	}

@@ -50,7 +50,7 @@ func (e *Engine) consume(drained chan<- error) error {
 	rereads := &rereader{reporter: e.reporter, set: e.set, connect: func(topic string) (kafka.Reader, error) { return e.cluster.Client.NewReader(config, e.group, topic) }}
 	loads := &loader{reporter: e.reporter, set: e.set, member: member, admin: e.cluster.Admin, state: state, awaitCommit: commits.awaitIdle, spawn: parts.Go}
 	loads.starter = &starter{listener: e.listener, topics: e.topics, member: member, admin: e.cluster.Admin, looked: make(chan struct{})}
-	loads.inbox, commits.committed = e.newInboxLoader(member), e.dispatcher.Committed
+	loads.inbox = e.newInboxLoader(member, rereads.connect)
 	e.assignment.life, e.assignment.awaitCommit = life, commits.awaitIdle
 
 	if x, ok := commits.guarantee.(*exactlyOnce); ok {

@@ -14,7 +14,32 @@ import (
 	"github.com/headwater/headwater/internal/handle/inbox"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/store/changelog"
 )
+
+// ownedInbox is what an ownership has in the database.
+type ownedInbox struct {
+	inputs []inputRows
+	// steps is nil without state. redo has those that Kafka lacks, until the partition is opened.
+	steps *inbox.Steps
+	redo  []inbox.Step
+	// unmarked is set if nothing may be handled before a commit of our own. The next
+	// owner would take the commit for a new seek, or the steps for stale ones.
+	unmarked bool
+}
+
+type inputRows struct {
+	inbox.Partition
+	// All records below floor are finished.
+	floor int64
+}
+
+func (own *ownedInbox) floor(input int) int64 {
+	if own == nil {
+		return 0
+	}
+	return own.inputs[input].floor
+}
 
 // inboxLoader makes a partition's rows in the inbox agree with its commit.
 type inboxLoader struct {
@@ -24,86 +49,137 @@ type inboxLoader struct {
 	member     kafka.Member
 	admin      kafka.Admin
 	dispatcher *handle.Dispatcher
+	connect    func(topic string) (kafka.Reader, error)
 }
 
-func (e *Engine) newInboxLoader(member kafka.Member) inboxLoader {
-	return inboxLoader{e.reporter, e.listener.Inbox, e.group, member, e.cluster.Admin, e.dispatcher}
+func (e *Engine) newInboxLoader(member kafka.Member, connect func(string) (kafka.Reader, error)) inboxLoader {
+	return inboxLoader{e.reporter, e.listener.Inbox, e.group, member, e.cluster.Admin, e.dispatcher, connect}
 }
 
-// load waits out an outage, and reports false if the partition is given up first. Without an inbox
-// it does nothing.
-func (l inboxLoader) load(p loading, log inputLog) bool {
+// load waits out an outage, and fails if the partition is given up first. Without an inbox it gives nil.
+func (l inboxLoader) load(p loading, logs []inputLog, noted changelog.Inputs) (*ownedInbox, error) {
 	if l.inbox == nil {
-		return true
+		return nil, nil
 	}
-	ctx := p.ownership.working
-	for delay := time.Duration(0); clock.Sleep(ctx, delay); delay = min(max(2*delay, 50*time.Millisecond), time.Second) {
+	working := p.ownership.working
+	for delay := time.Duration(0); clock.Sleep(working, delay); delay = min(max(2*delay, 50*time.Millisecond), time.Second) {
 		if l.inbox.Down() {
 			continue
 		}
-		err := l.open(ctx, p, log)
+		ctx, cancel := context.WithCancel(working)
+		own, err := l.open(ctx, p, logs, noted)
 		if err == nil {
-			return true
-		} else if ctx.Err() == nil {
+			context.AfterFunc(working, cancel)
+			return own, nil
+		} else if cancel(); errors.Is(err, errRowsLost) {
+			return nil, err
+		} else if working.Err() == nil {
 			l.log.Warn("waiting to load a partition's inbox", p.fields(zap.Error(err))...)
 		}
 	}
-	return false
+	return nil, working.Err()
 }
 
-func (l inboxLoader) open(ctx context.Context, p loading, log inputLog) error {
-	commit := log.commit
-	rows, state, err := l.inbox.Open(ctx, inbox.Name{Group: l.group, TopicID: log.topicID, TopicPartition: p.id})
-	if err != nil {
-		return err
+func (l inboxLoader) open(ctx context.Context, p loading, logs []inputLog, noted changelog.Inputs) (*ownedInbox, error) {
+	own := new(ownedInbox)
+	if l.dispatcher.Changelog != nil {
+		if err := l.openSteps(ctx, p, logs[0], noted[p.id.Topic].Steps, own); err != nil {
+			return nil, err
+		}
 	}
-	from, err := l.rewindTo(ctx, p, log, state)
+	for i, log := range logs {
+		// State goes back with a commit only if it is told to.
+		_, hasState := noted[log.commit.Topic]
+		rows, err := l.openInput(ctx, p, i, log, own.steps, !hasState || log.commit.Metadata == changelog.Sought)
+		if err != nil {
+			return nil, err
+		}
+		own.inputs, own.unmarked = append(own.inputs, rows), own.unmarked || log.foreign()
+	}
+	return own, nil
+}
+
+// foreign reports whether there is a commit, and another program has made it.
+func (log inputLog) foreign() bool {
+	_, ours := ledger.Restore(log.commit.Offset, log.commit.Metadata)
+	return !ours && log.commit.Offset != record.NoOffset
+}
+
+func (l inboxLoader) openInput(ctx context.Context, p loading, i int, log inputLog, steps *inbox.Steps, follows bool) (inputRows, error) {
+	commit, id := log.commit, p.inputs[i].ID
+	rows, state, err := l.inbox.Open(ctx, inbox.Name{Group: l.group, TopicID: log.topicID, TopicPartition: id})
 	if err != nil {
-		return err
+		return inputRows{}, err
+	}
+	start := max(commit.Offset, log.start)
+	if log.recreated() || commit.Offset > log.High || !follows {
+		start = 0
+	}
+	from, err := l.rewindTo(ctx, p, i, log, state, follows)
+	if err != nil {
+		return inputRows{}, err
 	} else if from != record.NoOffset {
 		if err := rows.Rewind(ctx, from); err != nil {
-			return err
+			return inputRows{}, err
 		}
-		l.log.Warn("the group was moved back, or the log replaced; records from here on are written to the database again", p.fields(zap.Int64("from", from))...)
-		state.Floor, state.End = min(state.Floor, from), min(state.End, from)
+		l.log.Warn("the group was moved back, or the log replaced; records from here on are written to the database again", fieldsOf(id, zap.Int64("from", from))...)
+		state.Floor, state.End, start = min(state.Floor, from), min(state.End, from), min(start, from)
 	}
-	if state.Floor > max(0, commit.Offset) {
+	if state.Floor > max(start, commit.Offset) && follows {
 		l.log.Warn("Kafka has lost the group's commit; going on from where the database stands",
-			p.fields(zap.Int64("commit", commit.Offset), zap.Int64("from", state.Floor))...)
+			fieldsOf(id, zap.Int64("commit", commit.Offset), zap.Int64("from", state.Floor))...)
 	}
 	p.update(func() {
 		if p.own == p.ownership {
-			p.own.floor = state.Floor
-			l.dispatcher.UseInbox(p.id, rows, state.End)
+			l.dispatcher.UseInbox(id, rows, state.End, steps)
+		}
+		if in := p.inputs[i]; in.rewound != record.NoOffset {
+			start = min(start, in.rewound)
 		}
 	})
-	return nil
+	if rows.Watch(ctx, p.reload); state.Checkpoint < log.committed.Checkpoint && !log.recreated() {
+		if err := l.rewrite(ctx, log, state); err != nil {
+			return inputRows{}, err
+		}
+	}
+	// Nothing below the start is ever to be written, such as what a seek has skipped.
+	return inputRows{rows, state.Floor}, rows.Own(ctx, start, log.committed.Checkpoint)
+}
+
+// reload has the partition loaded afresh, if it is still the same ownership.
+func (p loading) reload() {
+	p.update(func() {
+		if p.own == p.ownership {
+			p.drop()
+		}
+	})
 }
 
 // rewindTo returns the offset from which the rows no longer count, or NoOffset. That follows a log whose
-// records were replaced, and a commit by another program below the floor. One at the floor or above keeps the
-// rows: whoever skips a stuck record does not mean to repeat those that were finished behind it.
+// records were replaced, and a commit by another program below the last checkpoint's offset. One at that or above
+// keeps the rows: whoever skips a stuck record does not mean to repeat those that were finished behind it.
 //
 // It asks Kafka again, after the database. What a former owner read before that could pass
 // for either, and would have it delete its heir's rows.
-func (l inboxLoader) rewindTo(ctx context.Context, p loading, log inputLog, state inbox.State) (int64, error) {
-	ids, commit := []record.TopicPartition{p.id}, log.commit
+func (l inboxLoader) rewindTo(ctx context.Context, p loading, i int, log inputLog, state inbox.State, follows bool) (int64, error) {
+	id := p.inputs[i].ID
+	ids, commit := []record.TopicPartition{id}, log.commit
 	from := state.End
-	if _, ours := ledger.Restore(commit.Offset, commit.Metadata); !ours && commit.Offset != record.NoOffset && commit.Offset < state.Floor {
+	if follows && log.foreign() && commit.Offset < state.Reached {
 		if now, err := l.member.Committed(ctx, ids); len(now) == 0 || now[0] != log.stored {
 			return 0, cmp.Or(err, errors.New("another replica is committing the partition"))
 		}
 		from = commit.Offset
 	}
 	p.update(func() {
-		if p.inputs[0].rewound != record.NoOffset {
-			from = min(from, p.inputs[0].rewound)
+		if p.inputs[i].rewound != record.NoOffset {
+			from = min(from, p.inputs[i].rewound)
 		}
 	})
 	// Where leaders have epochs, a log that is short may be a former leader's.
 	if log.Epoch == 0 {
 		bounds, err := l.admin.Bounds(ctx, ids)
-		now, known := bounds[p.id]
+		now, known := bounds[id]
 		if !known {
 			return 0, cmp.Or(err, errors.New("the partition's end is not known"))
 		} else if commit.Offset > now.High {

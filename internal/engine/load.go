@@ -156,36 +156,48 @@ func hasAll[V any](m map[record.TopicPartition]V, ids []record.TopicPartition) b
 }
 
 func (l *loader) restore(p loading, logs []inputLog, changes store.Changelog) {
-	if !l.inbox.load(p, logs[0]) {
-		return
-	}
-	// Only where a record may be handled twice anyway is a short log taken at its word.
-	for _, log := range logs {
-		if err := log.checkEnd(p.ownership.floor); err != nil && (l.set.listener.ExactlyOnce || l.set.listener.Inbox != nil) {
-			if p.ownership.working.Err() == nil {
-				l.halt(err)
-			}
-			return
-		}
-	}
-	if state, alarms, err := l.state.restore(p, logs, changes); err == nil {
-		p.update(func() { l.open(p, logs, state, alarms, changes.High) })
-	} else if p.ownership.working.Err() == nil {
+	if err := l.tryRestore(p, logs, changes); err != nil && p.ownership.working.Err() == nil {
 		l.halt(err)
 	}
 }
 
-// open starts the partition. It needs the lock.
-func (l *loader) open(p loading, logs []inputLog, state store.Store, alarms *partition.Alarms, changelogEnd int64) {
-	if p.own != p.ownership || p.Phase() != partition.Loading {
-		return
+func (l *loader) tryRestore(p loading, logs []inputLog, changes store.Changelog) error {
+	state, alarms, err := l.state.restore(p, logs, changes)
+	if err != nil {
+		return err
 	}
-	start, changed := partition.Start{Alarms: alarms, Now: l.set.clock.Now()}, changelogEnd > 0
-	var rebuild changelog.Rebuild
 	var noted changelog.Inputs
 	if state != nil {
 		inputs, _ := state.Get(changelog.InputsKey)
 		noted = changelog.ParseInputs(inputs.Data)
+	}
+	rows, err := l.inbox.load(p, logs, noted)
+	if err != nil {
+		return err
+	}
+	// Only where a record may be handled twice anyway is a short log taken at its word.
+	for i, log := range logs {
+		if err := log.checkEnd(rows.floor(i)); err != nil && l.set.listener.ExactlyOnce {
+			return err
+		}
+	}
+	p.update(func() {
+		if p.own == p.ownership && p.Phase() == partition.Loading {
+			p.own.inbox, p.startUnsaved = rows, p.startUnsaved || rows != nil && rows.unmarked
+			l.open(p, logs, state, noted, alarms, changes.High)
+			if err = p.redoSteps(); err != nil {
+				p.Halt()
+			}
+		}
+	})
+	return err
+}
+
+// open starts the partition. It needs the lock.
+func (l *loader) open(p loading, logs []inputLog, state store.Store, noted changelog.Inputs, alarms *partition.Alarms, changelogEnd int64) {
+	start, changed := partition.Start{Unsaved: p.startUnsaved, Alarms: alarms, Now: l.set.clock.Now()}, changelogEnd > 0
+	var rebuild changelog.Rebuild
+	if state != nil {
 		stored, _ := state.Get(changelog.RebuildKey)
 		rebuild = changelog.ParseRebuild(stored.Data)
 	}
@@ -247,7 +259,7 @@ func (l *loader) reconcile(in *input, log inputLog) (book *ledger.Ledger, ours b
 	if in.rewound != record.NoOffset {
 		book.Truncate(in.rewound)
 	}
-	book.Advance(in.of.own.floor)
+	book.Advance(in.of.own.inbox.floor(in.index))
 	l.expired(in, book.Start(), log.Low)
 	book.Advance(log.Low)
 	if epoch == 0 || book.End() != end {

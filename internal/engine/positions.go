@@ -12,7 +12,7 @@ import (
 
 // encodeState returns a cut's changelog records, of which the last says how far they reflect its inputs.
 func (c cut) encodeState(topic *record.Topic) ([]*record.Out, error) {
-	if c.Changes.Len() == 0 && !c.noteAhead {
+	if c.Changes.Len() == 0 && len(c.Steps) == 0 && !c.noteAhead {
 		return nil, nil
 	}
 	changes, err := c.Changes.Encode(topic, c.of.id.Partition)
@@ -21,7 +21,7 @@ func (c cut) encodeState(topic *record.Topic) ([]*record.Out, error) {
 		h := c.histories[i]
 		inputs[commit.Topic] = changelog.Input{
 			Commit: changelog.Commit{Offset: commit.Offset, Metadata: commit.Metadata},
-			Epoch:  int32(h.epoch), Cluster: uint32(h.origin.Cluster), Topic: uint32(h.origin.Topic),
+			Epoch:  int32(h.epoch), Cluster: uint32(h.origin.Cluster), Topic: uint32(h.origin.Topic), Steps: c.steps,
 		}
 	}
 	// Numbers and strings always encode.

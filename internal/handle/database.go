@@ -20,24 +20,31 @@ import (
 // outagePoll is how often a record looks whether its database is back.
 const outagePoll = 250 * time.Millisecond
 
-// rows are a partition's in the inbox. Those of earlier owners are below end.
+// rows are an input's in the inbox. Those of earlier owners are below end.
 type rows struct {
 	inbox.Partition
 	end int64
+	// steps is nil without state.
+	steps *inbox.Steps
 }
 
-// UseInbox gives a partition its rows, before its first record. The last is below end.
-func (d *Dispatcher) UseInbox(tp record.TopicPartition, p inbox.Partition, end int64) {
-	d.inboxes.Store(tp, rows{p, end})
+// UseInbox gives an input its rows, before its first record. The last is below end.
+func (d *Dispatcher) UseInbox(tp record.TopicPartition, p inbox.Partition, end int64, steps *inbox.Steps) {
+	d.inboxes.Store(tp, rows{p, end, steps})
 }
 
-// Committed lets the inbox, if any, prune what Kafka now counts as finished.
-func (d *Dispatcher) Committed(commits []record.Commit) {
-	for _, c := range commits {
-		if r, ok := d.inboxes.Load(c.TopicPartition); ok {
-			r.(rows).Committed(c.Offset)
-		}
+func (r rows) begin(ctx context.Context, level int) (tx inbox.Transaction, _ *failure.Error) {
+	var err error
+	if r.steps != nil {
+		err = r.steps.Await(ctx)
 	}
+	if err == nil {
+		tx, err = r.Begin(ctx, level)
+	}
+	if err != nil {
+		return nil, failure.New(failure.Unavailable, err)
+	}
+	return tx, nil
 }
 
 func (d *Dispatcher) rowsOf(r *record.Record) rows {
@@ -48,21 +55,26 @@ func (d *Dispatcher) rowsOf(r *record.Record) rows {
 // recall finishes those of the tasks that have a row, and is busy if there was one or it cannot
 // tell. It asks only where a row is likely: one that it misses fails the commit, and is found then.
 func (d *Dispatcher) recall(ctx context.Context, tasks ...*Task) (result Result, busy bool) {
-	if d.Listener.Inbox == nil {
+	if d.Listener.Inbox == nil || tasks[0].Record.Offset == record.NoOffset {
 		return Result{}, false
 	}
 	first, rows := tasks[0], d.rowsOf(tasks[0].Record)
-	if !first.tried() && first.Record.Offset >= rows.end {
+	// A batch without an order has its records in any.
+	low, high := first.Record.Offset, first.Record.Offset
+	for _, t := range tasks {
+		low, high = min(low, t.Record.Offset), max(high, t.Record.Offset)
+	}
+	if !first.tried() && low >= rows.end {
 		return Result{}, false
 	}
-	found, err := rows.Find(ctx, first.Record.Offset, tasks[len(tasks)-1].Record.Offset)
+	found, err := rows.Find(ctx, low, high)
 	for _, t := range tasks {
 		stored, decided := found[t.Record.Offset]
 		if !decided || err != nil {
 			continue
 		}
 		var effects []*record.Out
-		if effects, err = inbox.Decode(stored, func(name string) *record.Topic { return d.written(t.Record, name) }); err == nil {
+		if effects, err = inbox.Decode(stored, func(name string) *record.Topic { return d.written(t.Record.Topic, name) }); err == nil {
 			t.Finished, busy, result.Effects = true, true, append(result.Effects, effects...)
 			d.Metrics.Recalled.Inc()
 		}
@@ -73,14 +85,14 @@ func (d *Dispatcher) recall(ctx context.Context, tasks ...*Task) (result Result,
 	return result, busy || err != nil
 }
 
-// written finds, by its full name, a topic that a record can have effects on.
-func (d *Dispatcher) written(r *record.Record, name string) *record.Topic {
+// written finds, by its full name, a topic that a record of another can have effects on.
+func (d *Dispatcher) written(source, name string) *record.Topic {
 	for _, topic := range d.Topics {
 		if topic.Name == name {
 			return topic
 		}
 	}
-	if slices.Contains(d.Listener.Exits(strings.TrimPrefix(r.Topic, d.Prefix)), strings.TrimPrefix(name, d.Prefix)) {
+	if slices.Contains(d.Listener.Exits(strings.TrimPrefix(source, d.Prefix)), strings.TrimPrefix(name, d.Prefix)) {
 		return d.Exit(name)
 	}
 	return nil
@@ -106,28 +118,33 @@ func (d *Worker) transact(ctx context.Context, h *plan.Handler, r *record.Record
 	if turn.Batch != nil {
 		records = turn.Batch.Records
 	}
-	tx, err := d.rowsOf(r).Begin(ctx, d.Listener.Isolation)
-	if err != nil {
-		return nil, failure.New(failure.Unavailable, err)
+	rows, c := d.rowsOf(r), d.newCall()
+	tx, failed := rows.begin(ctx, d.Listener.Isolation)
+	if failed != nil {
+		return nil, failed
 	}
-	effects, failed := d.call(tx.Within(ctx), d.newCall(), h, r, turn)
+	effects, failed := d.call(tx.Within(ctx), c, h, r, turn)
 	var offsets []int64
 	for i, r := range records {
-		if errs == nil || errs[i] == nil {
+		if r.Offset != record.NoOffset && (errs == nil || errs[i] == nil) {
 			offsets = append(offsets, r.Offset)
 		}
 	}
+	slices.Sort(offsets)
 	switch {
 	case failed != nil:
 		failed = tx.Rollback(failed)
-	case len(offsets) == 0:
+	case len(offsets) == 0 && errs != nil:
+		c.Undo()
 		failed = tx.Rollback(failure.New(failure.HandlerError, errors.Join(errNoneSucceeded, errors.Join(errs...))))
+	case rows.steps != nil:
+		failed = d.commitStep(ctx, rows.steps, tx, c, offsets, effects)
 	default:
-		if failed = tx.Commit(offsets, inbox.Encode(effects)); failed == nil {
-			return effects, nil
-		}
+		failed = tx.Commit(offsets, inbox.Encode(effects))
 	}
-	if failed.Kind == failure.Unavailable {
+	if failed == nil {
+		return effects, nil
+	} else if failed.Kind == failure.Unavailable {
 		// What single records have failed with may be the same trouble.
 		clear(errs)
 	}
@@ -141,8 +158,9 @@ func (d *Dispatcher) blamesData(failed *failure.Error) bool {
 
 // leave finishes a failed record with its dead letter or retry. Given an inbox, that takes the record's
 // row, so that no transaction which is still under way, here or on a former owner, can commit too.
+// That of a window or timer goes with the step which removes it.
 func (d *Dispatcher) leave(ctx context.Context, t *Task, effects []*record.Out) (_ Result, left bool) {
-	if d.Listener.Inbox != nil {
+	if d.Listener.Inbox != nil && t.Record.Offset != record.NoOffset {
 		if d.Listener.Inbox.Down() {
 			return d.after(outagePoll), false
 		}

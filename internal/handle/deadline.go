@@ -37,7 +37,7 @@ func (d *Worker) catchUp(ctx context.Context, t *Task, state *store.Cells) (_ Re
 	if l.event, l.until, l.times.First = (time.Time{}), t.Watermark, l.first; t.timing.event != nil {
 		l.event = *t.timing.event
 	}
-	result, ok := d.maintain(ctx, &l.call, t, call.Turn{State: state, Times: &l.times, Replayed: t.Replayed})
+	result, ok := d.maintain(ctx, &l.call, t, call.Turn{State: state, Times: &l.times, Replayed: t.Replayed}, nil)
 	due := l.found
 	if l.call, l.found = (call.Call{}), (timeline.Due{}); !ok {
 		return result, true
@@ -94,19 +94,22 @@ func (d *Worker) fire(ctx context.Context, t *Task, due timeline.Due, state *sto
 	}
 	// No handler has removed it: there is none, or that goes with its dead letter.
 	times := &call.Times{First: remove}
-	removed, ok := d.maintain(ctx, d.newCall(), t, call.Turn{State: state, Times: times, Replayed: t.Replayed})
+	removed, ok := d.maintain(ctx, d.newCall(), t, call.Turn{State: state, Times: times, Replayed: t.Replayed}, letter.Effects)
 	if t.Finished = ok; !ok {
 		return removed, nil
 	}
-	return Result{Effects: slices.Concat(letter.Effects, removed.Effects)}, times
+	return removed, times
 }
 
 // ownWork stands for the handler of a call that has nothing but the first step of its moment.
 var ownWork = &plan.Handler{Name: "of timers"}
 
-// maintain runs the framework's own work on a key as a call. It is tried until it works.
-func (d *Worker) maintain(ctx context.Context, c *call.Call, t *Task, turn call.Turn) (_ Result, ok bool) {
+// maintain runs the framework's own work on a key as a call, whose effects follow the given ones. It is tried until it works.
+func (d *Worker) maintain(ctx context.Context, c *call.Call, t *Task, turn call.Turn, before []*record.Out) (_ Result, ok bool) {
 	effects, failed := d.call(ctx, c, ownWork, t.Record, turn)
+	if effects = append(before, effects...); failed == nil && d.Listener.Inbox != nil {
+		failed = d.storeOwnWork(ctx, c, effects)
+	}
 	if failed == nil {
 		return Result{Effects: effects}, true
 	} else if ctx.Err() != nil {

@@ -78,6 +78,8 @@ type Result struct {
 	Effects []*record.Out
 	// Cell, unless nil, has the turn's changes to the state, and is in use until they are taken.
 	Cell *store.Cell
+	// Step, unless 0, is the number under which the database has those and the effects.
+	Step int64
 	// Next says when the tasks that are left in the lane get a turn.
 	Next Next
 	At   time.Time

@@ -29,6 +29,8 @@ type Worker struct {
 	calls []call.Call
 	// cell is that of the turn's key, once a call has used it.
 	cell *store.Cell
+	// step is the turn's in the database, once it has one.
+	step int64
 	look look
 }
 
@@ -43,7 +45,7 @@ func (d *Dispatcher) NewWorker() *Worker {
 // is their partition's, and ctx ends when that is given up.
 func (d *Worker) Attempt(ctx context.Context, tasks []*Task, state *store.Cells) Result {
 	result := d.turn(ctx, tasks, state)
-	result.Cell, d.cell = d.cell, nil
+	result.Cell, result.Step, d.cell, d.step = d.cell, d.step, nil, 0
 	return result
 }
 

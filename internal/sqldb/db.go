@@ -3,6 +3,7 @@ package sqldb
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -36,11 +37,20 @@ type DB struct {
 	metrics metrics
 	// turns bounds the handlers' transactions, which wait for it in order.
 	turns *semaphore.Weighted
+	// writer is for a database with one. Headwater's own statements wait only for this, and so overtake the handlers in line.
+	writer *semaphore.Weighted
 
 	down     atomic.Bool
 	checking singleflight.Group
 
+	// connects counts the connections that have been made. A new one may lead to another server.
+	connects atomic.Int64
+	// relays has the names of the outboxes.
+	relays sync.Map
+
 	mu sync.Mutex
+	// owned has the partitions that are watched, with what to call for one that is stale.
+	owned map[*partition]func()
 	// unpruned has the latest commit of each partition whose floor is below it.
 	unpruned map[*partition]int64
 
@@ -62,13 +72,38 @@ func New(c Config) (*DB, error) {
 	if c.Driver.OneWriter {
 		turns = 1
 	}
-	db := &DB{Pool: sql.OpenDB(connector), config: c, turns: semaphore.NewWeighted(int64(turns)), unpruned: map[*partition]int64{}}
+	db := &DB{config: c, turns: semaphore.NewWeighted(int64(turns)), writer: semaphore.NewWeighted(1), owned: map[*partition]func(){}, unpruned: map[*partition]int64{}}
+	db.Pool = sql.OpenDB(counted{connector, &db.connects})
 	db.Pool.SetMaxOpenConns(c.MaxConnections)
 	db.Pool.SetMaxIdleConns(c.MaxConnections)
 	db.Pool.SetConnMaxIdleTime(5 * time.Minute)
 	db.metrics = newMetrics(c.Registry, db)
 	db.running, db.stop = context.WithCancel(context.Background())
 	return db, nil
+}
+
+type counted struct {
+	driver.Connector
+	connects *atomic.Int64
+}
+
+func (c counted) Connect(ctx context.Context) (driver.Conn, error) {
+	defer c.connects.Add(1)
+	return c.Connector.Connect(ctx)
+}
+
+// lock comes before a write. The database itself would let busy handlers overtake it again and again.
+func (db *DB) lock(ctx context.Context) error {
+	if !db.config.Driver.OneWriter {
+		return nil
+	}
+	return db.writer.Acquire(ctx, 1)
+}
+
+func (db *DB) unlock() {
+	if db.config.Driver.OneWriter {
+		db.writer.Release(1)
+	}
 }
 
 // Start waits for the database, and readies its tables.
@@ -80,6 +115,7 @@ func (db *DB) Start(ctx context.Context) error {
 	}
 	db.background.Go(func() { db.every(probeInterval, db.watch) })
 	db.background.Go(func() { db.every(pruneInterval, db.prune) })
+	db.background.Go(func() { db.every(ownersInterval, db.watchOwners) })
 	return nil
 }
 

@@ -28,8 +28,14 @@ type Driver struct {
 	LockTables string
 	// CountVersionTables is a query that gives 1 if headwater_version exists, and otherwise 0.
 	CountVersionTables string
-	// Numbers is a query with a row for each of the []int64 in $1, in a column named value.
+	// Numbers is a query with a row for each number of the List in $1, in a column named value.
 	Numbers string
+	List    func([]int64) any
+	// Share, unless empty, takes a lock on partition $1 for the transaction. AwaitShares waits for all who have it.
+	Share, AwaitShares string
+	// EndFormer, unless empty, ends the idle transactions whose [Owner] has a name of the List in
+	// $1, and a lower number than its own in $2.
+	EndFormer string
 	// Fence fails unless the condition holds for partition $1 as it is now. That is not as it was
 	// when the transaction began, at any isolation level.
 	Fence func(condition string, level int) string
@@ -57,9 +63,12 @@ type Statement struct {
 	Args []any
 }
 
+// Owner is one ownership of a partition. Later ones of the same name have higher numbers.
+type Owner struct{ Name, Number int64 }
+
 // Session is a connection on which a driver has begun a handler's transaction.
 type Session interface {
-	// Commit runs the statements and then commits. It returns how many of them succeeded, and
+	// Commit runs the statements and then commits, which it never cancels. It returns how many of them succeeded, and
 	// leaves the transaction open if it fails. It does not let the statements take effect if the
 	// transaction has ended or failed before, but returns [ErrEnded] or [ErrAborted].
 	Commit(context.Context, []Statement) (done int, _ error)

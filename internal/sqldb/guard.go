@@ -10,6 +10,7 @@ import (
 // inbox, whoever calls Commit on the *sql.Tx, and sends those rows together with the commit.
 type guard struct {
 	ctx      context.Context
+	owner    Owner
 	session  Session
 	classify func(error) Class
 
@@ -26,15 +27,15 @@ type guardKey struct{}
 
 // Managed returns nil, unless ctx is for beginning a handler's transaction. A driver then
 // begins a session, and returns what the function makes of that.
-func Managed(ctx context.Context) func(Session) driver.Tx {
+func Managed(ctx context.Context) (func(Session) driver.Tx, Owner) {
 	g, _ := ctx.Value(guardKey{}).(*guard)
 	if g == nil {
-		return nil
+		return nil, Owner{}
 	}
 	return func(s Session) driver.Tx {
 		g.session = s
 		return g
-	}
+	}, g.owner
 }
 
 func (g *guard) allow(statements []Statement) {

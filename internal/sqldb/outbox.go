@@ -14,7 +14,10 @@ type Outbox struct {
 }
 
 // Outbox takes the relay's full name.
-func (db *DB) Outbox(relay string) Outbox { return Outbox{db, relay} }
+func (db *DB) Outbox(relay string) Outbox {
+	db.relays.Store(relay, true)
+	return Outbox{db, relay}
+}
 
 // Add writes a row in the app's own transaction.
 func (o Outbox) Add(ctx context.Context, tx *sql.Tx, record []byte) error {
@@ -66,7 +69,7 @@ func (o Outbox) Take(ctx context.Context, limit int, accept func(id int64, recor
 		ids = append(ids, id)
 	}
 	if len(ids) > 0 {
-		t.last = append(t.last, Statement{`DELETE FROM headwater_outbox WHERE relay = $2 AND id IN (` + o.db.config.Driver.Numbers + `)`, []any{ids, o.relay}})
+		t.last = append(t.last, Statement{`DELETE FROM headwater_outbox WHERE relay = $2 AND id IN (` + o.db.config.Driver.Numbers + `)`, []any{o.db.config.Driver.List(ids), o.relay}})
 	}
 	return len(ids), rows.Err()
 }

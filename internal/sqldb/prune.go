@@ -12,7 +12,9 @@ import (
 const (
 	pruneInterval = 2 * time.Second
 
-	raiseFloor = `UPDATE headwater_partitions SET floor_offset = $3 WHERE id = $1 AND epoch = $2 AND floor_offset < $3`
+	// In a database that has gone back, the floor stays below the missing rows.
+	raiseFloor = `UPDATE headwater_partitions SET floor_offset = $3 WHERE id = $1 AND epoch = $2 AND floor_offset < $3
+		AND (SELECT c.epoch FROM headwater_partitions c WHERE c.id = $4) >= $5`
 	// Each statement takes a bounded share, because a stuck key can have kept millions of rows.
 	deleteRows = `DELETE FROM headwater_inbox WHERE partition_id = $1
 		AND record_offset < (SELECT floor_offset FROM headwater_partitions WHERE id = $1)
@@ -49,7 +51,7 @@ func (db *DB) prune(ctx context.Context) {
 func (p *partition) raiseFloor(ctx context.Context, commit int64) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	return p.db.write(ctx, raiseFloor, p.id, p.epoch, commit)
+	return p.db.write(ctx, raiseFloor, p.id, p.epoch, commit, p.checkpointID, p.witness().number)
 }
 
 func (p *partition) deleteRows(ctx context.Context, commit int64) error {

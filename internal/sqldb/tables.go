@@ -72,6 +72,10 @@ func (db *DB) lockVersion(ctx context.Context, tx *sql.Tx) (version int, err err
 
 // transact names its isolation level, because the server's default may be another.
 func (db *DB) transact(ctx context.Context, do func(*sql.Tx) error) error {
+	if err := db.lock(ctx); err != nil {
+		return err
+	}
+	defer db.unlock()
 	tx, err := db.Pool.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted})
 	if err != nil {
 		return err

@@ -14,6 +14,7 @@ import (
 
 	"github.com/headwater/headwater/internal/handle/failure"
 	"github.com/headwater/headwater/internal/handle/inbox"
+	"github.com/headwater/headwater/internal/record"
 )
 
 // Transaction implements inbox.Transaction.
@@ -28,6 +29,10 @@ type Transaction struct {
 	guard guard
 	// last are statements that go with the commit.
 	last []Statement
+	// known is from before the transaction's snapshot.
+	known witness
+	// added is called after a commit, unless nil.
+	added func()
 }
 
 type handlerKey struct{}
@@ -43,14 +48,18 @@ func (p *partition) Begin(ctx context.Context, level int) (inbox.Transaction, er
 	db, asked := p.db, time.Now()
 	if err := db.turns.Acquire(ctx, 1); err != nil {
 		return nil, err
+	} else if err := db.lock(ctx); err != nil {
+		db.turns.Release(1)
+		return nil, err
 	}
 	db.metrics.wait.Observe(time.Since(asked).Seconds())
-	t := &Transaction{of: p, ctx: ctx, level: level, guard: guard{ctx: ctx, classify: db.config.Driver.Classify}}
+	t := &Transaction{of: p, ctx: ctx, level: level, known: p.witness(), guard: guard{ctx: ctx, owner: p.owner, classify: db.config.Driver.Classify}}
 	err := errors.New("the database is down")
 	if !db.Down() {
 		err = db.suspect(ctx, t.begin())
 	}
 	if err != nil {
+		db.unlock()
 		db.turns.Release(1)
 		return nil, fmt.Errorf("beginning a transaction: %w", err)
 	}
@@ -83,12 +92,28 @@ func (t *Transaction) Within(ctx context.Context) context.Context {
 	return context.WithValue(ctx, handlerKey{}, t)
 }
 
+// Add implements inbox.Transaction.
+func (t *Transaction) Add(to inbox.Partition, offset int64, effects []byte) {
+	p := to.(*partition)
+	if share := p.db.config.Driver.Share; share != "" {
+		t.last = append(t.last, Statement{share, []any{p.id}})
+	}
+	t.last = append(t.last, p.claim([]int64{offset}, effects, t.level, witness{row: record.NoOffset})...)
+	t.added = func() { p.seen(offset) }
+}
+
 // Commit implements inbox.Transaction.
 func (t *Transaction) Commit(offsets []int64, effects []byte) *failure.Error {
-	statements := append(t.of.claim(offsets, effects, t.level), t.last...)
+	statements := t.last
+	if len(offsets) > 0 {
+		statements = append(t.of.claim(offsets, effects, t.level, t.known), t.last...)
+	}
 	t.guard.allow(statements)
 	err := t.Tx.Commit()
 	if err == nil {
+		if t.of.seen(offsets...); t.added != nil {
+			t.added()
+		}
 		return t.end(committed, nil)
 	} else if errors.Is(err, sql.ErrTxDone) {
 		err = ErrEnded
@@ -138,6 +163,7 @@ func (t *Transaction) judge(failed *failure.Error) (result, *failure.Error) {
 }
 
 func (t *Transaction) end(how result, failed *failure.Error) *failure.Error {
+	t.of.db.unlock()
 	t.of.db.turns.Release(1)
 	t.of.db.metrics.transactions[how].Inc()
 	if t.span != nil {

@@ -139,6 +139,20 @@ func (c *Cell) Writes() int {
 	return len(c.writes.list)
 }
 
+// Written visits once each entry that the changes after the first n have touched, with the name of its state.
+func (c *Cell) Written(n int, visit func(string, Entry) bool) {
+	if c.Writes() == n {
+		return
+	}
+	seen := map[*entry]bool{}
+	for _, w := range c.writes.list[n:] {
+		if !seen[w.entry] && !visit(w.slot.name, Entry{Field: w.entry.field, Value: w.entry.value()}) {
+			return
+		}
+		seen[w.entry] = true
+	}
+}
+
 // Undo takes back all but the first n changes.
 func (c *Cell) Undo(n int) {
 	if c.writes == nil {

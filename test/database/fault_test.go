@@ -28,7 +28,7 @@ var (
 	withoutInbox = flag.Bool("without-inbox", false, "makes the database discard the inbox's rows, so that the fault run must fail")
 )
 
-// faultRun is two replicas of `orders book` and two of the shop, under load.
+// faultRun is two replicas of `orders book` and two of the shop, under load. The shop also tallies the payments.
 type faultRun struct {
 	*store
 	rng     *rand.Rand
@@ -81,6 +81,7 @@ func TestFaultRunLeavesOneRowAndOneEmitForEachPayment(t *testing.T) {
 	r.k.WaitCaughtUp("shop-outbox", "shop-outbox")
 	r.checkPayments()
 	r.checkCounts()
+	r.checkTallies()
 	for _, replica := range r.replicas {
 		replica.WaitReady().Stop()
 	}
@@ -108,6 +109,7 @@ func startFaultRun(t *testing.T) *faultRun {
 	r.k.CreateTopic(orders.PaymentsTopic, 6)
 	r.exec(`CREATE TABLE counters (id int PRIMARY KEY, n int DEFAULT 0, open bool DEFAULT true)`)
 	r.exec(`INSERT INTO counters (id) SELECT generate_series(0, $1 - 1)`, shopCounters)
+	r.exec(`CREATE TABLE tallies (order_id text, n int, amount bigint, cause text)`)
 	// They start together, and race to create the tables.
 	for i := range r.replicas {
 		r.launch(i)

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"go.uber.org/fx"
 
+	"github.com/headwater/headwater/app"
 	"github.com/headwater/headwater/internal/testkit/harness"
 	"github.com/headwater/headwater/listener"
 )
@@ -20,7 +22,7 @@ func (s *scene) withoutCommits(module fx.Option, query, result string) {
 	refusing, accept := context.WithCancel(s.t.Context())
 	defer accept()
 	s.k.Fake().ControlKey(kmsg.TxnOffsetCommit.Int16(), func(r kmsg.Request) (kmsg.Response, error, bool) {
-		if s.k.Fake().KeepControl(); refusing.Err() != nil {
+		if s.k.Fake().KeepControl(); refusing.Err() != nil || s.commitsLeft.Add(-1) >= 0 {
 			return nil, nil, false
 		}
 		request := r.(*kmsg.TxnOffsetCommitRequest)
@@ -65,11 +67,70 @@ func TestRecordThatIsReadAgainSkipsItsHandlerAndSendsTheSame(t *testing.T) {
 	}
 }
 
+func TestBatchWhoseOffsetsAreOutOfOrderIsRecalled(t *testing.T) {
+	s := newScene(t)
+	module := func() fx.Option {
+		// The first record joins its batch last.
+		passed := make(chan struct{})
+		late := listener.Filter(func(r listener.Record) bool {
+			switch string(r.Value) {
+			case "a":
+				<-passed
+			case "ignored":
+				close(passed)
+				return false
+			}
+			return true
+		})
+		return s.listener(late, listener.Unordered(), listener.Workers(2), listener.OnBatch(func(n *notary, ctx context.Context, texts []string) (err error) {
+			for _, text := range texts {
+				err = errors.Join(err, n.note(ctx, text))
+			}
+			return err
+		}, listener.Batch{Records: 3, Wait: time.Minute}))
+	}
+	s.send("a", "b", "c", "ignored")
+	s.withoutCommits(module(), `SELECT count(*) FROM headwater_inbox`, "3")
+	s.start(module())
+	s.wantOutcome("a b c", "a b c", "")
+}
+
+func TestSeekBackRightAfterACommitWritesAgain(t *testing.T) {
+	for _, how := range []string{"running", "paused", "killed"} {
+		t.Run(how, func(t *testing.T) {
+			s := newScene(t)
+			var control *app.Control
+			module := s.listener(listener.OnEvery((*notary).note))
+			s.send("a", "b", "c")
+			stop := s.start(module, fx.Populate(&control))
+			s.wantOutcome("a b c", "a b c", "")
+			switch how {
+			case "killed":
+				must(t, stop())
+				// A kill leaves the floor behind the commit.
+				s.exec(`UPDATE headwater_partitions SET floor_offset = 0 WHERE partition_number = 0`)
+				s.k.SetCommit("notes", "in", 0, 1, "")
+				s.exec(`INSERT INTO headwater_inbox (partition_id, record_offset) SELECT id, 2 FROM headwater_partitions WHERE partition_number = 0 ON CONFLICT DO NOTHING`)
+				s.start(module)
+			case "paused":
+				must(t, control.Pause("notes"))
+				must(t, control.SeekToOffset(t.Context(), "notes", listener.Partition{Topic: "in"}, 1))
+				s.await(`SELECT count(*) FROM headwater_inbox`, "0")
+				must(t, control.Resume("notes"))
+			default:
+				must(t, control.SeekToOffset(t.Context(), "notes", listener.Partition{Topic: "in"}, 1))
+			}
+			s.k.ReadAtLeast("out", 5)
+			s.wantOutcome("a b b c c", "a b b c c", "")
+		})
+	}
+}
+
 func TestInboxEmptiesBehindTheCommit(t *testing.T) {
 	s := newScene(t)
 	s.send(numbered(20)...)
 	s.start(s.listener(listener.OnEvery((*notary).note)))
-	s.await(`SELECT floor_offset FROM headwater_partitions`, "20")
+	s.await(`SELECT floor_offset FROM headwater_partitions WHERE partition_number = 0`, "20")
 	s.await(`SELECT count(*) FROM headwater_inbox`, "0")
 	s.awaitMetric("database_pruned_rows_total", "", func(v float64) bool { return v == 20 })
 }
@@ -82,6 +143,8 @@ func TestEachSeekBackWritesAgainOnce(t *testing.T) {
 			s.k.SetCommit("notes", "in", 0, 1, "")
 		}
 		if i == 1 {
+			// The one commit is what replaces the seek's.
+			s.commitsLeft.Store(1)
 			s.withoutCommits(s.listener(listener.OnEvery((*notary).note)), `SELECT count(*) FROM notes`, "5")
 		}
 		stop := s.start(s.listener(listener.OnEvery((*notary).note)))

@@ -32,6 +32,8 @@ type scene struct {
 	k     *harness.Kafka
 	env   map[string]string
 	calls atomic.Int64
+	// commitsLeft is how many the broker takes under withoutCommits.
+	commitsLeft atomic.Int64
 	// metrics are those of the latest start.
 	metrics prometheus.Gatherer
 }

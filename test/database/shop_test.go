@@ -18,7 +18,7 @@ const shopCounters = 5
 
 // runShop keeps raising the open counters, and sends each new count through an outbox.
 func runShop() {
-	app.Run(drivers, database.Relay("shop-outbox", database.Sends[string]("counts")),
+	app.Run(drivers, tallies, database.Relay("shop-outbox", database.Sends[string]("counts")),
 		app.Job(func(ctx context.Context, db *sql.DB, outbox database.Outbox[string]) error {
 			for tick := time.Tick(50 * time.Millisecond); ctx.Err() == nil; <-tick {
 				// Whether it has committed or not, the table says what Kafka must get.

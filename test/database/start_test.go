@@ -18,13 +18,11 @@ import (
 	"github.com/headwater/headwater/database/postgres"
 	"github.com/headwater/headwater/internal/testkit/harness"
 	"github.com/headwater/headwater/listener"
-	"github.com/headwater/headwater/state"
 )
 
 func TestWhatCannotHoldIsRefusedAtTheStart(t *testing.T) {
 	s, every := newScene(t), listener.OnEvery((*notary).note)
 	for cause, module := range map[string]fx.Option{
-		"cannot go with state":              fx.Options(drivers, s.listener(every, state.Keep[int]("n"))),
 		"cannot go with listener.Broadcast": fx.Options(drivers, s.listener(every, listener.Broadcast())),
 		"want read committed":               fx.Options(drivers, s.listener(every, database.Isolation(sql.LevelLinearizable))),
 		"Transactional needs a database":    s.listener(every),

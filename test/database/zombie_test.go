@@ -36,12 +36,19 @@ func (s *store) newOwner() owner {
 	return owner{rows, s.t, db}
 }
 
+// begin also returns the handler's side of the transaction.
+func (o owner) begin(ctx context.Context, level sql.IsolationLevel) (inbox.Transaction, *sql.Tx) {
+	o.t.Helper()
+	tx, err := o.Begin(ctx, int(level))
+	must(o.t, err)
+	return tx, sqldb.From(tx.Within(ctx)).Tx
+}
+
 // write begins to handle offset 7.
 func (o owner) write(note string, level sql.IsolationLevel) (commit func() *failure.Error) {
 	o.t.Helper()
-	tx, err := o.Begin(o.t.Context(), int(level))
-	must(o.t, err)
-	_, err = sqldb.From(tx.Within(o.t.Context())).Tx.Exec(`INSERT INTO notes VALUES ($1)`, note)
+	tx, handlers := o.begin(o.t.Context(), level)
+	_, err := handlers.Exec(`INSERT INTO notes VALUES ($1)`, note)
 	must(o.t, err)
 	return func() *failure.Error { return tx.Commit([]int64{7}, nil) }
 }

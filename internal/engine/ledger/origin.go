@@ -14,6 +14,8 @@ type Origin struct {
 	ChangelogEnd int64
 	// Latest stands for the partitions that there were, if this one began at the end of its log.
 	Latest Fingerprint
+	// Checkpoint is the number of the one in the listener's database that has preceded the commit.
+	Checkpoint int64
 }
 
 // Fingerprint stands for an id.
@@ -41,7 +43,7 @@ const (
 
 // AddTo returns a ledger's metadata with the origin, or without if the broker would refuse that.
 func (o Origin) AddTo(metadata string) string {
-	fields := []uint64{originVersion, uint64(o.Cluster), uint64(o.Topic), uint64(o.Changelog), uint64(o.ChangelogEnd), uint64(o.Latest)}
+	fields := []uint64{originVersion, uint64(o.Cluster), uint64(o.Topic), uint64(o.Changelog), uint64(o.ChangelogEnd), uint64(o.Latest), uint64(o.Checkpoint)}
 	for fields[len(fields)-1] == 0 {
 		fields = fields[:len(fields)-1]
 	}
@@ -74,12 +76,12 @@ func CutOrigin(metadata string) (_ Origin, rest string) {
 		packed[i/8] = packed[i/8]<<1 | byte(strings.IndexByte(originBits, text[i]))
 	}
 	f := fields{packed, true}
-	var n [6]int64
+	var n [7]int64
 	for i := 0; i < len(n) && len(f.rest) > 0; i++ {
 		n[i] = f.number(math.MaxInt64)
 	}
 	if !f.ok || n[0] != originVersion {
 		return Origin{}, prefix + rest
 	}
-	return Origin{Fingerprint(n[1]), Fingerprint(n[2]), Fingerprint(n[3]), n[4], Fingerprint(n[5])}, prefix + rest
+	return Origin{Fingerprint(n[1]), Fingerprint(n[2]), Fingerprint(n[3]), n[4], Fingerprint(n[5]), n[6]}, prefix + rest
 }

@@ -20,6 +20,9 @@ const (
 type effects struct {
 	outs    []*record.Out
 	journal store.Journal
+	// steps are the numbers that these have in a database, after writtenSteps that have left.
+	steps        []int64
+	writtenSteps int
 	// outBytes is the size of outs. written counts the emits that have left, and writtenBytes the size of all that has.
 	outBytes, written, writtenBytes int
 	// outsAtCut and changesAtCut are the bytes that lie before the last place to cut.
@@ -35,8 +38,8 @@ type cutPoint struct {
 	commits []record.Commit
 	// segment is the journal's last.
 	version, segment uint64
-	// emits and bytes count all that it had had by then.
-	emits, bytes int
+	// emits, bytes and steps count all that it had had by then.
+	emits, bytes, steps int
 }
 
 // Cut is consistent: its commit counts as finished exactly the records whose effects are in Outs
@@ -44,6 +47,7 @@ type cutPoint struct {
 type Cut struct {
 	Outs    []*record.Out
 	Changes store.Changes
+	Steps   []int64
 	Bytes   int
 	// Partial is set if the partition has more.
 	Partial bool
@@ -55,6 +59,9 @@ type Cut struct {
 func (c Cut) Commits() []record.Commit { return c.commits }
 
 func (p *Partition) keep(result *handle.Result) {
+	if result.Step != 0 {
+		p.steps = append(p.steps, result.Step)
+	}
 	if changed := result.Cell != nil && p.journal.Add(result.Cell); !changed && len(result.Effects) == 0 {
 		return
 	}
@@ -82,7 +89,7 @@ func (p *Partition) cutPoint() cutPoint {
 	for i, in := range p.inputs {
 		commits[i] = record.Commit{TopicPartition: in.ID, Offset: in.ledger.Offset(), Metadata: in.ledger.Metadata(), Follows: i > 0}
 	}
-	return cutPoint{commits, p.version, p.journal.Close(), p.written + len(p.outs), p.writtenBytes + p.totals.EffectBytes}
+	return cutPoint{commits, p.version, p.journal.Close(), p.written + len(p.outs), p.writtenBytes + p.totals.EffectBytes, p.writtenSteps + len(p.steps)}
 }
 
 // Unsaved reports whether the partition has something to commit.
@@ -113,6 +120,7 @@ func (p *Partition) Cut(limit int) Cut {
 	}
 	n := c.emits - p.written
 	c.Outs, c.Changes, c.Bytes = p.outs[:n:n], p.journal.Through(c.segment), c.bytes-p.writtenBytes
+	c.Steps = slices.Clone(p.steps[:c.steps-p.writtenSteps])
 	c.Partial = c.Bytes < p.totals.EffectBytes
 	return c
 }
@@ -122,7 +130,7 @@ func (p *Partition) Holds(c Cut) bool { return c.epoch == p.epoch }
 
 // Written notes that Kafka has the effects of the latest cut.
 func (p *Partition) Written(c Cut) {
-	if !p.Holds(c) || c.Bytes == 0 {
+	if !p.Holds(c) || c.Bytes == 0 && len(c.Steps) == 0 {
 		return
 	}
 	outBytes := 0
@@ -132,6 +140,7 @@ func (p *Partition) Written(c Cut) {
 	p.outBytes, p.outsAtCut, p.changesAtCut = p.outBytes-outBytes, p.outsAtCut-outBytes, p.changesAtCut-(c.Bytes-outBytes)
 	p.outs = append([]*record.Out(nil), p.outs[len(c.Outs):]...)
 	p.journal.Committed(c.Changes)
+	p.steps, p.writtenSteps = slices.Delete(p.steps, 0, len(c.Steps)), c.steps
 	p.written, p.writtenBytes = c.emits, c.bytes
 	p.cutPoints = slices.DeleteFunc(p.cutPoints, func(m cutPoint) bool { return m.segment <= c.segment })
 	p.countEffects()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
@@ -138,15 +139,29 @@ func (s *Scope) Run(ctx context.Context, c *Call, h *plan.Handler, r *record.Rec
 		failed = held.refused
 	}
 	if failed != nil {
-		if c.cell != nil {
-			c.cell.Undo(int(c.writes))
-		}
-		for _, name := range held.lent {
-			c.cell.ForgetDecoded(name)
-		}
+		c.Undo()
 		return nil, failed
 	}
 	return held.effects, nil
+}
+
+// Undo takes back the changes to the state of a call that has ended.
+func (c *Call) Undo() {
+	if c.cell != nil {
+		c.cell.Undo(int(c.writes))
+	}
+	for _, name := range cmp.Or(c.held, &nothing).lent {
+		c.cell.ForgetDecoded(name)
+	}
+}
+
+// Changes yields the entries that a call which has ended has set or deleted, each with the name of its state.
+func (c *Call) Changes() iter.Seq2[string, store.Entry] {
+	return func(yield func(string, store.Entry) bool) {
+		if c.cell != nil {
+			c.cell.Written(int(c.writes), yield)
+		}
+	}
 }
 
 func timedOut(h *plan.Handler, failed *failure.Error) *failure.Error {

@@ -6,8 +6,13 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"net"
+	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/headwater/headwater/internal/sqldb"
@@ -17,59 +22,149 @@ import (
 type pooled = stdlib.Conn
 
 // conn implements sqldb.Session. database/sql gives it to one goroutine at a time.
-type conn struct{ *pooled }
+type conn struct {
+	*pooled
+	of         *connector
+	socket     net.Conn
+	id         string
+	unprepared bool
+	// described and trial serve to try a statement's arguments before it is sent.
+	described map[string]*pgconn.StatementDescription
+	trial     pgx.ExtendedQueryBuilder
+	// used is when it last left the pool, and losses the connector's count then.
+	used   time.Time
+	losses int64
+	// committing stays set if the connection is lost meanwhile.
+	committing atomic.Bool
+
+	// managed is set during a handler's transaction, which has that application_name. begin is its BEGIN until that is sent.
+	managed     bool
+	name, begin string
+}
+
+const readCommitted = "BEGIN ISOLATION LEVEL READ COMMITTED"
 
 var begins = map[sql.IsolationLevel]string{
-	sql.LevelDefault:        "BEGIN ISOLATION LEVEL READ COMMITTED",
-	sql.LevelReadCommitted:  "BEGIN ISOLATION LEVEL READ COMMITTED",
+	sql.LevelDefault:        readCommitted,
+	sql.LevelReadCommitted:  readCommitted,
 	sql.LevelRepeatableRead: "BEGIN ISOLATION LEVEL REPEATABLE READ",
 	sql.LevelSerializable:   "BEGIN ISOLATION LEVEL SERIALIZABLE",
 }
 
 func (c *conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
-	guard := sqldb.Managed(ctx)
+	guard, owner := sqldb.Managed(ctx)
 	if guard == nil {
-		return c.pooled.BeginTx(ctx, options)
+		tx, err := c.pooled.BeginTx(ctx, options)
+		return appTx{tx, c}, err
 	}
-	if _, err := c.Conn().Exec(ctx, begins[sql.IsolationLevel(options.Isolation)]); err != nil {
-		// Nothing has happened, so the pool may try another connection.
-		return nil, fmt.Errorf("%w: %w", driver.ErrBadConn, err)
-	}
+	// The server keeps 63 bytes.
+	c.name = fmt.Sprintf("%.20s #%d.%d.%s", strings.Map(printable, c.of.config.RuntimeParams["application_name"]), owner.Name, owner.Number, c.id)
+	c.managed, c.begin = true, begins[sql.IsolationLevel(options.Isolation)]
 	return guard(c), nil
+}
+
+// printable keeps the characters that the server takes as they are, and that need no quoting.
+func printable(r rune) rune {
+	if r < ' ' || r > '~' || r == '\'' || r == '\\' {
+		return '?'
+	}
+	return r
+}
+
+// beginNow uses SET, which takes no snapshot and so lets the handler go on with SET TRANSACTION or LOCK.
+func (c *conn) beginNow(ctx context.Context) (err error) {
+	if c.begin != "" {
+		if _, err = c.Conn().Exec(ctx, c.begin+"; SET LOCAL application_name = '"+c.name+"'"); err == nil {
+			c.begin = ""
+		}
+	}
+	return err
+}
+
+func (c *conn) queueBegin(batch *pgx.Batch) {
+	batch.Queue(c.begin)
+	batch.Queue(`SELECT set_config('application_name', $1, true)`, c.name)
+}
+
+// appTx is a transaction that is not a handler's.
+type appTx struct {
+	driver.Tx
+	on *conn
+}
+
+func (t appTx) Commit() error {
+	defer t.on.forbidCancel()()
+	return t.Tx.Commit()
+}
+
+func (c *conn) forbidCancel() (allow func()) {
+	c.committing.Store(true)
+	return func() { c.committing.Store(c.Conn().IsClosed()) }
 }
 
 // IsValid keeps a closed connection out of the pool.
 func (c *conn) IsValid() bool { return !c.Conn().IsClosed() }
+
+func (c *conn) Close() error {
+	if c.Conn().IsClosed() {
+		c.of.losses.Add(1)
+	}
+	return c.pooled.Close()
+}
+
+// ResetSession tries a connection that has been idle or has seen another break, so that no handler is called in vain.
+func (c *conn) ResetSession(ctx context.Context) error {
+	now, losses := time.Now(), c.of.losses.Load()
+	doubtful := now.Sub(c.used) > time.Second || losses != c.losses
+	if c.used, c.losses = now, losses; doubtful {
+		ctx, cancel := context.WithTimeout(ctx, quiet)
+		defer cancel()
+		if c.Conn().Ping(ctx) != nil {
+			return driver.ErrBadConn
+		}
+	}
+	return c.pooled.ResetSession(ctx)
+}
 
 // The states of a connection, as the server reports them.
 const outside, aborted = 'I', 'E'
 
 // Commit takes one round trip, so a replica that freezes cannot hold a row of the inbox locked.
 func (c *conn) Commit(ctx context.Context, statements []sqldb.Statement) (done int, _ error) {
-	switch c.Conn().PgConn().TxStatus() {
-	case outside:
-		return 0, sqldb.ErrEnded
-	case aborted:
-		return 0, sqldb.ErrAborted
-	}
+	defer c.watch()()
 	var batch pgx.Batch
+	switch status := c.Conn().PgConn().TxStatus(); {
+	case c.Conn().IsClosed():
+		return 0, errLost
+	case status == aborted:
+		return 0, sqldb.ErrAborted
+	case c.begin != "":
+		c.queueBegin(&batch)
+	case status == outside:
+		return 0, sqldb.ErrEnded
+	}
+	done = -batch.Len()
 	for _, s := range statements {
 		batch.Queue(s.SQL, s.Args...)
 	}
 	batch.Queue("COMMIT")
+	defer c.forbidCancel()()
 	results := c.Conn().SendBatch(ctx, &batch)
 	for ; done < len(statements); done++ {
 		if _, err := results.Exec(); err != nil {
 			break
 		}
 	}
+	c.managed, c.begin = false, ""
 	// This has the first error.
-	return done, results.Close()
+	return max(0, done), results.Close()
 }
 
+var errLost = errors.New("the connection is lost")
+
 func (c *conn) Rollback(ctx context.Context, discard bool) (err error) {
-	if c.Conn().IsClosed() {
-		return errors.New("the connection is lost")
+	if c.managed, c.begin = false, ""; c.Conn().IsClosed() {
+		return errLost
 	} else if c.Conn().PgConn().TxStatus() != outside {
 		_, err = c.Conn().Exec(ctx, "ROLLBACK")
 	}

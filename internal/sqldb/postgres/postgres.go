@@ -2,18 +2,17 @@
 package postgres
 
 import (
-	"context"
 	"database/sql"
 	"database/sql/driver"
 	_ "embed"
 	"errors"
+	"regexp"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
-	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/headwater/headwater/internal/sqldb"
 )
@@ -32,7 +31,18 @@ var Driver = &sqldb.Driver{
 	LockTables:         `SET LOCAL idle_in_transaction_session_timeout = '10s'; SELECT pg_advisory_xact_lock(7522525836719780978)`,
 	CountVersionTables: `SELECT count(to_regclass('headwater_version'))`,
 	Numbers:            `SELECT unnest(CAST($1 AS bigint[])) AS value`,
+	List:               func(numbers []int64) any { return numbers },
 	Fence:              fence,
+	// The number is "head" in ASCII.
+	Share:       `SELECT pg_advisory_xact_lock_shared(1751474532, CAST(CAST($1 AS bigint) % 2147483647 AS integer))`,
+	AwaitShares: `SELECT pg_advisory_xact_lock(1751474532, CAST(CAST($1 AS bigint) % 2147483647 AS integer))`,
+	// A session that waits for its client is not one whose commit waits for a standby.
+	EndFormer: `SELECT pg_terminate_backend(pid)
+		FROM pg_stat_activity, regexp_match(application_name, ' #(\d{1,18})[.](\d{1,18})[.]\w+$') tag,
+			unnest(CAST($1 AS bigint[]), CAST($2 AS bigint[])) owner (name, number)
+		WHERE datname = current_database() AND usename = session_user AND xact_start IS NOT NULL
+			AND wait_event_type = 'Client' AND state_change < now() - interval '1 second'
+			AND CAST(tag[1] AS bigint) = owner.name AND CAST(tag[2] AS bigint) < owner.number`,
 }
 
 // fence divides by zero, because only an error keeps the commit behind it from running.
@@ -64,7 +74,7 @@ func newConnector(url string) (driver.Connector, error) {
 	config.BuildContextWatcherHandler = func(c *pgconn.PgConn) ctxwatch.Handler {
 		return &pgconn.CancelRequestContextWatcherHandler{Conn: c, DeadlineDelay: time.Second}
 	}
-	return connector{stdlib.GetConnector(*config)}, nil
+	return &connector{config: config, ownMode: strings.Contains(url, "default_query_exec_mode=")}, nil
 }
 
 // explain parses the URL again without its secrets, so that the error can be shown.
@@ -79,16 +89,6 @@ func explain(url string) error {
 	return errors.New("want postgres://USER:PASSWORD@HOST:PORT/DATABASE?OPTIONS, with special characters percent-encoded")
 }
 
-type connector struct{ driver.Connector }
-
-func (c connector) Connect(ctx context.Context) (driver.Conn, error) {
-	opened, err := c.Connector.Connect(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return &conn{pooled: opened.(*stdlib.Conn)}, nil
-}
-
 // classify goes by the SQLSTATE, or by its first two characters.
 func classify(err error) sqldb.Class {
 	failed, ok := errors.AsType[*pgconn.PgError](err)
@@ -97,11 +97,17 @@ func classify(err error) sqldb.Class {
 	} else if !ok || len(failed.Code) != 5 {
 		return sqldb.Other
 	}
+	// PgBouncer has one code for all its errors, and unlike the server names no routine.
+	if failed.Code == "08P01" && failed.Routine == "" && !refusedLogin.MatchString(failed.Message) {
+		return sqldb.Outage
+	}
 	if class, ok := classes[failed.Code]; ok {
 		return class
 	}
 	return classes[failed.Code[:2]]
 }
+
+var refusedLogin = regexp.MustCompile(`authentication failed|no such (database|user)|not allowed|unsupported|SSL required|login rejected|config error`)
 
 var classes = map[string]sqldb.Class{
 	"08":    sqldb.Outage,   // connection exception

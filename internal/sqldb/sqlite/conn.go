@@ -3,7 +3,6 @@ package sqlite
 import (
 	"context"
 	"database/sql/driver"
-	"encoding/json"
 
 	"github.com/headwater/headwater/internal/sqldb"
 )
@@ -24,7 +23,7 @@ type pooled interface {
 type conn struct{ pooled }
 
 func (c *conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
-	guard := sqldb.Managed(ctx)
+	guard, _ := sqldb.Managed(ctx)
 	if guard == nil {
 		return c.pooled.BeginTx(ctx, options)
 	}
@@ -57,11 +56,6 @@ func (c *conn) Rollback(ctx context.Context, _ bool) error {
 func (c *conn) exec(ctx context.Context, s sqldb.Statement) error {
 	args := make([]driver.NamedValue, len(s.Args))
 	for i, arg := range s.Args {
-		if numbers, ok := arg.([]int64); ok {
-			// Numbers always encode.
-			list, _ := json.Marshal(numbers)
-			arg = string(list)
-		}
 		args[i] = driver.NamedValue{Ordinal: i + 1, Value: arg}
 	}
 	_, err := c.ExecContext(ctx, s.SQL, args)

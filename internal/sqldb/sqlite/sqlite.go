@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql/driver"
 	_ "embed"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
@@ -32,6 +33,11 @@ var Driver = &sqldb.Driver{
 	Migrations:         []string{version1},
 	CountVersionTables: `SELECT count(*) FROM sqlite_schema WHERE name = 'headwater_version'`,
 	Numbers:            `SELECT value FROM json_each($1)`,
+	List: func(numbers []int64) any {
+		// Numbers always encode.
+		list, _ := json.Marshal(numbers)
+		return string(list)
+	},
 	// A writer sees all commits. The row that this adds, if any, breaks a constraint.
 	Fence: func(condition string, _ int) string {
 		return `INSERT INTO headwater_inbox (partition_id) SELECT NULL WHERE NOT EXISTS (SELECT 1 FROM headwater_partitions WHERE id = $1 AND ` + condition + `)`

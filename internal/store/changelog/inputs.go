@@ -19,6 +19,14 @@ type Input struct {
 	Epoch   int32  `json:"epoch,omitempty"`
 	Cluster uint32 `json:"cluster,omitempty"`
 	Topic   uint32 `json:"topic,omitempty"`
+	// Steps is nil without a database.
+	Steps *Steps `json:"steps,omitempty"`
+}
+
+// Steps says which of the partition's steps in the database the state has: all below a number, with exceptions.
+type Steps struct {
+	Below  int64   `json:"below"`
+	Except []int64 `json:"except,omitempty"`
 }
 
 // ParseInputs gives none for a missing entry.

@@ -39,7 +39,7 @@ func New(ctx context.Context, addr string, settings ...string) (s *Server, err e
 	s = &Server{Addr: addr, settings: settings}
 	if s.bin, err = programs(); err != nil {
 		return nil, err
-	} else if s.dir, err = os.MkdirTemp("", "headwater-postgres-"); err != nil {
+	} else if err = s.makeDir(); err != nil {
 		return nil, err
 	}
 	if err = s.initialise(); err == nil {
@@ -53,7 +53,8 @@ func New(ctx context.Context, addr string, settings ...string) (s *Server, err e
 
 func programs() (dir string, _ error) {
 	if path, err := exec.LookPath("initdb"); err == nil {
-		return filepath.Dir(path), nil
+		path, err = filepath.EvalSymlinks(path)
+		return filepath.Dir(path), err
 	} else if found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); len(found) > 0 {
 		return filepath.Dir(found[len(found)-1]), nil
 	}
@@ -61,7 +62,10 @@ func programs() (dir string, _ error) {
 }
 
 func (s *Server) command(name string, args ...string) *exec.Cmd {
-	line := append([]string{filepath.Join(s.bin, name), "-D", filepath.Join(s.dir, "data")}, args...)
+	return s.unprivileged(append([]string{filepath.Join(s.bin, name), "-D", filepath.Join(s.dir, "data")}, args...)...)
+}
+
+func (s *Server) unprivileged(line ...string) *exec.Cmd {
 	if id := strconv.Itoa(nobody); os.Geteuid() == 0 {
 		line = append([]string{"setpriv", "--reuid", id, "--regid", id, "--clear-groups", "--pdeathsig", "QUIT"}, line...)
 	}
@@ -70,12 +74,14 @@ func (s *Server) command(name string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-func (s *Server) initialise() error {
-	if os.Geteuid() == 0 {
-		if err := os.Chown(s.dir, nobody, nobody); err != nil {
-			return err
-		}
+func (s *Server) makeDir() (err error) {
+	if s.dir, err = os.MkdirTemp("", "headwater-postgres-"); err == nil && os.Geteuid() == 0 {
+		err = os.Chown(s.dir, nobody, nobody)
 	}
+	return err
+}
+
+func (s *Server) initialise() error {
 	if out, err := s.command("initdb", "--username=postgres", "--auth=trust", "--no-sync", "--no-locale", "--encoding=UTF8").CombinedOutput(); err != nil {
 		return fmt.Errorf("initdb: %w\n%s", err, out)
 	}
@@ -98,18 +104,21 @@ func (s *Server) Exec(ctx context.Context, statement string) error {
 }
 
 // Start returns when the server answers.
-func (s *Server) Start(ctx context.Context) (err error) {
+func (s *Server) Start(ctx context.Context) error {
 	host, port, _ := net.SplitHostPort(s.Addr)
 	args := []string{"-h", host, "-p", port, "-k", ""}
 	for _, setting := range s.settings {
 		args = append(args, "-c", setting)
 	}
+	return s.run(ctx, s.command("postgres", args...))
+}
+
+func (s *Server) run(ctx context.Context, cmd *exec.Cmd) error {
 	log, err := os.Create(filepath.Join(s.dir, "log"))
 	if err != nil {
 		return err
 	}
 	defer func() { _ = log.Close() }() // the child has its own descriptor
-	cmd := s.command("postgres", args...)
 	cmd.Stdout, cmd.Stderr = log, log
 	if s.process, err = child.Start(cmd); err != nil {
 		return err
@@ -119,7 +128,7 @@ func (s *Server) Start(ctx context.Context) (err error) {
 			return nil
 		} else if s.process.Exited() || ctx.Err() != nil {
 			said, _ := os.ReadFile(log.Name())
-			return fmt.Errorf("PostgreSQL did not start: %w\n%s", err, strings.TrimSpace(string(said)))
+			return fmt.Errorf("the server did not start: %w\n%s", err, strings.TrimSpace(string(said)))
 		}
 	}
 }

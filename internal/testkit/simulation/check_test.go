@@ -44,6 +44,7 @@ func (h *history) check() {
 	}
 	// A replica that has lost its partitions must not add anything as it goes.
 	h.stopAll()
+	h.checkRows()
 
 	results := map[string]int{}
 	h.compare([]string{"out"}, false, func(r *kgo.Record) int {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/headwater/headwater/database"
 	"github.com/headwater/headwater/listener"
 	"github.com/headwater/headwater/state"
 	"github.com/headwater/headwater/state/disk"
@@ -41,6 +42,8 @@ const (
 	elections
 	// quick has many records that take no time, so that they are handled in runs.
 	quick
+	// rows has each record and timer write one to a database.
+	rows
 )
 
 func with(options ...listener.Option) []listener.Option { return options }
@@ -63,6 +66,7 @@ var features = []feature{
 	{"a filter", 0, with(listener.Filter(func(listener.Record) bool { return true }))},
 	{"a dead-letter handler", 0, with(listener.OnDeadLetter(func(*service, context.Context, listener.Record) error { return nil }))},
 	{"one worker", 0, with(listener.Workers(1))},
+	{"a database", exact | rows, with(database.Transactional())},
 	{"KIP-848", kip848, nil},
 	{"little room", tight, nil},
 	{"elections", elections, nil},

@@ -23,11 +23,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headwater/headwater/internal/devkit/broker"
+	"github.com/headwater/headwater/internal/sqldb"
 	"github.com/headwater/headwater/internal/testkit/deposed"
 )
 
 var (
 	histories = flag.Int("histories", 50, "how many histories to play")
+	only      = flag.String("feature", "", "play only the histories and pairs with the feature of this name")
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first history")
 	verbose   = flag.Bool("logs", false, "add the replicas' debug logs to each history")
 )
@@ -44,7 +46,7 @@ func TestHistoriesKeepTheGuarantees(t *testing.T) {
 		for accepted := false; !accepted; accepted = h.accepted() {
 			h.mode = slices.DeleteFunc(slices.Clone(features), func(f feature) bool {
 				// Pebble's files take far longer than all the rest.
-				return h.random.IntN(map[bool]int{false: 4, true: 40}[f.name == "state on disk"]) > 0
+				return f.name != *only && h.random.IntN(map[bool]int{false: 4, true: 40}[f.name == "state on disk"]) > 0
 			})
 		}
 		h.play(h.random.IntN)
@@ -55,7 +57,9 @@ func TestEveryPairOfFeaturesKeepsTheGuaranteesThroughCrashes(t *testing.T) {
 	var pairs []mode
 	for i, a := range features {
 		for _, b := range features[:i] {
-			pairs = append(pairs, mode{a, b})
+			if *only == "" || slices.Contains(mode{a, b}.names(), *only) {
+				pairs = append(pairs, mode{a, b})
+			}
 		}
 	}
 	var played atomic.Int64
@@ -102,6 +106,8 @@ type history struct {
 	deposed sync.WaitGroup
 	// client reaches the broker past all faults.
 	client *kgo.Client
+	// database is nil unless the service has one.
+	database *sqldb.DB
 	// sent lists each key's commands.
 	sent map[string][]command
 	seq  int
@@ -145,6 +151,7 @@ func (h *history) play(chooseFault func(kinds int) int) {
 	h.client, err = kgo.NewClient(h.clientOptions()...)
 	h.must(err)
 	defer h.client.Close()
+	defer h.openDatabase()()
 	defer h.stopAll()
 
 	h.join()

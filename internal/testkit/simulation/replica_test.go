@@ -60,6 +60,9 @@ func (h *history) join() {
 	}
 	var engines []*engine.Engine
 	for _, l := range listeners {
+		if l.Transactional {
+			l.Inbox = h.database
+		}
 		h.must(clusters.DeclareListener(l))
 		engines = append(engines, engine.New(l, clusters, settings, engine.Telemetry{Log: log, Registry: unregistered{}}))
 	}

@@ -136,7 +136,7 @@ func (s *service) emit(ctx context.Context, in input) (err error) {
 	if s.with.History.mode.has(timed) {
 		err = errors.Join(err, s.with.Timers.Set(ctx, strconv.Itoa(r.Seq), in.At.Add(time.Second), r.Seq))
 	}
-	return errors.Join(err, s.with.Results.Emit(ctx, in.Key, r))
+	return errors.Join(err, s.insert(ctx, "out", in.Key, r.Seq, r.Count), s.with.Results.Emit(ctx, in.Key, r))
 }
 
 // work ignores its context, as the worst of handlers does.
@@ -164,7 +164,7 @@ func (s *service) echo(ctx context.Context, t state.Timer[int]) error {
 	if due := s.with.History.acceptedBefore(t.Key, t.At); count < due {
 		s.with.History.fail("the timer of record %d fired after %d of the %d records of %s that were written before it was due", t.Value, count, due, t.Key)
 	}
-	return s.with.Echoes.Emit(ctx, t.Key, t.Value)
+	return errors.Join(s.insert(ctx, "echoes", t.Key, t.Value, 0), s.with.Echoes.Emit(ctx, t.Key, t.Value))
 }
 
 // noise does not compress, so it weighs on a link.

@@ -73,8 +73,6 @@ func checkCombinations(d *topology.Declaration) {
 			"remove listener.Unordered"},
 		{state && retryTopics, "a retry topic is read by another consumer group, whose members do not own the partition's state; " +
 			"use listener.Retry in place of listener.RetryTopics"},
-		{state && d.Transactional, "database.Transactional cannot go with state, windows or timers: after a crash the database would have a record's " +
-			"writes, and the changelog not its changes; keep that state in the database, or emit to a second listener that has the transaction"},
 		{d.Broadcast && d.Transactional, "database.Transactional cannot go with listener.Broadcast, where every replica handles each record, and again at each start"},
 		{d.Partitions != nil && (d.ExactlyOnce || d.Transactional), "listener.Partitions cannot go with state, listener.ExactlyOnce or database.Transactional, " +
 			"because only a consumer group fences a partition's former owner"},

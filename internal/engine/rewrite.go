@@ -1,0 +1,102 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/headwater/headwater/internal/clock"
+	"github.com/headwater/headwater/internal/engine/ledger"
+	"github.com/headwater/headwater/internal/engine/partition"
+	"github.com/headwater/headwater/internal/handle"
+	"github.com/headwater/headwater/internal/handle/inbox"
+	"github.com/headwater/headwater/internal/kafka"
+	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/record"
+)
+
+var errRowsLost = errors.New("the database has gone back in time")
+
+// rewrite handles again, with no emits, those finished records whose rows the database has lost. The
+// group's commit stays as it is, so whoever is interrupted here leaves the same task to the next owner.
+func (l inboxLoader) rewrite(ctx context.Context, log inputLog, state inbox.State) error {
+	id, listener := log.commit.TopicPartition, l.dispatcher.Listener
+	book, _ := ledger.Restore(log.commit.Offset, log.commit.Metadata)
+	from, end := state.Floor, book.End()
+	refuse := func(reason, cure string) error {
+		return fmt.Errorf("%w: it may lack the writes for %s from offset %d to %d, %s; give the service a database that has them, or stop all replicas, "+
+			"and with `headwater seek` %s, or move the group to where it is to do without them", errRowsLost, id, from, end, reason, cure)
+	}
+	const again, gone = "move the group back to write and emit again", "and Kafka no longer has all of those records"
+	switch {
+	case state.Relay || end == 0:
+		return nil
+	case len(listener.Stores) > 0:
+		return refuse("which the listener's state has moved past", "and --reset-state build the state and write all rows again")
+	case from >= end:
+		return nil
+	case state.Checkpoint == 0 && state.End == 0:
+		return refuse("as it has never seen that partition", again)
+	case from < log.Low:
+		return refuse(gone, again)
+	case len(listener.RetryDelays) > 0:
+		return refuse("and with retry topics a record could then be written twice", again)
+	}
+	l.log.Warn("the database has gone back in time; writing its missing rows again, with no emits", fieldsOf(id, zap.Int64("from", from), zap.Int64("to", end))...)
+	reader, err := l.connect(id.Topic)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = reader.Close() }() // It has only read.
+	worker := l.dispatcher.NewWorker()
+	for reader.Resume(id, kafka.Position{Offset: from, Epoch: log.Epoch, TopicID: log.topicID}); from < end; {
+		batches, err := reader.Poll(ctx, kafka.MaxPollRecords)
+		if err != nil || ctx.Err() != nil {
+			return errors.Join(err, ctx.Err())
+		}
+		for _, b := range batches {
+			if b.LogStart > from && b.First() > from {
+				return refuse(gone, again)
+			}
+			finished := slices.DeleteFunc(slices.Clone(b.Records), func(r *record.Record) bool { return r.Offset < from || !partition.Finished(book, r) })
+			if err := replay(ctx, worker, finished); err != nil {
+				return err
+			}
+			from = max(from, b.Next)
+		}
+	}
+	l.log.Info("the database has its missing rows", fieldsOf(id)...)
+	return nil
+}
+
+// replay takes the records one at a time. One that has to wait holds up only those that must follow it.
+func replay(ctx context.Context, worker *handle.Worker, records []*record.Record) error {
+	type waiting struct {
+		handle.Task
+		due time.Time
+	}
+	var left []*waiting
+	for _, r := range records {
+		left = append(left, &waiting{Task: handle.Task{Record: r, Replayed: true}})
+	}
+	for wait := time.Duration(0); len(left) > 0 && clock.Sleep(ctx, wait); wait = 10 * time.Millisecond {
+		held := map[string]bool{}
+		left = slices.DeleteFunc(left, func(t *waiting) bool {
+			key := string(t.Record.Key)
+			if worker.Listener.Order == plan.ByPartition {
+				key = ""
+			}
+			if !held[key] && !t.due.After(worker.Clock.Now()) && ctx.Err() == nil {
+				worker.Rest()
+				t.due = worker.Attempt(ctx, []*handle.Task{&t.Task}, nil).At
+			}
+			held[key] = held[key] || !t.Finished
+			return t.Finished
+		})
+	}
+	return ctx.Err()
+}
