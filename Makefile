@@ -64,6 +64,7 @@ database-faults: ## Run orders book through FAULTS faults from SEED on PostgreSQ
 fuzz: ## Fuzz the parsers briefly
 	go test ./internal/engine/ledger -run '^$$' -fuzz FuzzRestore -fuzztime 200000x
 	go test ./internal/store/changelog -run '^$$' -fuzz FuzzParseKey -fuzztime 100000x
+	go test ./internal/store/shape -run '^$$' -fuzz FuzzAValueThatHasABound -fuzztime 50000x
 	go test ./internal/format/registry -run '^$$' -fuzz FuzzUnframe -fuzztime 50000x
 	go test ./internal/format/jsonobject -run '^$$' -fuzz Fuzz -fuzztime 10000x -fuzzminimizetime 1x
 	go test ./codec -run '^$$' -fuzz FuzzJSON -fuzztime 20000x -fuzzminimizetime 1x

@@ -30,10 +30,10 @@ type Outbox[T any] struct {
 //
 // Records keep the order in which their transactions commit, and within one the order of the calls.
 func (o Outbox[T]) In(tx *sql.Tx) listener.Producer[T] {
-	if o.sender == nil {
-		return o.producer
+	if o.sender != nil {
+		o.producer.Sender = o.sender(tx)
 	}
-	return o.producer.Through(o.sender(tx))
+	return o.producer
 }
 
 // Sent is one topic and type of a [Relay].

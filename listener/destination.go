@@ -40,7 +40,7 @@ func outlet(topic string, options []OutputOption) topology.Outlet {
 		case Header:
 			o.Headers = append(o.Headers, option)
 		case FormatOption:
-			o.Formats = option.formats.Or(o.Formats)
+			o.Formats = option.Formats.Or(o.Formats)
 		case CloudEvent:
 			option.applyTo(&o)
 		case outletOption:

@@ -15,9 +15,15 @@ import (
 
 // Option is one line of a listener's declaration.
 type Option interface {
-	// Declare is for [For] to call.
-	Declare(*topology.Declaration)
+	declarer
 }
+
+// Embedding these keeps what only Headwater's own packages call out of the documentation.
+type (
+	declarer     = topology.Declarer
+	formatOption = topology.FormatOption
+	sending      = topology.Sending
+)
 
 // HandlerOption is an [Option] that can also follow a handler's method, as in
 // On("order.placed", (*Billing).Placed, Timeout(time.Second)). There it replaces

@@ -8,19 +8,17 @@ import (
 
 // FormatOption chooses a format for a listener, a handler, or an output or producer.
 // Outputs do not take after their listener.
-type FormatOption struct{ formats plan.Formats }
+type FormatOption struct{ formatOption }
 
 // Format sets how payloads are read or written, in place of codec.Default. A
 // []byte is always read as it is.
-func Format(f codec.Format) FormatOption { return FormatOption{plan.Formats{Value: f}} }
+func Format(f codec.Format) FormatOption {
+	return FormatOption{formatOption{Formats: plan.Formats{Value: f}}}
+}
 
 // KeyFormat sets how keys are read or written, in place of codec.Text.
-func KeyFormat(f codec.Format) FormatOption { return FormatOption{plan.Formats{Key: f}} }
+func KeyFormat(f codec.Format) FormatOption {
+	return FormatOption{formatOption{Formats: plan.Formats{Key: f}}}
+}
 
-// Declare makes it an [Option].
-func (o FormatOption) Declare(d *topology.Declaration) { o.refine(&d.Policy) }
-
-// IsOutputOption makes it an [OutputOption].
-func (FormatOption) IsOutputOption() {}
-
-func (o FormatOption) refine(p *topology.Policy) { p.Formats = o.formats.Or(p.Formats) }
+func (o FormatOption) refine(p *topology.Policy) { p.Formats = o.Formats.Or(p.Formats) }

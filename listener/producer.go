@@ -21,7 +21,7 @@ func Produces[T any](topic string, options ...OutputOption) fx.Option {
 		sketch(topology.Sketch{Writes: &first}),
 		fx.Provide(func(env *topology.Environment, sender topology.Sender, further furtherOutlets) (Producer[T], error) {
 			topics, err := openTopicSet[T](env, append([]topology.Outlet{first}, outletsOf[T](further.All)...))
-			return Producer[T]{topics: topics, sender: sender}, err
+			return Producer[T]{topics: topics, sending: sending{Sender: sender}}, err
 		}),
 	)
 }
@@ -52,25 +52,20 @@ func needTopic(name string) fx.Option {
 // An error is one of [ErrBadRecord], [ErrRefused] and [ErrUnavailable].
 type Producer[T any] struct {
 	topics *topicSet[T]
-	sender topology.Sender
-	at     time.Time
+	sending
+	at time.Time
 }
 
 // To returns the producer for the topic of [Produces] or one of [AlsoProduces]. Call it once in a
 // constructor, or for each record. Sending to any other topic is an [ErrBadRecord].
 func (p Producer[T]) To(topic string) Producer[T] {
-	return Producer[T]{p.topics.choose(topic), p.sender, p.at}
+	return Producer[T]{p.topics.choose(topic), p.sending, p.at}
 }
 
 // At returns a producer whose records have that timestamp, in place of the time at which they are
 // sent. The zero time sets none. Kafka's retention goes by the timestamp.
 func (p Producer[T]) At(timestamp time.Time) Producer[T] {
-	return Producer[T]{p.topics, p.sender, timestamp}
-}
-
-// Through is for package database to call.
-func (p Producer[T]) Through(sender topology.Sender) Producer[T] {
-	return Producer[T]{p.topics, sender, p.at}
+	return Producer[T]{p.topics, p.sending, timestamp}
 }
 
 // Message is one record for [Producer.SendAll].
@@ -110,7 +105,7 @@ func (p Producer[T]) SendAll(ctx context.Context, messages []Message[T]) error {
 }
 
 func (p Producer[T]) send(ctx context.Context, n int, encode func(int) (*record.Out, error)) (err error) {
-	if p.sender == nil {
+	if p.Sender == nil {
 		return errors.New("this Producer was not injected; declare it with listener.Produces")
 	} else if p.topics.unknown != nil {
 		return encodeError(p.topics.unknown)
@@ -121,5 +116,5 @@ func (p Producer[T]) send(ctx context.Context, n int, encode func(int) (*record.
 			return encodeError(err)
 		}
 	}
-	return sendError(p.sender.Send(ctx, p.topics.to.Topic, outs))
+	return sendError(p.Sender.Send(ctx, p.topics.to.Topic, outs))
 }

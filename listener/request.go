@@ -41,7 +41,7 @@ func Requests[Q, R any](topic, replyTopic string, options ...OutputOption) fx.Op
 				if err := errors.Join(toErr, bindErr, err); err != nil {
 					return Requester[Q, R]{}, topology.Mistake{Err: fmt.Errorf("listener.Requests: %w", err)}
 				}
-				return Requester[Q, R]{Producer[Q]{topics: to, sender: sender}, binder, &replies{topic: name, fullName: env.FullName(name), positioned: make(chan struct{})}}, nil
+				return Requester[Q, R]{Producer[Q]{topics: to, sending: sending{Sender: sender}}, binder, &replies{topic: name, fullName: env.FullName(name), positioned: make(chan struct{})}}, nil
 			},
 			fx.Annotate(func(r Requester[Q, R], env *topology.Environment) []*plan.Listener {
 				group := topology.ReplyGroup(r.requests.topics.to.Topic)

@@ -26,6 +26,9 @@ type Sender interface {
 	Send(ctx context.Context, topic string, outs []*record.Out) error
 }
 
+// Sending is embedded in a listener.Producer, whose records go to that sender.
+type Sending struct{ Sender Sender }
+
 // TableGroup is the one that a table's reader names, for a client that needs one. It has no
 // members and no commits.
 const TableGroup = "headwater.tables"

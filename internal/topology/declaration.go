@@ -102,6 +102,9 @@ func (d *Declaration) StoreOf(route Route) *plan.Store {
 	return nil
 }
 
+// Declarer is what a listener.Option does.
+type Declarer interface{ Declare(*Declaration) }
+
 // Option implements listener.Option.
 type Option func(*Declaration)
 

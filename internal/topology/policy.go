@@ -73,3 +73,12 @@ type Breaker struct {
 	Failures int
 	Pause    time.Duration
 }
+
+// FormatOption is the part of a listener.FormatOption that makes it an option of listeners and of outputs.
+type FormatOption struct{ Formats plan.Formats }
+
+// Declare sets the listener's formats.
+func (o FormatOption) Declare(d *Declaration) { d.Policy.Formats = o.Formats.Or(d.Policy.Formats) }
+
+// IsOutputOption does nothing.
+func (FormatOption) IsOutputOption() {}
