@@ -3,6 +3,7 @@ package javatime_test
 import (
 	"encoding"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/headwater/headwater/codec"
@@ -106,4 +107,13 @@ func Example() {
 	// Output:
 	// Tuesday 1h30m0s <nil>
 	// {"placed":"2026-03-01T12:30:45.123Z","due":"2026-03-31","within":"PT5400S"}
+}
+
+func TestAnInstantInASmallerUnitIsRefusedWithThatUnit(t *testing.T) {
+	for number, unit := range map[string]string{"1777887000000000": "microseconds", "1777887000000000000": "nanoseconds"} {
+		var at javatime.Instant
+		if err := codec.Decode([]byte(number), &at); err == nil || !strings.Contains(err.Error(), "probably counts "+unit) {
+			t.Errorf("%s gave %v, %v", number, at, err)
+		}
+	}
 }
