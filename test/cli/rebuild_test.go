@@ -43,7 +43,6 @@ func (s scene) values(topic string) (all []string) {
 
 type tally struct {
 	count state.Value[int]
-	out   listener.Output[string]
 }
 
 func TestARebuildCountsAReplayedDeadLetterOnceInsideABatch(t *testing.T) {

@@ -187,7 +187,7 @@ func (s State[V]) write(field string, v store.Value, size int) (err error) {
 		return c.Refuse(fmt.Errorf("state %s belongs to a record's key, and this record has none", s.Name))
 	}
 	defer c.mu.Unlock()
-	if err := c.mayWrite(); err != nil {
+	if err = c.mayWrite(); err != nil {
 		return err
 	} else if c.held != nil && c.held.extra != nil {
 		err = s.keepExtra(field, &v)
