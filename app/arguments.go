@@ -40,7 +40,7 @@ var errArguments = errors.New("this service takes no arguments, and has not star
 	"A program that reads its own arguments passes app.OwnArguments() to app.Run")
 
 // answerArguments is the first thing that fx runs, so that someone who only asks does not join a group.
-func answerArguments(line commandLine, env environment, declared sketches) error {
+func answerArguments(line commandLine, env environment, declared allDeclared) error {
 	if len(line.Arguments) == 0 || len(line.Own) > 0 {
 		return nil
 	}

@@ -20,16 +20,16 @@ import (
 // errDescribed ends the building of an app that has only been asked to describe itself.
 var errDescribed = errors.New("the service has described itself")
 
-type sketches struct {
+type allDeclared struct {
 	fx.In
 
-	All    []topology.Sketch `group:"headwater.sketches"`
-	Topics []topology.Topic  `group:"headwater.topics"`
-	Schema topology.Schema   `optional:"true"`
+	All    []topology.Declared `group:"headwater.declared"`
+	Topics []topology.Topic    `group:"headwater.topics"`
+	Schema topology.Schema     `optional:"true"`
 }
 
 // describeIfAsked comes before the modules, so none of their constructors runs.
-func describeIfAsked(env environment, declared sketches) error {
+func describeIfAsked(env environment, declared allDeclared) error {
 	vars := env.vars()
 	what, asked := vars["HEADWATER_DESCRIBE"]
 	if !asked {
@@ -45,14 +45,14 @@ func describeIfAsked(env environment, declared sketches) error {
 	return errDescribed
 }
 
-func (declared sketches) service(vars environ.Vars, naming plan.Naming) describe.Service {
+func (declared allDeclared) service(vars environ.Vars, naming plan.Naming) describe.Service {
 	return describe.Service{
 		Name: programName(), Version: buildVersion(), Topics: declared.Topics,
 		Env: &topology.Environment{Vars: vars, Naming: naming, Prefix: strings.TrimSpace(vars["KAFKA_PREFIX"])},
-		Sketches: append(declared.All,
-			topology.Sketch{Settings: &topology.Settings{Type: reflect.TypeFor[settings]()}},
-			topology.Sketch{Settings: &topology.Settings{Prefix: "KAFKA", Type: reflect.TypeFor[plan.Naming]()}},
-			topology.Sketch{Settings: &topology.Settings{Prefix: "KAFKA", Type: reflect.TypeFor[connection.Settings]()}}),
+		Declared: append(declared.All,
+			topology.Declared{Settings: &topology.Settings{Type: reflect.TypeFor[settings]()}},
+			topology.Declared{Settings: &topology.Settings{Prefix: "KAFKA", Type: reflect.TypeFor[plan.Naming]()}},
+			topology.Declared{Settings: &topology.Settings{Prefix: "KAFKA", Type: reflect.TypeFor[connection.Settings]()}}),
 	}
 }
 

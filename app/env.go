@@ -30,8 +30,8 @@ func Settings[T any](prefix string) fx.Option {
 		Value    T
 		Mistakes []error `group:"headwater.mistakes,flatten"`
 	}
-	sketch := topology.Sketch{Settings: &topology.Settings{Prefix: prefix, Type: reflect.TypeFor[T]()}}
-	return fx.Options(fx.Supply(fx.Annotate(sketch, fx.ResultTags(topology.SketchesGroup))), fx.Provide(func(env environment) loaded {
+	declared := topology.Declared{Settings: &topology.Settings{Prefix: prefix, Type: reflect.TypeFor[T]()}}
+	return fx.Options(fx.Supply(fx.Annotate(declared, fx.ResultTags(topology.DeclaredGroup))), fx.Provide(func(env environment) loaded {
 		var out loaded
 		out.Mistakes = env.vars().Load(prefix, &out.Value)
 		if v, ok := any(&out.Value).(interface{ Validate() error }); ok && len(out.Mistakes) == 0 {

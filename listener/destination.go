@@ -56,8 +56,8 @@ func typed[T any](o topology.Outlet) topology.Outlet {
 	return o
 }
 
-func sketch(s topology.Sketch) fx.Option {
-	return fx.Supply(fx.Annotate(s, fx.ResultTags(topology.SketchesGroup)))
+func described(s topology.Declared) fx.Option {
+	return fx.Supply(fx.Annotate(s, fx.ResultTags(topology.DeclaredGroup)))
 }
 
 // destination makes the records for a declared topic.

@@ -10,8 +10,8 @@ import (
 	"github.com/headwater/headwater/internal/handle/binding"
 	"github.com/headwater/headwater/internal/handle/deadletter"
 	"github.com/headwater/headwater/internal/handle/failure"
+	"github.com/headwater/headwater/internal/handle/timeline"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/store/timeline"
 	"github.com/headwater/headwater/internal/topology"
 )
 

@@ -85,7 +85,7 @@ func For(constructor any, options ...Option) fx.Option {
 	}
 	return fx.Module("listener "+d.Group,
 		fx.Provide(append(private, d.Named...)...),
-		sketch(topology.Sketch{Listener: d}),
+		described(topology.Declared{Listener: d}),
 		provideWith(middleware, build, topology.ListenersGroup,
 			parameter{reflect.TypeFor[*compile.Checked](), ""}, parameter{reflect.TypeFor[everywhere](), `optional:"true"`}, parameter{service, ""}),
 	)

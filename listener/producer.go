@@ -18,7 +18,7 @@ func Produces[T any](topic string, options ...OutputOption) fx.Option {
 	first := typed[T](outlet(topic, options))
 	return fx.Options(
 		needTopic(topic),
-		sketch(topology.Sketch{Writes: &first}),
+		described(topology.Declared{Writes: &first}),
 		fx.Provide(func(env *topology.Environment, sender topology.Sender, further furtherOutlets) (Producer[T], error) {
 			topics, err := openTopicSet[T](env, append([]topology.Outlet{first}, outletsOf[T](further.All)...))
 			return Producer[T]{topics: topics, sending: sending{Sender: sender}}, err
@@ -30,7 +30,7 @@ func Produces[T any](topic string, options ...OutputOption) fx.Option {
 // in any module. [Producer.To] chooses it.
 func AlsoProduces[T any](topic string, options ...OutputOption) fx.Option {
 	o := typed[T](outlet(topic, options))
-	return fx.Options(needTopic(topic), sketch(topology.Sketch{Writes: &o}), fx.Supply(fx.Annotate(o, fx.ResultTags(`group:"headwater.outlets"`))))
+	return fx.Options(needTopic(topic), described(topology.Declared{Writes: &o}), fx.Supply(fx.Annotate(o, fx.ResultTags(`group:"headwater.outlets"`))))
 }
 
 type furtherOutlets struct {

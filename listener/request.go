@@ -28,7 +28,7 @@ import (
 func Requests[Q, R any](topic, replyTopic string, options ...OutputOption) fx.Option {
 	return fx.Options(
 		needTopic(topic), needTopic(replyTopic),
-		sketch(topology.Sketch{
+		described(topology.Declared{
 			Writes: new(typed[Q](outlet(topic, options))),
 			Reads:  new(typed[R](topology.Outlet{Topic: replyTopic, Formats: outlet(topic, options).Formats})),
 		}),

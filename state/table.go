@@ -33,7 +33,7 @@ func ReadTable[K, V any](topic string, options ...listener.Option) fx.Option {
 		return fx.Error(fmt.Errorf("table %s: its options can only be listener.Format, listener.KeyFormat, state.RowsExpire and disk.State", topic))
 	}
 	return fx.Options(
-		fx.Supply(fx.Annotate(topology.Sketch{Table: &declared}, fx.ResultTags(topology.SketchesGroup))),
+		fx.Supply(fx.Annotate(topology.Declared{Table: &declared}, fx.ResultTags(topology.DeclaredGroup))),
 		fx.Provide(
 			func(env *topology.Environment) (Table[K, V], error) { return openTable[K, V](env, declared) },
 			fx.Annotate(func(t Table[K, V]) *plan.Table { return t.table }, fx.ResultTags(topology.TablesGroup)),

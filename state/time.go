@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/internal/handle/call"
+	"github.com/headwater/headwater/internal/handle/timeline"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/store/timeline"
 	"github.com/headwater/headwater/internal/topology"
 	"github.com/headwater/headwater/listener"
 )

@@ -12,13 +12,13 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/headwater/headwater/internal/engine/partition"
+	"github.com/headwater/headwater/internal/handle/timeline"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/store"
 	"github.com/headwater/headwater/internal/store/changelog"
-	"github.com/headwater/headwater/internal/store/timeline"
 )
 
 // restorer gives partitions their state. A nil one is that of a listener without state.

@@ -9,10 +9,10 @@ import (
 
 	"github.com/headwater/headwater/internal/handle"
 	"github.com/headwater/headwater/internal/handle/inbox"
+	"github.com/headwater/headwater/internal/handle/timeline"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/store"
 	"github.com/headwater/headwater/internal/store/changelog"
-	"github.com/headwater/headwater/internal/store/timeline"
 )
 
 // openSteps shuts the partition's former owners out of the database, and reads those of their steps that Kafka lacks.

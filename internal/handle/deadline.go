@@ -10,10 +10,10 @@ import (
 
 	"github.com/headwater/headwater/internal/handle/call"
 	"github.com/headwater/headwater/internal/handle/deadletter"
+	"github.com/headwater/headwater/internal/handle/timeline"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/store"
-	"github.com/headwater/headwater/internal/store/timeline"
 )
 
 // look is a worker's search for a key's first deadline. It runs no code of the user's, so its call can be used again.

@@ -6,10 +6,10 @@ import (
 
 	"github.com/headwater/headwater/internal/handle/call"
 	"github.com/headwater/headwater/internal/handle/failure"
+	"github.com/headwater/headwater/internal/handle/timeline"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/store"
-	"github.com/headwater/headwater/internal/store/timeline"
 )
 
 // timing is a task's way through its key's deadlines.

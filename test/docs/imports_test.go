@@ -18,7 +18,7 @@ var layers = [][]string{
 	{"app", "listener", "state", "database", "codec/"},
 	{"internal/observe/console", "internal/observe/describe"},
 	{"internal/engine", "internal/letters", "internal/table", "internal/sqldb"},
-	{"internal/topology/compile", "internal/handle", "internal/store/timeline", "internal/kafka/cluster", "internal/format"},
+	{"internal/topology/compile", "internal/handle", "internal/handle/timeline", "internal/kafka/cluster", "internal/format"},
 	{"internal/topology", "internal/handle/call", "internal/handle/binding", "internal/handle/recordtype"},
 	{"internal/plan"},
 	{"internal/store", "internal/observe", "internal/handle/", "internal/format/text", "internal/format/jsonobject", "internal/format/jsonvalue", "internal/format/keyform", "internal/format/cloudevent", "codec"},

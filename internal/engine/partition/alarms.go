@@ -6,7 +6,7 @@ import (
 
 	"github.com/tidwall/btree"
 
-	"github.com/headwater/headwater/internal/store/timeline"
+	"github.com/headwater/headwater/internal/handle/timeline"
 )
 
 // maxRinging is how much of the room in flight alarms may take. The rest is for records,

@@ -14,9 +14,9 @@ import (
 	"github.com/headwater/headwater/internal/engine/ledger"
 	"github.com/headwater/headwater/internal/engine/scheduler"
 	"github.com/headwater/headwater/internal/handle"
+	"github.com/headwater/headwater/internal/handle/timeline"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/store/timeline"
 )
 
 // MaxInFlight is how many unfinished tasks a partition may have. Each has its own allowance,

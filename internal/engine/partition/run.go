@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/internal/handle"
+	"github.com/headwater/headwater/internal/handle/timeline"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/store/timeline"
 )
 
 // While handlers are quick, one worker takes a partition's records straight from its backlog, in

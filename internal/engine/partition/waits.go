@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/internal/handle"
+	"github.com/headwater/headwater/internal/handle/timeline"
 	"github.com/headwater/headwater/internal/plan"
-	"github.com/headwater/headwater/internal/store/timeline"
 )
 
 // waits are all that waits for a time.

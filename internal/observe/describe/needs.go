@@ -39,9 +39,9 @@ func (s Service) needs() (all []needs, _ error) {
 	for _, d := range s.listeners() {
 		r.addListener(d)
 	}
-	for _, sketch := range s.Sketches {
-		if sketch.Table != nil {
-			topic := r.topic(sketch.Table.Topic)
+	for _, declared := range s.Declared {
+		if declared.Table != nil {
+			topic := r.topic(declared.Table.Topic)
 			r.on(topic).tables = append(r.on(topic).tables, topic)
 		}
 	}

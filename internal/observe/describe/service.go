@@ -23,7 +23,7 @@ import (
 // Service is what there is to describe.
 type Service struct {
 	Name, Version string
-	Sketches      []topology.Sketch
+	Declared      []topology.Declared
 	Env           *topology.Environment
 	// Topics are those of app.Topics and the producers, and Kafka says how they would be created.
 	Topics  []topology.Topic
@@ -52,18 +52,18 @@ func (s Service) topics(d *topology.Declaration) (names []string) {
 
 // listeners and producers are sorted, because fx shuffles a value group.
 func (s Service) listeners() (all []*topology.Declaration) {
-	for _, sketch := range s.Sketches {
-		if sketch.Listener != nil {
-			all = append(all, sketch.Listener)
+	for _, declared := range s.Declared {
+		if declared.Listener != nil {
+			all = append(all, declared.Listener)
 		}
 	}
 	slices.SortFunc(all, func(a, b *topology.Declaration) int { return cmp.Compare(a.Group, b.Group) })
 	return all
 }
 
-func (s Service) producers() []topology.Sketch {
-	all := slices.DeleteFunc(slices.Clone(s.Sketches), func(sketch topology.Sketch) bool { return sketch.Writes == nil })
-	slices.SortFunc(all, func(a, b topology.Sketch) int {
+func (s Service) producers() []topology.Declared {
+	all := slices.DeleteFunc(slices.Clone(s.Declared), func(declared topology.Declared) bool { return declared.Writes == nil })
+	slices.SortFunc(all, func(a, b topology.Declared) int {
 		return cmp.Or(cmp.Compare(a.Writes.Topic, b.Writes.Topic), cmp.Compare(a.Writes.Type.String(), b.Writes.Type.String()))
 	})
 	return all
@@ -85,9 +85,9 @@ func outlets(d *topology.Declaration) []topology.Outlet {
 // Settings writes a table of the variables, with no values but their defaults.
 func (s Service) Settings(w io.Writer) error {
 	all := s.placeholders()
-	for _, sketch := range s.Sketches {
-		if sketch.Settings != nil {
-			more, err := environ.List(sketch.Settings.Prefix, sketch.Settings.Type)
+	for _, declared := range s.Declared {
+		if declared.Settings != nil {
+			more, err := environ.List(declared.Settings.Prefix, declared.Settings.Type)
 			if all = append(all, more...); err != nil {
 				return err
 			}

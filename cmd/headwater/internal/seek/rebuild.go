@@ -11,8 +11,8 @@ import (
 
 	"github.com/headwater/headwater/cmd/headwater/internal/remote"
 	"github.com/headwater/headwater/cmd/headwater/internal/stored"
+	"github.com/headwater/headwater/internal/handle/timeline"
 	"github.com/headwater/headwater/internal/store/changelog"
-	"github.com/headwater/headwater/internal/store/timeline"
 )
 
 // entries lists those of the partitions that move, with the values that rebuildNotes reads.

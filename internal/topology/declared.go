@@ -6,10 +6,10 @@ import (
 	"github.com/headwater/headwater/internal/plan"
 )
 
-// Sketch is one thing that a module declares, for describing a service without
+// Declared is one thing that a module declares, for describing a service without
 // running any of its constructors. One of its fields is set, or for a requester
 // both Writes and Reads.
-type Sketch struct {
+type Declared struct {
 	Listener      *Declaration
 	Writes, Reads *Outlet
 	Settings      *Settings
@@ -22,5 +22,5 @@ type Settings struct {
 	Type   reflect.Type
 }
 
-// SketchesGroup is the fx value group of Sketch.
-const SketchesGroup = `group:"headwater.sketches"`
+// DeclaredGroup is the fx value group of Declared.
+const DeclaredGroup = `group:"headwater.declared"`
