@@ -40,7 +40,8 @@ type assignedPartition struct {
 	// blocked is set once it has been logged that stuck records hold up the rest.
 	blocked bool
 	// queries wait for their key's turn to end.
-	queries map[*localQuery]bool
+	queries  map[*localQuery]bool
+	keyForms keyForms
 
 	// stopTimer, unless nil, stops the timer that is set for wakeAt.
 	stopTimer func() bool

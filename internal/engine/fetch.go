@@ -144,6 +144,9 @@ func (f *fetcher) deliver(ctx context.Context, batches []kafka.Batch) {
 			if s.of.Epoch() != s.epoch || s.of.Phase() != partition.Running || !f.followsOn(s.input, b) {
 				return
 			}
+			if f.keys != nil {
+				s.of.keyForms.addFetched(b.Records)
+			}
 			if s.Fetched(b.Records, b.Next, allowance, now, sequence); isFull(s.input, 1, allowance) && !slices.Contains(f.full, s.input) {
 				f.full = append(f.full, s.input)
 			}

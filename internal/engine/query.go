@@ -47,6 +47,7 @@ func (e *Engine) Query(ctx context.Context, key string, stores ...string) (found
 			partitions = append(partitions, n)
 		}
 	}
+	var misspelt error
 	for delay := time.Duration(0); ; delay = min(max(2*delay, 5*time.Millisecond), 200*time.Millisecond) {
 		if !clock.Sleep(ctx, delay) {
 			return nil, fmt.Errorf("%w: %w", store.ErrUnavailable, errors.Join(err, ctx.Err()))
@@ -58,6 +59,8 @@ func (e *Engine) Query(ctx context.Context, key string, stores ...string) (found
 				return nil, fmt.Errorf("%w: another replica has it, and %w", store.ErrUnavailable, own)
 			} else if len(found) > 0 || errors.Is(own, errTooMuch) {
 				return found, own
+			} else if _, is := errors.AsType[otherKeys](own); is {
+				misspelt = own
 			} else if own != nil {
 				if failed = append(failed, n); ctx.Err() == nil || err == nil {
 					err = own
@@ -65,7 +68,7 @@ func (e *Engine) Query(ctx context.Context, key string, stores ...string) (found
 			}
 		}
 		if partitions = failed; len(failed) == 0 {
-			return nil, nil
+			return nil, misspelt
 		}
 	}
 }
@@ -93,14 +96,17 @@ func (e *Engine) queryPartition(ctx context.Context, q query, fresh bool) ([]sto
 		url.Values{"partition": {strconv.Itoa(int(q.partition))}, "key": {q.key}, "state": q.stores})
 	if answer.TooMuch {
 		err = errTooMuch
+	} else if answer.OtherKeys != "" {
+		err = answer.OtherKeys
 	}
 	return answer.Found, err
 }
 
 // answer is one replica's to another.
 type answer struct {
-	Found   []store.Found `json:"found"`
-	TooMuch bool          `json:"too_much,omitempty"`
+	Found     []store.Found `json:"found"`
+	TooMuch   bool          `json:"too_much,omitempty"`
+	OtherKeys otherKeys     `json:"other_keys,omitempty"`
 }
 
 func (e *Engine) queryRoute() string { return "state/" + e.listener.Group }
@@ -127,6 +133,8 @@ func (e *Engine) answerPeer(ctx context.Context, asked url.Values) (answer, erro
 	found, err := e.queryOwn(ctx, query{int32(partition), asked.Get("key"), asked["state"]})
 	if errors.Is(err, errTooMuch) {
 		return answer{TooMuch: true}, nil
+	} else if other, is := errors.AsType[otherKeys](err); is {
+		return answer{OtherKeys: other}, nil
 	}
 	return answer{Found: found}, err
 }

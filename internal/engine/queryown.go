@@ -97,6 +97,9 @@ func (q *localQuery) try(o *assignedPartition) {
 			}
 		}
 	}
+	if len(q.found) == 0 {
+		q.err = o.keyForms.check(q.key)
+	}
 	if q.epoch, q.version = o.Epoch(), o.Saved(); cell.Unstored() {
 		q.version = o.Version()
 	}

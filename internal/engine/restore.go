@@ -111,6 +111,8 @@ func (r *restorer) restore(p loading, logs []inputLog, log store.Changelog) (sta
 			"reading from the start would count every record twice; set the group's offsets to where it stopped, or delete topic %s to rebuild the state",
 			from, r.group, p.id, from.Topic)
 	}
+	forms := formsIn(state, r.listener.Stores)
+	p.update(func() { p.keyForms = forms })
 	r.partners.learnState(p.id.Partition, state, r.listener.Stores)
 	r.metrics.Restores.Observe(time.Since(start).Seconds())
 	r.log.Debug("state restored", p.fields(zap.Duration("took", time.Since(start)))...)

@@ -3,6 +3,7 @@ package features_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -49,6 +50,28 @@ func TestAQueryOfTooMuchStateIsRefusedAtOnce(t *testing.T) {
 		s.Send("in", "a", 10)
 		if _, err := s.entries.Query(t.Context(), "a"); err == nil || errors.Is(err, state.ErrUnavailable) || !strings.Contains(err.Error(), "at most 8 MiB") {
 			t.Errorf("got %v", err)
+		}
+	})
+}
+
+func TestAQueryInAnotherFormThanTheKeysIsRefused(t *testing.T) {
+	everywhere(t, func(t *testing.T, start func(...listener.Option) *timed) {
+		s := start(entries, listener.OnEvery(func(s *timed, ctx context.Context, n int) error { return s.entries.Put(ctx, n, "") }))
+		for i := range 60 {
+			s.Send("in", fmt.Sprintf(`{"id":%d}`, i), i)
+		}
+		for range 2 {
+			for _, key := range []string{"7", `{"id": 7}`, `{"ID":7}`} {
+				if _, err := s.entries.Query(t.Context(), key); err == nil || errors.Is(err, state.ErrUnavailable) || !strings.Contains(err.Error(), `members ["id"]`) {
+					t.Errorf("the key %s: %v", key, err)
+				}
+			}
+			found, foundErr := s.entries.Query(t.Context(), `{"id":7}`)
+			none, noneErr := s.entries.Query(t.Context(), `{"id":700}`)
+			equal(t, nil, errors.Join(foundErr, noneErr))
+			equal(t, []int{1, 0}, []int{len(found), len(none)})
+			s.Stop()
+			s.Start()
 		}
 	})
 }
