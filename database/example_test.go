@@ -85,3 +85,25 @@ func ExampleOutbox() {
 	// <nil> <nil>
 	// o-1 {o-1 101}
 }
+
+// The handler is the same as with a transaction for each record.
+func ExampleSharedTransactions() {
+	t := new(example.T) // In a test, its *testing.T.
+	defer t.Close()
+	a := listenertest.New(t,
+		database.Module(sqlite.Driver),
+		database.Tables(`CREATE TABLE IF NOT EXISTS payments (order_id text, amount bigint)`),
+		listener.For(NewLedger,
+			listener.Group("ledger"),
+			listener.Topics("payments"),
+			listener.Emits[Payment]("booked"),
+			database.SharedTransactions(),
+			listener.OnEvery((*Ledger).Book),
+		),
+	)
+
+	a.Send("payments", "o-1", Payment{"o-1", 700})
+
+	fmt.Println(len(a.Records("booked")))
+	// Output: 1
+}

@@ -1,6 +1,7 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"slices"
@@ -32,7 +33,32 @@ func Isolation(level sql.IsolationLevel) listener.Option {
 		}
 		Transactional().Declare(d)
 		d.Isolation = int(level)
+		checkSharing(d)
 	})
+}
+
+// SharedTransactions is [Transactional], and lets up to 32 records of a partition that are already waiting
+// for a connection share one transaction on PostgreSQL. Nothing waits in order to fill it.
+//
+// The listener gets 512 workers, unless it has [listener.Workers].
+//
+// Each call has a savepoint, and starts with no local settings. A record that fails there is tried
+// again alone, with no attempt used. But handlers can tell: they see one now(), hold each other's
+// locks, and can satisfy each other's deferred constraints. It needs read committed.
+func SharedTransactions() listener.Option {
+	return topology.Option(func(d *topology.Declaration) {
+		Transactional().Declare(d)
+		// Each record in a transaction keeps its worker until the commit.
+		d.SharesTransactions, d.Workers = true, cmp.Or(d.Workers, 512)
+		checkSharing(d)
+	})
+}
+
+func checkSharing(d *topology.Declaration) {
+	if d.SharesTransactions && sql.IsolationLevel(d.Isolation) > sql.LevelReadCommitted {
+		d.Mistake("database.SharedTransactions needs read committed, because records in one transaction are not isolated from each other; " +
+			"remove it or database.Isolation")
+	}
 }
 
 // Tx returns the transaction of the handler that ctx stems from. It ends with the handler, which

@@ -33,12 +33,14 @@ func (d *Dispatcher) UseInbox(tp record.TopicPartition, p inbox.Partition, end i
 	d.inboxes.Store(tp, rows{p, end, steps})
 }
 
-func (r rows) begin(ctx context.Context, level int) (tx inbox.Transaction, _ *failure.Error) {
+func (r rows) begin(ctx context.Context, level int, shared bool) (tx inbox.Transaction, _ *failure.Error) {
 	var err error
 	if r.steps != nil {
 		err = r.steps.Await(ctx)
 	}
-	if err == nil {
+	if err == nil && shared {
+		tx, err = r.Share(ctx)
+	} else if err == nil {
 		tx, err = r.Begin(ctx, level)
 	}
 	if err != nil {
@@ -119,7 +121,7 @@ func (d *Worker) transact(ctx context.Context, h *plan.Handler, r *record.Record
 		records = turn.Batch.Records
 	}
 	rows, c := d.rowsOf(r), d.newCall()
-	tx, failed := rows.begin(ctx, d.Listener.Isolation)
+	tx, failed := rows.begin(ctx, d.Listener.Isolation, d.Listener.SharesTransactions && turn.Batch == nil && !d.retrying)
 	if failed != nil {
 		return nil, failed
 	}

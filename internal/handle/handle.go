@@ -113,6 +113,7 @@ func (d *Worker) attempt(ctx context.Context, t *Task, h *plan.Handler, turn cal
 	if result, busy := d.recall(ctx, t); busy {
 		return result, false
 	}
+	d.retrying = t.tried()
 	effects, took, failed := d.run(ctx, h, h, t.Record, turn, nil)
 	result := Result{Effects: effects}
 	switch {

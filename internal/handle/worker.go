@@ -31,7 +31,9 @@ type Worker struct {
 	cell *store.Cell
 	// step is the turn's in the database, once it has one.
 	step int64
-	look look
+	// retrying is set if the call in hand has been tried before.
+	retrying bool
+	look     look
 }
 
 // NewWorker returns one more.

@@ -45,7 +45,9 @@ type Listener struct {
 	// a sql.IsolationLevel.
 	Transactional bool
 	Isolation     int
-	Inbox         inbox.Inbox
+	// SharesTransactions lets calls that wait for a connection have one together.
+	SharesTransactions bool
+	Inbox              inbox.Inbox
 
 	Naming Naming
 	// Diversions come before the usual dead-letter topic, in order.

@@ -90,14 +90,14 @@ func (p *partition) checkpoint(ctx context.Context, offset, number int64) error 
 	return nil
 }
 
-// Exclude implements inbox.Partition. A transaction takes its share before it looks at the epoch.
+// Exclude implements inbox.Partition. A transaction takes its lock before it looks at the epoch.
 func (p *partition) Exclude(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	changed, err := p.db.change(ctx, `UPDATE headwater_partitions SET epoch = epoch + 1 WHERE id = $1 AND epoch = $2`, p.id, p.epoch)
 	if err == nil && changed == 0 {
 		return inbox.ErrStale
-	} else if await := p.db.config.Driver.AwaitShares; err == nil && await != "" {
+	} else if await := p.db.config.Driver.AwaitLocks; err == nil && await != "" {
 		err = p.db.write(ctx, await, p.id)
 	}
 	p.epoch++

@@ -31,8 +31,11 @@ type Driver struct {
 	// Numbers is a query with a row for each number of the List in $1, in a column named value.
 	Numbers string
 	List    func([]int64) any
-	// Share, unless empty, takes a lock on partition $1 for the transaction. AwaitShares waits for all who have it.
-	Share, AwaitShares string
+	// AddRows is empty unless the connections are a [Sharer]. It adds to partition $1 a row for each
+	// offset in the []int64 of $2, with its effects in the [][]byte of $3.
+	AddRows string
+	// LockShared, unless empty, takes a lock on partition $1 for the transaction. AwaitLocks waits for all who have it.
+	LockShared, AwaitLocks string
 	// EndFormer, unless empty, ends the idle transactions whose [Owner] has a name of the List in
 	// $1, and a lower number than its own in $2.
 	EndFormer string
@@ -65,6 +68,16 @@ type Statement struct {
 
 // Owner is one ownership of a partition. Later ones of the same name have higher numbers.
 type Owner struct{ Name, Number int64 }
+
+// Terms say how to begin a handler's transaction.
+type Terms struct {
+	Owner
+	// Nested asks for a savepoint in a transaction that stays open. The next one that is not nested ends it.
+	Nested bool
+}
+
+// Sharer is a connection that knows [Terms.Nested].
+type Sharer interface{ CanShare() bool }
 
 // Session is a connection on which a driver has begun a handler's transaction.
 type Session interface {

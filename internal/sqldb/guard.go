@@ -9,8 +9,8 @@ import (
 // guard is the driver's side of a handler's transaction. It lets none commit without its rows in the
 // inbox, whoever calls Commit on the *sql.Tx, and sends those rows together with the commit.
 type guard struct {
-	ctx      context.Context
-	owner    Owner
+	ctx context.Context
+	Terms
 	session  Session
 	classify func(error) Class
 
@@ -27,15 +27,15 @@ type guardKey struct{}
 
 // Managed returns nil, unless ctx is for beginning a handler's transaction. A driver then
 // begins a session, and returns what the function makes of that.
-func Managed(ctx context.Context) (func(Session) driver.Tx, Owner) {
+func Managed(ctx context.Context) (func(Session) driver.Tx, Terms) {
 	g, _ := ctx.Value(guardKey{}).(*guard)
 	if g == nil {
-		return nil, Owner{}
+		return nil, Terms{}
 	}
 	return func(s Session) driver.Tx {
 		g.session = s
 		return g
-	}, g.owner
+	}, g.Terms
 }
 
 func (g *guard) allow(statements []Statement) {

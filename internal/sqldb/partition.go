@@ -25,6 +25,7 @@ type partition struct {
 	// noted is the last commit that was passed on for pruning. It needs the database's lock.
 	noted int64
 	checkpoints
+	line line
 }
 
 const (
@@ -158,12 +159,16 @@ func (p *partition) claim(offsets []int64, effects []byte, level int, known witn
 		statements = append(statements, Statement{
 			fmt.Sprintf(`INSERT INTO headwater_inbox (partition_id, record_offset) SELECT $2, value FROM (%s) offsets`, d.Numbers), []any{d.List(offsets[1:]), p.id}})
 	}
+	return append(statements, p.fence(offsets[0], level, known))
+}
+
+func (p *partition) fence(first int64, level int, known witness) Statement {
 	// A database that has gone back must get its missing rows first, or a key's would be out of order.
 	condition := `epoch = $2 AND floor_offset <= $3 AND (SELECT c.epoch FROM headwater_partitions c WHERE c.id = $4) >= $5`
-	args := []any{p.id, p.epoch, offsets[0], p.checkpointID, known.number}
+	args := []any{p.id, p.epoch, first, p.checkpointID, known.number}
 	if known.row != record.NoOffset && known.connects != p.db.connects.Load() {
 		condition += ` AND (floor_offset > $6 OR EXISTS (SELECT 1 FROM headwater_inbox WHERE partition_id = $1 AND record_offset = $6))`
 		args = append(args, known.row)
 	}
-	return append(statements, Statement{d.Fence(condition, level), args})
+	return Statement{p.db.config.Driver.Fence(condition, level), args}
 }

@@ -31,8 +31,10 @@ type Transaction struct {
 	last []Statement
 	// known is from before the transaction's snapshot.
 	known witness
-	// added is called after a commit, unless nil.
-	added func()
+	// added are called after a commit.
+	added []func()
+	// conn is nil unless the transaction is a group's.
+	conn *sql.Conn
 }
 
 type handlerKey struct{}
@@ -53,7 +55,16 @@ func (p *partition) Begin(ctx context.Context, level int) (inbox.Transaction, er
 		return nil, err
 	}
 	db.metrics.wait.Observe(time.Since(asked).Seconds())
-	t := &Transaction{of: p, ctx: ctx, level: level, known: p.witness(), guard: guard{ctx: ctx, owner: p.owner, classify: db.config.Driver.Classify}}
+	return p.start(ctx, level)
+}
+
+func (p *partition) newTransaction(ctx context.Context, level int) *Transaction {
+	return &Transaction{of: p, ctx: ctx, level: level, known: p.witness(), guard: guard{ctx: ctx, Terms: Terms{Owner: p.owner}, classify: p.db.config.Driver.Classify}}
+}
+
+// start takes over the caller's turn.
+func (p *partition) start(ctx context.Context, level int) (inbox.Transaction, error) {
+	db, t := p.db, p.newTransaction(ctx, level)
 	err := errors.New("the database is down")
 	if !db.Down() {
 		err = db.suspect(ctx, t.begin())
@@ -63,17 +74,26 @@ func (p *partition) Begin(ctx context.Context, level int) (inbox.Transaction, er
 		db.turns.Release(1)
 		return nil, fmt.Errorf("beginning a transaction: %w", err)
 	}
-	if parent := trace.SpanFromContext(ctx); parent.IsRecording() {
-		_, t.span = parent.TracerProvider().Tracer("github.com/headwater/headwater").Start(ctx, "transaction",
-			trace.WithSpanKind(trace.SpanKindClient), trace.WithAttributes(attribute.String("db.system.name", db.config.Driver.System)))
-	}
+	t.trace()
 	return t, nil
+}
+
+func (t *Transaction) trace() {
+	if parent := trace.SpanFromContext(t.ctx); parent.IsRecording() {
+		_, t.span = parent.TracerProvider().Tracer("github.com/headwater/headwater").Start(t.ctx, "transaction",
+			trace.WithSpanKind(trace.SpanKindClient), trace.WithAttributes(attribute.String("db.system.name", t.of.db.config.Driver.System)))
+	}
+}
+
+// guarded returns the context for beginning the transaction.
+func (t *Transaction) guarded() context.Context {
+	return context.WithValue(t.ctx, guardKey{}, &t.guard)
 }
 
 // begin keeps its turn for a while if the server refuses a further connection, but the pool has
 // others. Otherwise all the records in line would fail after it, and back off.
 func (t *Transaction) begin() (err error) {
-	db, ctx := t.of.db, context.WithValue(t.ctx, guardKey{}, &t.guard)
+	db, ctx := t.of.db, t.guarded()
 	for began := time.Now(); ; {
 		t.Tx, err = db.Pool.BeginTx(ctx, &sql.TxOptions{Isolation: sql.IsolationLevel(t.level)})
 		if db.classify(err) != Outage || db.Pool.Stats().OpenConnections == 0 || time.Since(began) > patience {
@@ -95,24 +115,30 @@ func (t *Transaction) Within(ctx context.Context) context.Context {
 // Add implements inbox.Transaction.
 func (t *Transaction) Add(to inbox.Partition, offset int64, effects []byte) {
 	p := to.(*partition)
-	if share := p.db.config.Driver.Share; share != "" {
-		t.last = append(t.last, Statement{share, []any{p.id}})
+	if lock := p.db.config.Driver.LockShared; lock != "" {
+		t.last = append(t.last, Statement{lock, []any{p.id}})
 	}
 	t.last = append(t.last, p.claim([]int64{offset}, effects, t.level, witness{row: record.NoOffset})...)
-	t.added = func() { p.seen(offset) }
+	t.added = append(t.added, func() { p.seen(offset) })
 }
 
 // Commit implements inbox.Transaction.
 func (t *Transaction) Commit(offsets []int64, effects []byte) *failure.Error {
-	statements := t.last
-	if len(offsets) > 0 {
-		statements = append(t.of.claim(offsets, effects, t.level, t.known), t.last...)
+	if len(offsets) == 0 {
+		return t.commit(nil, nil)
 	}
+	return t.commit(t.of.claim(offsets, effects, t.level, t.known), offsets)
+}
+
+// commit takes the statements that add the rows of those offsets.
+func (t *Transaction) commit(statements []Statement, offsets []int64) *failure.Error {
+	statements = append(statements, t.last...)
 	t.guard.allow(statements)
 	err := t.Tx.Commit()
 	if err == nil {
-		if t.of.seen(offsets...); t.added != nil {
-			t.added()
+		t.of.seen(offsets...)
+		for _, added := range t.added {
+			added()
 		}
 		return t.end(committed, nil)
 	} else if errors.Is(err, sql.ErrTxDone) {
@@ -163,9 +189,16 @@ func (t *Transaction) judge(failed *failure.Error) (result, *failure.Error) {
 }
 
 func (t *Transaction) end(how result, failed *failure.Error) *failure.Error {
+	if t.conn != nil {
+		_ = t.conn.Close() // The pool may have taken it back already.
+	}
 	t.of.db.unlock()
 	t.of.db.turns.Release(1)
 	t.of.db.metrics.transactions[how].Inc()
+	return t.endSpan(how, failed)
+}
+
+func (t *Transaction) endSpan(how result, failed *failure.Error) *failure.Error {
 	if t.span != nil {
 		if t.span.SetAttributes(attribute.String("headwater.transaction.result", string(how))); failed != nil {
 			t.span.SetStatus(codes.Error, failed.Error())

@@ -31,6 +31,7 @@ type Declaration struct {
 	RetryDelays            []time.Duration
 	Transactional          bool
 	Isolation              int
+	SharesTransactions     bool
 
 	Diversions []plan.Diversion
 	// Naming is set once the declaration has met the settings.
@@ -90,7 +91,8 @@ func (d *Declaration) Outline() *plan.Listener {
 		Group: d.Group, Topics: d.Topics, Pattern: d.Pattern, Outputs: d.Outputs, Stores: d.Stores, Disk: d.Disk, Order: d.Order,
 		ExactlyOnce: d.ExactlyOnce, Workers: d.Workers, Start: d.Start, Broadcast: d.Broadcast, RetryDelays: d.RetryDelays,
 		Naming: d.Naming, Diversions: d.Diversions, Shared: d.Shared, Transactional: d.Transactional, Isolation: d.Isolation,
-		Router: plan.Router{Header: d.TypeHeader, TypeName: d.TypeName(), IgnoreOthers: d.IgnoreOthers},
+		SharesTransactions: d.SharesTransactions,
+		Router:             plan.Router{Header: d.TypeHeader, TypeName: d.TypeName(), IgnoreOthers: d.IgnoreOthers},
 	}
 }
 

@@ -128,7 +128,7 @@ func (r *faultRun) launch(i int) {
 		r.replicas[i] = r.k.StartReplica(r.program, r.env, "book")
 		return
 	}
-	r.env[roleVariable] = "1"
+	r.env[roleVariable] = []string{"alone", "sharing"}[i-2]
 	r.replicas[i] = r.k.StartReplica(os.Args[0], r.env)
 }
 

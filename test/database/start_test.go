@@ -24,6 +24,7 @@ func TestWhatCannotHoldIsRefusedAtTheStart(t *testing.T) {
 	s, every := newScene(t), listener.OnEvery((*notary).note)
 	for cause, module := range map[string]fx.Option{
 		"cannot go with listener.Broadcast": fx.Options(drivers, s.listener(every, listener.Broadcast())),
+		"needs read committed":              fx.Options(drivers, s.listener(every, database.SharedTransactions(), database.Isolation(sql.LevelSerializable))),
 		"want read committed":               fx.Options(drivers, s.listener(every, database.Isolation(sql.LevelLinearizable))),
 		"Transactional needs a database":    s.listener(every),
 		`Relay("r") needs a database`:       database.Relay("r", database.Sends[string]("out")),

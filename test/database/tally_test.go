@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -28,7 +29,8 @@ var tallies = listener.For(
 	func(count state.Value[int], timers state.Timers[orders.Payment], out listener.Output[string]) *tally {
 		return &tally{count, timers, out}
 	},
-	listener.Group("tally"), listener.Topics(orders.PaymentsTopic), listener.Emits[string]("tallies"), database.Transactional(),
+	listener.Group("tally"), listener.Topics(orders.PaymentsTopic), listener.Emits[string]("tallies"),
+	map[bool]listener.Option{false: database.Transactional(), true: database.SharedTransactions()}[os.Getenv(roleVariable) == "sharing"],
 	state.Keep[int]("count"), state.KeepTimers[orders.Payment]("reminders", state.WallClock),
 	listener.OnEvery(func(t *tally, ctx context.Context, p orders.Payment) (err error) {
 		if p.Amount%timerEvery == 0 {

@@ -22,6 +22,8 @@ func main() {
 	switch m.Job {
 	case meter.InsertOnce:
 		options = append(options, database.Transactional(), listener.OnEvery((*inserts).once))
+	case meter.InsertSharing:
+		options = append(options, database.SharedTransactions(), listener.OnEvery((*inserts).once))
 	case meter.InsertInTransaction:
 		options = append(options, listener.OnEvery((*inserts).inTransaction))
 	case meter.InsertAlone:

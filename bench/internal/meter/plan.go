@@ -27,6 +27,7 @@ const (
 
 	// These write to a database. Those that end in Once have Headwater's guarantee.
 	InsertOnce          Job = "insert-once"
+	InsertSharing       Job = "insert-sharing"
 	InsertInTransaction Job = "insert-in-transaction"
 	InsertAlone         Job = "insert-alone"
 	InsertBatchOnce     Job = "insert-batch-once"

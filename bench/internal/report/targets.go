@@ -95,6 +95,8 @@ func rows(s result.Set) (all []row) {
 		ratio(database, result.PerSecond, us, "no guarantee, a transaction each", "PostgreSQL, inserts per second", "0.7x no guarantee, a transaction each", atLeast(0.7)),
 		ratio(database, result.PerSecond, us, "no guarantee, autocommit", "PostgreSQL, inserts per second", "0.7x no guarantee, autocommit", atLeast(0.7)),
 		ratio(database, result.PerSecond, us, "spring", "PostgreSQL, inserts per second", "ahead of Spring Kafka with `@Transactional`", above(1)),
+		ratio(database, result.PerSecond, "headwater, shared transactions", "spring", "PostgreSQL, inserts per second in shared transactions", "2.5x Spring Kafka", atLeast(2.5)),
+		ratio(database, result.PerSecond, "headwater, shared transactions", "no guarantee, autocommit", "PostgreSQL, inserts per second in shared transactions", "ahead of autocommit", above(1)),
 		ratio(database, result.PerSecond, "headwater, batches", "no guarantee, batches", "PostgreSQL, inserts per second in batches", "0.7x no guarantee", atLeast(0.7)),
 	)
 }

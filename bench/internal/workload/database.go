@@ -27,6 +27,7 @@ func database(ctx context.Context, b *Bench) (sizes, []entry, error) {
 	const plain, guaranteed = rig.Partitions, rig.Partitions + rig.Partitions/5
 	return sizes{"records": records, "records for Spring": 2 * records, "records in batches": inBatches, "connections": rig.Partitions}, []entry{
 		{"headwater", rig.HeadwaterSQL, inserting{meter.InsertOnce, records, guaranteed}.run},
+		{"headwater, shared transactions", rig.HeadwaterSQL, inserting{meter.InsertSharing, records, guaranteed}.run},
 		{"no guarantee, a transaction each", rig.HeadwaterSQL, inserting{meter.InsertInTransaction, records, plain}.run},
 		{"no guarantee, autocommit", rig.HeadwaterSQL, inserting{meter.InsertAlone, records, plain}.run},
 		{"spring", rig.SpringSQL, inserting{meter.InsertInTransaction, 2 * records, plain}.run},

@@ -73,6 +73,9 @@ type Partition interface {
 	// Begin waits for a connection. The transaction is rolled back if ctx ends. The level is
 	// a sql.IsolationLevel.
 	Begin(ctx context.Context, level int) (Transaction, error)
+	// Share is Begin at read committed, in a transaction that other calls which are waiting may have too. Its
+	// Commit waits for theirs. After any failure the record must get a transaction of its own.
+	Share(context.Context) (Transaction, error)
 	// Committed notes the group's own commit, below which rows may be pruned. It does not wait.
 	Committed(offset int64)
 }

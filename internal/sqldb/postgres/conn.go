@@ -40,6 +40,9 @@ type conn struct {
 	// managed is set during a handler's transaction, which has that application_name. begin is its BEGIN until that is sent.
 	managed     bool
 	name, begin string
+	// nested is set while that is a savepoint. sharing is set from the first such until the transaction
+	// around them ends, and spoilt if that can no longer commit.
+	nested, sharing, spoilt bool
 }
 
 const readCommitted = "BEGIN ISOLATION LEVEL READ COMMITTED"
@@ -52,14 +55,16 @@ var begins = map[sql.IsolationLevel]string{
 }
 
 func (c *conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
-	guard, owner := sqldb.Managed(ctx)
+	guard, terms := sqldb.Managed(ctx)
 	if guard == nil {
 		tx, err := c.pooled.BeginTx(ctx, options)
 		return appTx{tx, c}, err
+	} else if c.sharing && (c.spoilt || c.Conn().IsClosed() || c.Conn().PgConn().TxStatus() != inside) {
+		return nil, errors.New("another record has ended the shared transaction")
 	}
 	// The server keeps 63 bytes.
-	c.name = fmt.Sprintf("%.20s #%d.%d.%s", strings.Map(printable, c.of.config.RuntimeParams["application_name"]), owner.Name, owner.Number, c.id)
-	c.managed, c.begin = true, begins[sql.IsolationLevel(options.Isolation)]
+	c.name = fmt.Sprintf("%.20s #%d.%d.%s", strings.Map(printable, c.of.config.RuntimeParams["application_name"]), terms.Name, terms.Number, c.id)
+	c.managed, c.nested, c.begin = true, terms.Nested, begins[sql.IsolationLevel(options.Isolation)]
 	return guard(c), nil
 }
 
@@ -69,21 +74,6 @@ func printable(r rune) rune {
 		return '?'
 	}
 	return r
-}
-
-// beginNow uses SET, which takes no snapshot and so lets the handler go on with SET TRANSACTION or LOCK.
-func (c *conn) beginNow(ctx context.Context) (err error) {
-	if c.begin != "" {
-		if _, err = c.Conn().Exec(ctx, c.begin+"; SET LOCAL application_name = '"+c.name+"'"); err == nil {
-			c.begin = ""
-		}
-	}
-	return err
-}
-
-func (c *conn) queueBegin(batch *pgx.Batch) {
-	batch.Queue(c.begin)
-	batch.Queue(`SELECT set_config('application_name', $1, true)`, c.name)
 }
 
 // appTx is a transaction that is not a handler's.
@@ -102,8 +92,8 @@ func (c *conn) forbidCancel() (allow func()) {
 	return func() { c.committing.Store(c.Conn().IsClosed()) }
 }
 
-// IsValid keeps a closed connection out of the pool.
-func (c *conn) IsValid() bool { return !c.Conn().IsClosed() }
+// IsValid keeps a connection out of the pool if it is closed, or has a shared transaction that was given up.
+func (c *conn) IsValid() bool { return !c.Conn().IsClosed() && !c.sharing }
 
 func (c *conn) Close() error {
 	if c.Conn().IsClosed() {
@@ -127,22 +117,25 @@ func (c *conn) ResetSession(ctx context.Context) error {
 }
 
 // The states of a connection, as the server reports them.
-const outside, aborted = 'I', 'E'
+const outside, inside, aborted = 'I', 'T', 'E'
 
 // Commit takes one round trip, so a replica that freezes cannot hold a row of the inbox locked.
 func (c *conn) Commit(ctx context.Context, statements []sqldb.Statement) (done int, _ error) {
-	defer c.watch()()
 	var batch pgx.Batch
 	switch status := c.Conn().PgConn().TxStatus(); {
 	case c.Conn().IsClosed():
 		return 0, errLost
 	case status == aborted:
 		return 0, sqldb.ErrAborted
+	case status == outside && c.begin == "":
+		return 0, sqldb.ErrEnded
+	case c.nested:
+		c.managed, c.begin = false, ""
+		return 0, nil
 	case c.begin != "":
 		c.queueBegin(&batch)
-	case status == outside:
-		return 0, sqldb.ErrEnded
 	}
+	defer c.watch()()
 	done = -batch.Len()
 	for _, s := range statements {
 		batch.Queue(s.SQL, s.Args...)
@@ -155,7 +148,7 @@ func (c *conn) Commit(ctx context.Context, statements []sqldb.Statement) (done i
 			break
 		}
 	}
-	c.managed, c.begin = false, ""
+	c.managed, c.sharing, c.begin = false, false, ""
 	// This has the first error.
 	return max(0, done), results.Close()
 }
@@ -163,8 +156,15 @@ func (c *conn) Commit(ctx context.Context, statements []sqldb.Statement) (done i
 var errLost = errors.New("the connection is lost")
 
 func (c *conn) Rollback(ctx context.Context, discard bool) (err error) {
-	if c.managed, c.begin = false, ""; c.Conn().IsClosed() {
+	saved := c.begin == ""
+	if c.managed, c.sharing, c.begin = false, c.sharing && c.nested, ""; c.Conn().IsClosed() {
 		return errLost
+	} else if c.sharing {
+		if saved && !c.spoilt {
+			_, err = c.Conn().Exec(ctx, "ROLLBACK TO SAVEPOINT headwater_call")
+			c.spoilt = err != nil
+		}
+		return err
 	} else if c.Conn().PgConn().TxStatus() != outside {
 		_, err = c.Conn().Exec(ctx, "ROLLBACK")
 	}

@@ -33,9 +33,10 @@ var Driver = &sqldb.Driver{
 	Numbers:            `SELECT unnest(CAST($1 AS bigint[])) AS value`,
 	List:               func(numbers []int64) any { return numbers },
 	Fence:              fence,
+	AddRows:            `INSERT INTO headwater_inbox (partition_id, record_offset, effects) SELECT $1, * FROM unnest(CAST($2 AS bigint[]), CAST($3 AS bytea[]))`,
 	// The number is "head" in ASCII.
-	Share:       `SELECT pg_advisory_xact_lock_shared(1751474532, CAST(CAST($1 AS bigint) % 2147483647 AS integer))`,
-	AwaitShares: `SELECT pg_advisory_xact_lock(1751474532, CAST(CAST($1 AS bigint) % 2147483647 AS integer))`,
+	LockShared: `SELECT pg_advisory_xact_lock_shared(1751474532, CAST(CAST($1 AS bigint) % 2147483647 AS integer))`,
+	AwaitLocks: `SELECT pg_advisory_xact_lock(1751474532, CAST(CAST($1 AS bigint) % 2147483647 AS integer))`,
 	// A session that waits for its client is not one whose commit waits for a standby.
 	EndFormer: `SELECT pg_terminate_backend(pid)
 		FROM pg_stat_activity, regexp_match(application_name, ' #(\d{1,18})[.](\d{1,18})[.]\w+$') tag,

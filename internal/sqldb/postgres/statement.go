@@ -19,15 +19,15 @@ func (c *conn) ExecContext(ctx context.Context, query string, args []driver.Name
 		c.queueBegin(&batch)
 		batch.Queue(query, values...)
 		results := c.Conn().SendBatch(ctx, &batch)
-		var rows int64
-		for range batch.Len() {
-			tag, _ := results.Exec()
-			rows = tag.RowsAffected()
+		var failed error
+		for range batch.Len() - 1 {
+			_, failed = results.Exec()
 		}
+		tag, _ := results.Exec()
 		// This has the first error. If nothing has begun, the usual way gives it again, and aborts the transaction.
 		if err := results.Close(); c.Conn().IsClosed() || c.Conn().PgConn().TxStatus() != outside {
-			c.begin = ""
-			return driver.RowsAffected(rows), err
+			c.begun(failed)
+			return driver.RowsAffected(tag.RowsAffected()), err
 		}
 	}
 	if err := c.beginNow(ctx); err != nil {
@@ -54,11 +54,15 @@ func (c *conn) pipelined(ctx context.Context, query string, args []driver.NamedV
 		return nil
 	}
 	if c.described[query] == nil && len(c.described) < maxDescribed {
+		// In a shared transaction, a failure must fall within the call's savepoint.
+		if c.sharing && c.beginNow(ctx) != nil {
+			return nil
+		}
 		if described, err := c.Conn().PgConn().Prepare(ctx, "", query, nil); err == nil {
 			c.described[query] = described
 		}
 	}
-	if described := c.described[query]; described == nil || c.trial.Build(c.Conn().TypeMap(), described, values) != nil {
+	if described := c.described[query]; described == nil || c.begin == "" || c.trial.Build(c.Conn().TypeMap(), described, values) != nil {
 		return nil
 	}
 	return values
