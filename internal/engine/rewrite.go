@@ -36,7 +36,7 @@ func (l inboxLoader) rewrite(ctx context.Context, log inputLog, state inbox.Stat
 	case state.Relay || end == 0:
 		return nil
 	case len(listener.Stores) > 0:
-		return refuse("which the listener's state has moved past", "and --reset-state build the state and write all rows again")
+		return refuse("which the listener's state has moved past", "and --reset-state --no-emit build the state and write all rows again")
 	case from >= end:
 		return nil
 	case state.Checkpoint == 0 && state.End == 0:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -128,4 +129,31 @@ func TestPromotedStandbyThatWasBehindGetsItsMissingRows(t *testing.T) {
 	s.store = heir
 	s.send(notes[210:]...)
 	s.wantOutcome(sorted(notes), sorted(notes), "")
+}
+
+func TestStateAndRowsAreBuiltAgainAfterARestore(t *testing.T) {
+	s := newScene(t)
+	module := s.counter(listener.OnEvery((*counter).add))
+	s.sendToKey("a")
+	stop := s.start(module)
+	s.wantOutcome("1a", "1a", "")
+	must(t, stop())
+	restore := s.backUp()
+	s.sendToKey("b")
+	stop = s.start(module)
+	s.wantOutcome("1a 2b", "1a 2b", "")
+	must(t, stop())
+	restore()
+
+	s.exec(`DELETE FROM notes`)
+	seek := exec.CommandContext(t.Context(), harness.Build(t, "./cmd/headwater"), "seek", "notes", "--to", "earliest", "--reset-state", "--no-emit")
+	for name, value := range s.k.Env() {
+		seek.Env = append(seek.Env, name+"="+value)
+	}
+	if out, err := seek.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	s.sendToKey("c")
+	s.start(module)
+	s.wantOutcome("1a 2b 3c", "1a 2b 3c", "")
 }

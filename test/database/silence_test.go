@@ -14,6 +14,7 @@ import (
 )
 
 func TestServerThatFallsSilentHoldsNoHandlerForLong(t *testing.T) {
+	t.Parallel()
 	needPostgres(t)
 	for _, before := range []string{"the first statement", "the commit"} {
 		t.Run(before, func(t *testing.T) {
