@@ -19,7 +19,7 @@ func (s *Slab) Next(headers int) *Record {
 	if len(s.headers) < headers {
 		s.headers = make([]Header, max(headers, min(headers*len(s.records), 1024)))
 	}
-	if headers > 0 {
+	if r.Headers = []Header{}; headers > 0 {
 		r.Headers, s.headers = s.headers[:headers:headers], s.headers[headers:]
 	}
 	if s.records = s.records[1:]; len(s.records) == 0 {

@@ -54,7 +54,7 @@ func keepsEveryPartOfARecord(f *fixture) {
 	var wanted []*record.Record
 	for i := range 27 {
 		out := &kgo.Record{Key: parts[i%3], Value: parts[i/3%3], Timestamp: at}
-		in := &record.Record{TopicPartition: a, Offset: int64(i), Key: out.Key, Value: out.Value, Timestamp: at}
+		in := &record.Record{TopicPartition: a, Offset: int64(i), Key: out.Key, Value: out.Value, Timestamp: at, Headers: []record.Header{}}
 		for h := range i / 9 {
 			out.Headers = append(out.Headers, kgo.RecordHeader{Key: "h", Value: parts[(i+h)%3]})
 			in.Headers = append(in.Headers, record.Header{Name: "h", Value: parts[(i+h)%3]})
