@@ -54,7 +54,7 @@ func answerArguments(line commandLine, env environment, declared allDeclared) er
 	case "-version", "--version", "version":
 		fmt.Println(programName(), buildVersion())
 	default:
-		return topology.Mistake{Err: errArguments}
+		return topology.ConfigError{Err: errArguments}
 	}
 	return errDescribed
 }

@@ -40,7 +40,7 @@ func describeIfAsked(env environment, declared allDeclared) error {
 		return badSettings(mistakes)
 	}
 	if err := writeDescription(declared.service(vars, naming), declared.Schema, strings.ToLower(strings.TrimSpace(what))); err != nil {
-		return topology.Mistake{Err: err}
+		return topology.ConfigError{Err: err}
 	}
 	return errDescribed
 }

@@ -27,16 +27,16 @@ func Settings[T any](prefix string) fx.Option {
 	type loaded struct {
 		fx.Out
 
-		Value    T
-		Mistakes []error `group:"headwater.mistakes,flatten"`
+		Value  T
+		Errors []error `group:"headwater.errors,flatten"`
 	}
 	declared := topology.Declared{Settings: &topology.Settings{Prefix: prefix, Type: reflect.TypeFor[T]()}}
 	return fx.Options(fx.Supply(fx.Annotate(declared, fx.ResultTags(topology.DeclaredGroup))), fx.Provide(func(env environment) loaded {
 		var out loaded
-		out.Mistakes = env.vars().Load(prefix, &out.Value)
-		if v, ok := any(&out.Value).(interface{ Validate() error }); ok && len(out.Mistakes) == 0 {
+		out.Errors = env.vars().Load(prefix, &out.Value)
+		if v, ok := any(&out.Value).(interface{ Validate() error }); ok && len(out.Errors) == 0 {
 			if err := v.Validate(); err != nil {
-				out.Mistakes = []error{fmt.Errorf("%T: %w", out.Value, err)}
+				out.Errors = []error{fmt.Errorf("%T: %w", out.Value, err)}
 			}
 		}
 		return out
@@ -73,5 +73,5 @@ func badSettings(mistakes []error) error {
 	for i, err := range mistakes {
 		lines[i] = "\n  " + err.Error()
 	}
-	return topology.Mistake{Err: errors.New("bad settings:" + strings.Join(lines, ""))}
+	return topology.ConfigError{Err: errors.New("bad settings:" + strings.Join(lines, ""))}
 }

@@ -14,7 +14,7 @@ import (
 
 // explain words an error from building the app for the author of its modules.
 func explain(err error) error {
-	if m, ok := errors.AsType[topology.Mistake](dig.RootCause(err)); ok {
+	if m, ok := errors.AsType[topology.ConfigError](dig.RootCause(err)); ok {
 		return m.Err
 	}
 	switch twice := providedTwice(err); {

@@ -63,11 +63,11 @@ func (s *service) failure() error {
 func (s *service) found(lifecycle fx.Lifecycle, settings *settings, mux *http.ServeMux) (err error) {
 	s.settings = settings
 	if s.peers, err = peer.New(settings.PeerToken, settings.ConsoleToken); err != nil {
-		return topology.Mistake{Err: fmt.Errorf("PEER_TOKEN: %w", err)}
+		return topology.ConfigError{Err: fmt.Errorf("PEER_TOKEN: %w", err)}
 	}
 	lifecycle.Append(fx.StopHook(s.peers.Close))
 	if s.traces, err = s.exportTraces(lifecycle); err != nil {
-		return topology.Mistake{Err: err}
+		return topology.ConfigError{Err: err}
 	}
 	s.serve(lifecycle, mux)
 	lifecycle.Append(fx.StopHook(s.clusters.Close))
@@ -114,11 +114,11 @@ type parts struct {
 func (s *service) assemble(lifecycle fx.Lifecycle, p parts) error {
 	s.clusters.Settings = func(name string) (cluster.Settings, error) { return s.settings.cluster(name, p.Tokens, s.log) }
 	if err := cmp.Or(p.Control.attach(p.Listeners, s.log), s.declareTopics(p), attachInbox(p.Listeners, p.Inbox), s.mountReadiness(lifecycle, p)); err != nil {
-		return topology.Mistake{Err: err}
+		return topology.ConfigError{Err: err}
 	}
 	settings := s.settings.engine(p, s.peers)
 	if err := s.addTables(p.Tables, settings.StateCacheBytes); err != nil {
-		return topology.Mistake{Err: err}
+		return topology.ConfigError{Err: err}
 	}
 	telemetry := engine.Telemetry{Log: s.log, Registry: p.Registry, Traces: cmp.Or(p.Traces, s.traces)}
 	var runs []func(context.Context) error

@@ -65,8 +65,8 @@ type settingsParams struct {
 	fx.In
 
 	Environment environment
-	// Mistakes are those in the modules' own settings.
-	Mistakes []error `group:"headwater.mistakes"`
+	// Errors are those in the modules' own settings.
+	Errors []error `group:"headwater.errors"`
 }
 
 func loadSettings(p settingsParams) (*settings, error) {
@@ -95,7 +95,7 @@ func loadSettings(p settingsParams) (*settings, error) {
 		s.StateDir = filepath.Join(cache, "headwater", "state")
 	}
 
-	if mistakes := slices.Concat(c, p.Mistakes); len(mistakes) > 0 {
+	if mistakes := slices.Concat(c, p.Errors); len(mistakes) > 0 {
 		slices.SortFunc(mistakes, func(a, b error) int { return cmp.Compare(a.Error(), b.Error()) })
 		return nil, badSettings(mistakes)
 	}

@@ -86,18 +86,18 @@ var errNoURL = errors.New("DATABASE_URL: required, but not set; want postgres://
 
 func open(drivers []Driver, p parts) (*sqldb.DB, error) {
 	if strings.TrimSpace(p.Settings.URL) == "" && !p.Env.Development {
-		return nil, topology.Mistake{Err: errNoURL}
+		return nil, topology.ConfigError{Err: errNoURL}
 	}
 	driver, url, err := choose(drivers, p.Settings.URL)
 	if err != nil {
-		return nil, topology.Mistake{Err: err}
+		return nil, topology.ConfigError{Err: err}
 	}
 	db, err := sqldb.New(sqldb.Config{
 		Driver: driver, URL: url, MaxConnections: int(p.Settings.MaxConnections), CreateTables: p.Settings.CreateTables,
 		Tables: p.Tables.Scripts, Log: p.Log, Registry: p.Registry,
 	})
 	if err != nil {
-		return nil, topology.Mistake{Err: err}
+		return nil, topology.ConfigError{Err: err}
 	}
 	if p.Settings.URL == "" {
 		p.Log.Info("DATABASE_URL is not set, so in development a local file serves", zap.String("database", url))

@@ -57,7 +57,7 @@ func Sends[T any](topic string, options ...listener.OutputOption) Sent {
 			for _, topic := range topics {
 				name, err := env.Topic(topic)
 				if expanded[name] = true; err != nil {
-					return Outbox[T]{}, topology.Mistake{Err: err}
+					return Outbox[T]{}, topology.ConfigError{Err: err}
 				}
 			}
 			return Outbox[T]{producer, func(tx *sql.Tx) topology.Sender { return r.Sender(tx, expanded) }}, nil
@@ -127,7 +127,7 @@ func newRelay(declared string, p relayParts) (*relay.Relay, error) {
 		err = fmt.Errorf("database.Relay(%q) needs a database; add database.Module to the app", declared)
 	}
 	if err != nil {
-		return nil, topology.Mistake{Err: err}
+		return nil, topology.ConfigError{Err: err}
 	}
 	r := relay.New(name, p.DB.Outbox(p.Env.FullName(name)), p.Clusters, p.Log)
 	if p.Rig != nil {

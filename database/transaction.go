@@ -29,7 +29,7 @@ func Transactional() listener.Option {
 func Isolation(level sql.IsolationLevel) listener.Option {
 	return topology.Option(func(d *topology.Declaration) {
 		if !slices.Contains([]sql.IsolationLevel{sql.LevelDefault, sql.LevelReadCommitted, sql.LevelRepeatableRead, sql.LevelSerializable}, level) {
-			d.Mistake("database.Isolation(%v): want read committed, repeatable read or serializable", level)
+			d.Errorf("database.Isolation(%v): want read committed, repeatable read or serializable", level)
 		}
 		Transactional().Declare(d)
 		d.Isolation = int(level)
@@ -56,7 +56,7 @@ func SharedTransactions() listener.Option {
 
 func checkSharing(d *topology.Declaration) {
 	if d.SharesTransactions && sql.IsolationLevel(d.Isolation) > sql.LevelReadCommitted {
-		d.Mistake("database.SharedTransactions needs read committed, because records in one transaction are not isolated from each other; " +
+		d.Errorf("database.SharedTransactions needs read committed, because records in one transaction are not isolated from each other; " +
 			"remove it or database.Isolation")
 	}
 }

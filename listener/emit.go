@@ -17,7 +17,7 @@ import (
 func Emits[T any](topic string, options ...OutputOption) Option {
 	return topology.Option(func(d *topology.Declaration) {
 		if slices.ContainsFunc(outletsOf[T](d.Emits), func(o topology.Outlet) bool { return o.Topic == topic }) {
-			d.Mistakes = append(d.Mistakes, declaredTwice[T](topic))
+			d.Errors = append(d.Errors, declaredTwice[T](topic))
 		}
 		d.Outputs, d.Emits = append(d.Outputs, topic), append(d.Emits, typed[T](outlet(topic, options)))
 		d.Injected[reflect.TypeFor[Output[T]]()] = func(env *topology.Environment) (Output[T], error) {

@@ -56,12 +56,12 @@ func For(constructor any, options ...Option) fx.Option {
 	if d.Group == "" {
 		// Each run of a broadcast listener adds a random part to the name.
 		if d.Group = nameOf(service); !d.Broadcast {
-			d.Mistake("it needs a consumer group that no other service has; add listener.Group. "+
+			d.Errorf("it needs a consumer group that no other service has; add listener.Group. "+
 				"If it has run without one, listener.Group(%q) keeps its position and state", d.Group)
 		}
 	}
 	if service == nil {
-		return fx.Error(compile.Mistakes(d))
+		return fx.Error(compile.Err(d))
 	}
 
 	middleware := slices.Clone(d.Policy.Middleware)
@@ -100,12 +100,12 @@ func serviceOf(constructor any, d *topology.Declaration) reflect.Type {
 		// The result of fx.Annotate hides its function; fx checks it later.
 		service = d.Routes[0].Service
 	} else {
-		d.Mistake("the first argument of listener.For must be a function that returns the service, not %T", constructor)
+		d.Errorf("the first argument of listener.For must be a function that returns the service, not %T", constructor)
 		return nil
 	}
 	check := func(m topology.Method) {
 		if !service.AssignableTo(m.Service) {
-			d.Mistake("%s is a method of %v, but the constructor returns %v", m.Name, m.Service, service)
+			d.Errorf("%s is a method of %v, but the constructor returns %v", m.Name, m.Service, service)
 		}
 	}
 	for _, route := range d.Routes {

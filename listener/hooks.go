@@ -41,7 +41,7 @@ func OnIdle[S any](after time.Duration, method func(S, context.Context) error) O
 	})
 	return topology.Option(func(d *topology.Declaration) {
 		if declare(d); after <= 0 {
-			d.Mistake("listener.OnIdle(%v): the time must be positive", after)
+			d.Errorf("listener.OnIdle(%v): the time must be positive", after)
 		}
 	})
 }
@@ -49,7 +49,7 @@ func OnIdle[S any](after time.Duration, method func(S, context.Context) error) O
 func hook[S any](event string, method reflect.Value, set func(S, *plan.Hooks)) topology.Option {
 	return func(d *topology.Declaration) {
 		if slices.ContainsFunc(d.Hooks, func(h topology.Hook) bool { return h.Event == event }) {
-			d.Mistake("listener.%s is given twice", event)
+			d.Errorf("listener.%s is given twice", event)
 		}
 		d.Hooks = append(d.Hooks, topology.Hook{Method: topology.MethodOf[S](d, method), Event: event, Bind: func(v reflect.Value, hooks *plan.Hooks) {
 			service, _ := reflect.TypeAssert[S](v)

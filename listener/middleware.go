@@ -28,7 +28,7 @@ func Use(middleware ...any) HandlerOption {
 	return policyOption(func(p *topology.Policy) {
 		constructors, err := constructorsOf(middleware)
 		if p.Middleware = append(p.Middleware, constructors...); err != nil {
-			p.Mistake("listener.Use: %w", err)
+			p.Errorf("listener.Use: %w", err)
 		}
 	})
 }
@@ -51,7 +51,7 @@ func UseEverywhere(middleware ...any) fx.Option {
 func Filter(wanted func(Record) bool) HandlerOption {
 	return policyOption(func(p *topology.Policy) {
 		if wanted == nil {
-			p.Mistake("listener.Filter needs a function")
+			p.Errorf("listener.Filter needs a function")
 		}
 		p.Filters = append(p.Filters, func(r *record.Record) bool { return wanted(view(r)) })
 	})
@@ -62,7 +62,7 @@ func Filter(wanted func(Record) bool) HandlerOption {
 func RateLimit(perSecond float64) HandlerOption {
 	return policyOption(func(p *topology.Policy) {
 		if p.Rate = new(perSecond); perSecond < 1e-4 || perSecond > 1e9 || math.IsNaN(perSecond) {
-			p.Mistake("listener.RateLimit(%v): it must be between 0.0001 and 1e9", perSecond)
+			p.Errorf("listener.RateLimit(%v): it must be between 0.0001 and 1e9", perSecond)
 		}
 	})
 }

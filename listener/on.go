@@ -91,7 +91,7 @@ func declareRoute[S any](r topology.Route, method reflect.Value, options []Handl
 	return topology.Option(func(d *topology.Declaration) {
 		r := r
 		if r.Method = topology.MethodOf[S](d, method); r.Role == topology.ByValue && r.Value == "" {
-			d.Mistake("handler %s: the type is empty; for records without a type, use listener.Fallback", r.Name)
+			d.Errorf("handler %s: the type is empty; for records without a type, use listener.Fallback", r.Name)
 		}
 		d.Routes = append(d.Routes, r)
 	})

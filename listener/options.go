@@ -23,7 +23,7 @@ func Topics(names ...string) Option {
 func InTopic(name string) HandlerOption {
 	return policyOption(func(p *topology.Policy) {
 		if name == "" || p.Topic != "" {
-			p.Mistake("listener.InTopic names one topic; for another, register the method again")
+			p.Errorf("listener.InTopic names one topic; for another, register the method again")
 		}
 		p.Topic = name
 	})
@@ -55,7 +55,7 @@ func ExactlyOnce() Option {
 func Workers(n int) Option {
 	return topology.Option(func(d *topology.Declaration) {
 		if n < 1 {
-			d.Mistake("listener.Workers(%d): at least one is needed", n)
+			d.Errorf("listener.Workers(%d): at least one is needed", n)
 		}
 		d.Workers = n
 	})
@@ -71,7 +71,7 @@ func Unordered() Option { return order(plan.Unordered) }
 func order(o plan.Order) Option {
 	return topology.Option(func(d *topology.Declaration) {
 		if d.Order != plan.ByKey && d.Order != o {
-			d.Mistake("listener.PartitionOrder and listener.Unordered contradict each other, and a share group has no order; remove one")
+			d.Errorf("listener.PartitionOrder and listener.Unordered contradict each other, and a share group has no order; remove one")
 		}
 		d.Order = o
 	})
@@ -89,7 +89,7 @@ func FromLatest() Option { return FromTime(plan.Latest) }
 func FromTime(t time.Time) Option {
 	return topology.Option(func(d *topology.Declaration) {
 		if !d.Start.IsZero() && d.Start.Equal(plan.Latest) != t.Equal(plan.Latest) {
-			d.Mistake("listener.FromLatest and listener.FromTime contradict each other; remove one")
+			d.Errorf("listener.FromLatest and listener.FromTime contradict each other; remove one")
 		}
 		d.Start = t
 	})
@@ -102,7 +102,7 @@ func FromTime(t time.Time) Option {
 func Partitions(list string) Option {
 	return topology.Option(func(d *topology.Declaration) {
 		if d.Partitions != nil {
-			d.Mistake("listener.Partitions is given twice; name all in one list")
+			d.Errorf("listener.Partitions is given twice; name all in one list")
 		}
 		d.Partitions = &list
 	})

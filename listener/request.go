@@ -39,7 +39,7 @@ func Requests[Q, R any](topic, replyTopic string, options ...OutputOption) fx.Op
 				binder, bindErr := binderOf[R](env, requests.Formats)
 				name, err := env.Topic(replyTopic)
 				if err := errors.Join(toErr, bindErr, err); err != nil {
-					return Requester[Q, R]{}, topology.Mistake{Err: fmt.Errorf("listener.Requests: %w", err)}
+					return Requester[Q, R]{}, topology.ConfigError{Err: fmt.Errorf("listener.Requests: %w", err)}
 				}
 				return Requester[Q, R]{Producer[Q]{topics: to, sending: sending{Sender: sender}}, binder, &replies{topic: name, fullName: env.FullName(name), positioned: make(chan struct{})}}, nil
 			},

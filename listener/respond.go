@@ -37,7 +37,7 @@ func RespondToEvery[S, P, R any](method func(S, context.Context, P) (R, error), 
 func SendTo(topic string, options ...OutputOption) HandlerOption {
 	return policyOption(func(p *topology.Policy) {
 		if p.SendTo != nil {
-			p.Mistake("listener.SendTo is given twice")
+			p.Errorf("listener.SendTo is given twice")
 		}
 		p.SendTo = new(outlet(topic, options))
 	})

@@ -31,7 +31,7 @@ const Forever = -1
 func Retry(b Backoff) HandlerOption {
 	return policyOption(func(p *topology.Policy) {
 		if p.Retry = (plan.Retry{Attempts: b.Attempts, First: b.First, Max: b.Max}).Filled(); b.Attempts < Forever || p.Retry.First < 0 || p.Retry.Max < p.Retry.First {
-			p.Mistake("listener.Retry(%+v): no field may be negative, nor Max less than First", b)
+			p.Errorf("listener.Retry(%+v): no field may be negative, nor Max less than First", b)
 		}
 	})
 }
@@ -46,7 +46,7 @@ func Retry(b Backoff) HandlerOption {
 func RetryTopics(delays ...time.Duration) Option {
 	return topology.Option(func(d *topology.Declaration) {
 		if d.RetryDelays = slices.Clone(delays); len(delays) == 0 || slices.Min(delays) < time.Millisecond {
-			d.Mistake("listener.RetryTopics(%v): it needs delays of at least 1ms", delays)
+			d.Errorf("listener.RetryTopics(%v): it needs delays of at least 1ms", delays)
 		}
 	})
 }
@@ -61,7 +61,7 @@ func RetryTopics(delays ...time.Duration) Option {
 func Breaker(failures int, pause time.Duration) HandlerOption {
 	return policyOption(func(p *topology.Policy) {
 		if p.Breaker = (topology.Breaker{Failures: failures, Pause: pause}); failures < 1 || pause <= 0 {
-			p.Mistake("listener.Breaker(%d, %v): both must be positive", failures, pause)
+			p.Errorf("listener.Breaker(%d, %v): both must be positive", failures, pause)
 		}
 	})
 }
@@ -72,7 +72,7 @@ func Breaker(failures int, pause time.Duration) HandlerOption {
 func Timeout(limit time.Duration) HandlerOption {
 	return policyOption(func(p *topology.Policy) {
 		if p.Timeout = limit; limit <= 0 {
-			p.Mistake("listener.Timeout(%v): it must be positive", limit)
+			p.Errorf("listener.Timeout(%v): it must be positive", limit)
 		}
 	})
 }
@@ -93,9 +93,9 @@ func RetryAfter(pause time.Duration, err error) error {
 func DeadLetterIf(topic string, takes func(cause string, err error) bool) Option {
 	return topology.Option(func(d *topology.Declaration) {
 		if err := plan.CheckDeadLetterTopic(topic); err != nil {
-			d.Mistake("listener.DeadLetterIf: %w", err)
+			d.Errorf("listener.DeadLetterIf: %w", err)
 		} else if takes == nil {
-			d.Mistake("listener.DeadLetterIf(%q) has no function", topic)
+			d.Errorf("listener.DeadLetterIf(%q) has no function", topic)
 		}
 		d.Diversions = append(d.Diversions, plan.Diversion{Topic: topic, Takes: func(failed *failure.Error) bool { return takes(string(failed.Kind), failed.Err) }})
 	})

@@ -30,7 +30,7 @@ func openTopicSet[T any](env *topology.Environment, outlets []topology.Outlet) (
 			return nil, err
 		}
 		if slices.ContainsFunc(all, func(d *destination[T]) bool { return d.declared == to.declared }) {
-			return nil, topology.Mistake{Err: declaredTwice[T](to.declared)}
+			return nil, topology.ConfigError{Err: declaredTwice[T](to.declared)}
 		}
 		all = append(all, to)
 	}

@@ -27,9 +27,9 @@ const (
 func TypeHeader(name string) Option {
 	return topology.Option(func(d *topology.Declaration) {
 		if name == "" {
-			d.Mistake("listener.TypeHeader needs a name; for records without a type, use listener.OnEvery")
+			d.Errorf("listener.TypeHeader needs a name; for records without a type, use listener.OnEvery")
 		} else if d.TypeSource != nil {
-			d.Mistake(twoSources, d.TypeName(), name)
+			d.Errorf(twoSources, d.TypeName(), name)
 		}
 		d.TypeHeader = name
 	})
@@ -41,7 +41,7 @@ func TypeHeader(name string) Option {
 func TypeField(path string) Option {
 	return topology.Option(func(d *topology.Declaration) {
 		if path == "" {
-			d.Mistake("listener.TypeField needs a field's name")
+			d.Errorf("listener.TypeField needs a field's name")
 		}
 		typeFrom("field "+path, recordtype.Field(path)).Declare(d)
 	})
@@ -62,7 +62,7 @@ func TypeSchema() Option {
 func TypeFunc(typeOf func(Record) (string, error)) Option {
 	return topology.Option(func(d *topology.Declaration) {
 		if typeOf == nil {
-			d.Mistake("listener.TypeFunc needs a function")
+			d.Errorf("listener.TypeFunc needs a function")
 		}
 		typeFrom("type", func(r *record.Record) ([]byte, error) {
 			name, err := typeOf(view(r))
@@ -80,7 +80,7 @@ func typeFrom(name string, find plan.TypeFinder) Option {
 func typeSource(source topology.TypeSource) Option {
 	return topology.Option(func(d *topology.Declaration) {
 		if d.TypeSource != nil || d.TypeHeader != DefaultTypeHeader {
-			d.Mistake(twoSources, d.TypeName(), source.Name)
+			d.Errorf(twoSources, d.TypeName(), source.Name)
 		}
 		d.TypeSource = &source
 	})

@@ -16,7 +16,7 @@ import (
 func Removed(name string, fields ...string) listener.Option {
 	return topology.Option(func(d *topology.Declaration) {
 		if len(fields) == 0 {
-			d.Mistake("state.Removed(%q) names no field; the state's name comes first, and then the fields", name)
+			d.Errorf("state.Removed(%q) names no field; the state's name comes first, and then the fields", name)
 		}
 		rule := d.StateRule(name)
 		rule.Removed = append(rule.Removed, fields...)
@@ -31,7 +31,7 @@ func Removed(name string, fields ...string) listener.Option {
 func Upgrade[Old, New any](name string, convert func(Old) New) listener.Option {
 	return topology.Option(func(d *topology.Declaration) {
 		if convert == nil || sameShape[Old, New]() {
-			d.Mistake("state.Upgrade(%q) needs a function between two types with different JSON fields; give a field a new name", name)
+			d.Errorf("state.Upgrade(%q) needs a function between two types with different JSON fields; give a field a new name", name)
 			return
 		}
 		rule := d.StateRule(name)
@@ -49,7 +49,7 @@ func Upgrade[Old, New any](name string, convert func(Old) New) listener.Option {
 func Format(name string, format codec.Format) listener.Option {
 	return topology.Option(func(d *topology.Declaration) {
 		if rule := d.StateRule(name); format == nil || rule.Format != nil {
-			d.Mistake("state %q takes one state.Format, which is not nil", name)
+			d.Errorf("state %q takes one state.Format, which is not nil", name)
 		} else {
 			rule.Format = format
 		}

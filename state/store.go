@@ -30,10 +30,10 @@ func open[E any](ctx context.Context, h handle) call.State[E] {
 func declare[E, V, H any](d *topology.Declaration, store *plan.Store, checkField func(string) error, inject func(handle) H) {
 	name := store.Name
 	if err := plan.CheckName("state", name); err != nil {
-		d.Mistake("%w", err)
+		d.Errorf("%w", err)
 	}
 	if slices.ContainsFunc(d.Stores, func(s *plan.Store) bool { return s.Name == name }) {
-		d.Mistake("state %q is declared twice", name)
+		d.Errorf("state %q is declared twice", name)
 	}
 	d.Stores, d.ExactlyOnce = append(d.Stores, store), true
 	d.Codecs = append(d.Codecs, func(d *topology.Declaration, env *topology.Environment) (*plan.Codec, error) {

@@ -60,7 +60,7 @@ func openTable[K, V any](env *topology.Environment, t plan.Table) (Table[K, V], 
 	}
 	t.Formats.Key, errs[2] = env.Open(cmp.Or(t.Formats.Key, keys), reflect.TypeFor[K]())
 	if err := errors.Join(errs[:]...); err != nil {
-		return Table[K, V]{}, topology.Mistake{Err: fmt.Errorf("table %s: %w", t.Topic, err)}
+		return Table[K, V]{}, topology.ConfigError{Err: fmt.Errorf("table %s: %w", t.Topic, err)}
 	}
 	table := Table[K, V]{table: &t, topic: env.FullName(t.Topic), reading: &reading{validate: binding.Validator(reflect.TypeFor[V]())}}
 	t.Keys, table.encodeKey = keysOf[K](t.Formats.Key)

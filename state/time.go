@@ -46,7 +46,7 @@ func StreamTime(ctx context.Context) time.Time {
 func MaxAhead(d time.Duration) listener.Option {
 	return topology.Option(func(declared *topology.Declaration) {
 		if declared.Policy.MaxAhead = d; d <= 0 {
-			declared.Mistake("state.MaxAhead(%v): it must be positive", d)
+			declared.Errorf("state.MaxAhead(%v): it must be positive", d)
 		}
 	})
 }
@@ -87,7 +87,7 @@ func onDue[S, E, P any](method func(S, context.Context, P) error, options []list
 			return bind, nil
 		}
 		if len(own.Policy.Filters) > 0 || own.Policy.Formats.Key != nil || own.Policy.Formats.Value != nil {
-			d.Mistake("handler %s takes no records, so filters and formats do not apply to it", route.Name)
+			d.Errorf("handler %s takes no records, so filters and formats do not apply to it", route.Name)
 		}
 		d.Routes = append(d.Routes, route)
 	})

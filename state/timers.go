@@ -38,7 +38,7 @@ func KeepTimers[T any](name string, clock Clock) listener.Option {
 		if clock == StreamClock {
 			d.Policy.EventTime = topology.FromTimestamp
 		} else if clock != WallClock {
-			d.Mistake("timers %q: the clock must be state.StreamClock or state.WallClock", name)
+			d.Errorf("timers %q: the clock must be state.StreamClock or state.WallClock", name)
 		}
 	})
 }

@@ -27,7 +27,7 @@ func KeepWindows[A any](name string, windowing Windowing) listener.Option {
 		}
 		declare[window[A], A](d, store, nil, func(h handle) Windows[A] { return Windows[A]{h, windowing} })
 		if err := windowing.check(); err != nil {
-			d.Mistake("windows %q: %w", name, err)
+			d.Errorf("windows %q: %w", name, err)
 		}
 		d.Policy.EventTime = topology.FromTimestamp
 	})

@@ -63,8 +63,8 @@ type Declaration struct {
 	// fx constructor of it.
 	Injected map[reflect.Type]any
 	// Named are those of its states, by their names.
-	Named    []any
-	Mistakes []error
+	Named  []any
+	Errors []error
 }
 
 // StateRule says how a store's entries are encoded, and were.
@@ -136,7 +136,7 @@ type Method struct {
 // MethodOf names a method of S.
 func MethodOf[S any](d *Declaration, method reflect.Value) Method {
 	if method.IsNil() {
-		d.Mistake("a handler or hook is nil")
+		d.Errorf("a handler or hook is nil")
 	}
 	// The name of a generic function ends in "[...]".
 	full := strings.TrimSuffix(runtime.FuncForPC(method.Pointer()).Name(), "[...]")
@@ -163,9 +163,9 @@ type Hook struct {
 	Bind  func(service reflect.Value, hooks *plan.Hooks)
 }
 
-// Mistake notes something that must stop start-up.
-func (d *Declaration) Mistake(format string, args ...any) {
-	d.Mistakes = append(d.Mistakes, fmt.Errorf(format, args...))
+// Errorf notes something that must stop start-up.
+func (d *Declaration) Errorf(format string, args ...any) {
+	d.Errors = append(d.Errors, fmt.Errorf(format, args...))
 }
 
 // InjectState offers the listener's constructor a state under its name and, if no other has its type, without.
@@ -176,10 +176,10 @@ func InjectState[T any](d *Declaration, store *plan.Store, open func(*Environmen
 	case !taken:
 		d.Injected[t] = open
 	case store.Due != nil:
-		d.Mistake("%v is declared twice, and its handler is found by type: give one of them a type of its own", t)
+		d.Errorf("%v is declared twice, and its handler is found by type: give one of them a type of its own", t)
 	default:
 		d.Injected[t] = func() (none T, _ error) {
-			return none, Mistake{Err: fmt.Errorf("listener %s has more than one %v: take each in a field of a struct that embeds fx.In, with a tag such as `name:%q`", d.Group, t, store.Name)}
+			return none, ConfigError{Err: fmt.Errorf("listener %s has more than one %v: take each in a field of a struct that embeds fx.In, with a tag such as `name:%q`", d.Group, t, store.Name)}
 		}
 	}
 }

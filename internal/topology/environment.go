@@ -112,8 +112,8 @@ func (e *Environment) Open(format codec.Format, t reflect.Type) (codec.Format, e
 	return format, nil
 }
 
-// Mistake is an error whose text is complete, without the chain of constructors
+// ConfigError is an error whose text is complete, without the chain of constructors
 // that fx puts before it.
-type Mistake struct{ Err error }
+type ConfigError struct{ Err error }
 
-func (m Mistake) Error() string { return m.Err.Error() }
+func (e ConfigError) Error() string { return e.Err.Error() }

@@ -33,7 +33,7 @@ func (e *Environment) OpenOutlet(o Outlet) (Outlet, error) {
 	o.FullName = e.FullName(o.Topic)
 	e.Outlets = append(e.Outlets, o)
 	if err := errors.Join(errs[:]...); err != nil {
-		return o, Mistake{err}
+		return o, ConfigError{err}
 	}
 	return o, nil
 }

@@ -30,7 +30,7 @@ type Policy struct {
 	EventTime EventTime
 	MaxAhead  time.Duration
 
-	Mistakes []error
+	Errors []error
 }
 
 // EventTime says where a record's event time comes from.
@@ -43,9 +43,9 @@ const (
 	FromPayload
 )
 
-// Mistake notes something that must stop start-up.
-func (p *Policy) Mistake(format string, args ...any) {
-	p.Mistakes = append(p.Mistakes, fmt.Errorf(format, args...))
+// Errorf notes something that must stop start-up.
+func (p *Policy) Errorf(format string, args ...any) {
+	p.Errors = append(p.Errors, fmt.Errorf(format, args...))
 }
 
 // Under fills in a handler's policy from its listener's.

@@ -9,38 +9,38 @@ import (
 	"github.com/headwater/headwater/internal/topology"
 )
 
-// Mistakes returns all that is wrong with a declaration, or nil.
-func Mistakes(d *topology.Declaration) error {
+// Err returns all that is wrong with a declaration, or nil.
+func Err(d *topology.Declaration) error {
 	var all []error
-	for _, err := range slices.Concat(d.Mistakes, d.Policy.Mistakes) {
+	for _, err := range slices.Concat(d.Errors, d.Policy.Errors) {
 		all = append(all, fmt.Errorf("listener %s: %w", d.Group, err))
 	}
 	if all == nil {
 		return nil
 	}
-	return topology.Mistake{Err: errors.Join(all...)}
+	return topology.ConfigError{Err: errors.Join(all...)}
 }
 
 func checkTopics(d *topology.Declaration) {
 	if err := plan.CheckName("group", d.Group); err != nil {
-		d.Mistake("%w, with listener.Group", err)
+		d.Errorf("%w, with listener.Group", err)
 	}
 	for _, topic := range slices.Concat(d.Topics, d.Outputs) {
 		if err := plan.CheckTopic(topic); err != nil {
-			d.Mistake("%w", err)
+			d.Errorf("%w", err)
 		}
 	}
 	if _, err := d.Outline().Matcher(); err != nil {
-		d.Mistake("listener.TopicPattern: %w", err)
+		d.Errorf("listener.TopicPattern: %w", err)
 	}
 	if len(d.Topics) == 0 && d.Pattern == "" {
-		d.Mistake("no topic; add listener.Topics")
+		d.Errorf("no topic; add listener.Topics")
 		return
 	}
 	for _, topic := range d.Topics {
 		exits := d.Outline().DeadLetterTopics(topic)
 		if i := slices.IndexFunc(exits, func(exit string) bool { return slices.Contains(d.Topics, exit) }); i >= 0 && exits[i] != topic+plan.DeadLetterSuffix {
-			d.Mistake("it would read its own dead letters from topic %s; use listener.OnDeadLetter", exits[i])
+			d.Errorf("it would read its own dead letters from topic %s; use listener.OnDeadLetter", exits[i])
 		}
 	}
 	elsewhere := func(topic string) bool {
@@ -49,10 +49,10 @@ func checkTopics(d *topology.Declaration) {
 		return cluster != home
 	}
 	if slices.ContainsFunc(d.Topics, elsewhere) {
-		d.Mistake("its topics are on different clusters; give each cluster a listener of its own")
+		d.Errorf("its topics are on different clusters; give each cluster a listener of its own")
 	}
 	if i := slices.IndexFunc(d.Outputs, elsewhere); i >= 0 && d.ExactlyOnce {
-		d.Mistake("exactly once, which state turns on too, cannot span two clusters, but %s and %s are on different ones", d.Outline().Home(), d.Outputs[i])
+		d.Errorf("exactly once, which state turns on too, cannot span two clusters, but %s and %s are on different ones", d.Outline().Home(), d.Outputs[i])
 	}
 }
 
@@ -90,7 +90,7 @@ func checkCombinations(d *topology.Declaration) {
 			"with no commits, so it cannot go with state, listener.ExactlyOnce, listener.RetryTopics or listener.OnDeadLetter"},
 	} {
 		if rule.broken {
-			d.Mistake("%s", rule.reason)
+			d.Errorf("%s", rule.reason)
 		}
 	}
 }
@@ -103,12 +103,12 @@ func checkDue(d *topology.Declaration) {
 			continue
 		}
 		if handled[d.StoreOf(route)] = true; d.StoreOf(route) == nil {
-			d.Mistake("handler %s takes a %v, but no state.KeepWindows or state.KeepTimers declares those", route.Name, route.Param)
+			d.Errorf("handler %s takes a %v, but no state.KeepWindows or state.KeepTimers declares those", route.Name, route.Param)
 		}
 	}
 	for _, store := range d.Stores {
 		if store.Due != nil && !store.MayGoUnhandled && !handled[store] {
-			d.Mistake("timers %q have no handler; add state.OnTimer with a method that takes a %v", store.Name, store.Due)
+			d.Errorf("timers %q have no handler; add state.OnTimer with a method that takes a %v", store.Name, store.Due)
 		}
 	}
 }

@@ -32,19 +32,19 @@ type Checked struct {
 func Check(declared topology.Declaration, env *topology.Environment) (*Checked, error) {
 	c := &Checked{declared: declared, env: env}
 	d := &c.declared
-	d.Mistakes, d.Routes, d.Outputs = slices.Clone(d.Mistakes), slices.Clone(d.Routes), slices.Clone(d.Outputs)
+	d.Errors, d.Routes, d.Outputs = slices.Clone(d.Errors), slices.Clone(d.Routes), slices.Clone(d.Outputs)
 	d.Naming = env.Naming
 	settleEventTime(d)
 	for i := range d.Routes {
 		route := &d.Routes[i]
 		if route.Result == nil && (route.Policy.SendTo != nil || route.Policy.ReplyTo != nil) {
-			d.Mistake("handler %s returns no result to send; register it with listener.Respond", route.Name)
+			d.Errorf("handler %s returns no result to send; register it with listener.Respond", route.Name)
 		}
 		route.Policy = route.Policy.Under(d.Policy)
 		maker, err := route.Compile(env, route.Policy)
-		for _, err := range append(slices.Clone(route.Policy.Mistakes), err) {
+		for _, err := range append(slices.Clone(route.Policy.Errors), err) {
 			if err != nil {
-				d.Mistake("handler %s: %w", route.Name, err)
+				d.Errorf("handler %s: %w", route.Name, err)
 			}
 		}
 		c.makers = append(c.makers, maker)
@@ -62,10 +62,10 @@ func Check(declared topology.Declaration, env *topology.Environment) (*Checked, 
 	checkDue(d)
 	c.openCodecs()
 	c.parsePartitions()
-	if len(d.Mistakes) == 0 {
+	if len(d.Errors) == 0 {
 		c.openTypes(env)
 	}
-	return c, Mistakes(d)
+	return c, Err(d)
 }
 
 func (c *Checked) parsePartitions() {
@@ -75,7 +75,7 @@ func (c *Checked) parsePartitions() {
 			c.partitions, err = plan.ParsePartitions(list)
 		}
 		if err != nil {
-			d.Mistake("listener.Partitions: %w", err)
+			d.Errorf("listener.Partitions: %w", err)
 		}
 	}
 }
@@ -85,7 +85,7 @@ func (c *Checked) openCodecs() {
 	for i, open := range d.Codecs {
 		codec, err := open(d, c.env)
 		if c.codecs = append(c.codecs, codec); err != nil {
-			d.Mistake("state %q: %w", d.Stores[i].Name, err)
+			d.Errorf("state %q: %w", d.Stores[i].Name, err)
 		}
 	}
 	var declared []string
@@ -94,7 +94,7 @@ func (c *Checked) openCodecs() {
 	}
 	for name := range d.StateRules {
 		if !slices.Contains(declared, name) {
-			d.Mistake("state.Upgrade, Removed or Format names state %q, which the listener does not declare; it has %q", name, declared)
+			d.Errorf("state.Upgrade, Removed or Format names state %q, which the listener does not declare; it has %q", name, declared)
 		}
 	}
 }
@@ -109,17 +109,17 @@ func (c *Checked) openTypes(env *topology.Environment) {
 	if d.TypeSource != nil {
 		var err error
 		if c.find, err = d.TypeSource.Open(env, d.Routes); err != nil {
-			d.Mistake("%w", err)
+			d.Errorf("%w", err)
 		}
 	}
 }
 
 func expandNames(d *topology.Declaration, env *topology.Environment) (ok bool) {
-	before := len(d.Mistakes)
+	before := len(d.Errors)
 	expand := func(name string) string {
 		name, err := env.Expand(name)
 		if err != nil {
-			d.Mistake("%w", err)
+			d.Errorf("%w", err)
 		}
 		return name
 	}
@@ -147,7 +147,7 @@ func expandNames(d *topology.Declaration, env *topology.Environment) (ok bool) {
 	if strings.HasPrefix(d.Pattern, "${") {
 		d.Pattern = expand(d.Pattern)
 	}
-	return len(d.Mistakes) == before
+	return len(d.Errors) == before
 }
 
 // Bind returns the listener with handlers that call service, and after it those that read

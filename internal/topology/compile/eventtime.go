@@ -18,7 +18,7 @@ func settleEventTime(d *topology.Declaration) {
 			continue
 		}
 		if ask, err := binding.EventTime(route.Param); err != nil {
-			d.Mistake("handler %s: %w", route.Name, err)
+			d.Errorf("handler %s: %w", route.Name, err)
 		} else if ask != nil {
 			d.Policy.EventTime = topology.FromPayload
 		}

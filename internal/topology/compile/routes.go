@@ -11,9 +11,9 @@ import (
 func checkRoutes(d *topology.Declaration) {
 	for _, route := range d.Routes {
 		if topic := route.Policy.Topic; topic != "" && (route.Role == topology.DeadLetter || route.Role == topology.Due) {
-			d.Mistake("handler %s takes none of a topic's own records, so listener.InTopic does not apply to it", route.Name)
+			d.Errorf("handler %s takes none of a topic's own records, so listener.InTopic does not apply to it", route.Name)
 		} else if topic != "" && !d.Outline().Reads(topic) {
-			d.Mistake("handler %s is for topic %s, which the listener does not read; add it to listener.Topics", route.Name, topic)
+			d.Errorf("handler %s is for topic %s, which the listener does not read; add it to listener.Topics", route.Name, topic)
 		}
 	}
 	topics := routedTopics(d)
@@ -70,19 +70,19 @@ func checkRoutesOf(d *topology.Declaration, routes []topology.Route, where strin
 			if len(d.Topics) > 1 && route.Policy.Topic == "" && route.Role != topology.Due && route.Role != topology.DeadLetter {
 				remedy = "; if they are for different topics, give each a listener.InTopic"
 			}
-			d.Mistake("%stwo handlers for %s: %s and %s%s", where, describe(route, d.TypeName()), other, route.Name, remedy)
+			d.Errorf("%stwo handlers for %s: %s and %s%s", where, describe(route, d.TypeName()), other, route.Name, remedy)
 		}
 		taken[s] = route.Name
 	}
 	switch {
 	case len(routes) == count[topology.DeadLetter]+count[topology.Due] && (where == "" || !d.IgnoreOthers):
-		d.Mistake("%sno handler; add listener.On or listener.OnEvery", where)
+		d.Errorf("%sno handler; add listener.On or listener.OnEvery", where)
 	case count[topology.Every] > 0 && count[topology.ByValue] > 0 && !slices.ContainsFunc(routes, func(r topology.Route) bool { return r.Batched }):
-		d.Mistake("%slistener.OnEvery takes all records, so it cannot go with listener.On; use listener.Fallback for the others", where)
+		d.Errorf("%slistener.OnEvery takes all records, so it cannot go with listener.On; use listener.Fallback for the others", where)
 	case count[topology.Every] > 0 && count[topology.Fallback] > 0:
-		d.Mistake("%slistener.OnEvery and listener.OnBatch take the records that listener.Fallback would; remove one", where)
+		d.Errorf("%slistener.OnEvery and listener.OnBatch take the records that listener.Fallback would; remove one", where)
 	case d.IgnoreOthers && where == "" && count[topology.Every]+count[topology.Fallback] > 0:
-		d.Mistake("listener.IgnoreOthers has nothing to ignore beside listener.Fallback, listener.OnEvery or listener.OnBatch")
+		d.Errorf("listener.IgnoreOthers has nothing to ignore beside listener.Fallback, listener.OnEvery or listener.OnBatch")
 	}
 }
 
