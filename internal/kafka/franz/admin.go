@@ -113,6 +113,14 @@ func (a *admin) Partitions(ctx context.Context, topics []string) (map[string]int
 
 // TopicID is empty if the broker has none.
 func (a *admin) TopicID(ctx context.Context, topic string) (string, error) {
+	t, err := a.describeTopic(ctx, topic)
+	if err != nil {
+		return "", err
+	}
+	return topicIDOf(t.TopicID), nil
+}
+
+func (a *admin) describeTopic(ctx context.Context, topic string) (kmsg.MetadataResponseTopic, error) {
 	response, err := ask(ctx, a, metadataOf(topic).RequestWith)
 	var t kmsg.MetadataResponseTopic
 	if err == nil {
@@ -122,9 +130,9 @@ func (a *admin) TopicID(ctx context.Context, topic string) (string, error) {
 		err = classify(kerr.ErrorForCode(t.ErrorCode))
 	}
 	if err != nil {
-		return "", fmt.Errorf("describing topic %s: %w", topic, err)
+		return t, fmt.Errorf("describing topic %s: %w", topic, err)
 	}
-	return topicIDOf(t.TopicID), nil
+	return t, nil
 }
 
 // TopicConfig returns a topic's properties, defaults included.

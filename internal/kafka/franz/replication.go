@@ -2,9 +2,7 @@ package franz
 
 import (
 	"context"
-	"fmt"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/headwater/headwater/internal/kafka"
@@ -12,16 +10,9 @@ import (
 
 // Replication says how a topic is replicated.
 func (a *admin) Replication(ctx context.Context, topic string) (r kafka.Replication, _ error) {
-	response, err := ask(ctx, a, metadataOf(topic).RequestWith)
-	var t kmsg.MetadataResponseTopic
-	if err == nil {
-		t, err = only(response.Topics)
-	}
-	if err == nil {
-		err = classify(kerr.ErrorForCode(t.ErrorCode))
-	}
+	t, err := a.describeTopic(ctx, topic)
 	if err != nil {
-		return r, fmt.Errorf("describing topic %s: %w", topic, err)
+		return r, err
 	}
 	for _, p := range t.Partitions {
 		r.AddPartition(len(p.Replicas))
