@@ -62,9 +62,9 @@ database-faults: ## Run orders book through FAULTS faults from SEED on PostgreSQ
 	HEADWATER_TEST_BROKER=apache HEADWATER_TEST_DATABASE=postgres go test -count=1 -v -timeout 0 ./test/database -run FaultRun -brokers $(BROKERS) -faults $(FAULTS) -seed $(SEED)
 
 fuzz: ## Fuzz the parsers briefly
-	go test ./internal/engine/ledger -run '^$$' -fuzz FuzzRestore -fuzztime 200000x
-	go test ./internal/store/changelog -run '^$$' -fuzz FuzzParseKey -fuzztime 100000x
-	go test ./internal/store/shape -run '^$$' -fuzz FuzzAValueThatHasABound -fuzztime 50000x
+	go test ./internal/task/ledger -run '^$$' -fuzz FuzzRestore -fuzztime 200000x
+	go test ./internal/state/changelog -run '^$$' -fuzz FuzzParseKey -fuzztime 100000x
+	go test ./internal/state/shape -run '^$$' -fuzz FuzzAValueThatHasABound -fuzztime 50000x
 	go test ./internal/format/registry -run '^$$' -fuzz FuzzUnframe -fuzztime 50000x
 	go test ./internal/format/jsonobject -run '^$$' -fuzz Fuzz -fuzztime 10000x -fuzzminimizetime 1x
 	go test ./codec -run '^$$' -fuzz FuzzJSON -fuzztime 20000x -fuzzminimizetime 1x

@@ -9,7 +9,7 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/headwater/headwater/internal/plan"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan/topology"
 )
 
 // OwnArguments tells [Run] that the program has read its command line itself, as with cobra or

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/headwater/headwater/internal/handle/inbox"
+	"github.com/headwater/headwater/internal/commit/inbox"
 	"github.com/headwater/headwater/internal/plan"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan/topology"
 )
 
 // attachInbox gives the app's database, which may be nil, to the listeners that declare it.

@@ -12,9 +12,9 @@ import (
 	"github.com/headwater/headwater/internal/environ"
 	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/kafka/connection"
-	"github.com/headwater/headwater/internal/observe/describe"
+	"github.com/headwater/headwater/internal/ops/describe"
 	"github.com/headwater/headwater/internal/plan"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan/topology"
 )
 
 // errDescribed ends the building of an app that has only been asked to describe itself.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/headwater/headwater/internal/environ"
 	"github.com/headwater/headwater/internal/plan"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan/topology"
 )
 
 // Settings lets constructors take a T, a struct filled from the environment as

@@ -9,7 +9,7 @@ import (
 	"go.uber.org/dig"
 	"go.uber.org/multierr"
 
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan/topology"
 )
 
 // explain words an error from building the app for the author of its modules.

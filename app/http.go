@@ -16,7 +16,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/headwater/headwater/internal/engine"
-	"github.com/headwater/headwater/internal/observe/console"
+	"github.com/headwater/headwater/internal/ops/console"
 )
 
 func newRegistry() (prometheus.Registerer, prometheus.Gatherer) {

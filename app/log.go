@@ -12,7 +12,7 @@ import (
 	"go.uber.org/zap/exp/zapslog"
 	"go.uber.org/zap/zapcore"
 
-	"github.com/headwater/headwater/internal/observe/slogcore"
+	"github.com/headwater/headwater/internal/ops/slogcore"
 )
 
 // LogTo sends all of the app's lines to a handler, in place of LOG_LEVEL and LOG_FORMAT.

@@ -13,13 +13,13 @@ import (
 	"go.uber.org/fx"
 	"go.uber.org/zap"
 
+	"github.com/headwater/headwater/internal/commit/inbox"
 	"github.com/headwater/headwater/internal/engine"
-	"github.com/headwater/headwater/internal/handle/inbox"
 	"github.com/headwater/headwater/internal/kafka/cluster"
-	"github.com/headwater/headwater/internal/peer"
+	"github.com/headwater/headwater/internal/ops/peer"
 	"github.com/headwater/headwater/internal/plan"
-	"github.com/headwater/headwater/internal/table"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan/topology"
+	"github.com/headwater/headwater/internal/state/table"
 )
 
 // service is one run of an app. Its fields are set while fx builds the graph.

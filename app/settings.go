@@ -18,9 +18,9 @@ import (
 	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/engine"
 	"github.com/headwater/headwater/internal/environ"
-	"github.com/headwater/headwater/internal/peer"
+	"github.com/headwater/headwater/internal/ops/peer"
 	"github.com/headwater/headwater/internal/plan"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan/topology"
 )
 
 // settings are the variables that every service reads. docs/settings.md

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/headwater/headwater/internal/plan"
-	"github.com/headwater/headwater/internal/table"
+	"github.com/headwater/headwater/internal/state/table"
 )
 
 // addTables has them follow their topics from before the modules start until after they stop.

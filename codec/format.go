@@ -9,7 +9,7 @@ import (
 
 	"github.com/headwater/headwater/internal/format/jsonvalue"
 	"github.com/headwater/headwater/internal/format/text"
-	"github.com/headwater/headwater/internal/handle/failure"
+	"github.com/headwater/headwater/internal/process/failure"
 	"github.com/headwater/headwater/internal/record"
 )
 

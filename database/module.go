@@ -13,9 +13,9 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/headwater/headwater/app"
-	"github.com/headwater/headwater/internal/handle/inbox"
+	"github.com/headwater/headwater/internal/commit/inbox"
+	"github.com/headwater/headwater/internal/plan/topology"
 	"github.com/headwater/headwater/internal/sqldb"
-	"github.com/headwater/headwater/internal/topology"
 )
 
 // Driver is a kind of database: postgres.Driver or sqlite.Driver.

@@ -12,9 +12,9 @@ import (
 
 	"github.com/headwater/headwater/app"
 	"github.com/headwater/headwater/internal/kafka/cluster"
+	"github.com/headwater/headwater/internal/plan/topology"
 	"github.com/headwater/headwater/internal/sqldb"
 	"github.com/headwater/headwater/internal/sqldb/relay"
-	"github.com/headwater/headwater/internal/topology"
 	"github.com/headwater/headwater/listener"
 )
 

@@ -6,8 +6,8 @@ import (
 	"database/sql"
 	"slices"
 
+	"github.com/headwater/headwater/internal/plan/topology"
 	"github.com/headwater/headwater/internal/sqldb"
-	"github.com/headwater/headwater/internal/topology"
 	"github.com/headwater/headwater/listener"
 )
 

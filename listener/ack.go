@@ -3,7 +3,7 @@ package listener
 import (
 	"context"
 
-	"github.com/headwater/headwater/internal/handle/call"
+	"github.com/headwater/headwater/internal/process/call"
 )
 
 // AckLater keeps a record unfinished after its handler has returned nil, until ack is called from

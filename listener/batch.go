@@ -8,12 +8,12 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/headwater/headwater/internal/handle/binding"
-	"github.com/headwater/headwater/internal/handle/call"
-	"github.com/headwater/headwater/internal/handle/failure"
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/plan/topology"
+	"github.com/headwater/headwater/internal/process/binding"
+	"github.com/headwater/headwater/internal/process/call"
+	"github.com/headwater/headwater/internal/process/failure"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/topology"
 )
 
 // Batch says when a batch is handed over: at the first of these limits.

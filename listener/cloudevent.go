@@ -6,7 +6,7 @@ import (
 
 	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/internal/format/cloudevent"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan/topology"
 )
 
 // CloudEvents makes a listener read CloudEvents, in binary or structured content mode. [On]

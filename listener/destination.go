@@ -15,11 +15,11 @@ import (
 	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/format/cloudevent"
-	"github.com/headwater/headwater/internal/handle/call"
-	"github.com/headwater/headwater/internal/handle/deadletter"
-	"github.com/headwater/headwater/internal/observe/tracing"
+	"github.com/headwater/headwater/internal/ops/tracing"
+	"github.com/headwater/headwater/internal/plan/topology"
+	"github.com/headwater/headwater/internal/process/call"
+	"github.com/headwater/headwater/internal/process/deadletter"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/topology"
 )
 
 // OutputOption describes all the records for a topic. It is a [Header], such as

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/headwater/headwater/internal/handle/call"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan/topology"
+	"github.com/headwater/headwater/internal/process/call"
 )
 
 // Emits declares a topic that the listener's handlers write to, and lets its

@@ -7,12 +7,12 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/internal/clock"
-	"github.com/headwater/headwater/internal/handle/binding"
-	"github.com/headwater/headwater/internal/handle/deadletter"
-	"github.com/headwater/headwater/internal/handle/failure"
-	"github.com/headwater/headwater/internal/handle/timeline"
+	"github.com/headwater/headwater/internal/plan/topology"
+	"github.com/headwater/headwater/internal/process/binding"
+	"github.com/headwater/headwater/internal/process/deadletter"
+	"github.com/headwater/headwater/internal/process/failure"
+	"github.com/headwater/headwater/internal/process/timeline"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/topology"
 )
 
 const defaultMaxAhead = 24 * time.Hour

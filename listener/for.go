@@ -9,8 +9,8 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/headwater/headwater/internal/plan"
-	"github.com/headwater/headwater/internal/topology"
-	"github.com/headwater/headwater/internal/topology/compile"
+	"github.com/headwater/headwater/internal/plan/compile"
+	"github.com/headwater/headwater/internal/plan/topology"
 )
 
 // Option is one line of a listener's declaration.

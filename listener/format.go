@@ -3,7 +3,7 @@ package listener
 import (
 	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/internal/plan"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan/topology"
 )
 
 // FormatOption chooses a format for a listener, a handler, or an output or producer.

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/plan/topology"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/topology"
 )
 
 // Partition is one partition of a topic: struct{ Topic string; Partition int32 }.

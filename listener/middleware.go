@@ -10,8 +10,8 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/plan/topology"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/topology"
 )
 
 // Middleware runs around each attempt at a record, decoding included. It calls next

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"reflect"
 
-	"github.com/headwater/headwater/internal/handle/binding"
-	"github.com/headwater/headwater/internal/handle/failure"
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/plan/topology"
+	"github.com/headwater/headwater/internal/process/binding"
+	"github.com/headwater/headwater/internal/process/failure"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/topology"
 )
 
 // On sends the records whose type is exactly value to a method, given as a method

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/internal/plan"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan/topology"
 )
 
 // Topics names the topics to read. With state, they share it by key, and need the same

@@ -8,8 +8,8 @@ import (
 
 	"go.uber.org/fx"
 
+	"github.com/headwater/headwater/internal/plan/topology"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/topology"
 )
 
 // Produces declares a topic that the app writes to, and lets any constructor

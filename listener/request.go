@@ -12,10 +12,10 @@ import (
 
 	"go.uber.org/fx"
 
-	"github.com/headwater/headwater/internal/handle/binding"
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/plan/topology"
+	"github.com/headwater/headwater/internal/process/binding"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/topology"
 )
 
 // Requests lets any constructor take a [Requester], which sends a Q to a topic and

@@ -8,10 +8,10 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/headwater/headwater/internal/handle/call"
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/plan/topology"
+	"github.com/headwater/headwater/internal/process/call"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/topology"
 )
 
 // Spring's headers for request and reply.

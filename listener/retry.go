@@ -4,9 +4,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/headwater/headwater/internal/handle/failure"
 	"github.com/headwater/headwater/internal/plan"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan/topology"
+	"github.com/headwater/headwater/internal/process/failure"
 )
 
 // Backoff says how a failed record is retried. The zero value is the default: ten attempts

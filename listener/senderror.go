@@ -3,9 +3,9 @@ package listener
 import (
 	"errors"
 
-	"github.com/headwater/headwater/internal/handle/failure"
 	"github.com/headwater/headwater/internal/kafka"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan/topology"
+	"github.com/headwater/headwater/internal/process/failure"
 )
 
 // The kinds of a [Producer]'s error, for errors.Is. The cause is wrapped too.

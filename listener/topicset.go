@@ -5,7 +5,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan/topology"
 )
 
 // topicSet holds the topics that are declared for values of one type, and the one that is chosen.

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/headwater/headwater/internal/handle/recordtype"
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/plan/topology"
+	"github.com/headwater/headwater/internal/process/recordtype"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/topology"
 )
 
 // DefaultTypeHeader is the header that [On] looks at unless the listener says where else

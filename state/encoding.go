@@ -13,8 +13,8 @@ import (
 
 	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/internal/plan"
-	"github.com/headwater/headwater/internal/store/shape"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan/topology"
+	"github.com/headwater/headwater/internal/state/shape"
 )
 
 // formatted starts an entry that is in a [Format], as no JSON can.

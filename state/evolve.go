@@ -2,7 +2,7 @@ package state
 
 import (
 	"github.com/headwater/headwater/codec"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan/topology"
 	"github.com/headwater/headwater/listener"
 )
 

@@ -5,8 +5,8 @@ import (
 	"iter"
 
 	"github.com/headwater/headwater/internal/plan"
-	"github.com/headwater/headwater/internal/store/changelog"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan/topology"
+	"github.com/headwater/headwater/internal/state/changelog"
 	"github.com/headwater/headwater/listener"
 )
 

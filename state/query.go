@@ -10,11 +10,11 @@ import (
 
 	"github.com/goccy/go-json"
 
-	"github.com/headwater/headwater/internal/handle/call"
-	"github.com/headwater/headwater/internal/handle/timeline"
 	"github.com/headwater/headwater/internal/plan"
-	"github.com/headwater/headwater/internal/store"
-	"github.com/headwater/headwater/internal/store/changelog"
+	"github.com/headwater/headwater/internal/process/call"
+	"github.com/headwater/headwater/internal/process/timeline"
+	"github.com/headwater/headwater/internal/state/changelog"
+	"github.com/headwater/headwater/internal/state/store"
 )
 
 // ErrUnavailable is in the error of a query that has no current answer for now, as while the

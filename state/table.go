@@ -10,9 +10,9 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/headwater/headwater/codec"
-	"github.com/headwater/headwater/internal/handle/binding"
 	"github.com/headwater/headwater/internal/plan"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan/topology"
+	"github.com/headwater/headwater/internal/process/binding"
 	"github.com/headwater/headwater/listener"
 )
 

@@ -8,10 +8,10 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/headwater/headwater/internal/handle/call"
-	"github.com/headwater/headwater/internal/handle/timeline"
 	"github.com/headwater/headwater/internal/plan"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan/topology"
+	"github.com/headwater/headwater/internal/process/call"
+	"github.com/headwater/headwater/internal/process/timeline"
 	"github.com/headwater/headwater/listener"
 )
 

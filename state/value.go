@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/headwater/headwater/internal/plan"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan/topology"
 	"github.com/headwater/headwater/listener"
 )
 

@@ -8,11 +8,11 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/headwater/headwater/internal/handle/call"
-	"github.com/headwater/headwater/internal/handle/failure"
-	"github.com/headwater/headwater/internal/handle/timeline"
 	"github.com/headwater/headwater/internal/plan"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan/topology"
+	"github.com/headwater/headwater/internal/process/call"
+	"github.com/headwater/headwater/internal/process/failure"
+	"github.com/headwater/headwater/internal/process/timeline"
 	"github.com/headwater/headwater/listener"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/headwater/headwater/cmd/headwater/internal/display"
 	"github.com/headwater/headwater/cmd/headwater/internal/remote"
-	"github.com/headwater/headwater/internal/letters"
+	"github.com/headwater/headwater/internal/ops/letters"
 )
 
 type dltCommand struct {

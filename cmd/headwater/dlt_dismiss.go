@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/headwater/headwater/cmd/headwater/internal/display"
-	"github.com/headwater/headwater/internal/letters"
+	"github.com/headwater/headwater/internal/ops/letters"
 )
 
 type dltDismissCommand struct{ settleFlags }

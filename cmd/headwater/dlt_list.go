@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/cmd/headwater/internal/display"
-	"github.com/headwater/headwater/internal/letters"
+	"github.com/headwater/headwater/internal/ops/letters"
 )
 
 type dltListCommand struct{ selectionFlags }

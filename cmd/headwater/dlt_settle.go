@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/headwater/headwater/cmd/headwater/internal/display"
-	"github.com/headwater/headwater/internal/letters"
+	"github.com/headwater/headwater/internal/ops/letters"
 )
 
 // settleFlags are those of replay and dismiss.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/headwater/headwater/cmd/headwater/internal/display"
 	"github.com/headwater/headwater/cmd/headwater/internal/wire"
-	"github.com/headwater/headwater/internal/letters"
+	"github.com/headwater/headwater/internal/ops/letters"
 )
 
 type dltShowCommand struct {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/headwater/headwater/cmd/headwater/internal/display"
 	"github.com/headwater/headwater/cmd/headwater/internal/stored"
-	"github.com/headwater/headwater/internal/store/changelog"
+	"github.com/headwater/headwater/internal/state/changelog"
 )
 
 type stateCommand struct {

@@ -11,7 +11,7 @@ import (
 	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/internal/format/avrowire"
 	"github.com/headwater/headwater/internal/format/registry"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan/topology"
 )
 
 // Format is plain Avro, with no framing, so writer and reader need the same schema.

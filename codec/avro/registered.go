@@ -10,7 +10,7 @@ import (
 	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/internal/format/avrowire"
 	"github.com/headwater/headwater/internal/format/registry"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan/topology"
 )
 
 // Registered is Avro as Confluent's serializers frame it, with the registry at

@@ -21,7 +21,7 @@ import (
 	"github.com/headwater/headwater/internal/format/connectdata"
 	"github.com/headwater/headwater/internal/format/jsonvalue"
 	"github.com/headwater/headwater/internal/format/registry"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan/topology"
 )
 
 // Format reads the keys and values of Connect's JsonConverter, with or without schemas, and those of

@@ -17,7 +17,7 @@ import (
 	"github.com/headwater/headwater/internal/format/avrowire"
 	"github.com/headwater/headwater/internal/format/registry"
 	"github.com/headwater/headwater/internal/format/registry/registrytest"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan/topology"
 	"github.com/headwater/headwater/listener"
 	"github.com/headwater/headwater/listener/listenertest"
 	"github.com/headwater/headwater/state"

@@ -11,7 +11,7 @@ import (
 	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/internal/format/jsonvalue"
 	"github.com/headwater/headwater/internal/format/registry"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan/topology"
 )
 
 // Registered is JSON as Confluent's KafkaJsonSchemaSerializer frames it, with the registry

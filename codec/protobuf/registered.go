@@ -15,7 +15,7 @@ import (
 	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/internal/format/protofile"
 	"github.com/headwater/headwater/internal/format/registry"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan/topology"
 )
 
 // Registered is a message as Confluent's serializers frame it, with the registry at

@@ -8,9 +8,9 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/headwater/headwater/internal/engine/partition"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/store"
+	"github.com/headwater/headwater/internal/state/store"
+	"github.com/headwater/headwater/internal/task/partition"
 )
 
 // assignedPartition is a partition with what its state machine leaves out: a lock, a clock and contexts.

@@ -10,9 +10,9 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/headwater/headwater/internal/engine/partition"
-	"github.com/headwater/headwater/internal/handle"
+	"github.com/headwater/headwater/internal/process"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/task/partition"
 )
 
 // Fractions of the shutdown timeout, counted from its start. A revoke has the same first two. The
@@ -182,7 +182,7 @@ func (a *assignment) announceAssigned(ids []record.TopicPartition) error {
 	}
 	ctx, cancel := context.WithTimeout(a.life, fraction(a.shutdownTimeout, handlersFraction))
 	defer cancel()
-	err := handle.Announce(ctx, "OnAssigned", a.set.listener.Hooks.Assigned, a.set.withPartners(ids...))
+	err := process.Announce(ctx, "OnAssigned", a.set.listener.Hooks.Assigned, a.set.withPartners(ids...))
 	if err == nil {
 		a.announced = append(a.announced, ids...)
 	}
@@ -200,5 +200,5 @@ func (a *assignment) announceRevoked(revoked func(record.TopicPartition) bool) e
 	a.announced = slices.DeleteFunc(a.announced, revoked)
 	ctx, cancel := context.WithTimeout(a.life, fraction(a.shutdownTimeout, closeFraction-commitFraction))
 	defer cancel()
-	return handle.Announce(ctx, "OnRevoked", a.set.listener.Hooks.Revoked, a.set.withPartners(gone...))
+	return process.Announce(ctx, "OnRevoked", a.set.listener.Hooks.Revoked, a.set.withPartners(gone...))
 }

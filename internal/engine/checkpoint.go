@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/headwater/headwater/internal/handle/inbox"
-	"github.com/headwater/headwater/internal/store/changelog"
+	"github.com/headwater/headwater/internal/commit/inbox"
+	"github.com/headwater/headwater/internal/state/changelog"
 )
 
 // checkpoint makes sure that the database still has what the cuts count as finished, and gives their commits the numbers.

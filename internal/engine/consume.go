@@ -12,10 +12,10 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/headwater/headwater/internal/clock"
-	"github.com/headwater/headwater/internal/handle"
 	"github.com/headwater/headwater/internal/kafka"
+	"github.com/headwater/headwater/internal/process"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/store/changelog"
+	"github.com/headwater/headwater/internal/state/changelog"
 )
 
 // consume starts the engine's parts, and outlives them. It returns an error only if it could not.
@@ -92,7 +92,7 @@ func (e *Engine) consume(drained chan<- error) error {
 	parts.Go(func() { identities.run(e.running) })
 	parts.Go(func() { e.watchRebalances(e.running) })
 	parts.Go(func() {
-		for clock.Sleep(life, handle.LogInterval) {
+		for clock.Sleep(life, process.LogInterval) {
 			e.dispatcher.LogCounts()
 		}
 	})

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/internal/clock"
-	"github.com/headwater/headwater/internal/engine/partition"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/task/partition"
 )
 
 // endsInterval is how often the ends of all logs are taken.

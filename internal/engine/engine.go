@@ -15,13 +15,13 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/headwater/headwater/internal/clock"
-	"github.com/headwater/headwater/internal/handle"
-	"github.com/headwater/headwater/internal/handle/call"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/kafka/cluster"
-	"github.com/headwater/headwater/internal/observe/metrics"
-	"github.com/headwater/headwater/internal/peer"
+	"github.com/headwater/headwater/internal/ops/metrics"
+	"github.com/headwater/headwater/internal/ops/peer"
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/process"
+	"github.com/headwater/headwater/internal/process/call"
 	"github.com/headwater/headwater/internal/record"
 )
 
@@ -82,7 +82,7 @@ type Engine struct {
 	set        *partitions
 	topics     *topics
 	assignment *assignment
-	dispatcher *handle.Dispatcher
+	dispatcher *process.Dispatcher
 	owners     *owners
 	// member is set before any partition is assigned. seeking is held for the length of a seek.
 	member  atomic.Pointer[kafka.Member]
@@ -132,7 +132,7 @@ func New(l *plan.Listener, clusters *cluster.Set, s Settings, t Telemetry) *Engi
 	if len(l.Stores) > 0 {
 		scope.Changelog = clusters.Topic(l.Changelog())
 	}
-	e.dispatcher = handle.New(handle.Config{
+	e.dispatcher = process.New(process.Config{
 		Scope: scope, Prefix: c.Prefix, Metrics: e.metrics, Traces: t.Traces, Exit: e.topics.exit, WriteOversized: e.writeOversized,
 	})
 	e.assignment = &assignment{

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/internal/clock"
-	"github.com/headwater/headwater/internal/engine/partition"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/task/partition"
 )
 
 // fetcher polls for exactly the inputs that want records. It never runs a handler, so a

@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headwater/headwater/internal/engine/partition"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/task/partition"
 )
 
 func (r *rig) wantStarted(a, b bool) {

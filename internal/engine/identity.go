@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/internal/clock"
-	"github.com/headwater/headwater/internal/engine/partition"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/task/partition"
 )
 
 const (

@@ -9,12 +9,12 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/headwater/headwater/internal/clock"
-	"github.com/headwater/headwater/internal/engine/ledger"
-	"github.com/headwater/headwater/internal/handle"
-	"github.com/headwater/headwater/internal/handle/inbox"
+	"github.com/headwater/headwater/internal/commit/inbox"
 	"github.com/headwater/headwater/internal/kafka"
+	"github.com/headwater/headwater/internal/process"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/store/changelog"
+	"github.com/headwater/headwater/internal/state/changelog"
+	"github.com/headwater/headwater/internal/task/ledger"
 )
 
 // ownedInbox is what an ownership has in the database.
@@ -48,7 +48,7 @@ type inboxLoader struct {
 	group      string
 	member     kafka.Member
 	admin      kafka.Admin
-	dispatcher *handle.Dispatcher
+	dispatcher *process.Dispatcher
 	connect    func(topic string) (kafka.Reader, error)
 }
 

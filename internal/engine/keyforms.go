@@ -7,7 +7,7 @@ import (
 	"github.com/headwater/headwater/internal/format/keyform"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/store"
+	"github.com/headwater/headwater/internal/state/store"
 )
 
 // formSamples is how many of a partition's keys are looked at.

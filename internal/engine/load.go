@@ -11,13 +11,13 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/headwater/headwater/internal/clock"
-	"github.com/headwater/headwater/internal/engine/ledger"
-	"github.com/headwater/headwater/internal/engine/partition"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/store"
-	"github.com/headwater/headwater/internal/store/changelog"
+	"github.com/headwater/headwater/internal/state/changelog"
+	"github.com/headwater/headwater/internal/state/store"
+	"github.com/headwater/headwater/internal/task/ledger"
+	"github.com/headwater/headwater/internal/task/partition"
 )
 
 // loading is a partition, with the ownership that it is being loaded for.

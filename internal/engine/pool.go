@@ -6,9 +6,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/headwater/headwater/internal/engine/partition"
-	"github.com/headwater/headwater/internal/handle"
+	"github.com/headwater/headwater/internal/process"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/task/partition"
 )
 
 // A worker stays with a partition for so many turns, or until their handlers have taken so long.
@@ -23,7 +23,7 @@ const (
 
 // worker is what one goroutine of the pool keeps from partition to partition.
 type worker struct {
-	*handle.Worker
+	*process.Worker
 	turn partition.Turn
 	// again, unless nil, is the partition that it has just left with more to do.
 	again *assignedPartition
@@ -58,7 +58,7 @@ func newPool(set *partitions) *pool {
 	return p
 }
 
-func (p *pool) start(workers int, d *handle.Dispatcher) {
+func (p *pool) start(workers int, d *process.Dispatcher) {
 	p.worker = func() {
 		w := &worker{Worker: d.NewWorker()}
 		for o := p.take(w); o != nil; o = p.take(w) {
@@ -190,7 +190,7 @@ func (p *pool) run(o *assignedPartition, w *worker) {
 		if o.Done(turn, &result); !inRun {
 			took += result.Took
 		}
-		if !inRun || result.Next != handle.Done || o.Totals().EffectBytes-effectBytes >= partition.MinCut {
+		if !inRun || result.Next != process.Done || o.Totals().EffectBytes-effectBytes >= partition.MinCut {
 			o.publish()
 			effectBytes = o.Totals().EffectBytes
 		}

@@ -5,9 +5,9 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/headwater/headwater/internal/engine/ledger"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/store/changelog"
+	"github.com/headwater/headwater/internal/state/changelog"
+	"github.com/headwater/headwater/internal/task/ledger"
 )
 
 // encodeState returns a cut's changelog records, of which the last says how far they reflect its inputs.

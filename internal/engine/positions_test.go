@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/store/changelog"
+	"github.com/headwater/headwater/internal/state/changelog"
 )
 
 func (r *rig) wantCount(key, want string) {

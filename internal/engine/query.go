@@ -12,9 +12,9 @@ import (
 
 	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/kafka"
-	"github.com/headwater/headwater/internal/peer"
+	"github.com/headwater/headwater/internal/ops/peer"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/store"
+	"github.com/headwater/headwater/internal/state/store"
 )
 
 // queryPatience is how long a query waits for a partition that is moving, or a key that is busy.

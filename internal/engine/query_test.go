@@ -7,10 +7,10 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/headwater/headwater/internal/handle/call"
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/process/call"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/store"
+	"github.com/headwater/headwater/internal/state/store"
 )
 
 // startKeeping runs a listener that stores each record's value, and then calls then.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/headwater/headwater/internal/engine/partition"
-	"github.com/headwater/headwater/internal/store"
+	"github.com/headwater/headwater/internal/state/store"
+	"github.com/headwater/headwater/internal/task/partition"
 )
 
 // maxQueryBytes bounds an answer, and the time for which it holds its partition's lock.

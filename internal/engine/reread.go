@@ -6,9 +6,9 @@ import (
 	"errors"
 	"time"
 
-	"github.com/headwater/headwater/internal/engine/partition"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/task/partition"
 )
 
 // rereader reads partitions a second time, for their parked keys that are moving again.

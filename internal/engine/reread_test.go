@@ -13,12 +13,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headwater/headwater/internal/engine/ledger"
-	"github.com/headwater/headwater/internal/engine/partition"
-	"github.com/headwater/headwater/internal/handle"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/process"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/task/ledger"
+	"github.com/headwater/headwater/internal/task/partition"
 )
 
 var errDown = errors.New("it is down")
@@ -152,7 +152,7 @@ func TestAnOutageIsLoggedAsAFewShortLinesAndACount(t *testing.T) {
 		for key := range 200 {
 			r.send("a", strconv.Itoa(key), "")
 		}
-		r.wait(handle.LogInterval)
+		r.wait(process.LogInterval)
 		lines, counts := r.logs.FilterMessage("handler failed; retrying").All(), r.logs.FilterMessage("more failures than were logged").All()
 		if len(lines) != 20 || len(fmt.Sprint(lines[0].ContextMap())) > 3000 || len(counts) != 1 || counts[0].ContextMap()["count"] != int64(len(r.calls)-20) {
 			r.t.Errorf("%d lines and the counts %v", len(lines), counts)

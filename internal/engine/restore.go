@@ -11,14 +11,14 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/headwater/headwater/internal/engine/partition"
-	"github.com/headwater/headwater/internal/handle/timeline"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/process/timeline"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/store"
-	"github.com/headwater/headwater/internal/store/changelog"
+	"github.com/headwater/headwater/internal/state/changelog"
+	"github.com/headwater/headwater/internal/state/store"
+	"github.com/headwater/headwater/internal/task/partition"
 )
 
 // restorer gives partitions their state. A nil one is that of a listener without state.

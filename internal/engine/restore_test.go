@@ -8,10 +8,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headwater/headwater/internal/handle/call"
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/process/call"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/store"
+	"github.com/headwater/headwater/internal/state/store"
 )
 
 var stateful = plan.Listener{Topics: []string{"a"}, ExactlyOnce: true, Stores: []*plan.Store{{Name: "n"}}}

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/headwater/headwater/internal/engine/ledger"
 	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/store"
-	"github.com/headwater/headwater/internal/store/changelog"
+	"github.com/headwater/headwater/internal/state/changelog"
+	"github.com/headwater/headwater/internal/state/store"
+	"github.com/headwater/headwater/internal/task/ledger"
 )
 
 // checkChangelog refuses one that is not the topic, or lacks the records, that the commit was made with.

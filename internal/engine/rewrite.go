@@ -10,13 +10,13 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/headwater/headwater/internal/clock"
-	"github.com/headwater/headwater/internal/engine/ledger"
-	"github.com/headwater/headwater/internal/engine/partition"
-	"github.com/headwater/headwater/internal/handle"
-	"github.com/headwater/headwater/internal/handle/inbox"
+	"github.com/headwater/headwater/internal/commit/inbox"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/process"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/task/ledger"
+	"github.com/headwater/headwater/internal/task/partition"
 )
 
 var errRowsLost = errors.New("the database has gone back in time")
@@ -74,14 +74,14 @@ func (l inboxLoader) rewrite(ctx context.Context, log inputLog, state inbox.Stat
 }
 
 // replay takes the records one at a time. One that has to wait holds up only those that must follow it.
-func replay(ctx context.Context, worker *handle.Worker, records []*record.Record) error {
+func replay(ctx context.Context, worker *process.Worker, records []*record.Record) error {
 	type waiting struct {
-		handle.Task
+		process.Task
 		due time.Time
 	}
 	var left []*waiting
 	for _, r := range records {
-		left = append(left, &waiting{Task: handle.Task{Record: r, Replayed: true}})
+		left = append(left, &waiting{Task: process.Task{Record: r, Replayed: true}})
 	}
 	for wait := time.Duration(0); len(left) > 0 && clock.Sleep(ctx, wait); wait = 10 * time.Millisecond {
 		held := map[string]bool{}
@@ -92,7 +92,7 @@ func replay(ctx context.Context, worker *handle.Worker, records []*record.Record
 			}
 			if !held[key] && !t.due.After(worker.Clock.Now()) && ctx.Err() == nil {
 				worker.Rest()
-				t.due = worker.Attempt(ctx, []*handle.Task{&t.Task}, nil).At
+				t.due = worker.Attempt(ctx, []*process.Task{&t.Task}, nil).At
 			}
 			held[key] = held[key] || !t.Finished
 			return t.Finished

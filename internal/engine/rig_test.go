@@ -15,10 +15,10 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/headwater/headwater/internal/clock"
-	"github.com/headwater/headwater/internal/handle/call"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/process/call"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/testkit/memory"
 )

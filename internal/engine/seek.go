@@ -10,11 +10,11 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/headwater/headwater/internal/engine/partition"
-	"github.com/headwater/headwater/internal/handle/call"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/process/call"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/task/partition"
 )
 
 // SeekToTime moves all of this replica's partitions to their first records at or after t, or to their ends.

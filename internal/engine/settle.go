@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/headwater/headwater/internal/engine/partition"
+	"github.com/headwater/headwater/internal/task/partition"
 )
 
 // Settle implements topology.Engine, for a listener that is alone in its group. It has settled

@@ -11,10 +11,10 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/headwater/headwater/internal/clock"
-	"github.com/headwater/headwater/internal/handle"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/process"
 	"github.com/headwater/headwater/internal/record"
 )
 
@@ -61,7 +61,7 @@ func (e *Engine) share(drained chan<- error) (err error) {
 	defer stopWorking()
 	s.working = working
 	parts.Go(func() {
-		for clock.Sleep(e.running, handle.LogInterval) {
+		for clock.Sleep(e.running, process.LogInterval) {
 			e.dispatcher.LogCounts()
 		}
 		clock.Sleep(working, fraction(e.settings.ShutdownTimeout, handlersFraction))
@@ -122,15 +122,15 @@ type delivery struct {
 
 // handleAll gives each record a lane of its own or, for batches, each partition.
 func (s *sharing) handleAll(records []*record.Record) {
-	deliveries, lanes, batches := map[*handle.Task]*delivery{}, [][]*handle.Task(nil), s.listener.Router.Batch() != nil
+	deliveries, lanes, batches := map[*process.Task]*delivery{}, [][]*process.Task(nil), s.listener.Router.Batch() != nil
 	for i, r := range records {
 		if !batches || i == 0 || records[i-1].TopicPartition != r.TopicPartition {
 			lanes = append(lanes, nil)
 		}
-		t, d := &handle.Task{Record: r}, &delivery{index: i}
+		t, d := &process.Task{Record: r}, &delivery{index: i}
 		// One delivery is kept in hand, in case this member dies before the dead letter is written.
 		if count, limit := s.member.Deliveries(i); count >= max(2, limit-1) {
-			*t, d.last = handle.Condemned(r, fmt.Errorf("%d deliveries of the record ended in a crash or a shutdown, and the broker drops it after %d", count-1, limit)), true
+			*t, d.last = process.Condemned(r, fmt.Errorf("%d deliveries of the record ended in a crash or a shutdown, and the broker drops it after %d", count-1, limit)), true
 		}
 		deliveries[t], lanes[len(lanes)-1] = d, append(lanes[len(lanes)-1], t)
 	}
@@ -147,7 +147,7 @@ func (s *sharing) handleAll(records []*record.Record) {
 
 // handle keeps the records until Kafka has their effects, since each release uses up a delivery. At
 // the shutdown it leaves to another member what has not started or waits for a retry, if that can have it.
-func (s *sharing) handle(lane []*handle.Task, deliveries map[*handle.Task]*delivery) {
+func (s *sharing) handle(lane []*process.Task, deliveries map[*process.Task]*delivery) {
 	for len(lane) > 0 {
 		waiting, last := s.running, deliveries[lane[0]].last
 		if last {
@@ -164,23 +164,23 @@ func (s *sharing) handle(lane []*handle.Task, deliveries map[*handle.Task]*deliv
 		result := s.dispatcher.NewWorker().Attempt(s.working, lane, nil)
 		s.workers.release()
 		err := s.write(waiting, result.Effects)
-		if result.Next == handle.Abandoned || err != nil && !errors.Is(err, kafka.ErrTooLarge) {
+		if result.Next == process.Abandoned || err != nil && !errors.Is(err, kafka.ErrTooLarge) {
 			return
 		}
-		lane = slices.DeleteFunc(lane, func(t *handle.Task) bool {
+		lane = slices.DeleteFunc(lane, func(t *process.Task) bool {
 			switch d := deliveries[t]; {
 			case !t.Finished:
 			case err == nil:
 				s.member.Accept(d.index)
 			case d.refused || d.last:
-				*t, result.Next, result.At = handle.Condemned(t.Record, err), handle.Again, s.set.clock.Now().Add(time.Second)
+				*t, result.Next, result.At = process.Condemned(t.Record, err), process.Again, s.set.clock.Now().Add(time.Second)
 			default:
 				// Handled again under the topic's new limit, the record to blame fails alone.
-				*t, d.refused = handle.Task{Record: t.Record}, true
+				*t, d.refused = process.Task{Record: t.Record}, true
 			}
 			return t.Finished
 		})
-		if result.Next == handle.Again {
+		if result.Next == process.Again {
 			clock.Sleep(waiting, result.At.Sub(s.set.clock.Now()))
 		}
 	}

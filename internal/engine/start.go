@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/internal/clock"
-	"github.com/headwater/headwater/internal/engine/ledger"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/task/ledger"
 )
 
 // starter says where to read the partitions that have no commit.

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/headwater/headwater/internal/engine/partition"
-	"github.com/headwater/headwater/internal/observe/metrics"
+	"github.com/headwater/headwater/internal/ops/metrics"
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/task/partition"
 )
 
 // Ready returns nil once the group is joined, with or without partitions, and

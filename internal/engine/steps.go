@@ -7,12 +7,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/headwater/headwater/internal/handle"
-	"github.com/headwater/headwater/internal/handle/inbox"
-	"github.com/headwater/headwater/internal/handle/timeline"
+	"github.com/headwater/headwater/internal/commit/inbox"
+	"github.com/headwater/headwater/internal/process"
+	"github.com/headwater/headwater/internal/process/timeline"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/store"
-	"github.com/headwater/headwater/internal/store/changelog"
+	"github.com/headwater/headwater/internal/state/changelog"
+	"github.com/headwater/headwater/internal/state/store"
 )
 
 // openSteps shuts the partition's former owners out of the database, and reads those of their steps that Kafka lacks.
@@ -66,7 +66,7 @@ func (p loading) redoSteps() error {
 		return nil
 	}
 	for _, step := range own.redo {
-		result := handle.Result{Effects: step.Effects, Step: step.Number}
+		result := process.Result{Effects: step.Effects, Step: step.Number}
 		if len(step.Changes) > 0 {
 			result.Cell = p.own.store.Open(step.Key)
 		}

@@ -12,7 +12,7 @@ import (
 	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/store"
+	"github.com/headwater/headwater/internal/state/store"
 )
 
 const (

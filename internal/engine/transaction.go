@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/headwater/headwater/internal/engine/partition"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/task/partition"
 )
 
 const (

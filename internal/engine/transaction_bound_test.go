@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headwater/headwater/internal/engine/partition"
+	"github.com/headwater/headwater/internal/task/partition"
 )
 
 func TestTheBoundOfATransactionRecoversWhereRoundTripsTakeTheTime(t *testing.T) {

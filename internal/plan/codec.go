@@ -1,6 +1,6 @@
 package plan
 
-import "github.com/headwater/headwater/internal/store"
+import "github.com/headwater/headwater/internal/state/store"
 
 // Codec is how one app stores the entries of a [Store].
 type Codec struct {

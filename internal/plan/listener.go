@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/headwater/headwater/internal/handle/inbox"
+	"github.com/headwater/headwater/internal/commit/inbox"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/store"
+	"github.com/headwater/headwater/internal/state/store"
 )
 
 // Listener is one consumer group's worth of handlers. Names are as declared,

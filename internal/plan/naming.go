@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/headwater/headwater/internal/environ"
-	"github.com/headwater/headwater/internal/handle/failure"
+	"github.com/headwater/headwater/internal/process/failure"
 )
 
 // The placeholders in a [Naming].

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/codec"
-	"github.com/headwater/headwater/internal/handle/breaker"
-	"github.com/headwater/headwater/internal/handle/failure"
-	"github.com/headwater/headwater/internal/handle/ratelimit"
+	"github.com/headwater/headwater/internal/process/breaker"
+	"github.com/headwater/headwater/internal/process/failure"
+	"github.com/headwater/headwater/internal/process/ratelimit"
 	"github.com/headwater/headwater/internal/record"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/headwater/headwater/codec"
-	"github.com/headwater/headwater/internal/store"
+	"github.com/headwater/headwater/internal/state/store"
 )
 
 // Table is a compacted topic that every replica reads whole.

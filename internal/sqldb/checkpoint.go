@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/headwater/headwater/internal/handle/inbox"
+	"github.com/headwater/headwater/internal/commit/inbox"
 	"github.com/headwater/headwater/internal/record"
 )
 

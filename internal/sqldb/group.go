@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/headwater/headwater/internal/handle/failure"
-	"github.com/headwater/headwater/internal/handle/inbox"
+	"github.com/headwater/headwater/internal/commit/inbox"
+	"github.com/headwater/headwater/internal/process/failure"
 )
 
 // A group takes no further call once it has that many, or is that old. Its calls hold their locks until it commits.

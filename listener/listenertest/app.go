@@ -18,9 +18,9 @@ import (
 	"github.com/headwater/headwater/app"
 	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/plan/topology"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/testkit/memory"
-	"github.com/headwater/headwater/internal/topology"
 )
 
 // patience bounds each wait for the app or the broker. Only a failing test waits this long.

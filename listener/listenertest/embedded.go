@@ -14,8 +14,8 @@ import (
 	"github.com/headwater/headwater/internal/devkit/broker"
 	"github.com/headwater/headwater/internal/devkit/inspect"
 	"github.com/headwater/headwater/internal/environ"
+	"github.com/headwater/headwater/internal/plan/topology"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/topology"
 )
 
 // embedded is the embedded broker.

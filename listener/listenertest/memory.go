@@ -7,9 +7,9 @@ import (
 
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/plan/topology"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/testkit/memory"
-	"github.com/headwater/headwater/internal/topology"
 )
 
 // inMemory has a cluster in memory for each that the app names.

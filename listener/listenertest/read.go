@@ -9,8 +9,8 @@ import (
 	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/internal/format/cloudevent"
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/plan/topology"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/topology"
 	"github.com/headwater/headwater/listener"
 )
 

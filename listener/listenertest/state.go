@@ -9,9 +9,9 @@ import (
 
 	"github.com/goccy/go-json"
 
-	"github.com/headwater/headwater/internal/handle/timeline"
 	"github.com/headwater/headwater/internal/plan"
-	"github.com/headwater/headwater/internal/store/changelog"
+	"github.com/headwater/headwater/internal/process/timeline"
+	"github.com/headwater/headwater/internal/state/changelog"
 	"github.com/headwater/headwater/state"
 )
 

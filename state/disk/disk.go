@@ -16,8 +16,8 @@
 package disk
 
 import (
-	"github.com/headwater/headwater/internal/store/disk"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan/topology"
+	"github.com/headwater/headwater/internal/state/disk"
 	"github.com/headwater/headwater/listener"
 )
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/headwater/headwater/internal/engine/ledger"
+	"github.com/headwater/headwater/internal/task/ledger"
 	"github.com/headwater/headwater/internal/testkit/harness"
 	"github.com/headwater/headwater/test/probe"
 )

@@ -10,8 +10,8 @@ import (
 
 	"github.com/headwater/headwater/database/postgres"
 	"github.com/headwater/headwater/database/sqlite"
-	"github.com/headwater/headwater/internal/handle/failure"
-	"github.com/headwater/headwater/internal/handle/inbox"
+	"github.com/headwater/headwater/internal/commit/inbox"
+	"github.com/headwater/headwater/internal/process/failure"
 	"github.com/headwater/headwater/internal/sqldb"
 )
 

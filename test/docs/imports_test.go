@@ -16,14 +16,14 @@ var layers = [][]string{
 	{"listener/listenertest", "internal/testkit", "internal/format/registry/registrytest", "internal/kafka/kafkatest"},
 	{"internal/devkit"},
 	{"app", "listener", "state", "database", "codec/"},
-	{"internal/observe/console", "internal/observe/describe"},
-	{"internal/engine", "internal/letters", "internal/table", "internal/sqldb"},
-	{"internal/topology/compile", "internal/handle", "internal/handle/timeline", "internal/kafka/cluster", "internal/format"},
-	{"internal/topology", "internal/handle/call", "internal/handle/binding", "internal/handle/recordtype"},
+	{"internal/ops/console", "internal/ops/describe"},
+	{"internal/engine", "internal/task", "internal/source", "internal/commit", "internal/ops/letters", "internal/state/table", "internal/sqldb"},
+	{"internal/plan/compile", "internal/process", "internal/process/timeline", "internal/kafka/cluster", "internal/format"},
+	{"internal/plan/topology", "internal/process/call", "internal/process/binding", "internal/process/recordtype"},
 	{"internal/plan"},
-	{"internal/store", "internal/observe", "internal/handle/", "internal/format/text", "internal/format/jsonobject", "internal/format/jsonvalue", "internal/format/keyform", "internal/format/cloudevent", "codec"},
+	{"internal/state", "internal/ops", "internal/process/", "internal/commit/inbox", "internal/format/text", "internal/format/jsonobject", "internal/format/jsonvalue", "internal/format/keyform", "internal/format/cloudevent", "codec"},
 	{"internal/kafka"},
-	{"internal/record", "internal/clock", "internal/environ", "internal/peer"},
+	{"internal/record", "internal/clock", "internal/environ", "internal/ops/peer"},
 }
 
 func layerOf(path string) (layer int) {

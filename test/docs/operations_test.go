@@ -37,7 +37,7 @@ func TestTheRunbookLooksForLinesThatAreLogged(t *testing.T) {
 }
 
 func TestTheSecurityPageListsEveryRoute(t *testing.T) {
-	page, code := read(t, "docs/security.md"), source(t, "app", "database", "internal/observe", "internal/engine")
+	page, code := read(t, "docs/security.md"), source(t, "app", "database", "internal/ops/console", "internal/ops/describe", "internal/ops/metrics", "internal/engine")
 	routes := regexp.MustCompile(`"((?:GET|POST|PUT|DELETE) /[^"]*)"`).FindAllStringSubmatch(code, -1)
 	peers := regexp.MustCompile(`Route(?: +=|\(\) string { return) "([^"]+)"`).FindAllStringSubmatch(code, -1)
 	if len(routes) == 0 || len(peers) != strings.Count(code, "peer.Serve(") {

@@ -17,8 +17,8 @@ import (
 	"github.com/headwater/headwater/internal/environ"
 	"github.com/headwater/headwater/internal/format/registry"
 	"github.com/headwater/headwater/internal/format/registry/registrytest"
+	"github.com/headwater/headwater/internal/plan/topology"
 	"github.com/headwater/headwater/internal/testkit/harness"
-	"github.com/headwater/headwater/internal/topology"
 )
 
 var orders = codec.Place{Topic: "orders"}

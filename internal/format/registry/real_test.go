@@ -16,7 +16,7 @@ import (
 	"github.com/headwater/headwater/codec/protobuf"
 	"github.com/headwater/headwater/internal/environ"
 	"github.com/headwater/headwater/internal/format/registry"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan/topology"
 )
 
 var realURL = flag.String("registry", "", "the `URL` of a real registry that tests may write to")

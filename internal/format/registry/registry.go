@@ -13,8 +13,8 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/headwater/headwater/codec"
-	"github.com/headwater/headwater/internal/handle/failure"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan/topology"
+	"github.com/headwater/headwater/internal/process/failure"
 )
 
 // ErrUnset is what a format gets for asking a registry that the app does not have.

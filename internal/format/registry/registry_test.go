@@ -13,7 +13,7 @@ import (
 	"github.com/headwater/headwater/internal/environ"
 	"github.com/headwater/headwater/internal/format/registry"
 	"github.com/headwater/headwater/internal/format/registry/registrytest"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan/topology"
 )
 
 // open takes settings as NAME=VALUE, without their prefix.

@@ -18,7 +18,7 @@ import (
 	"github.com/headwater/headwater/codec/protobuf"
 	"github.com/headwater/headwater/internal/environ"
 	"github.com/headwater/headwater/internal/format/registry/registrytest"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan/topology"
 	"github.com/headwater/headwater/listener"
 	"github.com/headwater/headwater/listener/listenertest"
 )

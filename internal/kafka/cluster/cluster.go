@@ -14,8 +14,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/headwater/headwater/internal/kafka"
+	"github.com/headwater/headwater/internal/plan/topology"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/topology"
 )
 
 // Settings say how to reach the cluster and how to treat its topics.

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/headwater/headwater/internal/plan"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan/topology"
 )
 
 // The topic properties that the framework sets.

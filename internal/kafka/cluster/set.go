@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/plan/topology"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/topology"
 )
 
 // Set holds the clusters that a service's topics are on. It is filled while the

@@ -14,10 +14,10 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/headwater/headwater/internal/handle/call"
-	"github.com/headwater/headwater/internal/handle/failure"
-	"github.com/headwater/headwater/internal/handle/inbox"
+	"github.com/headwater/headwater/internal/commit/inbox"
 	"github.com/headwater/headwater/internal/kafka/cluster"
+	"github.com/headwater/headwater/internal/process/call"
+	"github.com/headwater/headwater/internal/process/failure"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/sqldb"
 )

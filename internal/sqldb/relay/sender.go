@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/headwater/headwater/internal/handle/inbox"
+	"github.com/headwater/headwater/internal/commit/inbox"
 	"github.com/headwater/headwater/internal/kafka"
+	"github.com/headwater/headwater/internal/plan/topology"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/topology"
 )
 
 // Sender returns one that writes to the outbox, in a transaction, and for those topics alone.

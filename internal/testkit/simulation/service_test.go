@@ -13,7 +13,7 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/headwater/headwater/internal/plan"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan/topology"
 	"github.com/headwater/headwater/listener"
 	"github.com/headwater/headwater/state"
 )

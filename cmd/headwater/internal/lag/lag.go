@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/cmd/headwater/internal/remote"
-	"github.com/headwater/headwater/internal/peer"
+	"github.com/headwater/headwater/internal/ops/peer"
 )
 
 // Pace is a lag and its movement, in offsets and offsets a second.

@@ -8,7 +8,7 @@ import (
 	"github.com/headwater/headwater/internal/environ"
 	"github.com/headwater/headwater/internal/format/connectdata"
 	"github.com/headwater/headwater/internal/format/registry"
-	"github.com/headwater/headwater/internal/topology"
+	"github.com/headwater/headwater/internal/plan/topology"
 )
 
 // Decoded is a key or a value as JSON. It is zero for one that has no schema.

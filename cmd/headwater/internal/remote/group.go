@@ -12,7 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/headwater/headwater/internal/devkit/inspect"
-	"github.com/headwater/headwater/internal/engine/ledger"
+	"github.com/headwater/headwater/internal/task/ledger"
 )
 
 // ErrNoGroup is wrapped by errors about a group with neither members nor commits.

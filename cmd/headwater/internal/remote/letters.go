@@ -12,7 +12,7 @@ import (
 	"github.com/headwater/headwater/cmd/headwater/internal/wire"
 	"github.com/headwater/headwater/internal/devkit/inspect"
 	"github.com/headwater/headwater/internal/kafka"
-	"github.com/headwater/headwater/internal/letters"
+	"github.com/headwater/headwater/internal/ops/letters"
 	"github.com/headwater/headwater/internal/record"
 )
 

@@ -16,7 +16,7 @@ import (
 
 	"github.com/headwater/headwater/internal/devkit/inspect"
 	"github.com/headwater/headwater/internal/kafka"
-	"github.com/headwater/headwater/internal/letters"
+	"github.com/headwater/headwater/internal/ops/letters"
 )
 
 // ErrNoTopic is wrapped by errors about a topic that is not there.

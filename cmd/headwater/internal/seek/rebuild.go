@@ -11,8 +11,8 @@ import (
 
 	"github.com/headwater/headwater/cmd/headwater/internal/remote"
 	"github.com/headwater/headwater/cmd/headwater/internal/stored"
-	"github.com/headwater/headwater/internal/handle/timeline"
-	"github.com/headwater/headwater/internal/store/changelog"
+	"github.com/headwater/headwater/internal/process/timeline"
+	"github.com/headwater/headwater/internal/state/changelog"
 )
 
 // entries lists those of the partitions that move, with the values that rebuildNotes reads.

@@ -11,10 +11,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/headwater/headwater/cmd/headwater/internal/remote"
-	"github.com/headwater/headwater/internal/handle/deadletter"
 	"github.com/headwater/headwater/internal/kafka"
-	"github.com/headwater/headwater/internal/letters"
-	"github.com/headwater/headwater/internal/store/changelog"
+	"github.com/headwater/headwater/internal/ops/letters"
+	"github.com/headwater/headwater/internal/process/deadletter"
+	"github.com/headwater/headwater/internal/state/changelog"
 )
 
 // Request says where to move a group's state.

@@ -12,7 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/headwater/headwater/cmd/headwater/internal/remote"
-	"github.com/headwater/headwater/internal/store/changelog"
+	"github.com/headwater/headwater/internal/state/changelog"
 )
 
 func (m *Move) mark(ctx context.Context, c *remote.Cluster, _ *remote.Transactor) error {

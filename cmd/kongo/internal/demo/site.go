@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/headwater/headwater/internal/observe/console"
+	"github.com/headwater/headwater/internal/ops/console"
 )
 
 //go:embed page

@@ -5,7 +5,7 @@ import (
 
 	"github.com/headwater/headwater/handlers/kongo/reference"
 	"github.com/headwater/headwater/internal/devkit/inspect"
-	"github.com/headwater/headwater/internal/peer"
+	"github.com/headwater/headwater/internal/ops/peer"
 )
 
 // view is the events topic and its group at one moment.

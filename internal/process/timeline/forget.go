@@ -1,0 +1,40 @@
+package timeline
+
+import "github.com/headwater/headwater/internal/process/call"
+
+// Forgetting stands for the store in the deadline that [Forget] schedules. It sorts after
+// every store's name, and so comes last of its moment.
+const Forgetting = "~"
+
+// forgetAtOnce is how many entries one turn removes, which bounds its effects.
+const forgetAtOnce = 1000
+
+// Forget has the key's stream time, deadlines, windows and timers removed, once what is
+// due already has happened.
+func Forget(c *call.Call) error { return Schedule(c, Deadline{At: Now(c), Store: Forgetting}) }
+
+// forgetSome leaves its own deadline, which is the key's first, until all else has gone.
+func forgetSome(c *call.Call, own Deadline) error {
+	stores := []string{streamDeadlines, WallDeadlines, Idling, Pending}
+	for _, store := range c.Listener().Stores {
+		if store.Due != nil {
+			stores = append(stores, store.Name)
+		}
+	}
+	left := forgetAtOnce
+	for _, name := range stores {
+		store := call.State[struct{}]{Call: c, Name: name}
+		for field := range store.From("") {
+			if name == streamDeadlines && field == own.field() {
+				continue
+			}
+			if left--; left < 0 {
+				return nil
+			}
+			if err := store.Delete(field); err != nil {
+				return err
+			}
+		}
+	}
+	return edit(c, func(head) (head, error) { return head{}, deadlines(c, false).Delete(own.field()) })
+}

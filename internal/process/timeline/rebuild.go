@@ -1,0 +1,65 @@
+package timeline
+
+import (
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/headwater/headwater/internal/process/call"
+	"github.com/headwater/headwater/internal/state/changelog"
+	"github.com/headwater/headwater/internal/state/store"
+)
+
+// A rebuild that must not emit again has to know which wall-clock deadlines had fired. One that is
+// set from the record comes out at the same time as before. One that is set from the clock does not,
+// so the command line notes those that had yet to fire.
+
+// Pending has, by a deadline's store and ID, when it was due in the state before a rebuild.
+const Pending = changelog.Internal + "pending"
+
+// NotePending returns the entry of [Pending] that stands for an entry of the old state, if any does.
+func NotePending(old store.Key, value []byte) (_ store.Key, due []byte, pending bool) {
+	if old.Store != WallDeadlines {
+		return old, value, old.Store == Pending
+	}
+	a := parse(old.Field)
+	if json.Unmarshal(value, &a) != nil || a.Replayed {
+		return old, nil, false
+	}
+	due, err := a.At.MarshalJSON()
+	return store.Key{Store: Pending, Record: old.Record, Field: a.pendingField()}, due, err == nil
+}
+
+func (a Deadline) pendingField() string { return a.Store + "/" + a.ID }
+
+func pending(c *call.Call) call.State[time.Time] { return times(c, Pending) }
+
+// Resume returns when a wall-clock deadline is due. That is its own time, unless a rebuild sets it
+// from the clock while the old state had it for later.
+func Resume(c *call.Call, a Deadline) time.Time {
+	if c.Replayed && c.Times.ReadClock.Load() {
+		if due, was := pending(c).Get(a.pendingField()); was && due.After(a.At) {
+			return due
+		}
+	}
+	return a.At
+}
+
+// hadFired is for a wall-clock deadline that a rebuild sets.
+func hadFired(c *call.Call, h *head, a Deadline) bool {
+	// If the disk fails, the partition is dropped with all that it has done.
+	stored, _ := c.State.Stored(changelog.RebuildKey)
+	note, waiting := changelog.ParseRebuild(stored.Data), pending(c).Stored(a.pendingField()).Exists()
+	if h.Pending = h.Pending || waiting; c.Times.ReadClock.Load() && !note.At.IsZero() {
+		return !waiting && a.At.Before(note.At)
+	}
+	return a.At.Before(note.Fired)
+}
+
+// forgetPending is for a key that the rebuild is done with.
+func forgetPending(c *call.Call) (err error) {
+	for field := range pending(c).From("") {
+		err = errors.Join(err, pending(c).Delete(field))
+	}
+	return err
+}
