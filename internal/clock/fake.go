@@ -1,23 +1,15 @@
 package clock
 
 import (
-	"slices"
-	"sort"
 	"sync"
 	"time"
 )
 
 // Fake is a clock that moves only when told to.
 type Fake struct {
-	mu  sync.Mutex
-	now time.Time
-	// timers are in the order in which they fire.
-	timers []*timer
-}
-
-type timer struct {
-	due time.Time
-	f   func()
+	mu     sync.Mutex
+	now    time.Time
+	timers Queue[*func()]
 }
 
 // NewFake returns a clock that stands at now.
@@ -34,16 +26,13 @@ func (c *Fake) Now() time.Time {
 func (c *Fake) AfterFunc(d time.Duration, f func()) func() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	t := &timer{c.now.Add(d), f}
-	c.timers = slices.Insert(c.timers, sort.Search(len(c.timers), func(i int) bool { return c.timers[i].due.After(t.due) }), t)
+	c.timers.Set(&f, c.now.Add(max(d, 0)))
 	return func() bool {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		i := slices.Index(c.timers, t)
-		if i >= 0 {
-			c.timers = slices.Delete(c.timers, i, i+1)
-		}
-		return i >= 0
+		pending := c.timers.Has(&f)
+		c.timers.Set(&f, time.Time{})
+		return pending
 	}
 }
 
@@ -51,14 +40,15 @@ func (c *Fake) AfterFunc(d time.Duration, f func()) func() bool {
 func (c *Fake) Advance(d time.Duration, settle func()) {
 	for end := c.Now().Add(d); ; settle() {
 		c.mu.Lock()
-		if len(c.timers) == 0 || c.timers[0].due.After(end) {
+		f, due := c.timers.First()
+		if f == nil || due.After(end) {
 			c.now = end
 			c.mu.Unlock()
 			return
 		}
-		t := c.timers[0]
-		c.now, c.timers = t.due, c.timers[1:]
+		c.now = due
+		c.timers.Set(f, time.Time{})
 		c.mu.Unlock()
-		t.f()
+		(*f)()
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/source"
 	"github.com/headwater/headwater/internal/state/store"
 	"github.com/headwater/headwater/internal/task/partition"
 )
@@ -41,7 +42,7 @@ type assignedPartition struct {
 	blocked bool
 	// queries wait for their key's turn to end.
 	queries  map[*localQuery]bool
-	keyForms keyForms
+	keyForms source.KeyForms
 
 	// stopTimer, unless nil, stops the timer that is set for wakeAt.
 	stopTimer func() bool
@@ -64,7 +65,7 @@ type input struct {
 	behind bool
 	// rewound, unless NoOffset, is where the log turned out to hold new records.
 	rewound int64
-	history history
+	history source.History
 	// low and high are the last known ends of the log.
 	low, high int64
 }
@@ -109,7 +110,7 @@ func (o *assignedPartition) update(change func()) {
 	change()
 	o.publish()
 	o.offer()
-	o.set.changed.send()
+	o.set.changed.Send()
 }
 
 // The methods below need the lock.
@@ -142,7 +143,7 @@ func (o *assignedPartition) drop() {
 		o.own.release()
 		o.own, o.startUnsaved = nil, false
 		o.clearTimer()
-		o.set.dropped.send()
+		o.set.dropped.Send()
 	}
 }
 
@@ -164,7 +165,7 @@ func (o *assignedPartition) publish() {
 		o.setTimer()
 	}
 	if o.watchRun(); o.WantsEnds() {
-		o.set.endsWanted.send()
+		o.set.endsWanted.Send()
 	}
 	for q := range o.queries {
 		q.try(o)
@@ -175,11 +176,11 @@ func (o *assignedPartition) publish() {
 	if large := max(bytes, -bytes) >= s.maxBytes/256; large || max(n, -n) >= step || (now.InFlight == 0) != (was.InFlight == 0) {
 		was.InFlight, was.InFlightBytes = now.InFlight, was.InFlightBytes+bytes
 		if s.heldBytes.Add(int64(bytes)); s.inFlight.Add(int64(n)) <= lowWater || large {
-			s.changed.send()
+			s.changed.Send()
 		}
 	}
 	if now.Backlog == 0 && was.Backlog > 0 {
-		s.changed.send()
+		s.changed.Send()
 	}
 	was.Backlog = now.Backlog
 	for _, in := range o.inputs {
@@ -192,7 +193,7 @@ func (o *assignedPartition) publish() {
 			s.pool.wake()
 		} else if !s.listener.ExactlyOnce || s.effectsReach(0.25) {
 			// Without a transaction to wait for, emits leave at once.
-			s.commitNow.send()
+			s.commitNow.Send()
 		}
 	}
 }
@@ -201,13 +202,13 @@ func (in *input) publish() {
 	s := in.of.set
 	if in.stalled = in.stalled && in.Full(); in.wantsRecords() != in.wanted {
 		in.wanted = !in.wanted
-		s.steer[in.index].send()
+		s.steer[in.index].Send()
 	}
 	if in.Parked() > 0 || in.behind {
 		_, behind, room := in.Behind()
 		if behind && room && !in.behind {
-			s.reread.send()
-			s.rereading.send()
+			s.reread.Send()
+			s.rereading.Send()
 		}
 		in.behind = behind && room
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/headwater/headwater/internal/process"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/task/partition"
+	"github.com/headwater/headwater/internal/wait"
 )
 
 // Fractions of the shutdown timeout, counted from its start. A revoke has the same first two. The
@@ -42,7 +43,7 @@ type assignment struct {
 	stopping atomic.Pointer[time.Time]
 
 	// hooks is held while one runs, and guards announced: the partitions that they know as assigned.
-	hooks     semaphore
+	hooks     wait.Semaphore
 	announced []record.TopicPartition
 }
 
@@ -117,7 +118,8 @@ func haltAll(all []*assignedPartition) {
 func (a *assignment) release(leaving []*assignedPartition) {
 	queued := some(leaving, func(o *assignedPartition) bool { return o.Totals().Effects > 0 })
 	if a.set.listener.ExactlyOnce {
-		queued = slices.Contains(leaving, a.set.lowest()) && len(leaving) < len(a.set.assigned())
+		all := a.set.assigned()
+		queued = len(leaving) < len(all) && slices.Contains(leaving, all[0])
 	}
 	a.set.unassign(leaving)
 	if a.forget(); queued {
@@ -137,7 +139,7 @@ func (a *assignment) shutDown(ctx context.Context) error {
 	haltAll(all)
 	err := a.drain(ctx, all, now, a.shutdownTimeout)
 	// The process may end next, so the handlers that were cancelled get a moment to clean up.
-	a.set.changed.await(ctx, fraction(a.shutdownTimeout, closeFraction-commitFraction)/4, func() bool { return !some(all, (*assignedPartition).Busy) })
+	a.set.changed.Await(ctx, fraction(a.shutdownTimeout, closeFraction-commitFraction)/4, func() bool { return !some(all, (*assignedPartition).Busy) })
 	a.release(all)
 	return errors.Join(err, a.announceRevoked(func(record.TopicPartition) bool { return true }))
 }
@@ -148,7 +150,7 @@ func (a *assignment) drain(ctx context.Context, all []*assignedPartition, start 
 		start, budget = *since, a.shutdownTimeout
 	}
 	await := func(part float64, pending func(*assignedPartition) bool) bool {
-		return a.set.changed.await(ctx, time.Until(start.Add(fraction(budget, part))), func() bool { return !some(all, pending) })
+		return a.set.changed.Await(ctx, time.Until(start.Add(fraction(budget, part))), func() bool { return !some(all, pending) })
 	}
 	if !await(handlersFraction, (*assignedPartition).Busy) {
 		err = fmt.Errorf("handlers still running after %v were cancelled", fraction(budget, handlersFraction))
@@ -173,10 +175,10 @@ func (a *assignment) drain(ctx context.Context, all []*assignedPartition, start 
 
 // announceAssigned comes before the partitions load.
 func (a *assignment) announceAssigned(ids []record.TopicPartition) error {
-	if !a.hooks.acquire(a.life) {
+	if !a.hooks.Acquire(a.life) {
 		return nil
 	}
-	defer a.hooks.release()
+	defer a.hooks.Release()
 	if a.stopping.Load() != nil {
 		return nil
 	}
@@ -192,10 +194,10 @@ func (a *assignment) announceAssigned(ids []record.TopicPartition) error {
 // announceRevoked comes after the last commit. It tells of each partition once, although a
 // shutdown revokes them again on leaving.
 func (a *assignment) announceRevoked(revoked func(record.TopicPartition) bool) error {
-	if !a.hooks.acquire(a.life) {
+	if !a.hooks.Acquire(a.life) {
 		return nil
 	}
-	defer a.hooks.release()
+	defer a.hooks.Release()
 	gone := slices.DeleteFunc(slices.Clone(a.announced), func(id record.TopicPartition) bool { return !revoked(id) })
 	a.announced = slices.DeleteFunc(a.announced, revoked)
 	ctx, cancel := context.WithTimeout(a.life, fraction(a.shutdownTimeout, closeFraction-commitFraction))

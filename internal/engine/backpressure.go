@@ -38,12 +38,12 @@ func isFull(in *input, times, allowance int) bool {
 func (f *fetcher) waitForRoom(ctx context.Context) (limit int) {
 	s := f.set
 	if s.inFlight.Load() > highWater && s.pool.backedUp() {
-		s.changed.await(ctx, catchUpTime, func() bool { return s.inFlight.Load() <= lowWater || !s.pool.backedUp() })
+		s.changed.Await(ctx, catchUpTime, func() bool { return s.inFlight.Load() <= lowWater || !s.pool.backedUp() })
 	}
 	if f.waitForBytes(ctx); len(f.full) == 0 {
 		return kafka.MaxPollRecords
 	}
-	s.changed.await(ctx, patience, func() bool {
+	s.changed.Await(ctx, patience, func() bool {
 		return !someInput(f.full, func(in *input) bool { records, _ := in.Backlog(); return records > 0 && in.of.NeedsRoom() })
 	})
 	// While work is waiting for a worker, other partitions' records would help no one.
@@ -73,7 +73,7 @@ func (f *fetcher) waitForBytes(ctx context.Context) {
 		f.stuckBytes = min(f.stuckBytes, held)
 		return
 	}
-	noWorse := s.changed.await(ctx, patience, func() bool { return s.heldBytes.Load() <= max(int64(s.maxBytes)-1, f.stuckBytes) })
+	noWorse := s.changed.Await(ctx, patience, func() bool { return s.heldBytes.Load() <= max(int64(s.maxBytes)-1, f.stuckBytes) })
 	if ctx.Err() != nil || noWorse && (len(s.joined) == 0 || s.heldBytes.Load() < int64(s.maxBytes)) {
 		return
 	}
@@ -87,7 +87,7 @@ func (f *fetcher) waitForBytes(ctx context.Context) {
 			}
 		})
 		if shed {
-			f.pause(in.ID)
+			f.follower.Pause(in.ID)
 			f.interrupt()
 		}
 	}

@@ -41,7 +41,7 @@ func (c *cut) checkpoint(ctx context.Context) (err error) {
 	}
 	for i, commit := range c.Commits() {
 		if err == nil {
-			c.histories[i].origin.Checkpoint, err = own.inputs[i].Checkpoint(ctx, commit.Offset, i == 0 && len(c.Steps) > 0)
+			c.histories[i].Origin.Checkpoint, err = own.inputs[i].Checkpoint(ctx, commit.Offset, i == 0 && len(c.Steps) > 0)
 		}
 	}
 	return err

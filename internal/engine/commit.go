@@ -9,10 +9,14 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/headwater/headwater/internal/clock"
+	"github.com/headwater/headwater/internal/commit"
 	"github.com/headwater/headwater/internal/kafka"
+	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/source"
 	"github.com/headwater/headwater/internal/state/changelog"
 	"github.com/headwater/headwater/internal/task/partition"
+	"github.com/headwater/headwater/internal/wait"
 )
 
 // committer makes finished work durable. Workers do not stop for it. A failed attempt leaves the
@@ -20,15 +24,14 @@ import (
 type committer struct {
 	reporter
 	set       *partitions
-	guarantee guarantee
+	guarantee commit.Guarantee
 	interval  time.Duration
-	watchdog  *watchdog
+	watchdog  *wait.Watchdog
 	// changelog is nil without state.
 	changelog *record.Topic
-	// relearn reads a topic's limits again.
-	relearn func(context.Context, *record.Topic) error
+	clusters  *cluster.Set
 	// committing is held for the length of a commit.
-	committing semaphore
+	committing wait.Semaphore
 	// first goes round the partitions, so that each gets to be first in a commit that is full.
 	first int
 }
@@ -39,7 +42,7 @@ type cut struct {
 	of  *assignedPartition
 	own *ownership
 	// histories are those of the inputs.
-	histories []history
+	histories []source.History
 	noteAhead bool
 	// state has the records for the changelog.
 	state []*record.Out
@@ -48,12 +51,12 @@ type cut struct {
 }
 
 func (c *committer) run(ctx context.Context) {
-	defer c.watchdog.excuse()
-	defer c.guarantee.close()
+	defer c.watchdog.Excuse()
+	defer c.guarantee.Close()
 	ticker := time.NewTicker(c.interval)
 	defer ticker.Stop()
 	for delay, more := time.Duration(0), false; clock.Sleep(ctx, delay); {
-		c.watchdog.expect(time.Minute + c.interval)
+		c.watchdog.Expect(time.Minute + c.interval)
 		positions := true
 		if delay == 0 && !more {
 			select {
@@ -81,56 +84,62 @@ func (c *committer) backOff(err error, last time.Duration) time.Duration {
 		return time.Second
 	case errors.Is(err, kafka.ErrRebalancing):
 		c.log.Debug("a rebalance overtook the commit; retrying", zap.Error(err))
-		return min(max(2*last, 10*time.Millisecond), 250*time.Millisecond)
+		return clock.Backoff{First: 10 * time.Millisecond, Max: 250 * time.Millisecond}.After(last)
 	}
 	c.log.Warn("commit failed; retrying", zap.Error(err))
-	return min(max(2*last, 20*time.Millisecond), time.Second)
+	return clock.Backoff{First: 20 * time.Millisecond, Max: time.Second}.After(last)
 }
 
 // commit reports whether it has left some effects for the next.
 func (c *committer) commit(ctx context.Context, positions bool) (more bool, _ error) {
-	if !c.committing.acquire(ctx) {
+	if !c.committing.Acquire(ctx) {
 		return false, ctx.Err()
 	}
-	defer c.committing.release()
-	c.watchdog.excuse()
-	if err := c.guarantee.prepare(ctx); err != nil {
+	defer c.committing.Release()
+	c.watchdog.Excuse()
+	if err := c.guarantee.Prepare(ctx); err != nil {
 		return false, err
 	}
-	limit, timeout := c.guarantee.limits()
-	cuts, more := c.cut(limit, positions)
+	limits := c.guarantee.Limits()
+	cuts, more := c.cut(limits.Bytes, positions)
 	if len(cuts) == 0 {
 		return false, nil
 	}
 	if err := checkpoint(ctx, cuts); err != nil {
 		return false, err
 	}
-	if timeout > 0 {
-		c.watchdog.expect(time.Minute + timeout)
+	if limits.Timeout > 0 {
+		c.watchdog.Expect(time.Minute + limits.Timeout)
 	}
-	b := batch{cuts: cuts}
+	return more, c.store(ctx, cuts, positions)
+}
+
+// store makes one batch of the cuts.
+func (c *committer) store(ctx context.Context, cuts []cut, positions bool) error {
+	var b commit.Batch
 	b.Owned = func() bool { return !slices.ContainsFunc(cuts, func(c cut) bool { return c.own.held.Err() != nil }) }
 	for i := range cuts {
 		cut := &cuts[i]
 		var err error
 		if cut.state, err = cut.encodeState(c.changelog); err != nil {
 			c.halt(err)
-			return false, err
+			return err
 		}
-		if b.outs, b.bytes = append(append(b.outs, cut.Outs...), cut.state...), b.bytes+cut.Bytes; positions {
+		if b.Outs, b.Bytes = append(append(b.Outs, cut.Outs...), cut.state...), b.Bytes+cut.Bytes; positions {
 			b.Commits = append(b.Commits, cut.Commits()...)
 		}
+		if len(cut.Outs) > 0 {
+			b.Held = append(b.Held, cut.own.held)
+		}
 	}
-	if b.Written = b.stamp; positions {
-		b.stamp()
+	if b.Written = func() { stamp(b.Commits, cuts) }; positions {
+		b.Written()
 	}
 	began := time.Now()
-	written, err := c.guarantee.store(ctx, b)
+	written, err := c.guarantee.Store(ctx, b)
 	tooLarge := errors.Is(err, kafka.ErrTooLarge)
-	if tooLarge {
-		c.relearnLimits(ctx, b.outs)
-	}
-	c.count(b, written, err)
+	c.sent(ctx, c.clusters, b.Outs, written, err)
+	c.count(b, err)
 	for _, cut := range cuts {
 		// An effect that its topic no longer accepts would fail every attempt. Handled again,
 		// its record fails alone.
@@ -143,7 +152,7 @@ func (c *committer) commit(ctx context.Context, positions bool) (more bool, _ er
 		}
 		cut.conclude(written, positions && err == nil, hopeless || errors.Is(err, kafka.ErrUnknownOutcome))
 	}
-	return more, err
+	return err
 }
 
 // cut takes as much as one commit may hold, and at least one partition's smallest cut.
@@ -175,7 +184,7 @@ func (c cut) conclude(written, committed, drop bool) {
 		case committed:
 			o.Written(c.Cut)
 			o.Committed(c.Cut)
-			o.startUnsaved, o.own.noteAhead, o.inputs[0].history.origin.ChangelogEnd = false, false, c.changelogEnd()
+			o.startUnsaved, o.own.noteAhead, o.inputs[0].history.Origin.ChangelogEnd = false, false, c.changelogEnd()
 			for _, in := range o.inputs {
 				in.rewound = record.NoOffset
 			}
@@ -185,12 +194,7 @@ func (c cut) conclude(written, committed, drop bool) {
 	})
 }
 
-func (c *committer) count(b batch, written bool, err error) {
-	if written {
-		for topic, n := range countByTopic(b.outs) {
-			c.metrics.Written.WithLabelValues(topic.Name).Add(float64(n))
-		}
-	}
+func (c *committer) count(b commit.Batch, err error) {
 	switch {
 	case errors.Is(err, kafka.ErrUnknownOutcome):
 		c.metrics.Commits.WithLabelValues("unknown").Inc()
@@ -203,28 +207,28 @@ func (c *committer) count(b batch, written bool, err error) {
 	}
 }
 
-func countByTopic(outs []*record.Out) map[*record.Topic]int {
+// sent counts the effects that are written. After a refusal for size it reads their topics' limits again, since someone has lowered one.
+func (r reporter) sent(ctx context.Context, clusters *cluster.Set, outs []*record.Out, written bool, err error) {
 	counts := map[*record.Topic]int{}
 	for _, out := range outs {
 		counts[out.Topic]++
 	}
-	return counts
-}
-
-// relearnLimits follows a refusal for size: someone has lowered a topic's limit.
-func (c *committer) relearnLimits(ctx context.Context, outs []*record.Out) {
-	for topic := range countByTopic(outs) {
-		if err := c.relearn(ctx, topic); err != nil {
-			c.log.Warn("reading a topic's limits", zap.Error(err))
+	for topic, n := range counts {
+		if written {
+			r.metrics.Written.WithLabelValues(topic.Name).Add(float64(n))
+		} else if errors.Is(err, kafka.ErrTooLarge) {
+			if err := clusters.Named(topic.Cluster).Relearn(ctx, topic); err != nil {
+				r.log.Warn("reading a topic's limits", zap.Error(err))
+			}
 		}
 	}
 }
 
 // awaitIdle returns once the commit in progress, if any, has ended.
 func (c *committer) awaitIdle(ctx context.Context) bool {
-	if !c.committing.acquire(ctx) {
+	if !c.committing.Acquire(ctx) {
 		return false
 	}
-	c.committing.release()
+	c.committing.Release()
 	return true
 }

@@ -5,17 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"sync"
 	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/headwater/headwater/internal/clock"
+	"github.com/headwater/headwater/internal/commit"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/process"
-	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/state/changelog"
+	"github.com/headwater/headwater/internal/source"
+	"github.com/headwater/headwater/internal/wait"
 )
 
 // consume starts the engine's parts, and outlives them. It returns an error only if it could not.
@@ -24,7 +24,7 @@ func (e *Engine) consume(drained chan<- error) error {
 	defer end()
 	var parts sync.WaitGroup
 	config := e.cluster.Config
-	config.Log, config.FetchSizes = e.log, e.fetchSizes()
+	config.Log, config.FetchSizes = e.log, e.topics.FetchSizes(e.running, e.settings.MaxInFlightBytes)
 	state, reader, err := e.newRestorer(config, parts.Go)
 	if err != nil {
 		return err
@@ -39,7 +39,7 @@ func (e *Engine) consume(drained chan<- error) error {
 		}
 		defer e.close("closing the reader of "+e.set.joined[i], readers[i])
 	}
-	member, err := e.newMember(config)
+	member, err := e.topics.NewMember(config, kafka.Group{Name: e.group, KIP848: e.settings.KIP848, SessionTimeout: e.settings.SessionTimeout}, e.clientID(), e.assignment)
 	if err != nil {
 		return err
 	}
@@ -49,21 +49,25 @@ func (e *Engine) consume(drained chan<- error) error {
 	fetchers := e.newFetchers(readers, state, identities)
 	rereads := &rereader{reporter: e.reporter, set: e.set, connect: func(topic string) (kafka.Reader, error) { return e.cluster.Client.NewReader(config, e.group, topic) }}
 	loads := &loader{reporter: e.reporter, set: e.set, member: member, admin: e.cluster.Admin, state: state, awaitCommit: commits.awaitIdle, spawn: parts.Go}
-	loads.starter = &starter{listener: e.listener, topics: e.topics, member: member, admin: e.cluster.Admin, looked: make(chan struct{})}
+	loads.starter = source.NewStarter(e.topics, member)
 	loads.inbox = e.newInboxLoader(member, rereads.connect)
 	e.assignment.life, e.assignment.awaitCommit = life, commits.awaitIdle
 
-	if x, ok := commits.guarantee.(*exactlyOnce); ok {
-		loads.fence = x.fence
+	if x, ok := commits.guarantee.(*commit.ExactlyOnce); ok {
+		loads.fence = x.Fence
 	}
 
 	polling, stopPolling := context.WithCancel(life)
 	defer stopPolling()
 	if state != nil && state.partners != nil {
 		e.set.sampling.Store(true)
-		e.dispatcher.Misplaced = state.partners.check
+		e.dispatcher.Misplaced = state.partners.Check
 		parts.Go(func() {
-			if err := e.samplePartners(life, state.partners, config); err != nil {
+			release := sync.OnceFunc(func() {
+				e.set.sampling.Store(false)
+				e.set.pool.wake()
+			})
+			if err := state.partners.Sample(life, e.topics, config, e.group, release); err != nil {
 				e.halt(fmt.Errorf("sampling the keys of the joined topics: %w", err))
 			}
 		})
@@ -85,8 +89,12 @@ func (e *Engine) consume(drained chan<- error) error {
 	})
 	parts.Go(func() { commits.run(life) })
 	parts.Go(func() { e.assignment.run(life, func(all []loading) { parts.Go(func() { loads.load(life, all) }) }) })
-	parts.Go(func() { e.topics.follow(e.running, func(names []string) { e.subscribe(fetchers[0], names) }) })
-	parts.Go(func() { loads.starter.look(life) })
+	parts.Go(func() {
+		if err := e.topics.Follow(e.running, func(names []string) { e.subscribe(fetchers[0], names) }); err != nil {
+			e.halt(err)
+		}
+	})
+	parts.Go(func() { loads.starter.Look(life) })
 	parts.Go(func() { e.watchEnds(life) })
 	parts.Go(func() { e.keepUp(life) })
 	parts.Go(func() { identities.run(e.running) })
@@ -150,7 +158,7 @@ func (e *Engine) newFetchers(readers []kafka.Reader, state *restorer, identities
 	}
 	if state != nil {
 		for i, f := range all {
-			f.keys = &keyCheck{admin: e.cluster.Admin, source: e.clusters.Topic(e.listener.Topics[i]), changelog: state.topic, vouched: map[int32]int64{}}
+			f.keys = source.NewKeyCheck(e.cluster.Admin, e.clusters.Topic(e.listener.Topics[i]), state.topic)
 		}
 	}
 	return all
@@ -172,28 +180,24 @@ func (e *Engine) newRestorer(config kafka.Config, spawn func(func())) (*restorer
 	}
 	return &restorer{
 		reporter: e.reporter, listener: e.listener, group: e.group, cluster: e.cluster, source: e.clusters.Topic(e.listener.Topics[0]),
-		topic: topic, reader: changelog.NewRestorer(reader), stores: stores, full: &e.set.diskFull, spawn: spawn,
-		partners: newPartnerCheck(e.set.joined, topic.Facts().Partitions), limits: cellLimits(e.listener, e.settings, int(topic.Facts().Partitions)),
+		topic: topic, reader: source.NewRanges(reader), stores: stores, full: &e.set.diskFull, spawn: spawn,
+		partners: source.NewPartners(e.set.joined, topic.Facts().Partitions), limits: cellLimits(e.listener, e.settings, int(topic.Facts().Partitions)),
 	}, reader, nil
 }
 
 func (e *Engine) newCommitter(member kafka.Member) *committer {
-	written := e.topics.written()
 	c := &committer{
-		reporter: e.reporter, set: e.set, interval: e.settings.CommitInterval, watchdog: &e.committing, committing: make(semaphore, 1), changelog: e.dispatcher.Changelog,
-		relearn: func(ctx context.Context, t *record.Topic) error { return e.clusters.Named(t.Cluster).Relearn(ctx, t) },
+		reporter: e.reporter, set: e.set, interval: e.settings.CommitInterval, watchdog: &e.committing, committing: make(wait.Semaphore, 1),
+		changelog: e.dispatcher.Changelog, clusters: e.clusters, guarantee: commit.AtLeastOnce{Writer: e.newWriter(), Member: member},
 	}
 	if e.listener.ExactlyOnce {
-		c.guarantee = newExactlyOnce(member, e.set, e.group, written, e.settings.TransactionTimeout)
-		return c
+		c.guarantee = commit.NewExactlyOnce(member, e.set.lowest, e.group, e.topics.Written(), e.settings.TransactionTimeout)
 	}
-	c.guarantee = &atLeastOnce{member: member, producers: map[string]kafka.Producer{}, newProducer: func(name string) (kafka.Producer, error) {
-		to := e.clusters.Named(name)
-		return to.Client.NewProducer(to.Config, kafka.ProducerOptions{
-			Topics: slices.DeleteFunc(slices.Clone(written), func(t *record.Topic) bool { return t.Cluster != name }),
-		})
-	}}
 	return c
+}
+
+func (e *Engine) newWriter() *commit.Writer {
+	return &commit.Writer{Clusters: e.clusters, Topics: e.topics.Written(), Log: e.log}
 }
 
 // forgetGroup deletes a broadcast listener's group, which no one will use again.

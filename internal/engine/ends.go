@@ -51,7 +51,7 @@ func (e *Engine) askEnds(ctx context.Context, all []*assignedPartition) (answere
 		o.update(func() {
 			for _, in := range o.inputs {
 				if b, known := bounds[in.ID]; known && o.Phase() == partition.Running {
-					if !in.history.believes(b) {
+					if !in.history.Believes(b) {
 						answered = false
 						continue
 					}

@@ -23,6 +23,8 @@ import (
 	"github.com/headwater/headwater/internal/process"
 	"github.com/headwater/headwater/internal/process/call"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/source"
+	"github.com/headwater/headwater/internal/wait"
 )
 
 // Settings are the same for all listeners of an app.
@@ -80,19 +82,19 @@ type Engine struct {
 	running context.Context
 
 	set        *partitions
-	topics     *topics
+	topics     *source.Topics
 	assignment *assignment
 	dispatcher *process.Dispatcher
 	owners     *owners
 	// member is set before any partition is assigned. seeking is held for the length of a seek.
 	member  atomic.Pointer[kafka.Member]
-	seeking semaphore
+	seeking wait.Semaphore
 	// oversized writes the dead letters that their topic may well refuse.
 	oversized *cluster.Producer
 
 	// polling has one for each fetcher.
-	polling    []watchdog
-	committing watchdog
+	polling    []wait.Watchdog
+	committing wait.Watchdog
 	// positioned is set once the first partitions know where they start.
 	positioned atomic.Bool
 	// missing, unless nil, names the topics that have gone.
@@ -116,10 +118,10 @@ func New(l *plan.Listener, clusters *cluster.Set, s Settings, t Telemetry) *Engi
 	if l.Broadcast {
 		e.group += "-" + strings.ToLower(rand.Text())
 	}
-	e.fatal, e.polling, e.seeking = c.Config.Fatal, make([]watchdog, len(e.set.steer)), make(semaphore, 1)
+	e.fatal, e.polling, e.seeking = c.Config.Fatal, make([]wait.Watchdog, len(e.set.steer)), make(wait.Semaphore, 1)
 	e.running, e.halt = context.WithCancelCause(context.Background())
 	e.log, e.metrics = t.Log.With(zap.String("listener", l.Group)), metrics.ForListener(t.Registry, l.Group, e.snapshot)
-	e.topics = &topics{reporter: e.reporter, listener: l, clusters: clusters, cluster: c, lookNow: make(signal, 1)}
+	e.topics = source.NewTopics(l, clusters, e.log)
 	e.oversized = c.NewProducer(e.log, kafka.ProducerOptions{Timeout: 10 * time.Second, CompressHard: true})
 
 	scope := call.Scope{Listener: l, Topics: map[string]*record.Topic{}, MaxEffectBytes: s.MaxInFlightBytes, Log: e.log, Clock: s.Clock, Workers: e.set.pool}
@@ -133,14 +135,14 @@ func New(l *plan.Listener, clusters *cluster.Set, s Settings, t Telemetry) *Engi
 		scope.Changelog = clusters.Topic(l.Changelog())
 	}
 	e.dispatcher = process.New(process.Config{
-		Scope: scope, Prefix: c.Prefix, Metrics: e.metrics, Traces: t.Traces, Exit: e.topics.exit, WriteOversized: e.writeOversized,
+		Scope: scope, Prefix: c.Prefix, Metrics: e.metrics, Traces: t.Traces, Exit: e.topics.Exit, WriteOversized: e.writeOversized,
 	})
 	e.assignment = &assignment{
-		reporter: e.reporter, set: e.set, hooks: make(semaphore, 1), forget: e.dispatcher.ForgetPlaces,
+		reporter: e.reporter, set: e.set, hooks: make(wait.Semaphore, 1), forget: e.dispatcher.ForgetPlaces,
 		// A revoke that outlasts the rebalance would cost all partitions.
 		shutdownTimeout: s.ShutdownTimeout, revokeTimeout: min(s.ShutdownTimeout, c.Config.RebalanceTimeout()),
 	}
-	e.owners = &owners{asking: make(semaphore, 1), describe: func(ctx context.Context) (map[record.TopicPartition]string, error) {
+	e.owners = &owners{asking: make(wait.Semaphore, 1), describe: func(ctx context.Context) (map[record.TopicPartition]string, error) {
 		return c.Admin.Owners(ctx, e.group)
 	}}
 	l.Switch.Watch(e.set.pool.wake)

@@ -41,7 +41,7 @@ func (e *Engine) newIdentityWatch(state *restorer) *identityWatch {
 		w.needed = append(w.needed, e.clusters.Topic(name).Name)
 	}
 	home, _ := plan.SplitTopic(e.listener.Home())
-	for _, topic := range e.topics.written() {
+	for _, topic := range e.topics.Written() {
 		if topic.Cluster == home && topic.Name != "" {
 			w.needed = append(w.needed, topic.Name)
 		}
@@ -53,7 +53,7 @@ func (e *Engine) newIdentityWatch(state *restorer) *identityWatch {
 func (w *identityWatch) run(ctx context.Context) {
 	var first kafka.Identity
 	complete := time.Now()
-	for wait := time.Duration(0); clock.Sleep(ctx, wait); wait = noticeInterval {
+	for range clock.Every(ctx, noticeInterval) {
 		names := slices.Clone(w.needed)
 		for _, o := range w.set.assigned() {
 			names = append(names, o.id.Topic)
@@ -108,7 +108,7 @@ func (w *identityWatch) look(ctx context.Context, names []string) (_ kafka.Ident
 	for _, o := range w.set.assigned() {
 		renewed := func(in *input) bool {
 			id := now.Topics[in.ID.Topic].ID
-			return o.Phase() == partition.Running && id != "" && id != in.history.topicID
+			return o.Phase() == partition.Running && id != "" && id != in.history.TopicID
 		}
 		if err == nil && someInput(o.inputs, renewed) {
 			o.update(func() {

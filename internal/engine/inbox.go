@@ -13,8 +13,8 @@ import (
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/process"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/source"
 	"github.com/headwater/headwater/internal/state/changelog"
-	"github.com/headwater/headwater/internal/task/ledger"
 )
 
 // ownedInbox is what an ownership has in the database.
@@ -57,12 +57,12 @@ func (e *Engine) newInboxLoader(member kafka.Member, connect func(string) (kafka
 }
 
 // load waits out an outage, and fails if the partition is given up first. Without an inbox it gives nil.
-func (l inboxLoader) load(p loading, logs []inputLog, noted changelog.Inputs) (*ownedInbox, error) {
+func (l inboxLoader) load(p loading, logs []source.Log, noted changelog.Inputs) (*ownedInbox, error) {
 	if l.inbox == nil {
 		return nil, nil
 	}
 	working := p.ownership.working
-	for delay := time.Duration(0); clock.Sleep(working, delay); delay = min(max(2*delay, 50*time.Millisecond), time.Second) {
+	for range (clock.Backoff{First: 50 * time.Millisecond, Max: time.Second}).Tries(working) {
 		if l.inbox.Down() {
 			continue
 		}
@@ -80,7 +80,7 @@ func (l inboxLoader) load(p loading, logs []inputLog, noted changelog.Inputs) (*
 	return nil, working.Err()
 }
 
-func (l inboxLoader) open(ctx context.Context, p loading, logs []inputLog, noted changelog.Inputs) (*ownedInbox, error) {
+func (l inboxLoader) open(ctx context.Context, p loading, logs []source.Log, noted changelog.Inputs) (*ownedInbox, error) {
 	own := new(ownedInbox)
 	if l.dispatcher.Changelog != nil {
 		if err := l.openSteps(ctx, p, logs[0], noted[p.id.Topic].Steps, own); err != nil {
@@ -89,30 +89,24 @@ func (l inboxLoader) open(ctx context.Context, p loading, logs []inputLog, noted
 	}
 	for i, log := range logs {
 		// State goes back with a commit only if it is told to.
-		_, hasState := noted[log.commit.Topic]
-		rows, err := l.openInput(ctx, p, i, log, own.steps, !hasState || log.commit.Metadata == changelog.Sought)
+		_, hasState := noted[log.Commit.Topic]
+		rows, err := l.openInput(ctx, p, i, log, own.steps, !hasState || log.Commit.Metadata == changelog.Sought)
 		if err != nil {
 			return nil, err
 		}
-		own.inputs, own.unmarked = append(own.inputs, rows), own.unmarked || log.foreign()
+		own.inputs, own.unmarked = append(own.inputs, rows), own.unmarked || log.Foreign()
 	}
 	return own, nil
 }
 
-// foreign reports whether there is a commit, and another program has made it.
-func (log inputLog) foreign() bool {
-	_, ours := ledger.Restore(log.commit.Offset, log.commit.Metadata)
-	return !ours && log.commit.Offset != record.NoOffset
-}
-
-func (l inboxLoader) openInput(ctx context.Context, p loading, i int, log inputLog, steps *inbox.Steps, follows bool) (inputRows, error) {
-	commit, id := log.commit, p.inputs[i].ID
-	rows, state, err := l.inbox.Open(ctx, inbox.Name{Group: l.group, TopicID: log.topicID, TopicPartition: id})
+func (l inboxLoader) openInput(ctx context.Context, p loading, i int, log source.Log, steps *inbox.Steps, follows bool) (inputRows, error) {
+	commit, id := log.Commit, p.inputs[i].ID
+	rows, state, err := l.inbox.Open(ctx, inbox.Name{Group: l.group, TopicID: log.TopicID, TopicPartition: id})
 	if err != nil {
 		return inputRows{}, err
 	}
-	start := max(commit.Offset, log.start)
-	if log.recreated() || commit.Offset > log.High || !follows {
+	start := max(commit.Offset, log.Start)
+	if log.Recreated() || commit.Offset > log.High || !follows {
 		start = 0
 	}
 	from, err := l.rewindTo(ctx, p, i, log, state, follows)
@@ -137,13 +131,13 @@ func (l inboxLoader) openInput(ctx context.Context, p loading, i int, log inputL
 			start = min(start, in.rewound)
 		}
 	})
-	if rows.Watch(ctx, p.reload); state.Checkpoint < log.committed.Checkpoint && !log.recreated() {
+	if rows.Watch(ctx, p.reload); state.Checkpoint < log.Committed.Checkpoint && !log.Recreated() {
 		if err := l.rewrite(ctx, log, state); err != nil {
 			return inputRows{}, err
 		}
 	}
 	// Nothing below the start is ever to be written, such as what a seek has skipped.
-	return inputRows{rows, state.Floor}, rows.Own(ctx, start, log.committed.Checkpoint)
+	return inputRows{rows, state.Floor}, rows.Own(ctx, start, log.Committed.Checkpoint)
 }
 
 // reload has the partition loaded afresh, if it is still the same ownership.
@@ -161,12 +155,12 @@ func (p loading) reload() {
 //
 // It asks Kafka again, after the database. What a former owner read before that could pass
 // for either, and would have it delete its heir's rows.
-func (l inboxLoader) rewindTo(ctx context.Context, p loading, i int, log inputLog, state inbox.State, follows bool) (int64, error) {
+func (l inboxLoader) rewindTo(ctx context.Context, p loading, i int, log source.Log, state inbox.State, follows bool) (int64, error) {
 	id := p.inputs[i].ID
-	ids, commit := []record.TopicPartition{id}, log.commit
+	ids, commit := []record.TopicPartition{id}, log.Commit
 	from := state.End
-	if follows && log.foreign() && commit.Offset < state.Reached {
-		if now, err := l.member.Committed(ctx, ids); len(now) == 0 || now[0] != log.stored {
+	if follows && log.Foreign() && commit.Offset < state.Reached {
+		if now, err := l.member.Committed(ctx, ids); len(now) == 0 || now[0] != log.Stored {
 			return 0, cmp.Or(err, errors.New("another replica is committing the partition"))
 		}
 		from = commit.Offset

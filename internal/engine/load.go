@@ -14,6 +14,7 @@ import (
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/source"
 	"github.com/headwater/headwater/internal/state/changelog"
 	"github.com/headwater/headwater/internal/state/store"
 	"github.com/headwater/headwater/internal/task/ledger"
@@ -37,11 +38,11 @@ type loader struct {
 	// state is nil for a listener that has none.
 	state   *restorer
 	inbox   inboxLoader
-	starter *starter
+	starter *source.Starter
 	// awaitCommit returns once the commit in progress has ended.
 	awaitCommit func(context.Context) bool
 	// fence ends a transaction that a partition's last owner may have left open. It is nil at least once.
-	fence func(context.Context, *assignedPartition)
+	fence func(context.Context, record.TopicPartition)
 	// spawn runs a function that ends with ctx.
 	spawn func(func())
 }
@@ -56,7 +57,7 @@ func (l *loader) load(ctx context.Context, all []loading) {
 			return
 		}
 	}
-	for delay := time.Duration(0); clock.Sleep(ctx, delay); delay = min(max(2*delay, 10*time.Millisecond), 500*time.Millisecond) {
+	for range (clock.Backoff{First: 10 * time.Millisecond, Max: 500 * time.Millisecond}).Tries(ctx) {
 		all = slices.DeleteFunc(all, func(p loading) bool { return p.ownership.working.Err() != nil })
 		if len(all) == 0 {
 			return
@@ -81,7 +82,7 @@ func (l *loader) fenceAll(ctx context.Context, all []loading) {
 	fencing.SetLimit(atOnce)
 	for began := time.Now(); len(all) > 0 && time.Since(began) < patience; all = all[1:] {
 		if p := all[0]; !p.ownership.uncommitted.Load() && p.ownership.working.Err() == nil {
-			fencing.Go(func() error { l.fence(p.ownership.working, p.assignedPartition); return nil })
+			fencing.Go(func() error { l.fence(p.ownership.working, p.id); return nil })
 		}
 	}
 	_ = fencing.Wait()
@@ -122,13 +123,13 @@ func (l *loader) loadStable(ctx context.Context, all []loading) ([]loading, erro
 		return all, stateErr
 	}
 	bounds, err := l.admin.Bounds(ctx, l.set.withPartners(ids...))
-	found := map[record.TopicPartition]*inputLog{}
+	found := map[record.TopicPartition]*source.Log{}
 	for id, b := range bounds {
 		if _, exists := identity.Topics[id.Topic]; exists {
-			found[id] = new(newInputLog(commits[id], b, identity, changelog))
+			found[id] = new(source.NewLog(commits[id], b, identity, changelog))
 		}
 	}
-	if err := l.starter.choose(ctx, found); err != nil {
+	if err := l.starter.Choose(ctx, found); err != nil {
 		return all, err
 	}
 	var stale error
@@ -137,7 +138,7 @@ func (l *loader) loadStable(ctx context.Context, all []loading) ([]loading, erro
 		if !known || !hasAll(found, p.inputIDs()) {
 			return false
 		}
-		var logs []inputLog
+		var logs []source.Log
 		for _, id := range p.inputIDs() {
 			logs = append(logs, *found[id])
 		}
@@ -155,13 +156,13 @@ func hasAll[V any](m map[record.TopicPartition]V, ids []record.TopicPartition) b
 	return !slices.ContainsFunc(ids, func(id record.TopicPartition) bool { _, has := m[id]; return !has })
 }
 
-func (l *loader) restore(p loading, logs []inputLog, changes store.Changelog) {
+func (l *loader) restore(p loading, logs []source.Log, changes store.Changelog) {
 	if err := l.tryRestore(p, logs, changes); err != nil && p.ownership.working.Err() == nil {
 		l.halt(err)
 	}
 }
 
-func (l *loader) tryRestore(p loading, logs []inputLog, changes store.Changelog) error {
+func (l *loader) tryRestore(p loading, logs []source.Log, changes store.Changelog) error {
 	state, alarms, err := l.state.restore(p, logs, changes)
 	if err != nil {
 		return err
@@ -177,7 +178,7 @@ func (l *loader) tryRestore(p loading, logs []inputLog, changes store.Changelog)
 	}
 	// Only where a record may be handled twice anyway is a short log taken at its word.
 	for i, log := range logs {
-		if err := log.checkEnd(rows.floor(i)); err != nil && l.set.listener.ExactlyOnce {
+		if err := log.CheckEnd(rows.floor(i)); err != nil && l.set.listener.ExactlyOnce {
 			return err
 		}
 	}
@@ -194,7 +195,7 @@ func (l *loader) tryRestore(p loading, logs []inputLog, changes store.Changelog)
 }
 
 // open starts the partition. It needs the lock.
-func (l *loader) open(p loading, logs []inputLog, state store.Store, noted changelog.Inputs, alarms *partition.Alarms, changelogEnd int64) {
+func (l *loader) open(p loading, logs []source.Log, state store.Store, noted changelog.Inputs, alarms *partition.Alarms, changelogEnd int64) {
 	start, changed := partition.Start{Unsaved: p.startUnsaved, Alarms: alarms, Now: l.set.clock.Now()}, changelogEnd > 0
 	var rebuild changelog.Rebuild
 	if state != nil {
@@ -202,15 +203,15 @@ func (l *loader) open(p loading, logs []inputLog, state store.Store, noted chang
 		rebuild = changelog.ParseRebuild(stored.Data)
 	}
 	for i, in := range p.inputs {
-		log, commit := logs[i], logs[i].commit
+		log, commit := logs[i], logs[i].Commit
 		span, rebuilt := rebuild.Topics[in.ID.Topic]
-		log.commit = l.keepUpWithState(log, noted[in.ID.Topic])
+		log.Commit = l.keepUpWithState(log, noted[in.ID.Topic])
 		book, ours := l.reconcile(in, log)
 		if note, _ := ledger.Restore(noted[in.ID.Topic].Offset, noted[in.ID.Topic].Metadata); book.Offset() < note.Offset() || book.End() < note.End() {
 			p.own.noteAhead, start.Unsaved = true, true
 		}
 		switch {
-		case log.commit.Offset == record.NoOffset && changed:
+		case log.Commit.Offset == record.NoOffset && changed:
 			l.log.Warn("the group has state but no commit for this topic, which must be new to it", fieldsOf(in.ID, zap.Int64("from", book.Start()))...)
 		case commit.Offset != record.NoOffset && commit.Offset <= log.High && !ours && state != nil && commit.Metadata != changelog.Sought && (!rebuilt || span.From != commit.Offset):
 			l.log.Warn("the commit was set by another program; the state is not moved with it", fieldsOf(in.ID, zap.Int64("commit", commit.Offset))...)
@@ -222,11 +223,11 @@ func (l *loader) open(p loading, logs []inputLog, state store.Store, noted chang
 		}
 		start.Inputs, in.low, in.high = append(start.Inputs, from), log.Low, log.High
 		if i == 0 {
-			in.history.origin.ChangelogEnd = changelogEnd
+			in.history.Origin.ChangelogEnd = changelogEnd
 		}
 		// This also commits a start for a new partition, so that tools can see its lag.
 		start.Unsaved = start.Unsaved || book.Offset() != commit.Offset || book.Metadata() != commit.Metadata ||
-			in.history.epoch != commit.Epoch || log.origin.Topic != log.committed.Topic
+			in.history.Epoch != commit.Epoch || log.Origin.Topic != log.Committed.Topic
 		p.startUnsaved = p.startUnsaved || commit.Offset == record.NoOffset && !l.set.listener.Start.IsZero()
 	}
 	if state != nil {
@@ -238,18 +239,18 @@ func (l *loader) open(p loading, logs []inputLog, state store.Store, noted chang
 }
 
 // reconcile fits an input's commit to its log as it is now, and reports whether the commit is our own.
-func (l *loader) reconcile(in *input, log inputLog) (book *ledger.Ledger, ours bool) {
-	book, ours = ledger.Restore(log.commit.Offset, log.commit.Metadata)
-	epoch, end := log.commit.Epoch, book.End()
+func (l *loader) reconcile(in *input, log source.Log) (book *ledger.Ledger, ours bool) {
+	book, ours = ledger.Restore(log.Commit.Offset, log.Commit.Metadata)
+	epoch, end := log.Commit.Epoch, book.End()
 	switch {
-	case log.commit.Offset == record.NoOffset:
-		book = ledger.New(log.start)
-	case log.recreated():
+	case log.Commit.Offset == record.NoOffset:
+		book = ledger.New(log.Start)
+	case log.Recreated():
 		l.log.Warn("the commit is for a former topic of this name; reading the new one from the start", fieldsOf(in.ID)...)
 		book = ledger.New(log.Low)
-	case log.commit.Offset > log.High && epoch == 0 && in.rewound == record.NoOffset:
+	case log.Commit.Offset > log.High && epoch == 0 && in.rewound == record.NoOffset:
 		l.log.Warn("the commit is past the end of the log, which must be new; reading it from the start",
-			fieldsOf(in.ID, zap.Int64("commit", log.commit.Offset), zap.Int64("end", log.High))...)
+			fieldsOf(in.ID, zap.Int64("commit", log.Commit.Offset), zap.Int64("end", log.High))...)
 		book = ledger.New(log.Low)
 	}
 	// With an epoch, the reader finds out whether the log has lost records.
@@ -265,6 +266,6 @@ func (l *loader) reconcile(in *input, log inputLog) (book *ledger.Ledger, ours b
 	if epoch == 0 || book.End() != end {
 		epoch = log.Epoch
 	}
-	in.history = history{topicID: log.topicID, origin: log.origin, end: book.End(), epoch: epoch, leader: log.Epoch}
+	in.history = source.History{TopicID: log.TopicID, Origin: log.Origin, End: book.End(), Epoch: epoch, Leader: log.Epoch}
 	return book, ours
 }

@@ -6,13 +6,14 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/wait"
 )
 
 // owners shares the descriptions of a group among those who ask at the same time.
 type owners struct {
 	describe func(context.Context) (map[record.TopicPartition]string, error)
 	// asking is held for the length of a request.
-	asking semaphore
+	asking wait.Semaphore
 	last   atomic.Pointer[description]
 }
 
@@ -27,10 +28,10 @@ func (o *owners) get(ctx context.Context, fresh bool) (map[record.TopicPartition
 		return last.owners, nil
 	}
 	called := time.Now()
-	if !o.asking.acquire(ctx) {
+	if !o.asking.Acquire(ctx) {
 		return nil, ctx.Err()
 	}
-	defer o.asking.release()
+	defer o.asking.Release()
 	if last := o.last.Load(); last != nil && last.askedAt.After(called) {
 		return last.owners, nil
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/wait"
 )
 
 // maxEffects is how many effects may wait for Kafka before handlers do too.
@@ -26,22 +27,22 @@ type partitions struct {
 	pool     *pool
 
 	// steer tells each fetcher that an input wants starting or pausing.
-	steer []interrupt
+	steer []wait.Interrupt
 	// endsWanted tells that an alarm waits to hear where the logs end.
-	endsWanted signal
+	endsWanted wait.Signal
 	// reread tells the rereader that a parked key may want records.
-	reread signal
+	reread wait.Signal
 	// rereading ends the rereader's poll for the same reason.
-	rereading interrupt
+	rereading wait.Interrupt
 	// diskFull and sampling keep handlers from starting.
 	diskFull, sampling atomic.Bool
 	// commitNow wakes the committer, and flush has it store positions ahead of its interval.
-	commitNow signal
+	commitNow wait.Signal
 	flush     atomic.Bool
 	// dropped tells the assignment that a partition wants loading.
-	dropped signal
+	dropped wait.Signal
 	// changed follows each change of phase, commit, and run of turns.
-	changed broadcast
+	changed wait.Broadcast
 
 	// These total those of all partitions. The records lag behind a little, except at zero.
 	inFlight, heldBytes, effects, effectBytes atomic.Int64
@@ -55,8 +56,8 @@ type partitions struct {
 
 func newPartitions(l *plan.Listener, joined []string, s Settings) *partitions {
 	set := &partitions{
-		listener: l, joined: joined, clock: s.Clock, maxBytes: s.MaxInFlightBytes, steer: make([]interrupt, max(1, len(joined))), endsWanted: make(signal, 1),
-		reread: make(signal, 1), commitNow: make(signal, 1), dropped: make(signal, 1), known: map[record.TopicPartition]*assignedPartition{},
+		listener: l, joined: joined, clock: s.Clock, maxBytes: s.MaxInFlightBytes, steer: make([]wait.Interrupt, max(1, len(joined))), endsWanted: make(wait.Signal, 1),
+		reread: make(wait.Signal, 1), commitNow: make(wait.Signal, 1), dropped: make(wait.Signal, 1), known: map[record.TopicPartition]*assignedPartition{},
 	}
 	set.pool = newPool(set)
 	return set
@@ -69,12 +70,12 @@ func (s *partitions) assigned() []*assignedPartition {
 	return s.current
 }
 
-// lowest is nil if there is no partition.
-func (s *partitions) lowest() *assignedPartition {
+// lowest returns the first partition, and whether there is any.
+func (s *partitions) lowest() (record.TopicPartition, bool) {
 	if all := s.assigned(); len(all) > 0 {
-		return all[0]
+		return all[0].id, true
 	}
-	return nil
+	return record.TopicPartition{}, false
 }
 
 func (s *partitions) all() []*assignedPartition {
@@ -102,8 +103,8 @@ func (s *partitions) assign(ids []record.TopicPartition) {
 			in.rewound, in.high = record.NoOffset, -1
 		}
 	})
-	s.dropped.send()
-	s.commitNow.send()
+	s.dropped.Send()
+	s.commitNow.Send()
 }
 
 // withPartners returns the inputs of the partitions that the group knows by those ids.
@@ -172,7 +173,7 @@ func (s *partitions) mayRun() bool {
 
 func (s *partitions) commitSoon() {
 	s.flush.Store(true)
-	s.commitNow.send()
+	s.commitNow.Send()
 }
 
 // some reports whether is holds for any of the partitions, each under its lock.

@@ -74,7 +74,7 @@ func (p *pool) start(workers int, d *process.Dispatcher) {
 func (p *pool) Replace() (back func()) {
 	p.awaiting.Add(1)
 	p.workers.Go(p.worker)
-	p.set.changed.send()
+	p.set.changed.Send()
 	return func() {
 		p.awaiting.Add(-1)
 		p.mu.Lock()
@@ -201,7 +201,7 @@ func (p *pool) run(o *assignedPartition, w *worker) {
 	if !o.queued && o.Ready() {
 		o.queued, w.again = true, o
 	}
-	p.set.changed.send()
+	p.set.changed.Send()
 }
 
 // watchRun has a partition spread over the workers once its records have waited too long behind a turn.

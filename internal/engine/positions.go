@@ -6,6 +6,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/source"
 	"github.com/headwater/headwater/internal/state/changelog"
 	"github.com/headwater/headwater/internal/task/ledger"
 )
@@ -21,7 +22,7 @@ func (c cut) encodeState(topic *record.Topic) ([]*record.Out, error) {
 		h := c.histories[i]
 		inputs[commit.Topic] = changelog.Input{
 			Commit: changelog.Commit{Offset: commit.Offset, Metadata: commit.Metadata},
-			Epoch:  int32(h.epoch), Cluster: uint32(h.origin.Cluster), Topic: uint32(h.origin.Topic), Steps: c.steps,
+			Epoch:  int32(h.Epoch), Cluster: uint32(h.Origin.Cluster), Topic: uint32(h.Origin.Topic), Steps: c.steps,
 		}
 	}
 	// Numbers and strings always encode.
@@ -31,15 +32,15 @@ func (c cut) encodeState(topic *record.Topic) ([]*record.Out, error) {
 
 // keepUpWithState returns the commit to go on from. That is the state's own if someone has moved the
 // group's back under it, since the records in between would count twice.
-func (l *loader) keepUpWithState(log inputLog, noted changelog.Input) record.Commit {
-	commit := log.commit
+func (l *loader) keepUpWithState(log source.Log, noted changelog.Input) record.Commit {
+	commit := log.Commit
 	book, known := ledger.Restore(noted.Offset, noted.Metadata)
 	_, ours := ledger.Restore(commit.Offset, commit.Metadata)
 	switch {
 	case !known || commit.Metadata == changelog.Sought || book.End() > log.High,
-		log.origin.Cluster.Differs(ledger.Fingerprint(noted.Cluster)) || log.origin.Topic.Differs(ledger.Fingerprint(noted.Topic)):
+		log.Origin.Cluster.Differs(ledger.Fingerprint(noted.Cluster)) || log.Origin.Topic.Differs(ledger.Fingerprint(noted.Topic)):
 		return commit
-	case ours && (commit.Offset >= noted.Offset || log.committed == ledger.Origin{}), !ours && commit.Offset >= book.End():
+	case ours && (commit.Offset >= noted.Offset || log.Committed == ledger.Origin{}), !ours && commit.Offset >= book.End():
 		// A commit with no origin is by a release that leaves the note as it is.
 		return commit
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/ops/peer"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/source"
 	"github.com/headwater/headwater/internal/state/store"
 )
 
@@ -48,7 +49,7 @@ func (e *Engine) Query(ctx context.Context, key string, stores ...string) (found
 		}
 	}
 	var misspelt error
-	for delay := time.Duration(0); ; delay = min(max(2*delay, 5*time.Millisecond), 200*time.Millisecond) {
+	for delay := time.Duration(0); ; delay = (clock.Backoff{First: 5 * time.Millisecond, Max: 200 * time.Millisecond}).After(delay) {
 		if !clock.Sleep(ctx, delay) {
 			return nil, fmt.Errorf("%w: %w", store.ErrUnavailable, errors.Join(err, ctx.Err()))
 		}
@@ -59,7 +60,7 @@ func (e *Engine) Query(ctx context.Context, key string, stores ...string) (found
 				return nil, fmt.Errorf("%w: another replica has it, and %w", store.ErrUnavailable, own)
 			} else if len(found) > 0 || errors.Is(own, errTooMuch) {
 				return found, own
-			} else if _, is := errors.AsType[otherKeys](own); is {
+			} else if _, is := errors.AsType[source.OtherKeys](own); is {
 				misspelt = own
 			} else if own != nil {
 				if failed = append(failed, n); ctx.Err() == nil || err == nil {
@@ -104,9 +105,9 @@ func (e *Engine) queryPartition(ctx context.Context, q query, fresh bool) ([]sto
 
 // answer is one replica's to another.
 type answer struct {
-	Found     []store.Found `json:"found"`
-	TooMuch   bool          `json:"too_much,omitempty"`
-	OtherKeys otherKeys     `json:"other_keys,omitempty"`
+	Found     []store.Found    `json:"found"`
+	TooMuch   bool             `json:"too_much,omitempty"`
+	OtherKeys source.OtherKeys `json:"other_keys,omitempty"`
 }
 
 func (e *Engine) queryRoute() string { return "state/" + e.listener.Group }
@@ -133,7 +134,7 @@ func (e *Engine) answerPeer(ctx context.Context, asked url.Values) (answer, erro
 	found, err := e.queryOwn(ctx, query{int32(partition), asked.Get("key"), asked["state"]})
 	if errors.Is(err, errTooMuch) {
 		return answer{TooMuch: true}, nil
-	} else if other, is := errors.AsType[otherKeys](err); is {
+	} else if other, is := errors.AsType[source.OtherKeys](err); is {
 		return answer{OtherKeys: other}, nil
 	}
 	return answer{Found: found}, err

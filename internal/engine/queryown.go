@@ -48,7 +48,7 @@ func (e *Engine) queryOwn(ctx context.Context, asked query) ([]store.Found, erro
 	}
 	gone := func(o *assignedPartition) bool { return o.Epoch() != q.epoch || o.Phase() < partition.Running }
 	if committed := func(o *assignedPartition) bool { return gone(o) || o.Saved() >= q.version }; !under(committed) {
-		if e.set.commitSoon(); !e.set.changed.await(ctx, queryPatience, func() bool { return under(committed) }) {
+		if e.set.commitSoon(); !e.set.changed.Await(ctx, queryPatience, func() bool { return under(committed) }) {
 			return nil, fmt.Errorf("the key's latest change in %s is not committed yet", id)
 		}
 	}
@@ -98,7 +98,7 @@ func (q *localQuery) try(o *assignedPartition) {
 		}
 	}
 	if len(q.found) == 0 {
-		q.err = o.keyForms.check(q.key)
+		q.err = o.keyForms.Check(q.key)
 	}
 	if q.epoch, q.version = o.Epoch(), o.Saved(); cell.Unstored() {
 		q.version = o.Version()

@@ -102,7 +102,7 @@ func (e *Engine) groupPartitions(ctx context.Context) (all []PartitionReport, er
 	if e.listener.Shared {
 		return nil, nil
 	}
-	ids, _, err := e.topics.partitions(ctx)
+	ids, _, err := e.topics.Partitions(ctx)
 	if err != nil || len(ids) == 0 {
 		return nil, err
 	}

@@ -1,13 +1,12 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
 
 	"github.com/headwater/headwater/internal/kafka"
-	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/source"
 	"github.com/headwater/headwater/internal/task/partition"
 )
 
@@ -16,96 +15,66 @@ type rereader struct {
 	reporter
 	set *partitions
 	// connect is called when a key first needs it.
-	connect func(topic string) (kafka.Reader, error)
-
-	reader  kafka.Reader
-	cursors map[record.TopicPartition]*cursor
-}
-
-// cursor is where a partition is being read again.
-type cursor struct {
-	started
-	position int64
+	connect  func(topic string) (kafka.Reader, error)
+	follower *source.Follower[started]
 }
 
 // run serves parked keys until ctx ends or the client fails for good.
-func (r *rereader) run(ctx context.Context) (err error) {
-	r.cursors = map[record.TopicPartition]*cursor{}
-	for ctx.Err() == nil && err == nil {
-		if r.reader == nil {
-			select {
-			case <-r.set.reread:
-			case <-ctx.Done():
-				return nil
-			}
-		}
-		steady := r.set.rereading.next(ctx, time.Second)
-		for err = r.steer(); err == nil && r.reader != nil && steady.Err() == nil; {
-			err = r.poll(steady)
-		}
-		r.set.rereading.send()
+func (r *rereader) run(ctx context.Context) error {
+	select {
+	case <-r.set.reread:
+	case <-ctx.Done():
+		return nil
 	}
-	if r.reader != nil {
-		err = errors.Join(err, r.reader.Close())
+	reader, err := r.connect(r.set.all()[0].id.Topic)
+	if err != nil {
+		return err
 	}
-	return err
+	r.follower = source.NewFollower[started](reader)
+	err = r.follower.Run(ctx, source.Consumer{Steer: r.steer, Changed: &r.set.rereading, Interval: source.Each(time.Second), Deliver: r.deliver})
+	return errors.Join(err, reader.Close())
 }
 
-func (r *rereader) steer() (err error) {
+func (r *rereader) steer(context.Context) error {
 	for _, o := range r.set.all() {
 		for _, in := range o.inputs {
-			if err == nil {
-				err = r.steerOne(in)
-			}
+			r.steerOne(in)
 		}
-	}
-	return err
-}
-
-// steerOne has a partition read from where its keys need it, or not at all.
-func (r *rereader) steerOne(in *input) (err error) {
-	in.of.mu.Lock()
-	from, behind, room := in.Behind()
-	wanted, at := cursor{started{in, in.of.Epoch()}, from}, in.history.at(from)
-	in.of.mu.Unlock()
-	switch c, needed := r.cursors[in.ID], behind && room; {
-	case needed && (c == nil || *c != wanted):
-		if r.reader == nil {
-			if r.reader, err = r.connect(in.ID.Topic); err != nil {
-				return err
-			}
-		}
-		r.cursors[in.ID] = &wanted
-		r.reader.Resume(in.ID, at)
-	case !needed && c != nil:
-		delete(r.cursors, in.ID)
-		r.reader.Pause(in.ID)
 	}
 	return nil
 }
 
-func (r *rereader) poll(ctx context.Context) error {
-	batches, err := r.reader.Poll(ctx, kafka.MaxPollRecords)
+// steerOne has a partition read from where its keys need it, or not at all.
+func (r *rereader) steerOne(in *input) {
+	in.of.mu.Lock()
+	from, behind, room := in.Behind()
+	of, at := started{in, in.of.Epoch()}, in.history.At(from)
+	in.of.mu.Unlock()
+	if !behind || !room || r.follower.Next(in.ID) != from {
+		r.follower.Pause(in.ID)
+	}
+	if behind && room {
+		r.follower.Follow(in.ID, of, at)
+	}
+}
+
+func (r *rereader) deliver(ctx context.Context, batches []kafka.Batch) error {
 	var read []*input
-	for _, b := range batches {
-		c := r.cursors[b.TopicPartition]
-		if c == nil {
-			continue
-		}
-		c.of.update(func() {
-			if c.of.Epoch() == c.epoch && c.of.Phase() == partition.Running {
-				r.expired(c.input, c.position, min(b.First(), b.LogStart))
-				c.Reread(b.Records, c.position, b.Next)
+	for s, b := range r.follower.Route(batches) {
+		s.of.update(func() {
+			if s.of.Epoch() == s.epoch && s.of.Phase() == partition.Running {
+				r.expired(s.input, b.From, min(b.First(), b.LogStart))
+				s.Reread(b.Records, b.From, b.Next)
 			}
 		})
-		c.position, read = b.Next, append(read, c.input)
+		read = append(read, s.input)
 	}
 	// As with fetching, a short wait is cheaper than a pause.
-	r.set.changed.await(context.WithoutCancel(ctx), patience, func() bool {
+	r.set.changed.Await(ctx, patience, func() bool {
 		return !someInput(read, func(in *input) bool { _, behind, room := in.Behind(); return behind && !room })
 	})
 	for _, in := range read {
-		err = cmp.Or(err, r.steerOne(in))
+		r.steerOne(in)
 	}
-	return err
+	return nil
 }

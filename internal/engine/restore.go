@@ -16,7 +16,7 @@ import (
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/process/timeline"
 	"github.com/headwater/headwater/internal/record"
-	"github.com/headwater/headwater/internal/state/changelog"
+	"github.com/headwater/headwater/internal/source"
 	"github.com/headwater/headwater/internal/state/store"
 	"github.com/headwater/headwater/internal/task/partition"
 )
@@ -29,11 +29,11 @@ type restorer struct {
 	cluster  *cluster.Cluster
 	// source is the topic that the listener reads, and topic its changelog.
 	source, topic *record.Topic
-	reader        *changelog.Restorer
+	reader        *source.Ranges
 	stores        store.Provider
 	limits        store.Limits
 	// partners is nil unless topics with several partitions are joined.
-	partners *partnerCheck
+	partners *source.Partners
 	// full is set while the stores have too little room.
 	full *atomic.Bool
 	// spawn runs a function that ends with a partition's ownership.
@@ -90,11 +90,11 @@ func (r *restorer) changelogs(ctx context.Context, ids []record.TopicPartition, 
 }
 
 // restore returns no alarms for a listener without windows or timers.
-func (r *restorer) restore(p loading, logs []inputLog, log store.Changelog) (state store.Store, alarms *partition.Alarms, err error) {
+func (r *restorer) restore(p loading, logs []source.Log, log store.Changelog) (state store.Store, alarms *partition.Alarms, err error) {
 	if r == nil {
 		return nil, nil, nil
 	}
-	start, from, commit := time.Now(), r.changelogOf(p.id), logs[0].commit
+	start, from, commit := time.Now(), r.changelogOf(p.id), logs[0].Commit
 	if err := cmp.Or(r.checkLeader(logs, log), r.checkChangelog(p.id, logs[0], log)); err != nil {
 		return nil, nil, err
 	}
@@ -111,9 +111,9 @@ func (r *restorer) restore(p loading, logs []inputLog, log store.Changelog) (sta
 			"reading from the start would count every record twice; set the group's offsets to where it stopped, or delete topic %s to rebuild the state",
 			from, r.group, p.id, from.Topic)
 	}
-	forms := formsIn(state, r.listener.Stores)
+	forms := source.FormsIn(state, r.listener.Stores)
 	p.update(func() { p.keyForms = forms })
-	r.partners.learnState(p.id.Partition, state, r.listener.Stores)
+	r.partners.LearnState(p.id.Partition, state, r.listener.Stores)
 	r.metrics.Restores.Observe(time.Since(start).Seconds())
 	r.log.Debug("state restored", p.fields(zap.Duration("took", time.Since(start)))...)
 	return state, alarms, nil
@@ -143,7 +143,7 @@ func (r *restorer) read(p loading, log store.Changelog) (_ store.Store, empty bo
 	if !opened {
 		return nil, false, err
 	}
-	err = r.reader.Restore(p.ownership.working, r.changelogOf(p.id), from, log.High, func(b kafka.Batch) error {
+	err = r.reader.Read(p.ownership.working, r.changelogOf(p.id), kafka.Position{Offset: from}, log.High, func(b kafka.Batch) error {
 		p.ownership.restored.Store(min(1000, 1000*(b.Next-from)/(log.High-from)))
 		r.metrics.Restored.Add(float64(len(b.Records)))
 		if r.full.Load() && !r.awaitRoom(p.ownership.working) {

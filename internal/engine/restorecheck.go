@@ -7,17 +7,18 @@ import (
 
 	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/source"
 	"github.com/headwater/headwater/internal/state/changelog"
 	"github.com/headwater/headwater/internal/state/store"
 	"github.com/headwater/headwater/internal/task/ledger"
 )
 
 // checkChangelog refuses one that is not the topic, or lacks the records, that the commit was made with.
-func (r *restorer) checkChangelog(id record.TopicPartition, first inputLog, changes store.Changelog) error {
+func (r *restorer) checkChangelog(id record.TopicPartition, first source.Log, changes store.Changelog) error {
 	from := r.changelogOf(id)
-	if book, _ := ledger.Restore(first.commit.Offset, first.commit.Metadata); book.Changelog && changes.High == 0 {
+	if book, _ := ledger.Restore(first.Commit.Offset, first.Commit.Metadata); book.Changelog && changes.High == 0 {
 		return r.lost(fmt.Sprintf("%s is empty, although the commit of %s says that it had state", from, id))
-	} else if was := first.committed; was.ChangelogEnd > 0 && was.Changelog.Differs(first.origin.Changelog) {
+	} else if was := first.Committed; was.ChangelogEnd > 0 && was.Changelog.Differs(first.Origin.Changelog) {
 		return r.lost(fmt.Sprintf("%s is not the topic that had the state of %s", from.Topic, id))
 	}
 	return nil
@@ -25,14 +26,14 @@ func (r *restorer) checkChangelog(id record.TopicPartition, first inputLog, chan
 
 // checkLeader refuses a new first topic. During a rolling update the group would share out both
 // the old one and the new, and two replicas would own the same state.
-func (r *restorer) checkLeader(logs []inputLog, changes store.Changelog) error {
+func (r *restorer) checkLeader(logs []source.Log, changes store.Changelog) error {
 	for i, log := range logs {
-		book, ours := ledger.Restore(log.commit.Offset, log.commit.Metadata)
+		book, ours := ledger.Restore(log.Commit.Offset, log.Commit.Metadata)
 		if i > 0 && ours && !book.Follows && changes.High > 0 {
-			return fmt.Errorf("the state of group %s is shared out by topic %s, which must stay first in listener.Topics; name new topics after it", r.group, log.commit.Topic)
+			return fmt.Errorf("the state of group %s is shared out by topic %s, which must stay first in listener.Topics; name new topics after it", r.group, log.Commit.Topic)
 		}
 	}
-	if book, _ := ledger.Restore(logs[0].commit.Offset, logs[0].commit.Metadata); book.Follows {
+	if book, _ := ledger.Restore(logs[0].Commit.Offset, logs[0].Commit.Metadata); book.Follows {
 		return fmt.Errorf("the state of group %s is shared out by another topic than %s, which must stay first in listener.Topics; "+
 			"to do without it, stop all replicas and run `headwater seek %s --to committed --keep-state`", r.group, r.source.Name, r.localGroup())
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/process"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/source"
 	"github.com/headwater/headwater/internal/task/ledger"
 	"github.com/headwater/headwater/internal/task/partition"
 )
@@ -23,9 +24,9 @@ var errRowsLost = errors.New("the database has gone back in time")
 
 // rewrite handles again, with no emits, those finished records whose rows the database has lost. The
 // group's commit stays as it is, so whoever is interrupted here leaves the same task to the next owner.
-func (l inboxLoader) rewrite(ctx context.Context, log inputLog, state inbox.State) error {
-	id, listener := log.commit.TopicPartition, l.dispatcher.Listener
-	book, _ := ledger.Restore(log.commit.Offset, log.commit.Metadata)
+func (l inboxLoader) rewrite(ctx context.Context, log source.Log, state inbox.State) error {
+	id, listener := log.Commit.TopicPartition, l.dispatcher.Listener
+	book, _ := ledger.Restore(log.Commit.Offset, log.Commit.Metadata)
 	from, end := state.Floor, book.End()
 	refuse := func(reason, cure string) error {
 		return fmt.Errorf("%w: it may lack the writes for %s from offset %d to %d, %s; give the service a database that has them, or stop all replicas, "+
@@ -53,7 +54,7 @@ func (l inboxLoader) rewrite(ctx context.Context, log inputLog, state inbox.Stat
 	}
 	defer func() { _ = reader.Close() }() // It has only read.
 	worker := l.dispatcher.NewWorker()
-	for reader.Resume(id, kafka.Position{Offset: from, Epoch: log.Epoch, TopicID: log.topicID}); from < end; {
+	for reader.Resume(id, kafka.Position{Offset: from, Epoch: log.Epoch, TopicID: log.TopicID}); from < end; {
 		batches, err := reader.Poll(ctx, kafka.MaxPollRecords)
 		if err != nil || ctx.Err() != nil {
 			return errors.Join(err, ctx.Err())
@@ -83,7 +84,7 @@ func replay(ctx context.Context, worker *process.Worker, records []*record.Recor
 	for _, r := range records {
 		left = append(left, &waiting{Task: process.Task{Record: r, Replayed: true}})
 	}
-	for wait := time.Duration(0); len(left) > 0 && clock.Sleep(ctx, wait); wait = 10 * time.Millisecond {
+	for range clock.Every(ctx, 10*time.Millisecond) {
 		held := map[string]bool{}
 		left = slices.DeleteFunc(left, func(t *waiting) bool {
 			key := string(t.Record.Key)
@@ -97,6 +98,9 @@ func replay(ctx context.Context, worker *process.Worker, records []*record.Recor
 			held[key] = held[key] || !t.Finished
 			return t.Finished
 		})
+		if len(left) == 0 {
+			break
+		}
 	}
 	return ctx.Err()
 }

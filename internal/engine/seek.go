@@ -68,10 +68,10 @@ func (e *Engine) seek(ctx context.Context, all []*assignedPartition, to target) 
 		return errors.New("a seek waits for the listener's handlers, so they cannot wait for it; seek from another goroutine, with a context of its own")
 	} else if len(all) == 0 {
 		return nil
-	} else if !e.seeking.acquire(ctx) {
+	} else if !e.seeking.Acquire(ctx) {
 		return ctx.Err()
 	}
-	defer e.seeking.release()
+	defer e.seeking.Release()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(e.running, cancel)()
@@ -117,7 +117,7 @@ var errMovedOn = errors.New("a partition is going to another replica; nothing wa
 // haltForSeek returns once the partitions' finished records are committed, with the ownerships that it has halted.
 func (e *Engine) haltForSeek(ctx context.Context, all []*assignedPartition) (held map[*assignedPartition]*ownership, _ error) {
 	await := func(pending func(*assignedPartition) bool) bool {
-		return e.set.changed.await(ctx, math.MaxInt64, func() bool { return !some(all, pending) })
+		return e.set.changed.Await(ctx, math.MaxInt64, func() bool { return !some(all, pending) })
 	}
 	held = map[*assignedPartition]*ownership{}
 	if !await(func(o *assignedPartition) bool { return !o.leaving && o.Phase() != partition.Running }) {

@@ -12,7 +12,7 @@ import (
 // when it has read all there is and stored all that it has done.
 func (e *Engine) Settle(ctx context.Context) (progress uint64, _ error) {
 	for {
-		changed := e.set.changed.next()
+		changed := e.set.changed.Next()
 		settled, progress := e.settled(ctx)
 		if settled {
 			return progress, nil
@@ -31,10 +31,10 @@ func (e *Engine) settled(ctx context.Context) (settled bool, progress uint64) {
 	if !e.listener.Switch.Started() {
 		return true, 0
 	}
-	ids, complete, err := e.topics.partitions(ctx)
+	ids, complete, err := e.topics.Partitions(ctx)
 	all := e.set.find(ids)
 	if err != nil || !complete || len(all)*len(e.set.steer) < len(ids) {
-		e.topics.lookNow.send()
+		e.topics.LookNow()
 		return false, 0
 	} else if len(all) == 0 {
 		return true, 0

@@ -11,11 +11,12 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/headwater/headwater/internal/clock"
+	"github.com/headwater/headwater/internal/commit"
 	"github.com/headwater/headwater/internal/kafka"
-	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/process"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/wait"
 )
 
 // sharing runs a listener in a share group. The broker then keeps what the partitions do otherwise,
@@ -23,10 +24,9 @@ import (
 // Kafka has its effects.
 type sharing struct {
 	*Engine
-	member kafka.Sharer
-	// producers are by cluster.
-	producers map[string]*cluster.Producer
-	workers   semaphore
+	member  kafka.Sharer
+	writer  *commit.Writer
+	workers wait.Semaphore
 	// working outlasts running, by the handlers' part of the shutdown timeout.
 	working context.Context
 }
@@ -40,19 +40,12 @@ func (e *Engine) share(drained chan<- error) (err error) {
 		group.MaxRecords = max(group.MaxRecords, batch.Records)
 	}
 	// With no pattern, this asks no broker.
-	group.Topics, _ = e.topics.read(e.running)
-	s := &sharing{Engine: e, producers: map[string]*cluster.Producer{}, workers: make(semaphore, e.settings.Workers)}
+	group.Topics, _ = e.topics.Read(e.running)
+	s := &sharing{Engine: e, writer: e.newWriter(), workers: make(wait.Semaphore, e.settings.Workers)}
 	if s.member, err = e.cluster.Client.NewSharer(config, group); err != nil {
 		return err
 	}
-	written := e.topics.written()
-	for _, topic := range written {
-		if name := topic.Cluster; s.producers[name] == nil {
-			own := slices.DeleteFunc(slices.Clone(written), func(t *record.Topic) bool { return t.Cluster != name })
-			s.producers[name] = e.clusters.Named(name).NewProducer(e.log, kafka.ProducerOptions{Topics: own})
-			defer s.producers[name].Close()
-		}
-	}
+	defer s.writer.Close()
 	defer e.oversized.Close()
 
 	var parts sync.WaitGroup
@@ -158,11 +151,11 @@ func (s *sharing) handle(lane []*process.Task, deliveries map[*process.Task]*del
 		} else if s.listener.Switch.Paused() && !last {
 			clock.Sleep(waiting, patience)
 			continue
-		} else if !s.workers.acquire(waiting) {
+		} else if !s.workers.Acquire(waiting) {
 			return
 		}
 		result := s.dispatcher.NewWorker().Attempt(s.working, lane, nil)
-		s.workers.release()
+		s.workers.Release()
 		err := s.write(waiting, result.Effects)
 		if result.Next == process.Abandoned || err != nil && !errors.Is(err, kafka.ErrTooLarge) {
 			return
@@ -188,9 +181,10 @@ func (s *sharing) handle(lane []*process.Task, deliveries map[*process.Task]*del
 
 // write tries until Kafka has the effects, unless they are too large, waiting cannot help, or ctx ends.
 func (s *sharing) write(ctx context.Context, effects []*record.Out) error {
-	for delay := 50 * time.Millisecond; ; delay = min(2*delay, 5*time.Second) {
-		err := s.send(effects)
-		if s.fatal(err) {
+	backoff := clock.Backoff{First: 50 * time.Millisecond, Max: 5 * time.Second}
+	for delay := backoff.First; ; delay = backoff.After(delay) {
+		err := s.writer.Write(s.working, effects)
+		if s.sent(s.working, s.clusters, effects, err == nil, err); s.fatal(err) {
 			s.halt(err)
 		}
 		if err == nil || s.fatal(err) || errors.Is(err, kafka.ErrTooLarge) {
@@ -199,27 +193,4 @@ func (s *sharing) write(ctx context.Context, effects []*record.Out) error {
 			return err
 		}
 	}
-}
-
-// send leaves out what is stored already.
-func (s *sharing) send(effects []*record.Out) error {
-	for name, producer := range s.producers {
-		own := slices.DeleteFunc(slices.Clone(effects), func(out *record.Out) bool { return out.Stored || out.Topic.Cluster != name })
-		if len(own) == 0 {
-			continue
-		}
-		err := producer.Send(s.working, own)
-		for topic, n := range countByTopic(own) {
-			if err == nil {
-				s.metrics.Written.WithLabelValues(topic.Name).Add(float64(n))
-			} else if errors.Is(err, kafka.ErrTooLarge) {
-				// Someone has lowered its limit.
-				_ = s.clusters.Named(name).Relearn(s.working, topic)
-			}
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -30,7 +30,7 @@ func (e *Engine) Ready() error {
 
 // watchPositions notices when the first partitions know where they start.
 func (e *Engine) watchPositions(ctx context.Context) {
-	if e.set.changed.await(ctx, math.MaxInt64, func() bool {
+	if e.set.changed.Await(ctx, math.MaxInt64, func() bool {
 		all := e.set.assigned()
 		return len(all) > 0 && !some(all, func(o *assignedPartition) bool { return o.Phase() != partition.Running || o.startUnsaved })
 	}) {
@@ -46,7 +46,7 @@ func (e *Engine) Live() error {
 	switch {
 	case e.pollingOverdue():
 		return fmt.Errorf("listener %s: the poll loop is stuck", e.listener.Group)
-	case e.committing.overdue():
+	case e.committing.Overdue():
 		return fmt.Errorf("listener %s: the committer is stuck", e.listener.Group)
 	}
 	return nil
@@ -54,7 +54,7 @@ func (e *Engine) Live() error {
 
 func (e *Engine) pollingOverdue() (overdue bool) {
 	for i := range e.polling {
-		overdue = overdue || e.polling[i].overdue()
+		overdue = overdue || e.polling[i].Overdue()
 	}
 	return overdue
 }

@@ -7,16 +7,17 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/wait"
 )
 
 func TestLivenessFailsOnceALoopMissesItsPromise(t *testing.T) {
-	for want, watchdogOf := range map[string]func(*Engine) *watchdog{
-		"poll loop is stuck": func(e *Engine) *watchdog { return &e.polling[0] },
-		"committer is stuck": func(e *Engine) *watchdog { return &e.committing },
+	for want, watchdogOf := range map[string]func(*Engine) *wait.Watchdog{
+		"poll loop is stuck": func(e *Engine) *wait.Watchdog { return &e.polling[0] },
+		"committer is stuck": func(e *Engine) *wait.Watchdog { return &e.committing },
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			e := &Engine{listener: &plan.Listener{Group: "g"}, polling: make([]watchdog, 1)}
-			watchdogOf(e).expect(time.Minute)
+			e := &Engine{listener: &plan.Listener{Group: "g"}, polling: make([]wait.Watchdog, 1)}
+			watchdogOf(e).Expect(time.Minute)
 			time.Sleep(59 * time.Second)
 			if err := e.Live(); err != nil {
 				t.Errorf("too early: %v", err)
@@ -25,7 +26,7 @@ func TestLivenessFailsOnceALoopMissesItsPromise(t *testing.T) {
 			if err := e.Live(); err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("got %v, want %q", err, want)
 			}
-			watchdogOf(e).excuse()
+			watchdogOf(e).Excuse()
 			time.Sleep(time.Hour)
 			if err := e.Live(); err != nil {
 				t.Errorf("while waiting for a broker: %v", err)

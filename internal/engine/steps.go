@@ -11,12 +11,13 @@ import (
 	"github.com/headwater/headwater/internal/process"
 	"github.com/headwater/headwater/internal/process/timeline"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/source"
 	"github.com/headwater/headwater/internal/state/changelog"
 	"github.com/headwater/headwater/internal/state/store"
 )
 
 // openSteps shuts the partition's former owners out of the database, and reads those of their steps that Kafka lacks.
-func (l inboxLoader) openSteps(ctx context.Context, p loading, log inputLog, stored *changelog.Steps, own *ownedInbox) error {
+func (l inboxLoader) openSteps(ctx context.Context, p loading, log source.Log, stored *changelog.Steps, own *ownedInbox) error {
 	id := record.TopicPartition{Topic: l.dispatcher.Changelog.Name, Partition: p.id.Partition}
 	name := inbox.Name{Group: l.group, TopicPartition: id}
 	rows, _, err := l.inbox.Open(ctx, name)
@@ -30,7 +31,7 @@ func (l inboxLoader) openSteps(ctx context.Context, p loading, log inputLog, sto
 	if err != nil {
 		return err
 	}
-	inUse := stored != nil || log.committed.Checkpoint != 0
+	inUse := stored != nil || log.Committed.Checkpoint != 0
 	if !inUse {
 		// Any rows are for a state that has been reset, or has moved on without them.
 		state.Floor = state.End
@@ -53,8 +54,8 @@ func (l inboxLoader) openSteps(ctx context.Context, p loading, log inputLog, sto
 		step.Number = number
 		own.redo = append(own.redo, step)
 	}
-	own.steps = inbox.NewSteps(rows, stored.Below, state.End, own.redo, log.committed.Checkpoint != 0)
-	own.unmarked = log.committed.Checkpoint == 0
+	own.steps = inbox.NewSteps(rows, stored.Below, state.End, own.redo, log.Committed.Checkpoint != 0)
+	own.unmarked = log.Committed.Checkpoint == 0
 	rows.Watch(ctx, p.reload)
 	return rows.Own(ctx, state.Floor, 0)
 }

@@ -60,7 +60,7 @@ func openStores(l *plan.Listener, s Settings, topic *record.Topic, r reporter) (
 
 // watch holds the handlers back while the disk is full.
 func (r *restorer) watch(ctx context.Context, set *partitions) {
-	for wait := time.Duration(0); clock.Sleep(ctx, wait); wait = 2 * time.Second {
+	for range clock.Every(ctx, 2*time.Second) {
 		if full := r.stores.Full(); set.diskFull.Swap(full != nil) != (full != nil) {
 			if set.pool.wake(); full != nil {
 				r.log.Error("the disk of STATE_DIR is full; records wait until it has room", zap.Error(full))

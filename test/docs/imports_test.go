@@ -17,13 +17,15 @@ var layers = [][]string{
 	{"internal/devkit"},
 	{"app", "listener", "state", "database", "codec/"},
 	{"internal/ops/console", "internal/ops/describe"},
-	{"internal/engine", "internal/task", "internal/source", "internal/commit", "internal/ops/letters", "internal/state/table", "internal/sqldb"},
+	{"internal/engine", "internal/ops/letters", "internal/state/table", "internal/sqldb"},
+	{"internal/source", "internal/commit"},
+	{"internal/task"},
 	{"internal/plan/compile", "internal/process", "internal/process/timeline", "internal/kafka/cluster", "internal/format"},
 	{"internal/plan/topology", "internal/process/call", "internal/process/binding", "internal/process/recordtype"},
 	{"internal/plan"},
 	{"internal/state", "internal/ops", "internal/process/", "internal/commit/inbox", "internal/format/text", "internal/format/jsonobject", "internal/format/jsonvalue", "internal/format/keyform", "internal/format/cloudevent", "codec"},
 	{"internal/kafka"},
-	{"internal/record", "internal/clock", "internal/environ", "internal/ops/peer"},
+	{"internal/record", "internal/clock", "internal/wait", "internal/environ", "internal/ops/peer"},
 }
 
 func layerOf(path string) (layer int) {

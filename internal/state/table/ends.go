@@ -27,7 +27,7 @@ type ends struct {
 
 // awaitEnds waits out an outage.
 func (t *Table) awaitEnds(ctx context.Context) (e ends, err error) {
-	for delay := time.Duration(0); clock.Sleep(ctx, delay); delay = min(max(2*delay, 50*time.Millisecond), 2*time.Second) {
+	for range (clock.Backoff{First: 50 * time.Millisecond, Max: 2 * time.Second}).Tries(ctx) {
 		t.mu.RLock()
 		e = ends{at: time.Now(), sequence: clock.Sequence(), read: slices.Clone(t.at.Next)}
 		t.mu.RUnlock()

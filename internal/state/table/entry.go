@@ -25,13 +25,15 @@ type entry struct {
 	badKey, badValue error
 }
 
+var outageBackoff = clock.Backoff{First: 250 * time.Millisecond, Max: 5 * time.Second}
+
 // read waits out an outage of a format. It needs no lock, so look-ups go on meanwhile.
 func (t *Table) read(ctx context.Context, batches []kafka.Batch) (entries []entry, _ error) {
 	for _, b := range batches {
 		entries = slices.Grow(entries, len(b.Records))
 		for _, r := range b.Records {
 			e := t.entryOf(r)
-			for delay := 250 * time.Millisecond; e.outage() != nil; delay = min(2*delay, 5*time.Second) {
+			for delay := outageBackoff.First; e.outage() != nil; delay = outageBackoff.After(delay) {
 				t.Log.Warn("cannot read a record of the table yet; retrying", zap.Int32("partition", r.Partition), zap.Int64("offset", r.Offset), zap.Error(e.outage()))
 				if !clock.Sleep(ctx, delay) {
 					return nil, ctx.Err()

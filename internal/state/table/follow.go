@@ -15,6 +15,7 @@ import (
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/plan/topology"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/source"
 	"github.com/headwater/headwater/internal/state/store"
 )
 
@@ -78,40 +79,32 @@ func (t *Table) addPartitions(bounds []kafka.Bounds) {
 	defer t.mu.Unlock()
 	for _, b := range bounds[min(len(t.at.Next), len(bounds)):] {
 		t.at.Next = append(t.at.Next, b.Low)
-		t.endPoll()
+		t.grown.Send()
 	}
 }
 
 // follow applies what is written to the partitions that are known.
-func (t *Table) follow(ctx context.Context, reader kafka.Reader, provider store.Provider) (err error) {
-	for started := 0; err == nil && ctx.Err() == nil; {
-		if full := provider.Full(); full != nil {
+func (t *Table) follow(ctx context.Context, reader kafka.Reader, provider store.Provider) error {
+	follower := source.NewFollower[struct{}](reader)
+	err := follower.Run(ctx, source.Consumer{Changed: &t.grown, Interval: source.Each(5 * time.Second), Deliver: t.apply, Steer: func(ctx context.Context) error {
+		for full := provider.Full(); full != nil && ctx.Err() == nil; full = provider.Full() {
 			t.Log.Error("the disk of STATE_DIR is full; handlers that use the table wait until it has room", zap.Error(full))
 			clock.Sleep(ctx, 2*time.Second)
-			continue
 		}
-		polling, cancel := context.WithTimeout(ctx, 5*time.Second)
-		t.mu.Lock()
-		t.endPoll = cancel
+		t.mu.RLock()
 		next, leaders, topicID := slices.Clone(t.at.Next), slices.Clone(t.leaders), t.topicID
-		t.mu.Unlock()
-		for ; started < len(next); started++ {
-			reader.Resume(record.TopicPartition{Topic: t.topic, Partition: int32(started)}, kafka.Position{Offset: next[started], Epoch: leaders[started], TopicID: topicID})
+		t.mu.RUnlock()
+		for p, offset := range next {
+			follower.Follow(record.TopicPartition{Topic: t.topic, Partition: int32(p)}, struct{}{}, kafka.Position{Offset: offset, Epoch: leaders[p], TopicID: topicID})
 		}
-		for err == nil && polling.Err() == nil {
-			var batches []kafka.Batch
-			if batches, err = reader.Poll(polling, kafka.MaxPollRecords); len(batches) > 0 {
-				err = t.apply(ctx, batches)
-			}
-		}
-		cancel()
-	}
+		return nil
+	}})
 	return cmp.Or(err, ctx.Err())
 }
 
 // awaitLog describes the topic for a copy on disk, and waits out an outage.
 func (t *Table) awaitLog(ctx context.Context) (log store.Changelog, err error) {
-	for ; ctx.Err() == nil; clock.Sleep(ctx, 500*time.Millisecond) {
+	for range clock.Every(ctx, 500*time.Millisecond) {
 		var errs [2]error
 		if log.Now = time.Now(); t.declared.Disk != nil {
 			log.TopicID, errs[0] = t.cluster.Admin.TopicID(ctx, t.topic)

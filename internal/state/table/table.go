@@ -18,6 +18,7 @@ import (
 	"github.com/headwater/headwater/internal/process/failure"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/state/store"
+	"github.com/headwater/headwater/internal/wait"
 )
 
 // Settings are the same for all tables of an app.
@@ -53,16 +54,16 @@ type Table struct {
 	// topicID is as it was first found, and leaders has the latest epoch of each partition.
 	topicID string
 	leaders []record.LeaderEpoch
-	// changed closes with the next change, and endPoll has new partitions started.
+	// changed closes with the next change, and grown has new partitions started.
 	changed chan struct{}
-	endPoll context.CancelFunc
+	grown   wait.Interrupt
 }
 
 // New prepares a table whose topic is declared on the clusters.
 func New(declared *plan.Table, clusters *cluster.Set, s Settings) *Table {
 	t := &Table{
 		Settings: s, declared: declared, cluster: clusters.Of(declared.Topic), topic: clusters.Topic(declared.Topic).Name,
-		loaded: make(chan struct{}), ended: make(chan struct{}), asked: make(chan struct{}, 1), changed: make(chan struct{}), endPoll: func() {},
+		loaded: make(chan struct{}), ended: make(chan struct{}), asked: make(chan struct{}, 1), changed: make(chan struct{}),
 	}
 	t.changes, _ = declared.Formats.Value.(topology.Changes)
 	t.Log, declared.Get = s.Log.With(zap.String("table", t.topic)), t.get

@@ -1,11 +1,9 @@
 package partition
 
 import (
-	"math"
 	"time"
 
-	"github.com/tidwall/btree"
-
+	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/process/timeline"
 )
 
@@ -15,40 +13,28 @@ const maxRinging = MaxInFlight / 4
 
 // Alarms are the times at which a partition's keys need a tick.
 type Alarms struct {
-	byKey map[string]time.Duration
-	queue *btree.BTreeG[alarm]
+	queue clock.Queue[string]
 	// ringing has the keys whose tick is queued. It comes after whatever would set their time,
 	// and ends by saying when to wake next.
 	ringing map[string]bool
 }
 
-// alarm is small, since there may be millions.
-type alarm struct {
-	// since counts from unixEpoch. It is the least there is for [timeline.AtOnce].
-	since time.Duration
-	key   string
-}
-
-var unixEpoch = time.Unix(0, 0)
+// The queue has times between these. The first stands for [timeline.AtOnce].
+var atOnce, lastAlarm = time.Unix(0, 0), time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // NewAlarms returns an empty set.
-func NewAlarms() *Alarms {
-	less := func(a, b alarm) bool { return a.since < b.since || a.since == b.since && a.key < b.key }
-	return &Alarms{map[string]time.Duration{}, btree.NewBTreeGOptions(less, btree.Options{NoLocks: true}), map[string]bool{}}
-}
+func NewAlarms() *Alarms { return &Alarms{ringing: map[string]bool{}} }
 
 // Set replaces a key's wake time, which is zero for none.
 func (a *Alarms) Set(key string, at time.Time) {
-	if a.ringing[key] {
-		return
-	}
-	if old, ok := a.byKey[key]; ok {
-		a.queue.Delete(alarm{old, key})
-		delete(a.byKey, key)
-	}
-	if !at.IsZero() {
-		a.byKey[key] = at.Sub(unixEpoch)
-		a.queue.Set(alarm{at.Sub(unixEpoch), key})
+	switch {
+	case a.ringing[key]:
+	case at.IsZero():
+		a.queue.Set(key, at)
+	case at.Equal(timeline.AtOnce):
+		a.queue.Set(key, atOnce)
+	default:
+		a.queue.Set(key, later(earlier(at.Round(0), lastAlarm), atOnce.Add(1)))
 	}
 }
 
@@ -60,14 +46,14 @@ func (a *Alarms) ring(key string) {
 
 // next has a zero time unless an alarm could ring.
 func (a *Alarms) next() (key string, at time.Time) {
-	if a == nil || len(a.byKey) == 0 {
+	if a == nil {
 		return "", at
 	}
-	switch first, _ := a.queue.Min(); {
-	case first.since == math.MinInt64:
-		return first.key, timeline.AtOnce
+	switch key, at := a.queue.First(); {
+	case at.Equal(atOnce):
+		return key, timeline.AtOnce
 	case len(a.ringing) < maxRinging:
-		return first.key, unixEpoch.Add(first.since)
+		return key, at
 	}
 	return "", at
 }

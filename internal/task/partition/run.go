@@ -71,8 +71,7 @@ func (in *Input) leavesBacklog() bool {
 		return false
 	}
 	lane := p.lanes.Lane(p.laneOf(r))
-	_, held := p.held.byLane[lane]
-	return lane == nil || held || p.stuck[lane] || p.hasParked() && p.IsParked(r.Key)
+	return lane == nil || p.held.Has(lane) || p.stuck[lane] || p.hasParked() && p.IsParked(r.Key)
 }
 
 func (p *Partition) nextInRun(turn *Turn, in *Input) {

@@ -144,12 +144,12 @@ func (p *Partition) Done(turn *Turn, result *process.Result) {
 	case result.Next == process.Gather:
 		p.gather(lane, result.At)
 	case result.Next == process.Again:
-		p.held.set(lane, result.At)
+		p.held.Set(lane, result.At)
 		if result.Failed {
 			p.stuck[lane] = true
 		}
 	case result.Next == process.Hold:
-		p.held.set(lane, p.ticked.AddDate(100, 0, 0))
+		p.held.Set(lane, p.ticked.AddDate(100, 0, 0))
 		p.stuck[lane], p.holding[lane] = true, true
 	}
 	p.admit()

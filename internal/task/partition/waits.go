@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/process"
 	"github.com/headwater/headwater/internal/process/timeline"
@@ -19,20 +20,20 @@ type waits struct {
 	ticked time.Time
 	// held has the lanes that will run again. Of those, gathering has the ones that wait for
 	// their batch to fill, with one more than its bytes.
-	held      laneTimes
+	held      clock.Queue[*lane]
 	gathering map[*lane]int
 }
 
 func newWaits(alarms *Alarms) waits {
-	return waits{alarms, time.Time{}, newLaneTimes(), map[*lane]int{}}
+	return waits{alarms: alarms, gathering: map[*lane]int{}}
 }
 
 // WakeAt is when Tick next has something to do, or zero.
 func (p *Partition) WakeAt() time.Time {
-	if p.phase != Running || len(p.held.byLane) == 0 && p.alarms == nil {
+	if p.phase != Running || p.held.Len() == 0 && p.alarms == nil {
 		return time.Time{}
 	}
-	held := p.held.first().at
+	_, held := p.held.First()
 	_, alarm := p.alarms.next()
 	if !alarm.After(p.ticked) && alarm.After(p.watermark()) {
 		// It waits for records, not for a time.
@@ -46,8 +47,8 @@ func (p *Partition) WakeAt() time.Time {
 // Tick releases the lanes whose time has come, and rings the alarms that the watermark has passed too.
 func (p *Partition) Tick(now time.Time) {
 	due := func(at time.Time) bool { return p.phase == Running && !at.IsZero() && !at.After(now) }
-	for first := p.held.first(); due(first.at); first = p.held.first() {
-		p.release(first.lane)
+	for lane, at := p.held.First(); due(at); lane, at = p.held.First() {
+		p.release(lane)
 	}
 	p.ticked = now
 	watermark := earlier(p.watermark(), now)
@@ -59,7 +60,7 @@ func (p *Partition) Tick(now time.Time) {
 }
 
 func (p *Partition) release(lane *lane) {
-	p.held.set(lane, time.Time{})
+	p.held.Set(lane, time.Time{})
 	delete(p.gathering, lane)
 	delete(p.holding, lane)
 	p.lanes.Release(lane)
@@ -90,7 +91,7 @@ func (p *Partition) gather(lane *lane, at time.Time) {
 		bytes += len(t.Record.Key) + len(t.Record.Value)
 	}
 	if into == lane {
-		p.held.set(lane, at)
+		p.held.Set(lane, at)
 	} else {
 		for lane.Len() > 0 {
 			p.lanes.Add(into.ID, lane.Pop())
@@ -117,7 +118,7 @@ func (p *Partition) endGathering() {
 // GiveUp has the record at that offset dead-lettered, and reports whether it was waiting after a failure.
 func (in *Input) GiveUp(offset int64) bool {
 	p := in.of
-	for lane := range p.held.byLane {
+	for lane := range p.held.Keys() {
 		if first := lane.First(); p.phase == Running && first.Record.TopicPartition == in.ID && first.Record.Offset == offset && first.GiveUp() {
 			p.release(lane)
 			return true
@@ -129,7 +130,7 @@ func (in *Input) GiveUp(offset int64) bool {
 // Waiting yields the first task of each lane that waits for another attempt.
 func (p *Partition) Waiting() iter.Seq[*process.Task] {
 	return func(yield func(*process.Task) bool) {
-		for lane := range p.held.byLane {
+		for lane := range p.held.Keys() {
 			if p.phase != Running || p.gathering[lane] == 0 && !yield(&lane.First().Task) {
 				return
 			}

@@ -1,4 +1,4 @@
-package engine
+package source
 
 import (
 	"strings"
@@ -20,10 +20,10 @@ func TestTopicsThatEncodeKeysDifferentlyAreNotJoined(t *testing.T) {
 		{`{"id":1}`, `{"id":2}`, ""},
 		{long, "\xff\xff\xff\xff\xff\xff\xff\xff", ""},
 	} {
-		check := newPartnerCheck([]string{"a", "b"}, 1)
+		check := NewPartners([]string{"a", "b"}, 1)
 		check.learn(check.topics[0], []byte(c.a), 0)
 		check.learn(check.topics[1], []byte(c.b), 0)
-		err := check.check(&record.Record{TopicPartition: record.TopicPartition{Topic: "a"}, Key: []byte(c.a)})
+		err := check.Check(&record.Record{TopicPartition: record.TopicPartition{Topic: "a"}, Key: []byte(c.a)})
 		if (err == nil) != (c.complaint == "") || err != nil && !strings.Contains(err.Error(), c.complaint) {
 			t.Errorf("%q and %q: %v", c.a, c.b, err)
 		}

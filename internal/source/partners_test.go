@@ -1,4 +1,4 @@
-package engine
+package source
 
 import (
 	"fmt"
@@ -19,7 +19,7 @@ func TestARecordIsHeldIfItsPartnerIsElsewhereAndNeverUnderOnePartitioner(t *test
 	for _, partitions := range []int32{2, 3, 12} {
 		for _, a := range all {
 			for _, b := range all {
-				check := newPartnerCheck([]string{"a", "b"}, partitions)
+				check := NewPartners([]string{"a", "b"}, partitions)
 				for i := range 1000 {
 					key := fmt.Sprint("order-", i)
 					pair := []*record.Record{keyed("a", key, a, partitions), keyed("b", key, b, partitions)}
@@ -28,7 +28,7 @@ func TestARecordIsHeldIfItsPartnerIsElsewhereAndNeverUnderOnePartitioner(t *test
 					}
 					for _, r := range pair {
 						// Two partitioners that are both unknown can be compared only by the keys that are remembered.
-						if err := check.check(r); err != nil && a.Name == b.Name || err == nil && pair[0].Partition != pair[1].Partition && i < sampleKeys {
+						if err := check.Check(r); err != nil && a.Name == b.Name || err == nil && pair[0].Partition != pair[1].Partition && i < sampleKeys {
 							t.Fatalf("%s and %s on %d partitions, key %s of %s: %v", a.Name, b.Name, partitions, key, r.Topic, err)
 						}
 					}
@@ -39,21 +39,21 @@ func TestARecordIsHeldIfItsPartnerIsElsewhereAndNeverUnderOnePartitioner(t *test
 }
 
 func TestAStrayRecordHoldsNoOtherKey(t *testing.T) {
-	check, java := newPartnerCheck([]string{"a", "b"}, 6), kafka.Partitioners[0]
+	check, java := NewPartners([]string{"a", "b"}, 6), kafka.Partitioners[0]
 	stray := keyed("b", "stray", java, 6)
 	stray.Partition = (stray.Partition + 1) % 6
 	for i := range 100 {
 		for topic, name := range []string{"a", "b"} {
 			r := keyed(name, fmt.Sprint(i), java, 6)
-			if check.learn(check.topics[topic], r.Key, r.Partition); check.check(r) != nil {
-				t.Fatal(check.check(r))
+			if check.learn(check.topics[topic], r.Key, r.Partition); check.Check(r) != nil {
+				t.Fatal(check.Check(r))
 			}
 		}
 		if i == 10 {
 			check.learn(check.topics[1], stray.Key, stray.Partition)
 		}
 	}
-	if check.check(stray) == nil {
+	if check.Check(stray) == nil {
 		t.Error("the stray record is handled")
 	}
 }

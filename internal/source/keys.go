@@ -1,4 +1,4 @@
-package engine
+package source
 
 import (
 	"context"
@@ -9,9 +9,9 @@ import (
 	"github.com/headwater/headwater/internal/record"
 )
 
-// keyCheck keeps records from the state of the wrong partition. Once a topic has grown, producers
+// KeyCheck keeps records from the state of the wrong partition. Once a topic has grown, producers
 // send keys to other partitions than before, and the group is not told for a while.
-type keyCheck struct {
+type KeyCheck struct {
 	admin             kafka.Admin
 	source, changelog *record.Topic
 	// foreign is set once a key has come on another partition than Java clients would choose,
@@ -21,8 +21,13 @@ type keyCheck struct {
 	vouched map[int32]int64
 }
 
-// check asks the cluster only where a record's key gives cause to.
-func (k *keyCheck) check(ctx context.Context, b kafka.Batch) error {
+// NewKeyCheck is for one of the topics that share a changelog.
+func NewKeyCheck(admin kafka.Admin, source, changelog *record.Topic) *KeyCheck {
+	return &KeyCheck{admin: admin, source: source, changelog: changelog, vouched: map[int32]int64{}}
+}
+
+// Check asks the cluster only where a record's key gives cause to.
+func (k *KeyCheck) Check(ctx context.Context, b kafka.Batch) error {
 	if k == nil || len(b.Records) == 0 || b.Records[len(b.Records)-1].Offset < k.vouched[b.Partition] {
 		return nil
 	}

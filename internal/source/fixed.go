@@ -1,4 +1,4 @@
-package engine
+package source
 
 import (
 	"context"
@@ -10,23 +10,23 @@ import (
 	"github.com/headwater/headwater/internal/record"
 )
 
-// newMember returns one that joins the group, unless the listener's partitions are fixed.
-func (e *Engine) newMember(config kafka.Config) (kafka.Member, error) {
-	if e.listener.Partitions == nil {
-		return e.cluster.Client.NewMember(config.As(e.clientID()), kafka.Group{Name: e.group, KIP848: e.settings.KIP848, SessionTimeout: e.settings.SessionTimeout}, e.assignment)
+// NewMember returns one that joins the group, unless the listener's partitions are fixed.
+func (t *Topics) NewMember(config kafka.Config, group kafka.Group, clientID string, rebalances kafka.RebalanceListener) (kafka.Member, error) {
+	if t.listener.Partitions == nil {
+		return t.cluster.Client.NewMember(config.As(clientID), group, rebalances)
 	}
-	m := &fixedMember{admin: e.cluster.Admin, group: e.group, listener: e.assignment}
-	for _, name := range e.listener.Topics {
-		topic := e.clusters.Topic(name)
-		if last, n := slices.Max(e.listener.Partitions), topic.Facts().Partitions; last >= n {
+	m := &fixedMember{admin: t.cluster.Admin, group: group.Name, listener: rebalances}
+	for _, name := range t.listener.Topics {
+		topic := t.clusters.Topic(name)
+		if last, n := slices.Max(t.listener.Partitions), topic.Facts().Partitions; last >= n {
 			return nil, fmt.Errorf("listener.Partitions names partition %d, but topic %s has only 0 to %d", last, topic.Name, n-1)
 		}
-		for _, p := range e.listener.Partitions {
+		for _, p := range t.listener.Partitions {
 			m.partitions = append(m.partitions, record.TopicPartition{Topic: topic.Name, Partition: p})
 		}
 	}
 	var err error
-	m.Reader, err = e.cluster.Client.NewReader(config.ForTailing(), e.group, m.partitions[0].Topic)
+	m.Reader, err = t.cluster.Client.NewReader(config.ForTailing(), group.Name, m.partitions[0].Topic)
 	return m, err
 }
 

@@ -1,4 +1,4 @@
-package engine
+package source
 
 import (
 	"context"
@@ -14,22 +14,22 @@ const (
 	basePartitions = 100
 )
 
-// fetchSizes are chosen once, since librdkafka cannot change them. With no answer they are the least.
-func (e *Engine) fetchSizes() kafka.FetchSizes {
-	ctx, cancel := context.WithTimeout(e.running, time.Second)
+// FetchSizes are chosen once, since librdkafka cannot change them. With no answer they are the least.
+func (t *Topics) FetchSizes(ctx context.Context, maxInFlight int) kafka.FetchSizes {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	// The quickest of a few requests is the distance, and not a busy moment.
 	roundTrip, partitions := time.Duration(-1), 0
 	for try := 0; try < 3 && (try == 0 || roundTrip >= 2*baseFetchTime); try++ {
 		began := time.Now()
-		ids, _, err := e.topics.partitions(ctx)
+		ids, _, err := t.Partitions(ctx)
 		if err != nil {
 			break
 		} else if took := time.Since(began); try == 0 || took < roundTrip {
 			roundTrip, partitions = took, len(ids)
 		}
 	}
-	return sizeFetches(roundTrip, partitions, e.settings.MaxInFlightBytes)
+	return sizeFetches(roundTrip, partitions, maxInFlight)
 }
 
 // sizeFetches keeps to a sixteenth of the bytes in flight, because a fetch is decompressed whole.

@@ -1,7 +1,6 @@
-package engine
+package source
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -19,9 +18,9 @@ import (
 // sampleKeys is how many keys of a topic are remembered.
 const sampleKeys = 512
 
-// partnerCheck notices producers that encode keys, or spread them over a listener's topics, in different ways.
+// Partners notices producers that encode keys, or spread them over a listener's topics, in different ways.
 // A key's records then miss each other, and each finds only a part of its state.
-type partnerCheck struct {
+type Partners struct {
 	partitions int32
 	// needed is how many keys it takes to tell a partitioner. So many fit one by chance once in ten thousand times.
 	needed int
@@ -50,12 +49,12 @@ func newSpread(name string) *spread {
 	return &spread{name: name, keys: map[uint64]int32{}, fits: make([]int, len(kafka.Partitioners))}
 }
 
-// newPartnerCheck returns nil where keys cannot miss each other.
-func newPartnerCheck(topics []string, partitions int32) *partnerCheck {
+// NewPartners returns nil where keys cannot miss each other.
+func NewPartners(topics []string, partitions int32) *Partners {
 	if len(topics) < 2 {
 		return nil
 	}
-	c := &partnerCheck{partitions: partitions, needed: int(math.Ceil(4 / math.Log10(float64(max(partitions, 2))))), state: newSpread("the listener's state")}
+	c := &Partners{partitions: partitions, needed: int(math.Ceil(4 / math.Log10(float64(max(partitions, 2))))), state: newSpread("the listener's state")}
 	for _, name := range topics {
 		c.topics = append(c.topics, newSpread(name))
 	}
@@ -63,7 +62,7 @@ func newPartnerCheck(topics []string, partitions int32) *partnerCheck {
 }
 
 // learn notes where a key is, and returns how many the spread has.
-func (c *partnerCheck) learn(s *spread, key []byte, partition int32) (keys int) {
+func (c *Partners) learn(s *spread, key []byte, partition int32) (keys int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	hash := xxhash.Sum64(key)
@@ -86,25 +85,19 @@ func (c *partnerCheck) learn(s *spread, key []byte, partition int32) (keys int) 
 	return len(s.keys)
 }
 
-// learnState takes a few keys of a store that has no other user yet.
-func (c *partnerCheck) learnState(partition int32, state store.Store, declared []*plan.Store) {
+// LearnState takes a few keys of a store that has no other user yet.
+func (c *Partners) LearnState(partition int32, state store.Store, declared []*plan.Store) {
 	if c == nil {
 		return
 	}
-	enough := errors.New("enough")
 	for _, s := range declared {
 		left := 4 * c.needed
-		_ = state.Each(s.Name, func(k store.Key, _ store.Value) error {
-			if left--; c.learn(c.state, []byte(k.Record), partition) == sampleKeys || left == 0 {
-				return enough
-			}
-			return nil
-		})
+		sampleState(state, s, func(key []byte) bool { left--; return c.learn(c.state, key, partition) < sampleKeys && left > 0 })
 	}
 }
 
 // compare needs the lock. Another partitioner agrees on half the keys at most.
-func (c *partnerCheck) compare() error {
+func (c *Partners) compare() error {
 	for _, a := range c.topics {
 		for _, b := range c.topics {
 			if !a.mayMeet(b) {
@@ -141,8 +134,8 @@ func (s *spread) partitioner() string {
 	return s.follows[0].Name
 }
 
-// check returns why a record may not be where its key's other records are.
-func (c *partnerCheck) check(r *record.Record) error {
+// Check returns why a record may not be where its key's other records are.
+func (c *Partners) Check(r *record.Record) error {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	if c.conflict != nil || len(r.Key) == 0 || r.Offset == record.NoOffset {

@@ -1,4 +1,4 @@
-package engine
+package commit
 
 import (
 	"context"
@@ -20,18 +20,19 @@ const (
 	maxTransactionTimeout = 15 * time.Minute
 )
 
-// exactlyOnce stores each batch in one transaction. Former owners are fenced by the group's
+// ExactlyOnce stores each batch in one transaction. Former owners are fenced by the group's
 // generation, so safety does not rest on the transactional id. That is named after one of the
 // replica's partitions, so that its next owner can end a transaction which a crash has left open.
 //
 // A transaction is bounded by bytes, and the bound follows the time that transactions take. So
 // one always gets through, however slow the link.
-type exactlyOnce struct {
+type ExactlyOnce struct {
 	member kafka.Member
-	set    *partitions
+	// lowest returns the replica's first partition, and whether it has any.
+	lowest func() (record.TopicPartition, bool)
 	group  string
 	// home is the partition that the transactor is named after.
-	home   *assignedPartition
+	home   record.TopicPartition
 	topics []*record.Topic
 	// timeout is the setting, and stretched what is in force.
 	timeout, stretched time.Duration
@@ -39,18 +40,19 @@ type exactlyOnce struct {
 	transactor         kafka.Transactor
 }
 
-func newExactlyOnce(member kafka.Member, set *partitions, group string, topics []*record.Topic, timeout time.Duration) *exactlyOnce {
-	return &exactlyOnce{member: member, set: set, group: group, topics: topics, timeout: timeout, stretched: timeout, maxBytes: firstTransactionBytes}
+// NewExactlyOnce takes all the topics that its transactions will write to.
+func NewExactlyOnce(member kafka.Member, lowest func() (record.TopicPartition, bool), group string, topics []*record.Topic, timeout time.Duration) *ExactlyOnce {
+	return &ExactlyOnce{member: member, lowest: lowest, group: group, topics: topics, timeout: timeout, stretched: timeout, maxBytes: firstTransactionBytes}
 }
 
-// prepare starts a new epoch if the last transactor was given up. That also keeps a delayed
+// Prepare starts a new epoch if the last transactor was given up. That also keeps a delayed
 // request of the old one from ending a later transaction.
-func (x *exactlyOnce) prepare(ctx context.Context) error {
-	home := x.set.lowest()
+func (x *ExactlyOnce) Prepare(ctx context.Context) error {
+	home, has := x.lowest()
 	if x.transactor != nil && x.home == home {
 		return nil
 	}
-	if x.close(); home == nil {
+	if x.Close(); !has {
 		return nil
 	}
 	x.home = home
@@ -69,39 +71,41 @@ func (x *exactlyOnce) prepare(ctx context.Context) error {
 	return fmt.Errorf("starting transactions as %s: %w", x.idOf(x.home), err)
 }
 
-func (x *exactlyOnce) idOf(o *assignedPartition) string {
-	return fmt.Sprintf("%s-%s-%d", x.group, o.id.Topic, o.id.Partition)
+func (x *ExactlyOnce) idOf(id record.TopicPartition) string {
+	return fmt.Sprintf("%s-%s-%d", x.group, id.Topic, id.Partition)
 }
 
-// fence ends the transaction of a partition's last owner, if it was named after that partition.
+// Fence ends the transaction of a partition's last owner, if it was named after that partition.
 // Otherwise the broker would, but only after its timeout. Any goroutine may call it.
-func (x *exactlyOnce) fence(ctx context.Context, o *assignedPartition) {
-	if o == x.set.lowest() {
+func (x *ExactlyOnce) Fence(ctx context.Context, id record.TopicPartition) {
+	if home, _ := x.lowest(); id == home {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, x.timeout)
 	defer cancel()
-	if t, err := x.member.NewTransactor(ctx, x.idOf(o), kafka.ProducerOptions{Timeout: x.timeout}); err == nil {
+	if t, err := x.member.NewTransactor(ctx, x.idOf(id), kafka.ProducerOptions{Timeout: x.timeout}); err == nil {
 		t.Close()
 	}
 }
 
-func (x *exactlyOnce) limits() (int, time.Duration) { return x.maxBytes, 3 * x.stretched }
+// Limits implements [Guarantee].
+func (x *ExactlyOnce) Limits() Limits { return Limits{Bytes: x.maxBytes, Timeout: 3 * x.stretched} }
 
-func (x *exactlyOnce) store(ctx context.Context, b batch) (written bool, err error) {
+// Store implements [Guarantee].
+func (x *ExactlyOnce) Store(ctx context.Context, b Batch) (written bool, err error) {
 	if x.transactor == nil {
 		return false, kafka.ErrRebalancing
 	}
 	began, timeout := time.Now(), x.stretched
-	err = x.transactor.Commit(ctx, b.outs, b.Positions)
-	if x.adapt(b.bytes, time.Since(began), err == nil); x.transactor.Broken() || x.stretched != timeout {
-		x.close()
+	err = x.transactor.Commit(ctx, b.Outs, b.Positions)
+	if x.adapt(b.Bytes, time.Since(began), err == nil); x.transactor.Broken() || x.stretched != timeout {
+		x.Close()
 	}
 	return err == nil, err
 }
 
 // adapt aims at transactions that take two thirds of the timeout at most.
-func (x *exactlyOnce) adapt(bytes int, took time.Duration, succeeded bool) {
+func (x *ExactlyOnce) adapt(bytes int, took time.Duration, succeeded bool) {
 	aim := x.stretched * 2 / 3
 	// This much would have been on time if only the bytes took time. Round trips take some too,
 	// so as an increase it is safe, and as a decrease it may have to be repeated.
@@ -120,7 +124,8 @@ func (x *exactlyOnce) adapt(bytes int, took time.Duration, succeeded bool) {
 	}
 }
 
-func (x *exactlyOnce) close() {
+// Close implements [Guarantee].
+func (x *ExactlyOnce) Close() {
 	if x.transactor != nil {
 		x.transactor.Close()
 		x.transactor = nil

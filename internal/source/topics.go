@@ -1,4 +1,4 @@
-package engine
+package source
 
 import (
 	"context"
@@ -12,27 +12,37 @@ import (
 	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/wait"
 )
 
-// topics knows which ones a listener reads, and where their failed records go.
-type topics struct {
-	reporter
+// Topics knows which ones a listener reads, and where their failed records go.
+type Topics struct {
+	log      *zap.Logger
 	listener *plan.Listener
 	clusters *cluster.Set
 	cluster  *cluster.Cluster
 	// exits maps the full names of the retry and dead-letter topics to *record.Topic.
 	exits sync.Map
 	// lookNow ends the wait for the next look at what matches a pattern.
-	lookNow signal
+	lookNow wait.Signal
 }
 
-func (t *topics) exit(name string) *record.Topic {
+// NewTopics takes a listener whose topics are declared on the clusters.
+func NewTopics(l *plan.Listener, clusters *cluster.Set, log *zap.Logger) *Topics {
+	return &Topics{log: log, listener: l, clusters: clusters, cluster: clusters.Of(l.Home()), lookNow: make(wait.Signal, 1)}
+}
+
+// LookNow has a pattern matched again without delay.
+func (t *Topics) LookNow() { t.lookNow.Send() }
+
+// Exit returns the retry or dead-letter topic with that full name.
+func (t *Topics) Exit(name string) *record.Topic {
 	topic, _ := t.exits.Load(name)
 	return topic.(*record.Topic)
 }
 
-// written returns all that the listener's commits can write to, and notes the exits among them.
-func (t *topics) written() (all []*record.Topic) {
+// Written returns all that the listener's commits can write to, and notes the exits among them.
+func (t *Topics) Written() (all []*record.Topic) {
 	l := t.listener
 	for _, name := range l.Outputs {
 		all = append(all, t.clusters.Topic(name))
@@ -52,8 +62,8 @@ func (t *topics) written() (all []*record.Topic) {
 	return all
 }
 
-// read returns the full names of those that the listener is to read by now.
-func (t *topics) read(ctx context.Context) (names []string, err error) {
+// Read returns the full names of those that the listener is to read by now.
+func (t *Topics) Read(ctx context.Context) (names []string, err error) {
 	if t.listener.Pattern != "" {
 		names, err = t.cluster.Matching(ctx, t.listener)
 		for i := range names {
@@ -66,22 +76,22 @@ func (t *topics) read(ctx context.Context) (names []string, err error) {
 	return names, err
 }
 
-// follow passes on the topics, and with a pattern each change to them. A client could follow a
+// Follow passes on the topics, and with a pattern each change to them. A client could follow a
 // pattern, but would take in a topic before its dead-letter topic exists.
-func (t *topics) follow(ctx context.Context, subscribe func([]string)) {
+func (t *Topics) Follow(ctx context.Context, subscribe func([]string)) error {
 	var current []string
 	for first := true; ctx.Err() == nil; {
-		wait := t.cluster.Config.MetadataRefresh()
-		names, err := t.read(ctx)
+		pause := t.cluster.Config.MetadataRefresh()
+		names, err := t.Read(ctx)
 		switch {
 		case t.listener.Pattern == "":
 			subscribe(names)
-			return
-		case t.fatal(err):
-			t.halt(err)
+			return nil
+		case t.cluster.Config.Fatal(err):
+			return err
 		case err != nil:
 			t.log.Warn("listing the topics", zap.Error(err))
-			wait = time.Second
+			pause = time.Second
 		default:
 			names = slices.DeleteFunc(names, func(name string) bool { return !slices.Contains(current, name) && !t.adopt(ctx, name) })
 			if first || !slices.Equal(names, current) {
@@ -90,14 +100,15 @@ func (t *topics) follow(ctx context.Context, subscribe func([]string)) {
 			}
 		}
 		select {
-		case <-time.After(wait):
+		case <-time.After(pause):
 		case <-t.lookNow:
 		case <-ctx.Done():
 		}
 	}
+	return nil
 }
 
-func (t *topics) adopt(ctx context.Context, name string) bool {
+func (t *Topics) adopt(ctx context.Context, name string) bool {
 	exits, err := t.cluster.Adopt(ctx, t.listener, strings.TrimSuffix(name, t.listener.Suffix))
 	if err != nil {
 		if ctx.Err() == nil {
@@ -111,12 +122,12 @@ func (t *topics) adopt(ctx context.Context, name string) bool {
 	return true
 }
 
-// partitions returns those of all the topics, and whether each topic exists.
-func (t *topics) partitions(ctx context.Context) (ids []record.TopicPartition, complete bool, _ error) {
+// Partitions returns those of all the topics, and whether each topic exists.
+func (t *Topics) Partitions(ctx context.Context) (ids []record.TopicPartition, complete bool, _ error) {
 	if err := t.cluster.Prepared(ctx); err != nil {
 		return nil, false, err
 	}
-	names, err := t.read(ctx)
+	names, err := t.Read(ctx)
 	if len(names) == 0 {
 		return nil, err == nil, err
 	}

@@ -1,4 +1,4 @@
-package engine
+package commit
 
 import (
 	"testing"
@@ -10,7 +10,7 @@ import (
 func TestTheBoundOfATransactionRecoversWhereRoundTripsTakeTheTime(t *testing.T) {
 	const timeout, bytesPerSecond = 6 * time.Second, 2 << 20
 	for _, roundTrips := range []time.Duration{timeout / 100, timeout / 4, timeout / 2} {
-		x := newExactlyOnce(nil, nil, "g", nil, timeout)
+		x := NewExactlyOnce(nil, nil, "g", nil, timeout)
 		x.adapt(1000, timeout, false)
 		if x.maxBytes != partition.MinCut {
 			t.Fatalf("after a timeout the bound is %d", x.maxBytes)
@@ -30,7 +30,7 @@ func TestTheBoundOfATransactionRecoversWhereRoundTripsTakeTheTime(t *testing.T) 
 
 func TestTheBoundOfATransactionShrinksBeforeItTimesOut(t *testing.T) {
 	const timeout = 6 * time.Second
-	x := newExactlyOnce(nil, nil, "g", nil, timeout)
+	x := NewExactlyOnce(nil, nil, "g", nil, timeout)
 	x.adapt(firstTransactionBytes, timeout*9/10, true)
 	if x.maxBytes > firstTransactionBytes*3/4 {
 		t.Errorf("the bound is still %d", x.maxBytes)

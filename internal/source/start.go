@@ -1,4 +1,4 @@
-package engine
+package source
 
 import (
 	"cmp"
@@ -16,14 +16,14 @@ import (
 	"github.com/headwater/headwater/internal/task/ledger"
 )
 
-// starter says where to read the partitions that have no commit.
+// Starter says where to read the partitions that have no commit.
 //
 // The latest records are only those of the partitions that there were when the group began. One
 // that has come since is read whole. Replicas may begin side by side, so a commit for some
 // partitions does not show that the others are new. Its origin says which there were.
-type starter struct {
+type Starter struct {
 	listener *plan.Listener
-	topics   *topics
+	topics   *Topics
 	member   kafka.Member
 	admin    kafka.Admin
 	// first has the topics as this replica found them. It is set when looked is closed.
@@ -31,9 +31,17 @@ type starter struct {
 	looked chan struct{}
 }
 
-// look notes which partitions there are, if that matters, and waits out an outage.
-func (s *starter) look(ctx context.Context) {
-	for wait := time.Duration(0); s.listener.Start.Equal(plan.Latest) && clock.Sleep(ctx, wait); wait = 100 * time.Millisecond {
+// NewStarter returns one whose Look must be run.
+func NewStarter(topics *Topics, member kafka.Member) *Starter {
+	return &Starter{listener: topics.listener, topics: topics, member: member, admin: topics.cluster.Admin, looked: make(chan struct{})}
+}
+
+// Look notes which partitions there are, if that matters, and waits out an outage.
+func (s *Starter) Look(ctx context.Context) {
+	if !s.listener.Start.Equal(plan.Latest) {
+		return
+	}
+	for range clock.Every(ctx, 100*time.Millisecond) {
 		var err error
 		if s.first, err = s.identify(ctx); err == nil {
 			close(s.looked)
@@ -42,20 +50,20 @@ func (s *starter) look(ctx context.Context) {
 	}
 }
 
-func (s *starter) identify(ctx context.Context) (kafka.Identity, error) {
-	names, err := s.topics.read(ctx)
+func (s *Starter) identify(ctx context.Context) (kafka.Identity, error) {
+	names, err := s.topics.Read(ctx)
 	if err != nil || len(names) == 0 {
 		return kafka.Identity{}, err
 	}
 	return s.admin.Identify(ctx, names)
 }
 
-// choose sets the start of each log.
-func (s *starter) choose(ctx context.Context, logs map[record.TopicPartition]*inputLog) error {
+// Choose sets the start of each log.
+func (s *Starter) Choose(ctx context.Context, logs map[record.TopicPartition]*Log) error {
 	logs = maps.Clone(logs)
-	maps.DeleteFunc(logs, func(_ record.TopicPartition, log *inputLog) bool { return log.commit.Offset != record.NoOffset })
+	maps.DeleteFunc(logs, func(_ record.TopicPartition, log *Log) bool { return log.Commit.Offset != record.NoOffset })
 	for _, log := range logs {
-		log.start = log.Low
+		log.Start = log.Low
 	}
 	if len(logs) == 0 || s.listener.Start.IsZero() {
 		return nil
@@ -64,15 +72,15 @@ func (s *starter) choose(ctx context.Context, logs map[record.TopicPartition]*in
 	}
 	found, err := s.admin.OffsetsAt(ctx, slices.Collect(maps.Keys(logs)), s.listener.Start)
 	for id, log := range logs {
-		log.start = log.High
+		log.Start = log.High
 		if offset, has := found[id]; has {
-			log.start = min(offset, log.High)
+			log.Start = min(offset, log.High)
 		}
 	}
 	return err
 }
 
-func (s *starter) chooseLatest(ctx context.Context, logs map[record.TopicPartition]*inputLog) error {
+func (s *Starter) chooseLatest(ctx context.Context, logs map[record.TopicPartition]*Log) error {
 	select {
 	case <-s.looked:
 	case <-ctx.Done():
@@ -85,7 +93,7 @@ func (s *starter) chooseLatest(ctx context.Context, logs map[record.TopicPartiti
 	// A pattern's topics begin together. A topic that is named begins when its name is added.
 	beginning := map[string]ledger.Fingerprint{}
 	for id, log := range logs {
-		if first := s.first.Topics[id.Topic]; first.ID != log.topicID || id.Partition >= first.Partitions {
+		if first := s.first.Topics[id.Topic]; first.ID != log.TopicID || id.Partition >= first.Partitions {
 			continue
 		}
 		name, together := id.Topic, map[string]kafka.TopicIdentity{id.Topic: now.Topics[id.Topic]}
@@ -97,15 +105,15 @@ func (s *starter) chooseLatest(ctx context.Context, logs map[record.TopicPartiti
 				return err
 			}
 		}
-		if log.origin.Latest = beginning[name]; log.origin.Latest != 0 {
-			log.start = log.High
+		if log.Origin.Latest = beginning[name]; log.Origin.Latest != 0 {
+			log.Start = log.High
 		}
 	}
 	return nil
 }
 
 // beginning returns the fingerprint of the topics' partitions, or zero if the group began with others.
-func (s *starter) beginning(ctx context.Context, topics map[string]kafka.TopicIdentity) (ledger.Fingerprint, error) {
+func (s *Starter) beginning(ctx context.Context, topics map[string]kafka.TopicIdentity) (ledger.Fingerprint, error) {
 	var ids []record.TopicPartition
 	var text []byte
 	for _, name := range slices.Sorted(maps.Keys(topics)) {

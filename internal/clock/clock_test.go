@@ -1,0 +1,52 @@
+package clock
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestAQueueAgreesWithASortedList(t *testing.T) {
+	type entry struct {
+		key int
+		at  time.Time
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	var q Queue[int]
+	var list []entry
+	for step := range 50_000 {
+		e := entry{key: random.IntN(1 + step/1000%4*40)}
+		if n := random.IntN(4); n == 0 && len(list) > 0 {
+			e.key = list[0].key
+		} else if n > 1 {
+			e.at = time.Unix(1e9+random.Int64N(20), 0)
+		}
+		q.Set(e.key, e.at)
+		if list = slices.DeleteFunc(list, func(old entry) bool { return old.key == e.key }); !e.at.IsZero() {
+			list = append(list, e)
+			slices.SortStableFunc(list, func(a, b entry) int { return a.at.Compare(b.at) })
+		}
+		want := append(slices.Clip(list), entry{})[0]
+		if key, at := q.First(); key != want.key || !at.Equal(want.at) || q.Len() != len(list) || len(q.heap) > 2*len(list)+16 {
+			t.Fatalf("step %d: key %d at %v, of %d in a heap of %d; want %v, of %d", step, key, at, q.Len(), len(q.heap), want, len(list))
+		}
+	}
+}
+
+func TestTriesBeginAtOnceAndDoubleUpToTheMostUntilTheContextEnds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithTimeout(t.Context(), 14*time.Second)
+		defer cancel()
+		var got []int
+		began := time.Now()
+		for range (Backoff{time.Second, 5 * time.Second}).Tries(ctx) {
+			got = append(got, int(time.Since(began).Seconds()))
+		}
+		if !slices.Equal(got, []int{0, 1, 3, 7, 12}) || time.Since(began) != 14*time.Second {
+			t.Errorf("tried at %v, and ended after %v", got, time.Since(began))
+		}
+	})
+}
