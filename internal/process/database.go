@@ -33,14 +33,27 @@ func (d *Dispatcher) UseInbox(tp record.TopicPartition, p inbox.Partition, end i
 	d.inboxes.Store(tp, rows{p, end, steps})
 }
 
-func (r rows) begin(ctx context.Context, level int, shared bool) (tx inbox.Transaction, _ *failure.Error) {
+// beginning says what a transaction may have to do with others.
+type beginning int
+
+const (
+	alone beginning = iota
+	following
+	sharing
+)
+
+func (r rows) begin(ctx context.Context, how beginning, level int) (tx inbox.Transaction, _ *failure.Error) {
 	var err error
 	if r.steps != nil {
 		err = r.steps.Await(ctx)
 	}
-	if err == nil && shared {
+	switch {
+	case err != nil:
+	case how == sharing:
 		tx, err = r.Share(ctx)
-	} else if err == nil {
+	case how == following:
+		tx, err = r.Follow(ctx, level)
+	default:
 		tx, err = r.Begin(ctx, level)
 	}
 	if err != nil {
@@ -77,7 +90,9 @@ func (d *Dispatcher) recall(ctx context.Context, tasks ...*Task) (result Result,
 		}
 		var effects []*record.Out
 		if effects, err = inbox.Decode(stored, func(name string) *record.Topic { return d.written(t.Record.Topic, name) }); err == nil {
-			t.Finished, busy, result.Effects = true, true, append(result.Effects, effects...)
+			if t.Finished, busy = true, true; !t.Replayed {
+				result.Effects = append(result.Effects, effects...)
+			}
 			d.Metrics.Recalled.Inc()
 		}
 	}
@@ -120,8 +135,14 @@ func (d *Worker) transact(ctx context.Context, h *plan.Handler, r *record.Record
 	if turn.Batch != nil {
 		records = turn.Batch.Records
 	}
-	rows, c := d.rowsOf(r), d.newCall()
-	tx, failed := rows.begin(ctx, d.Listener.Isolation, d.Listener.SharesTransactions && turn.Batch == nil && !d.retrying)
+	rows, c, how := d.rowsOf(r), d.newCall(), alone
+	if d.Listener.SharesTransactions && turn.Batch == nil && !d.retrying {
+		how = sharing
+	} else if h.Timeout == 0 && turn.Batch == nil && !d.retrying {
+		// A handler's timeout must not run during another's commit.
+		how = following
+	}
+	tx, failed := rows.begin(ctx, how, d.Listener.Isolation)
 	if failed != nil {
 		return nil, failed
 	}

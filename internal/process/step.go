@@ -64,7 +64,7 @@ func hasCommitted(ctx context.Context, steps *inbox.Steps, number int64) bool {
 func (d *Worker) storeOwnWork(ctx context.Context, c *call.Call, effects []*record.Out) *failure.Error {
 	for range c.Changes() {
 		rows := d.rowsOf(c.Record)
-		tx, failed := rows.begin(ctx, 0, false)
+		tx, failed := rows.begin(ctx, alone, 0)
 		if failed != nil {
 			c.Undo()
 			return failed

@@ -35,8 +35,7 @@ type DB struct {
 	Pool    *sql.DB
 	config  Config
 	metrics metrics
-	// turns bounds the handlers' transactions, which wait for it in order.
-	turns *semaphore.Weighted
+	turns   *turns
 	// writer is for a database with one. Headwater's own statements wait only for this, and so overtake the handlers in line.
 	writer *semaphore.Weighted
 
@@ -72,7 +71,7 @@ func New(c Config) (*DB, error) {
 	if c.Driver.OneWriter {
 		turns = 1
 	}
-	db := &DB{config: c, turns: semaphore.NewWeighted(int64(turns)), writer: semaphore.NewWeighted(1), owned: map[*partition]func(){}, unpruned: map[*partition]int64{}}
+	db := &DB{config: c, turns: newTurns(turns), writer: semaphore.NewWeighted(1), owned: map[*partition]func(){}, unpruned: map[*partition]int64{}}
 	db.Pool = sql.OpenDB(counted{connector, &db.connects})
 	db.Pool.SetMaxOpenConns(c.MaxConnections)
 	db.Pool.SetMaxIdleConns(c.MaxConnections)

@@ -89,6 +89,21 @@ type Session interface {
 	Rollback(ctx context.Context, discard bool) error
 }
 
+// Deferrer is a session whose commit can go with the first statement of its connection's next transaction.
+type Deferrer interface {
+	// Defer stands in for Commit, unless it returns nil. The connection is then free for another transaction.
+	Defer(context.Context, []Statement) (Deferred, error)
+}
+
+// Deferred is a commit that is sent by the connection's next use, or else by Send. It is safe for concurrent use.
+type Deferred interface {
+	// Send returns false at once if the commit has been sent already.
+	Send() bool
+	// Done closes when there is an Outcome, which is as for [Session.Commit]. A transaction that fails is rolled back, unless its connection is lost.
+	Done() <-chan struct{}
+	Outcome() (done int, lost bool, _ error)
+}
+
 // The ways in which a handler can spoil its transaction.
 var (
 	ErrEnded   = errors.New("the transaction has ended before its handler; a handler must not commit or roll back, but return nil or an error")

@@ -81,12 +81,12 @@ func (p *partition) Share(ctx context.Context) (inbox.Transaction, error) {
 	p.line.Lock()
 	p.line.waiting = append(p.line.waiting, at)
 	p.line.Unlock()
-	err := db.turns.Acquire(waiting, 1)
+	err := db.turns.acquire(waiting)
 	g, others := p.line.leave(at)
 	db.metrics.wait.Observe(time.Since(asked).Seconds())
 	switch {
 	case g != nil && err == nil:
-		db.turns.Release(1)
+		db.turns.release()
 	case g != nil:
 	case err != nil:
 		return nil, err
@@ -94,7 +94,7 @@ func (p *partition) Share(ctx context.Context) (inbox.Transaction, error) {
 		g = p.newGroup(ctx)
 	}
 	if g == nil {
-		return p.start(ctx, 0)
+		return p.start(ctx, 0, chain{})
 	}
 	return g.join(ctx)
 }
@@ -135,7 +135,7 @@ type member struct {
 
 func (m member) Commit(offsets []int64, effects []byte) *failure.Error {
 	g := m.group
-	m.guard.allow([]Statement{})
+	m.guard.allow([]Statement{}, false)
 	if err := m.Tx.Commit(); errors.Is(err, sql.ErrTxDone) {
 		return m.Rollback(failure.Of(ErrEnded))
 	} else if err != nil {

@@ -18,6 +18,9 @@ type guard struct {
 	mu sync.Mutex
 	// statements is nil until the handler has succeeded.
 	statements []Statement
+	// deferred has them, if mayDefer was set and the session has made use of that.
+	mayDefer bool
+	deferred Deferred
 	// done counts those that the database has taken.
 	done          int
 	discard, lost bool
@@ -38,10 +41,10 @@ func Managed(ctx context.Context) (func(Session) driver.Tx, Terms) {
 	}, g.Terms
 }
 
-func (g *guard) allow(statements []Statement) {
+func (g *guard) allow(statements []Statement, mayDefer bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.statements = statements
+	g.statements, g.mayDefer = statements, mayDefer
 }
 
 // discardIf is for a server that may have become a standby, where the connection would stay useless.
@@ -62,12 +65,22 @@ func (g *guard) Commit() (err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if err = ErrEnded; g.statements != nil {
-		g.done, err = g.session.Commit(g.ctx, g.statements)
+		err = g.commit()
 	}
 	if err != nil {
 		g.discard = g.classify(err) == Outage
 		_ = g.rollBack()
 	}
+	return err
+}
+
+func (g *guard) commit() (err error) {
+	if session, can := g.session.(Deferrer); can && g.mayDefer {
+		if g.deferred, err = session.Defer(g.ctx, g.statements); g.deferred != nil || err != nil {
+			return err
+		}
+	}
+	g.done, err = g.session.Commit(g.ctx, g.statements)
 	return err
 }
 

@@ -32,7 +32,8 @@ const (
 	named = `p.group_name = $1 AND p.topic = $2 AND p.topic_id = $3 AND p.partition_number = $4`
 
 	readPartition = `SELECT p.id, p.epoch, p.floor_offset, c.id, c.epoch, c.floor_offset,
-		coalesce((SELECT max(record_offset) + 1 FROM headwater_inbox WHERE partition_id = p.id), 0)
+		coalesce((SELECT max(record_offset) + 1 FROM headwater_inbox WHERE partition_id = p.id), 0),
+		c.epoch > 0 OR EXISTS (SELECT 1 FROM headwater_partitions WHERE group_name = $1 AND partition_number < 0 AND epoch > 0)
 		FROM headwater_partitions p JOIN headwater_partitions c
 		ON c.group_name = p.group_name AND c.topic = p.topic AND c.topic_id = p.topic_id AND c.partition_number = -1 - p.partition_number
 		WHERE ` + named
@@ -46,7 +47,7 @@ func (db *DB) Open(ctx context.Context, name inbox.Name) (_ inbox.Partition, sta
 	defer cancel()
 	p, args := &partition{db: db, noted: record.NoOffset}, []any{name.Group, name.Topic, name.TopicID, name.Partition}
 	read := func() error {
-		return db.Pool.QueryRowContext(ctx, readPartition, args...).Scan(&p.id, &p.epoch, &state.Floor, &p.checkpointID, &state.Checkpoint, &state.Reached, &state.End)
+		return db.Pool.QueryRowContext(ctx, readPartition, args...).Scan(&p.id, &p.epoch, &state.Floor, &p.checkpointID, &state.Checkpoint, &state.Reached, &state.End, &state.KnowsGroup)
 	}
 	if err = read(); errors.Is(err, sql.ErrNoRows) {
 		if err = db.write(ctx, addPartition, args...); err == nil {
@@ -75,8 +76,8 @@ func (db *DB) change(ctx context.Context, statement string, args ...any) (rows i
 	defer db.unlock()
 	conn, err := db.Pool.Conn(ctx)
 	// The server may have no room for another connection. A handler gives one back with its turn.
-	if !db.config.Driver.OneWriter && db.classify(err) == Outage && db.Pool.Stats().OpenConnections > 0 && db.turns.Acquire(ctx, 1) == nil {
-		defer db.turns.Release(1)
+	if !db.config.Driver.OneWriter && db.classify(err) == Outage && db.Pool.Stats().OpenConnections > 0 && db.turns.acquire(ctx) == nil {
+		defer db.turns.release()
 		conn, err = db.Pool.Conn(ctx)
 	}
 	if err != nil {
@@ -118,10 +119,10 @@ func (p *partition) Rewind(ctx context.Context, offset int64) error {
 // Find implements inbox.Partition.
 func (p *partition) Find(ctx context.Context, first, last int64) (map[int64][]byte, error) {
 	// Hundreds of these follow a crash, and must not crowd the app out of the pool.
-	if err := p.db.turns.Acquire(ctx, 1); err != nil {
+	if err := p.db.turns.acquire(ctx); err != nil {
 		return nil, err
 	}
-	defer p.db.turns.Release(1)
+	defer p.db.turns.release()
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	var offset int64

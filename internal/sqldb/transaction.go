@@ -33,8 +33,9 @@ type Transaction struct {
 	known witness
 	// added are called after a commit.
 	added []func()
-	// conn is nil unless the transaction is a group's.
-	conn *sql.Conn
+	// chain has the connection, and a time if that may be passed on. passed is set once another has it, and the turn.
+	chain
+	passed bool
 }
 
 type handlerKey struct{}
@@ -48,14 +49,31 @@ func From(ctx context.Context) *Transaction {
 // Begin implements inbox.Partition.
 func (p *partition) Begin(ctx context.Context, level int) (inbox.Transaction, error) {
 	db, asked := p.db, time.Now()
-	if err := db.turns.Acquire(ctx, 1); err != nil {
+	if err := db.turns.acquire(ctx); err != nil {
 		return nil, err
 	} else if err := db.lock(ctx); err != nil {
-		db.turns.Release(1)
+		db.turns.release()
 		return nil, err
 	}
 	db.metrics.wait.Observe(time.Since(asked).Seconds())
-	return p.start(ctx, level)
+	return p.start(ctx, level, chain{})
+}
+
+// Follow implements inbox.Partition.
+func (p *partition) Follow(ctx context.Context, level int) (inbox.Transaction, error) {
+	db, asked := p.db, time.Now()
+	if db.config.Driver.OneWriter {
+		return p.Begin(ctx, level)
+	}
+	on, err := db.turns.follow(ctx)
+	if err != nil {
+		return nil, err
+	}
+	now := time.Now()
+	if db.metrics.wait.Observe(now.Sub(asked).Seconds()); on.conn == nil {
+		on.began = now
+	}
+	return p.start(ctx, level, on)
 }
 
 func (p *partition) newTransaction(ctx context.Context, level int) *Transaction {
@@ -63,15 +81,15 @@ func (p *partition) newTransaction(ctx context.Context, level int) *Transaction 
 }
 
 // start takes over the caller's turn.
-func (p *partition) start(ctx context.Context, level int) (inbox.Transaction, error) {
+func (p *partition) start(ctx context.Context, level int, on chain) (inbox.Transaction, error) {
 	db, t := p.db, p.newTransaction(ctx, level)
 	err := errors.New("the database is down")
-	if !db.Down() {
-		err = db.suspect(ctx, t.begin())
+	if t.chain = on; !db.Down() {
+		err = t.begin()
 	}
 	if err != nil {
-		db.unlock()
-		db.turns.Release(1)
+		t.leave()
+		_ = db.suspect(ctx, err)
 		return nil, fmt.Errorf("beginning a transaction: %w", err)
 	}
 	t.trace()
@@ -95,8 +113,13 @@ func (t *Transaction) guarded() context.Context {
 func (t *Transaction) begin() (err error) {
 	db, ctx := t.of.db, t.guarded()
 	for began := time.Now(); ; {
-		t.Tx, err = db.Pool.BeginTx(ctx, &sql.TxOptions{Isolation: sql.IsolationLevel(t.level)})
-		if db.classify(err) != Outage || db.Pool.Stats().OpenConnections == 0 || time.Since(began) > patience {
+		if t.conn == nil {
+			t.conn, err = db.Pool.Conn(ctx)
+		}
+		if t.conn != nil {
+			t.Tx, err = t.conn.BeginTx(ctx, &sql.TxOptions{Isolation: sql.IsolationLevel(t.level)})
+			return err
+		} else if db.classify(err) != Outage || db.Pool.Stats().OpenConnections == 0 || time.Since(began) > patience {
 			return err
 		}
 		select {
@@ -133,8 +156,11 @@ func (t *Transaction) Commit(offsets []int64, effects []byte) *failure.Error {
 // commit takes the statements that add the rows of those offsets.
 func (t *Transaction) commit(statements []Statement, offsets []int64) *failure.Error {
 	statements = append(statements, t.last...)
-	t.guard.allow(statements)
+	t.guard.allow(statements, t.of.db.turns.wants(t.chain))
 	err := t.Tx.Commit()
+	if err == nil && t.guard.deferred != nil {
+		t.guard.done, t.guard.lost, err = t.await(t.guard.deferred)
+	}
 	if err == nil {
 		t.of.seen(offsets...)
 		for _, added := range t.added {
@@ -170,6 +196,8 @@ func (t *Transaction) Rollback(failed *failure.Error) *failure.Error {
 
 // judge takes a failure off the record where the database is to blame.
 func (t *Transaction) judge(failed *failure.Error) (result, *failure.Error) {
+	// Asking whether the database is well takes a connection.
+	t.leave()
 	db := t.of.db
 	_, lost := t.guard.outcome()
 	class := db.classify(failed)
@@ -188,12 +216,19 @@ func (t *Transaction) judge(failed *failure.Error) (result, *failure.Error) {
 	return rolledBack, failed
 }
 
-func (t *Transaction) end(how result, failed *failure.Error) *failure.Error {
-	if t.conn != nil {
+// leave gives up the connection and the turn, unless that has been done.
+func (t *Transaction) leave() {
+	if t.passed {
+		return
+	} else if t.passed = true; t.conn != nil {
 		_ = t.conn.Close() // The pool may have taken it back already.
 	}
 	t.of.db.unlock()
-	t.of.db.turns.Release(1)
+	t.of.db.turns.release()
+}
+
+func (t *Transaction) end(how result, failed *failure.Error) *failure.Error {
+	t.leave()
 	t.of.db.metrics.transactions[how].Inc()
 	return t.endSpan(how, failed)
 }

@@ -48,6 +48,16 @@ type State struct {
 	Checkpoint int64
 	// Relay is set for an outbox's listener, whose records mean nothing a second time.
 	Relay bool
+	// KnowsGroup is set if any partition of the group has a checkpoint.
+	KnowsGroup bool
+}
+
+// FirstMissing is the first offset that a database which has gone back may lack, given the first that was ever written.
+func (s State) FirstMissing(firstWritten int64) int64 {
+	if s.Checkpoint == 0 {
+		return max(s.Floor, firstWritten)
+	}
+	return s.Floor
 }
 
 // ErrStale says that the rows are not as their owner has left them, so the partition must be loaded again.
@@ -73,6 +83,8 @@ type Partition interface {
 	// Begin waits for a connection. The transaction is rolled back if ctx ends. The level is
 	// a sql.IsolationLevel.
 	Begin(ctx context.Context, level int) (Transaction, error)
+	// Follow is Begin, but the first statement may go with another transaction's commit, and then waits for that.
+	Follow(ctx context.Context, level int) (Transaction, error)
 	// Share is Begin at read committed, in a transaction that other calls which are waiting may have too. Its
 	// Commit waits for theirs. After any failure the record must get a transaction of its own.
 	Share(context.Context) (Transaction, error)

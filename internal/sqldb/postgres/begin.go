@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 const (
@@ -40,16 +41,27 @@ func (c *conn) queueBegin(batch *pgx.Batch) {
 	}
 }
 
+// beginAfterPrevious sends BEGIN with the last transaction's commit, if that has yet to be sent.
+func (c *conn) beginAfterPrevious(ctx context.Context) error {
+	if c.previous == nil {
+		return nil
+	}
+	_, _, err := c.follow(ctx, []bound{{StatementDescription: &pgconn.StatementDescription{SQL: c.begin}}, {StatementDescription: &pgconn.StatementDescription{SQL: c.setLocalName()}}})
+	return err
+}
+
+// setLocalName takes no snapshot, unlike setName, and so lets the handler go on with SET TRANSACTION or LOCK.
+func (c *conn) setLocalName() string { return "SET LOCAL application_name = '" + c.name + "'" }
+
 func (c *conn) beginNow(ctx context.Context) error {
 	if c.begin == "" {
 		return nil
 	}
-	name, text := "'"+c.name+"'", strings.Join(c.opening(), "; ")
+	text := strings.Join(c.opening(), "; ")
 	if c.sharing {
-		text = strings.Replace(text, "$1", name, 1)
+		text = strings.Replace(text, "$1", "'"+c.name+"'", 1)
 	} else {
-		// SET takes no snapshot, and so lets the handler go on with SET TRANSACTION or LOCK.
-		text = strings.Replace(text, setName, "SET LOCAL application_name = "+name, 1)
+		text = strings.Replace(text, setName, c.setLocalName(), 1)
 	}
 	_, err := c.Conn().Exec(ctx, text)
 	if err == nil || c.Conn().PgConn().TxStatus() != outside {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -28,12 +29,16 @@ type conn struct {
 	socket     net.Conn
 	id         string
 	unprepared bool
-	// described and trial serve to try a statement's arguments before it is sent.
+	// described and trial serve to encode a statement's arguments before it is sent. mu guards the former while there is a previous commit.
+	mu        sync.Mutex
 	described map[string]*pgconn.StatementDescription
+	prepares  int
 	trial     pgx.ExtendedQueryBuilder
 	// used is when it last left the pool, and losses the connector's count then.
 	used   time.Time
 	losses int64
+	// previous, unless nil, is the last transaction's commit. Until it is settled, nothing else may be sent or asked of pgx.
+	previous *deferred
 	// committing stays set if the connection is lost meanwhile.
 	committing atomic.Bool
 
@@ -93,10 +98,17 @@ func (c *conn) forbidCancel() (allow func()) {
 }
 
 // IsValid keeps a connection out of the pool if it is closed, or has a shared transaction that was given up.
-func (c *conn) IsValid() bool { return !c.Conn().IsClosed() && !c.sharing }
+func (c *conn) IsValid() bool {
+	if c.previous != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), quiet)
+		defer cancel()
+		c.settle(ctx)
+	}
+	return !c.Conn().IsClosed() && !c.sharing
+}
 
 func (c *conn) Close() error {
-	if c.Conn().IsClosed() {
+	if !c.IsValid() && c.Conn().IsClosed() {
 		c.of.losses.Add(1)
 	}
 	return c.pooled.Close()
@@ -122,6 +134,8 @@ const outside, inside, aborted = 'I', 'T', 'E'
 // Commit takes one round trip, so a replica that freezes cannot hold a row of the inbox locked.
 func (c *conn) Commit(ctx context.Context, statements []sqldb.Statement) (done int, _ error) {
 	var batch pgx.Batch
+	c.settle(ctx)
+	resets := c.of.resets.Load() && c.begin == "" && !c.sharing
 	switch status := c.Conn().PgConn().TxStatus(); {
 	case c.Conn().IsClosed():
 		return 0, errLost
@@ -136,15 +150,24 @@ func (c *conn) Commit(ctx context.Context, statements []sqldb.Statement) (done i
 		c.queueBegin(&batch)
 	}
 	defer c.watch()()
-	done = -batch.Len()
+	if done = -batch.Len(); resets {
+		// It cannot go in the batch, whose statements are prepared before the first runs.
+		if _, err := c.Conn().Exec(ctx, setAside); err != nil {
+			return 0, err
+		}
+	}
 	for _, s := range statements {
 		batch.Queue(s.SQL, s.Args...)
+	}
+	if resets {
+		batch.Queue(restore)
 	}
 	batch.Queue("COMMIT")
 	defer c.forbidCancel()()
 	results := c.Conn().SendBatch(ctx, &batch)
 	for ; done < len(statements); done++ {
 		if _, err := results.Exec(); err != nil {
+			c.of.noteRefusal(err)
 			break
 		}
 	}
@@ -156,6 +179,7 @@ func (c *conn) Commit(ctx context.Context, statements []sqldb.Statement) (done i
 var errLost = errors.New("the connection is lost")
 
 func (c *conn) Rollback(ctx context.Context, discard bool) (err error) {
+	c.settle(ctx)
 	saved := c.begin == ""
 	if c.managed, c.sharing, c.begin = false, c.sharing && c.nested, ""; c.Conn().IsClosed() {
 		return errLost

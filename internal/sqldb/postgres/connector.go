@@ -20,6 +20,8 @@ type connector struct {
 	ownMode bool
 	// pooler is set once a connection has turned out to lead to one, such as PgBouncer.
 	pooler atomic.Bool
+	// resets is set once a handler has ended under a role or search_path that keeps Headwater from its tables.
+	resets atomic.Bool
 	// losses counts the connections that have broken.
 	losses atomic.Int64
 }

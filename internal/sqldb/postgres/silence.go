@@ -16,12 +16,17 @@ const quiet = 3 * time.Second
 
 // watch bounds a wait in a handler's transaction, until stop. A deadline could not tell a server that has gone from
 // a slow statement, or from a commit that waits for a standby. So it asks, and closes the connection if nothing is at work.
-func (c *conn) watch() (stop func()) {
-	name := c.name
-	if c.begin == "" {
-		// The handler may have changed it.
-		name = c.Conn().PgConn().ParameterStatus("application_name")
+func (c *conn) watch() (stop func()) { return c.watchFor(c.currentName()) }
+
+func (c *conn) currentName() string {
+	if c.begin != "" {
+		return c.name
 	}
+	// The handler may have changed it.
+	return c.Conn().PgConn().ParameterStatus("application_name")
+}
+
+func (c *conn) watchFor(name string) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	timer := time.AfterFunc(quiet, func() {
 		for c.of.atWork(ctx, name) && clock.Sleep(ctx, quiet) {

@@ -13,8 +13,14 @@ func (c *conn) ExecContext(ctx context.Context, query string, args []driver.Name
 	if !c.managed {
 		return c.pooled.ExecContext(ctx, query, args)
 	}
+	values := c.pipelined(args)
+	if c.previous != nil {
+		if tag, sent, err := c.follow(ctx, c.withBegin(query, values)); sent {
+			return driver.RowsAffected(tag.RowsAffected()), err
+		}
+	}
 	defer c.watch()()
-	if values := c.pipelined(ctx, query, args); values != nil {
+	if values != nil && c.encodes(ctx, query, values) {
 		var batch pgx.Batch
 		c.queueBegin(&batch)
 		batch.Queue(query, values...)
@@ -36,12 +42,9 @@ func (c *conn) ExecContext(ctx context.Context, query string, args []driver.Name
 	return c.pooled.ExecContext(ctx, query, args)
 }
 
-// maxDescribed bounds a connection's descriptions of statements.
-const maxDescribed = 128
-
 // pipelined returns the statement's arguments if it can go with BEGIN, and else nil. Without any, the
-// text may hold several statements. One that cannot be encoded would make pgx close the connection.
-func (c *conn) pipelined(ctx context.Context, query string, args []driver.NamedValue) []any {
+// text may hold several statements.
+func (c *conn) pipelined(args []driver.NamedValue) []any {
 	if c.begin != readCommitted || len(args) == 0 || c.of.ownMode {
 		return nil
 	}
@@ -53,23 +56,39 @@ func (c *conn) pipelined(ctx context.Context, query string, args []driver.NamedV
 	case pgx.QueryExecMode, pgx.QueryRewriter:
 		return nil
 	}
-	if c.described[query] == nil && len(c.described) < maxDescribed {
-		// In a shared transaction, a failure must fall within the call's savepoint.
-		if c.sharing && c.beginNow(ctx) != nil {
-			return nil
-		}
-		if described, err := c.Conn().PgConn().Prepare(ctx, "", query, nil); err == nil {
-			c.described[query] = described
-		}
-	}
-	if described := c.described[query]; described == nil || c.begin == "" || c.trial.Build(c.Conn().TypeMap(), described, values) != nil {
-		return nil
-	}
 	return values
+}
+
+// encodes tries the arguments, since one that cannot be encoded would make pgx close the connection.
+func (c *conn) encodes(ctx context.Context, query string, values []any) bool {
+	// In a shared transaction, a failure must fall within the call's savepoint.
+	if c.described[query] == nil && c.sharing && c.beginNow(ctx) != nil {
+		return false
+	}
+	// The usual way gives any error again.
+	known, _ := c.describe(ctx, query)
+	if known && c.CanShare() && !c.sharing && c.begin != "" {
+		_, _ = c.describe(ctx, c.begin)
+		_, _ = c.describe(ctx, setName)
+	}
+	return known && c.begin != "" && c.trial.Build(c.Conn().TypeMap(), c.described[query], values) == nil
+}
+
+// withBegin returns nil unless a statement can follow the previous commit.
+func (c *conn) withBegin(query string, values []any) []bound {
+	begin, ok1 := c.bind(c.begin)
+	name, ok2 := c.bind(setName, c.name)
+	if first, ok3 := c.bind(query, values...); values != nil && ok1 && ok2 && ok3 {
+		return []bound{begin, name, first}
+	}
+	return nil
 }
 
 func (c *conn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
 	if c.managed {
+		if err := c.beginAfterPrevious(ctx); err != nil {
+			return nil, err
+		}
 		defer c.watch()()
 		if err := c.beginNow(ctx); err != nil {
 			return nil, err
@@ -80,7 +99,9 @@ func (c *conn) QueryContext(ctx context.Context, query string, args []driver.Nam
 
 // PrepareContext leaves preparing to pgx's cache, so that the statement takes the same way as any other.
 func (c *conn) PrepareContext(ctx context.Context, query string) (driver.Stmt, error) {
-	if c.Conn().IsClosed() {
+	if err := c.beginAfterPrevious(ctx); err != nil {
+		return nil, err
+	} else if c.Conn().IsClosed() {
 		return nil, driver.ErrBadConn
 	} else if c.managed {
 		defer c.watch()()
