@@ -40,7 +40,7 @@ func (c *cut) checkpoint(ctx context.Context) (err error) {
 		_, err = own.steps.Rows.Checkpoint(ctx, 0, false)
 	}
 	for i, commit := range c.Commits() {
-		if err == nil {
+		if c.histories[i].Origin.FirstWritten = own.inputs[i].firstWritten; err == nil {
 			c.histories[i].Origin.Checkpoint, err = own.inputs[i].Checkpoint(ctx, commit.Offset, i == 0 && len(c.Steps) > 0)
 		}
 	}

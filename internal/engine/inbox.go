@@ -30,8 +30,8 @@ type ownedInbox struct {
 
 type inputRows struct {
 	inbox.Partition
-	// All records below floor are finished.
-	floor int64
+	// All records below floor are finished. Those below firstWritten were so before the listener had the database.
+	floor, firstWritten int64
 }
 
 func (own *ownedInbox) floor(input int) int64 {
@@ -96,6 +96,10 @@ func (l inboxLoader) open(ctx context.Context, p loading, logs []source.Log, not
 		}
 		own.inputs, own.unmarked = append(own.inputs, rows), own.unmarked || log.Foreign()
 	}
+	// Only now may steps be pruned. In a database that has gone back, a repair needs them.
+	if own.steps != nil && logs[0].Committed.Checkpoint != 0 {
+		own.steps.Stored(nil)
+	}
 	return own, nil
 }
 
@@ -137,7 +141,14 @@ func (l inboxLoader) openInput(ctx context.Context, p loading, i int, log source
 		}
 	}
 	// Nothing below the start is ever to be written, such as what a seek has skipped.
-	return inputRows{rows, state.Floor}, rows.Own(ctx, start, log.Committed.Checkpoint)
+	first := log.Committed.FirstWritten
+	if log.Committed.Checkpoint == 0 || log.Recreated() {
+		first = max(log.Commit.Offset, log.Start)
+	}
+	if log.Recreated() || from != record.NoOffset {
+		first = min(first, start)
+	}
+	return inputRows{rows, state.Floor, first}, rows.Own(ctx, start, log.Committed.Checkpoint)
 }
 
 // reload has the partition loaded afresh, if it is still the same ownership.

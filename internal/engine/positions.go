@@ -22,7 +22,7 @@ func (c cut) encodeState(topic *record.Topic) ([]*record.Out, error) {
 		h := c.histories[i]
 		inputs[commit.Topic] = changelog.Input{
 			Commit: changelog.Commit{Offset: commit.Offset, Metadata: commit.Metadata},
-			Epoch:  int32(h.Epoch), Cluster: uint32(h.Origin.Cluster), Topic: uint32(h.Origin.Topic), Steps: c.steps,
+			Epoch:  int32(h.Epoch), Cluster: uint32(h.Origin.Cluster), Topic: uint32(h.Origin.Topic), Checkpoint: h.Origin.Checkpoint, Steps: c.steps,
 		}
 	}
 	// Numbers and strings always encode.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,25 +28,32 @@ var errRowsLost = errors.New("the database has gone back in time")
 func (l inboxLoader) rewrite(ctx context.Context, log source.Log, state inbox.State) error {
 	id, listener := log.Commit.TopicPartition, l.dispatcher.Listener
 	book, _ := ledger.Restore(log.Commit.Offset, log.Commit.Metadata)
-	from, end := state.Floor, book.End()
+	from, end, group := state.FirstMissing(log.Committed.FirstWritten), book.End(), cmp.Or(listener.Parent, listener.Group)
 	refuse := func(reason, cure string) error {
-		return fmt.Errorf("%w: it may lack the writes for %s from offset %d to %d, %s; give the service a database that has them, or stop all replicas, "+
-			"and with `headwater seek` %s, or move the group to where it is to do without them", errRowsLost, id, from, end, reason, cure)
+		accept := "headwater seek " + listener.Group + " --to committed"
+		if len(listener.Stores) > 0 {
+			accept += " --keep-state"
+		}
+		return fmt.Errorf("%w: it may lack the writes for %s from offset %d to %d, %s; give the service a database that has them, or stop all replicas "+
+			"and %s, or do without them with `%s`", errRowsLost, id, from, end, reason, cure, accept)
 	}
-	const again, gone = "move the group back to write and emit again", "and Kafka no longer has all of those records"
-	switch {
-	case state.Relay || end == 0:
+	const again, gone = "move the group back with `headwater seek` to write and emit again", "and Kafka no longer has all of those records"
+	switch repair := "have them written with `headwater repair " + group + "`"; {
+	case state.Relay:
 		return nil
-	case len(listener.Stores) > 0:
-		return refuse("which the listener's state has moved past", "and --reset-state --no-emit build the state and write all rows again")
+	case from < min(log.Low, end):
+		return refuse(gone, again)
+	case !state.KnowsGroup:
+		// The service's own tables may have been copied without Headwater's.
+		return refuse("as it has never seen that group", repair)
+	case len(listener.Stores) > 0 && end > 0:
+		return refuse("which the listener's state has moved past", repair)
 	case from >= end:
 		return nil
-	case state.Checkpoint == 0 && state.End == 0:
-		return refuse("as it has never seen that partition", again)
-	case from < log.Low:
-		return refuse(gone, again)
-	case len(listener.RetryDelays) > 0:
-		return refuse("and with retry topics a record could then be written twice", again)
+	}
+	departed, err := l.departures(ctx, id, from)
+	if err != nil {
+		return err
 	}
 	l.log.Warn("the database has gone back in time; writing its missing rows again, with no emits", fieldsOf(id, zap.Int64("from", from), zap.Int64("to", end))...)
 	reader, err := l.connect(id.Topic)
@@ -63,7 +71,9 @@ func (l inboxLoader) rewrite(ctx context.Context, log source.Log, state inbox.St
 			if b.LogStart > from && b.First() > from {
 				return refuse(gone, again)
 			}
-			finished := slices.DeleteFunc(slices.Clone(b.Records), func(r *record.Record) bool { return r.Offset < from || !partition.Finished(book, r) })
+			finished := slices.DeleteFunc(slices.Clone(b.Records), func(r *record.Record) bool {
+				return r.Offset < from || !partition.Finished(book, r) || departed.has(r, listener.ReadsRetries())
+			})
 			if err := replay(ctx, worker, finished); err != nil {
 				return err
 			}

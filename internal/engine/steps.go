@@ -44,7 +44,7 @@ func (l inboxLoader) openSteps(ctx context.Context, p loading, log source.Log, s
 		return err
 	}
 	for _, number := range slices.Sorted(maps.Keys(found)) {
-		if len(found[number]) == 0 || number < stored.Below && !slices.Contains(stored.Except, number) {
+		if len(found[number]) == 0 || stored.Has(number) {
 			continue
 		}
 		step, err := l.dispatcher.DecodeStep(found[number], p.inputIDs())
@@ -54,7 +54,7 @@ func (l inboxLoader) openSteps(ctx context.Context, p loading, log source.Log, s
 		step.Number = number
 		own.redo = append(own.redo, step)
 	}
-	own.steps = inbox.NewSteps(rows, stored.Below, state.End, own.redo, log.Committed.Checkpoint != 0)
+	own.steps = inbox.NewSteps(rows, stored.Below, state.End, own.redo)
 	own.unmarked = log.Committed.Checkpoint == 0
 	rows.Watch(ctx, p.reload)
 	return rows.Own(ctx, state.Floor, 0)

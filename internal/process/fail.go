@@ -94,8 +94,14 @@ func (d *Dispatcher) forward(ctx context.Context, t *Task, h *plan.Handler, fail
 	if l.ReadsRetries() {
 		attempt = deadletter.Attempt(r)
 	}
+	// Kafka is to get nothing of a replayed record, so that waits here, and has one more attempt for each retry topic.
+	for n := t.failures - 1; t.Replayed && n > 0 && !h.Retry.Allows(n); n-- {
+		attempt++
+	}
 	if attempt > len(l.RetryDelays) {
 		return d.giveUp(ctx, t, failed)
+	} else if t.Replayed {
+		return d.afterFailure(l.RetryDelays[attempt-1])
 	}
 	topic := d.Exit(l.Origin(r.Topic) + l.SuffixOfRetry(attempt-1))
 	out := deadletter.Retry(r, topic, d.group, failed, attempt, d.Clock.Now().Add(l.RetryDelays[attempt-1]))

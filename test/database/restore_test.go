@@ -7,6 +7,8 @@ import (
 	"maps"
 	"os/exec"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -74,30 +76,121 @@ func TestRestoredBackupGetsItsMissingRowsAndNothingIsSentAgain(t *testing.T) {
 	}
 }
 
-func TestMissingRowsThatCannotBeWrittenAgainStopTheService(t *testing.T) {
-	for reason, options := range map[string][]listener.Option{
-		"no longer has":        nil,
-		"state has moved past": {state.Keep[int]("n")},
-		"retry topics":         {listener.RetryTopics(time.Millisecond)},
+// failure runs the module until it stops by itself, and returns why.
+func (s *scene) failure(module fx.Option) string {
+	s.t.Helper()
+	ctx, cancel := context.WithTimeout(s.t.Context(), time.Minute)
+	defer cancel()
+	return fmt.Sprint(errors.Join(app.RunContext(ctx, module, drivers, app.Env(maps.Clone(s.env))), ctx.Err()))
+}
+
+// headwater runs the command line with the service's settings.
+func (s *scene) headwater(args ...string) (output string, _ error) {
+	s.t.Helper()
+	command := exec.CommandContext(s.t.Context(), harness.Build(s.t, "./cmd/headwater"), args...)
+	for name, value := range s.env {
+		command.Env = append(command.Env, name+"="+value)
+	}
+	out, err := command.CombinedOutput()
+	return string(out), err
+}
+
+func (s *scene) mustRun(args ...string) string {
+	s.t.Helper()
+	out, err := s.headwater(args...)
+	if err != nil {
+		s.t.Fatalf("%v\n%s", err, out)
+	}
+	return out
+}
+
+func TestMissingRowsThatKafkaHasDeletedStopTheServiceUntilItIsToDoWithout(t *testing.T) {
+	for cure, options := range map[string][]listener.Option{
+		"seek notes --to committed":              nil,
+		"seek notes --to committed --keep-state": {state.Keep[int]("n")},
 	} {
-		t.Run(reason, func(t *testing.T) {
+		t.Run(cure, func(t *testing.T) {
 			s := newScene(t)
 			module := s.listener(append(options, attempts(1), listener.OnEvery((*notary).note))...)
 			stop, restore := s.loseRows(module)
 			must(t, stop())
-			if restore(); options == nil {
-				var before kadm.Offsets
-				before.AddOffset(s.k.Name("in"), 0, 3, -1)
-				_, err := s.k.Admin.DeleteRecords(t.Context(), before)
-				must(t, err)
-			}
-			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-			defer cancel()
-			err := errors.Join(app.RunContext(ctx, module, drivers, app.Env(maps.Clone(s.env))), ctx.Err())
-			wantIn(t, fmt.Sprint(err), reason, "gone back in time", "headwater seek")
-			want(t, "rows", sorted(s.column(`SELECT note FROM notes`)), "a b")
+			restore()
+			var before kadm.Offsets
+			before.AddOffset(s.k.Name("in"), 0, 3, -1)
+			_, err := s.k.Admin.DeleteRecords(t.Context(), before)
+			must(t, err)
+			wantIn(t, s.failure(module), "no longer has", "gone back in time", "`headwater "+cure+"`")
+			refusal, _ := s.headwater("repair", "notes", "--yes")
+			wantIn(t, refusal, "Kafka has that only from 3")
+
+			s.mustRun(strings.Fields(cure)...)
+			s.send("e")
+			s.start(module)
+			s.wantOutcome("a b e", "a b c d e", "bad")
 		})
 	}
+}
+
+func TestRecordThatWentThroughARetryTopicIsWrittenOnceAfterARestore(t *testing.T) {
+	s := newScene(t)
+	var failing atomic.Bool
+	var tries sync.Map
+	module := s.listener(attempts(1), listener.RetryTopics(time.Millisecond, 2*time.Millisecond), listener.OnEvery(func(n *notary, ctx context.Context, text string) error {
+		// At first a note fails as often as its digit says. In the repair, only 0 does, and once.
+		count, _ := tries.LoadOrStore(text, new(atomic.Int64))
+		if try := count.(*atomic.Int64).Add(1); failing.Load() && try <= int64(text[0]-'0') || text == "0" && try == 2 {
+			return errors.New("not yet")
+		}
+		return n.note(ctx, text)
+	}))
+	stop := s.start(module)
+	for group, topic := range map[string]string{"notes": "in", "notes-retry-1": "in-retry-1", "notes-retry-2": "in-retry-2"} {
+		harness.Eventually(t, "a commit of "+group, func() bool { return len(s.k.Commits(group, topic)) > 0 })
+	}
+	must(t, stop())
+	restore := s.backUp()
+	failing.Store(true)
+	s.send("0", "1", "2", "3")
+	stop = s.start(module)
+	s.k.ReadAtLeast("in-dlt", 1)
+	s.k.ReadAtLeast("out", 3)
+	must(t, stop())
+
+	restore()
+	failing.Store(false)
+	s.send("4")
+	s.start(module)
+	s.await(`SELECT count(*) >= 4 FROM notes`, map[bool]string{true: "true", false: "1"}[onPostgres])
+	s.wantOutcome("0 1 2 4", "0 1 2 4", "3")
+}
+
+func TestPartitionsThatTheDatabaseHasNeverSeenAreWrittenFromWhereTheListenerBegan(t *testing.T) {
+	s := newScene(t)
+	s.k.CreateTopic("more", 1)
+	s.k.Produce("more", harness.Record("old", "old"))
+	var start kadm.Offsets
+	start.AddOffset(s.k.Name("more"), 0, 1, -1)
+	must(t, s.k.Admin.CommitAllOffsets(t.Context(), s.k.Name("notes"), start))
+	module := s.listener(listener.Topics("more"), listener.OnEvery((*notary).note))
+	s.send("a")
+	s.k.Produce("more", harness.Record("b", "b"))
+	stop := s.start(module)
+	s.k.WaitCaughtUp("notes", "more")
+	s.wantOutcome("a b", "a b", "")
+	must(t, stop())
+
+	s.exec(`DELETE FROM notes WHERE note = 'b'; DELETE FROM headwater_inbox; DELETE FROM headwater_partitions WHERE topic LIKE '%more'`)
+	stop = s.start(module)
+	s.await(`SELECT note FROM notes ORDER BY note`, "a b")
+	must(t, stop())
+
+	// With no trace of the group, the rows may be there all the same.
+	s.exec(`DELETE FROM notes; DELETE FROM headwater_inbox; DELETE FROM headwater_partitions`)
+	wantIn(t, s.failure(module), "never seen", "`headwater repair notes`")
+	wantIn(t, s.mustRun("repair", "notes", "--yes"), "more/0 again from offset 1 to 2")
+	s.start(module)
+	s.await(`SELECT note FROM notes ORDER BY note`, "a b")
+	s.wantOutcome("a b", "a b", "")
 }
 
 func (s *scene) standby(of *pgserver.Server) (*pgserver.Server, *harness.Proxy) {
@@ -146,13 +239,7 @@ func TestStateAndRowsAreBuiltAgainAfterARestore(t *testing.T) {
 	restore()
 
 	s.exec(`DELETE FROM notes`)
-	seek := exec.CommandContext(t.Context(), harness.Build(t, "./cmd/headwater"), "seek", "notes", "--to", "earliest", "--reset-state", "--no-emit")
-	for name, value := range s.k.Env() {
-		seek.Env = append(seek.Env, name+"="+value)
-	}
-	if out, err := seek.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	s.mustRun("seek", "notes", "--to", "earliest", "--reset-state", "--no-emit")
 	s.sendToKey("c")
 	s.start(module)
 	s.wantOutcome("1a 2b 3c", "1a 2b 3c", "")

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"go.uber.org/fx"
 
@@ -27,7 +26,7 @@ func (c *counter) add(ctx context.Context, text string) error {
 	n, _ := c.count.Get(ctx)
 	err := errors.Join(c.count.Set(ctx, n+1), c.note(ctx, fmt.Sprint(n+1, text)))
 	if text == "ring" {
-		err = errors.Join(err, c.timers.Set(ctx, "bell", time.Now(), "rung"))
+		err = errors.Join(err, c.timers.Set(ctx, "bell", listener.Now(ctx), "rung"))
 	}
 	return err
 }

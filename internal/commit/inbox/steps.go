@@ -69,13 +69,10 @@ type Steps struct {
 }
 
 // NewSteps goes on from a number. Kafka has all steps below stored, but for the open ones.
-func NewSteps(rows Partition, stored, next int64, open []Step, started bool) *Steps {
+func NewSteps(rows Partition, stored, next int64, open []Step) *Steps {
 	s := &Steps{Rows: rows, started: make(chan struct{}), stored: stored, next: max(1, stored, next), open: map[int64]bool{}}
 	for _, step := range open {
 		s.open[step.Number] = true
-	}
-	if started {
-		s.Stored(nil)
 	}
 	return s
 }

@@ -30,6 +30,23 @@ func NotePending(old store.Key, value []byte) (_ store.Key, due []byte, pending 
 	return store.Key{Store: Pending, Record: old.Record, Field: a.pendingField()}, due, err == nil
 }
 
+// IsDeadline reports whether an entry is one, on either clock.
+func IsDeadline(key store.Key) bool {
+	return key.Store == WallDeadlines || key.Store == streamDeadlines
+}
+
+// AsReplayed returns the value of a deadline that is to emit nothing.
+func AsReplayed(value []byte) []byte {
+	var a Deadline
+	if json.Unmarshal(value, &a) != nil {
+		return value
+	}
+	a.Replayed = true
+	// What has been decoded encodes.
+	value, _ = json.Marshal(a)
+	return value
+}
+
 func (a Deadline) pendingField() string { return a.Store + "/" + a.ID }
 
 func pending(c *call.Call) call.State[time.Time] { return times(c, Pending) }

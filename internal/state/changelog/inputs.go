@@ -1,6 +1,9 @@
 package changelog
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"slices"
+)
 
 // InputsKey is that of the entry which each transaction writes along with a partition's changes. The
 // group's commit can be moved by anyone, but this stays with the state.
@@ -19,14 +22,20 @@ type Input struct {
 	Epoch   int32  `json:"epoch,omitempty"`
 	Cluster uint32 `json:"cluster,omitempty"`
 	Topic   uint32 `json:"topic,omitempty"`
-	// Steps is nil without a database.
-	Steps *Steps `json:"steps,omitempty"`
+	// Checkpoint is the number of the database's, and Steps is nil without one.
+	Checkpoint int64  `json:"checkpoint,omitempty"`
+	Steps      *Steps `json:"steps,omitempty"`
 }
 
 // Steps says which of the partition's steps in the database the state has: all below a number, with exceptions.
 type Steps struct {
 	Below  int64   `json:"below"`
 	Except []int64 `json:"except,omitempty"`
+}
+
+// Has reports whether the state has a step. Nil has none.
+func (s *Steps) Has(number int64) bool {
+	return s != nil && number < s.Below && !slices.Contains(s.Except, number)
 }
 
 // ParseInputs gives none for a missing entry.

@@ -16,6 +16,8 @@ type Origin struct {
 	Latest Fingerprint
 	// Checkpoint is the number of the one in the listener's database that has preceded the commit.
 	Checkpoint int64
+	// FirstWritten is the offset from which the listener has written to its database.
+	FirstWritten int64
 }
 
 // Fingerprint stands for an id.
@@ -43,7 +45,7 @@ const (
 
 // AddTo returns a ledger's metadata with the origin, or without if the broker would refuse that.
 func (o Origin) AddTo(metadata string) string {
-	fields := []uint64{originVersion, uint64(o.Cluster), uint64(o.Topic), uint64(o.Changelog), uint64(o.ChangelogEnd), uint64(o.Latest), uint64(o.Checkpoint)}
+	fields := []uint64{originVersion, uint64(o.Cluster), uint64(o.Topic), uint64(o.Changelog), uint64(o.ChangelogEnd), uint64(o.Latest), uint64(o.Checkpoint), uint64(o.FirstWritten)}
 	for fields[len(fields)-1] == 0 {
 		fields = fields[:len(fields)-1]
 	}
@@ -76,12 +78,12 @@ func CutOrigin(metadata string) (_ Origin, rest string) {
 		packed[i/8] = packed[i/8]<<1 | byte(strings.IndexByte(originBits, text[i]))
 	}
 	f := fields{packed, true}
-	var n [7]int64
+	var n [8]int64
 	for i := 0; i < len(n) && len(f.rest) > 0; i++ {
 		n[i] = f.number(math.MaxInt64)
 	}
 	if !f.ok || n[0] != originVersion {
 		return Origin{}, prefix + rest
 	}
-	return Origin{Fingerprint(n[1]), Fingerprint(n[2]), Fingerprint(n[3]), n[4], Fingerprint(n[5]), n[6]}, prefix + rest
+	return Origin{Fingerprint(n[1]), Fingerprint(n[2]), Fingerprint(n[3]), n[4], Fingerprint(n[5]), n[6], n[7]}, prefix + rest
 }

@@ -19,8 +19,8 @@ import (
 
 const (
 	// resetTimeout has to cover a tombstone for each entry of the state.
-	resetTimeout     = 5 * time.Minute
-	tombstonesAtOnce = 10_000
+	resetTimeout  = 5 * time.Minute
+	recordsAtOnce = 10_000
 )
 
 // Apply carries the plan out. No record above the new commits counts as finished.
@@ -31,7 +31,7 @@ func (p *Plan) Apply(ctx context.Context, c *remote.Cluster) (err error) {
 	case p.State == Undecided:
 		return errors.New("nothing was moved: add --reset-state or --keep-state")
 	case p.State == Reset:
-		err = p.reset(ctx, c)
+		err = p.transact(ctx, c, func(ctx context.Context) ([]*kgo.Record, error) { return p.emptying(ctx, c) })
 	default:
 		err = p.commit(ctx, c)
 	}
@@ -52,9 +52,23 @@ func (p *Plan) commit(ctx context.Context, c *remote.Cluster) error {
 	return c.Commit(ctx, p.Group, offsets)
 }
 
-// reset deletes the state and moves the commits in one transaction, so that an
+// emptying returns the records that delete the state, and that note the rebuild.
+func (p *Plan) emptying(ctx context.Context, c *remote.Cluster) ([]*kgo.Record, error) {
+	entries, err := p.entries(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	tombstones := make([]*kgo.Record, len(entries))
+	for i, e := range entries {
+		tombstones[i] = &kgo.Record{Topic: c.Full(p.changelog), Partition: e.Partition, Key: e.Bytes()}
+	}
+	notes, err := p.rebuildNotes(ctx, c, entries)
+	return append(tombstones, notes...), err
+}
+
+// transact changes the state and moves the commits in one transaction, so that an
 // interruption leaves both as they were. The changelog keeps its configuration.
-func (p *Plan) reset(ctx context.Context, c *remote.Cluster) error {
+func (p *Plan) transact(ctx context.Context, c *remote.Cluster, changes func(context.Context) ([]*kgo.Record, error)) error {
 	config, err := c.TopicConfig(ctx, p.changelog)
 	if err != nil {
 		return err
@@ -64,31 +78,18 @@ func (p *Plan) reset(ctx context.Context, c *remote.Cluster) error {
 		return err
 	}
 	defer t.Close()
-	entries, err := p.entries(ctx, c)
-	if err != nil {
-		return err
-	}
-	notes, err := p.rebuildNotes(ctx, c, entries)
+	records, err := changes(ctx)
 	if err != nil {
 		return err
 	}
 	return t.Transact(ctx, func(uninterrupted context.Context) error {
 		var done int64
-		for some := range slices.Chunk(entries, tombstonesAtOnce) {
-			tombstones := make([]*kgo.Record, len(some))
-			for i, e := range some {
-				tombstones[i] = &kgo.Record{Topic: c.Full(p.changelog), Partition: e.Partition, Key: e.Bytes()}
-			}
-			if _, err := c.Write(uninterrupted, t.Client, tombstones); err != nil || ctx.Err() != nil {
+		for some := range slices.Chunk(records, recordsAtOnce) {
+			if _, err := c.Write(uninterrupted, t.Client, some); err != nil || ctx.Err() != nil {
 				return cmp.Or(err, ctx.Err())
 			}
 			done += int64(len(some))
-			c.Progress("emptying the state", done, int64(len(entries)))
-		}
-		for some := range slices.Chunk(notes, tombstonesAtOnce) {
-			if _, err := c.Write(uninterrupted, t.Client, some); err != nil {
-				return err
-			}
+			c.Progress("changing the state", done, int64(len(records)))
 		}
 		if err := p.commitInTransaction(uninterrupted, c, t); err != nil {
 			return err
@@ -128,7 +129,7 @@ func (p *Plan) commitInTransaction(ctx context.Context, c *remote.Cluster, t *re
 		topic.Topic = c.Full(name)
 		for _, m := range p.Moves {
 			partition := kmsg.NewTxnOffsetCommitRequestTopicPartition()
-			if partition.Partition, partition.Offset, partition.Metadata = m.Partition, m.To, new(""); m.Topic == name {
+			if partition.Partition, partition.Offset, partition.Metadata = m.Partition, m.To, &m.toMetadata; m.Topic == name {
 				topic.Partitions = append(topic.Partitions, partition)
 			}
 		}

@@ -1,5 +1,5 @@
 // Package seek owns moving a stopped group's commits, and emptying its state
-// along with them.
+// or taking it back along with them.
 //
 // It may import remote.
 package seek

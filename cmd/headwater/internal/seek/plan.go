@@ -43,7 +43,8 @@ type Move struct {
 	From *int64 `json:"from"`
 	To   int64  `json:"to"`
 
-	metadata string
+	// metadata goes with From, and toMetadata with To.
+	metadata, toMetadata string
 }
 
 // Plan is what a request comes to.
