@@ -20,7 +20,7 @@ type doctorCommand struct {
 }
 
 func (doctorCommand) Help() string {
-	return `It looks for more replicas than partitions, too few keys, empty or hot partitions, a hot key, a key on several partitions, lag near retention and a changelog that is not compacted. It changes nothing, and exits with 3 if it finds any.
+	return `It looks for stuck keys, more replicas than partitions, too few keys, empty or hot partitions, a hot key, a key on several partitions, lag near retention and a changelog that is not compacted. It changes nothing, and exits with 3 if it finds any.
 
 Examples:
 

@@ -117,7 +117,9 @@ func (c lagCommand) show(screen *display.Screen, reports []*lag.Report) {
 
 func paceRow(p lag.Pace, first ...string) []string {
 	catchUp := "not gaining"
-	if p.Lag == 0 {
+	if p.Unknown != "" {
+		catchUp = "unknown: " + p.Unknown
+	} else if p.Lag == 0 {
 		catchUp = "caught up"
 	} else if p.CatchUpSeconds != nil {
 		const century = 100 * 365 * 24 * 3600

@@ -26,8 +26,10 @@ type commands struct {
 	Send       sendCommand       `cmd:"" help:"Write records to a topic."`
 	Tail       tailCommand       `cmd:"" help:"Print a topic's records."`
 	Lag        lagCommand        `cmd:"" help:"Show who owns each partition, how far behind it is, and for how long."`
+	Stuck      stuckCommand      `cmd:"" help:"List the keys that are stuck, and release one."`
 	DLT        dltCommand        `cmd:"" name:"dlt" help:"Look at dead letters, and replay or dismiss them."`
 	Seek       seekCommand       `cmd:"" help:"Move a stopped group to a time or an offset."`
+	Repair     repairCommand     `cmd:"" help:"Have a stopped group write the rows that its database has lost."`
 	State      stateCommand      `cmd:"" help:"Look at a group's state, and move it to more partitions."`
 	Doctor     doctorCommand     `cmd:"" help:"Check a group for the mistakes that keep it from scaling."`
 	Completion completionCommand `cmd:"" help:"Print the script that sets up a shell's completion."`

@@ -6,6 +6,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kadm"
+
 	"github.com/headwater/headwater/internal/testkit/harness"
 )
 
@@ -63,4 +65,19 @@ func TestWatchedLagHasRatesAndATimeToCatchUp(t *testing.T) {
 	}
 	watch.Signal(syscall.SIGINT)
 	equal(t, "the exit code", watch.Wait(), 0)
+}
+
+func TestLagDoesNotCallAGroupCaughtUpThatItKnowsNothingOf(t *testing.T) {
+	s := newScene(t)
+	s.CreateTopic("orders", 1)
+	s.Produce("orders", keyed(3, 3)...)
+	s.SetCommit("ahead", "orders", 0, 10, "")
+	contains(t, s.ok("lag", "ahead", "--interval", "100ms"), "ahead 0 0 0.0 0.0 unknown: the commit is past the end")
+	contains(t, s.ok("lag", "ahead", "--interval", "100ms", "--json"), `"catch_up_seconds":null`)
+	s.SetCommit("gone", "orders", 0, 1, "")
+	var before kadm.Offsets
+	before.AddOffset(s.Name("orders"), 0, 3, -1)
+	_, err := s.Admin.DeleteRecords(t.Context(), before)
+	check(t, err)
+	contains(t, s.ok("lag", "gone", "--interval", "100ms"), "unknown: records were deleted")
 }

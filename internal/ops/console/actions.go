@@ -71,32 +71,35 @@ func parsePlace(get func(string) string) (place, error) {
 
 // deadLetter passes the request on if another replica owns the partition.
 func (c *Console) deadLetter(w http.ResponseWriter, r *http.Request) {
-	l := c.listener(r.PathValue("group"))
+	l, unknown := c.find(r.PathValue("group"))
 	p, err := parsePlace(r.PathValue)
 	switch {
 	case err != nil:
 		answer(w, err, http.StatusBadRequest)
-	case l == nil:
-		answer(w, errNotWaiting, http.StatusConflict)
+	case unknown != nil:
+		answer(w, unknown, http.StatusNotFound)
 	case l.engine.DeadLetter(p.TopicPartition, p.offset):
 		w.WriteHeader(http.StatusNoContent)
 	default:
-		answer(w, c.deadLetterOnOwner(r.Context(), l, p), http.StatusConflict)
+		status, err := c.deadLetterOnOwner(r.Context(), l, p)
+		answer(w, err, status)
 	}
 }
 
-func (c *Console) deadLetterOnOwner(ctx context.Context, l *watched, p place) error {
+func (c *Console) deadLetterOnOwner(ctx context.Context, l *watched, p place) (status int, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	report := l.engine.Report(ctx)
 	i := slices.IndexFunc(report.Partitions, func(other engine.PartitionReport) bool { return other.TopicPartition == p.TopicPartition })
-	if i < 0 || report.Partitions[i].Owner == "" || report.Partitions[i].Owner == c.clientID(l) {
-		return cmp.Or(report.Unreachable, errNotWaiting)
+	if i < 0 && report.Unreachable == nil {
+		return http.StatusNotFound, l.checkPlace(report.Partitions, p)
+	} else if i < 0 || report.Partitions[i].Owner == "" || report.Partitions[i].Owner == c.clientID(l) {
+		return http.StatusConflict, cmp.Or(report.Unreachable, errNotWaiting)
 	}
 	_, err := peer.AskAsOperator[struct{}](ctx, c.Peers, report.Partitions[i].Owner, deadLetterRoute, url.Values{
 		"group": {l.Group}, "topic": {p.Topic}, "partition": {strconv.Itoa(int(p.Partition))}, "offset": {strconv.FormatInt(p.offset, 10)},
 	})
-	return err
+	return http.StatusConflict, err
 }
 
 func (c *Console) answerDeadLetter(ctx context.Context, query url.Values) (none struct{}, _ error) {

@@ -76,6 +76,7 @@ func (c *Console) Mount(mux *http.ServeMux) {
 		"POST /console/listeners/{group}/pause":                                          c.pause(true),
 		"POST /console/listeners/{group}/resume":                                         c.pause(false),
 		"POST /console/listeners/{group}/stuck/{topic}/{partition}/{offset}/dead-letter": c.deadLetter,
+		"GET /console/listeners/{group}/stuck":                                           c.listStuck,
 		"GET /console/listeners/{group}/letters/{topic}":                                 c.listLetters,
 		"POST /console/listeners/{group}/letters/{topic}/replay":                         c.settleLetters(false),
 		"POST /console/listeners/{group}/letters/{topic}/dismiss":                        c.settleLetters(true),

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -70,7 +71,7 @@ func Examine(ctx context.Context, c *remote.Cluster, name string, scope Scope) (
 			fmt.Sprintf("%d replicas share %s, which leaves %d with nothing to do", e.Members, display.Count(e.Partitions, "partition"), idle),
 			fmt.Sprintf("Run at most %d, and raise WORKERS if handlers mostly wait. More replicas need a topic with more partitions.", e.Partitions))
 	}
-	err = e.checkChangelog(ctx, e.assigned)
+	err = cmp.Or(e.checkStuck(ctx), e.checkChangelog(ctx, e.assigned))
 	return e.Report, err
 }
 

@@ -1,6 +1,7 @@
 package lag
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -17,11 +18,15 @@ type Pace struct {
 	ConsumeRate float64 `json:"consume_rate"`
 	// CatchUpSeconds is nil if the lag is not shrinking.
 	CatchUpSeconds *float64 `json:"catch_up_seconds"`
+	// Unknown, unless empty, says why there may be more to do than Lag.
+	Unknown string `json:"unknown,omitempty"`
 }
 
 func (p *Pace) estimate() {
 	p.ProduceRate, p.ConsumeRate = round(p.ProduceRate), round(p.ConsumeRate)
-	if p.Lag == 0 {
+	if p.Unknown != "" {
+		return
+	} else if p.Lag == 0 {
 		p.CatchUpSeconds = new(0.0)
 	} else if gain := p.ConsumeRate - p.ProduceRate; gain > 0 {
 		p.CatchUpSeconds = new(round(float64(p.Lag) / gain))
@@ -78,6 +83,8 @@ func Measure(ctx context.Context, c *remote.Cluster, name string, earlier *Repor
 		spans, err := c.Spans(ctx, topic)
 		if err != nil && !errors.Is(err, remote.ErrNoTopic) {
 			return nil, err
+		} else if err != nil {
+			r.Unknown = "topic " + topic + " does not exist"
 		}
 		for _, number := range spans.Partitions() {
 			span := spans[number]
@@ -86,8 +93,18 @@ func Measure(ctx context.Context, c *remote.Cluster, name string, earlier *Repor
 			if p.Lag = max(0, span.End-max(span.Start, commit)); committed {
 				p.Commit = &commit
 			}
+			switch {
+			case commit > span.End:
+				p.Unknown = "the commit is past the end"
+			case commit < span.Start && p.Lag == 0:
+				p.Unknown = "records were deleted before a commit passed them"
+			}
+			r.Unknown = cmp.Or(r.Unknown, p.Unknown)
 			r.Partitions = append(r.Partitions, p)
 		}
+	}
+	if len(r.Partitions) == 0 {
+		r.Unknown = cmp.Or(r.Unknown, "the group has neither partitions nor commits under this KAFKA_PREFIX")
 	}
 	r.compare(earlier)
 	return r, nil
