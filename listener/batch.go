@@ -30,13 +30,13 @@ type Batch struct {
 // [OnTombstone] does. Records that cannot be decoded are dead-lettered and left out.
 //
 // A batch holds records of one partition, in order, and ends before a record for another
-// handler. A partition has one call at a time, unless the listener is [Unordered]. With
-// state, a batch holds records of one key, whose state the method gets, and different keys
-// run in parallel. A batch has no event time.
+// handler. Batches that share no key may run at the same time, unless the listener has
+// [PartitionOrder]. With state, a batch holds records of one key, whose state the method
+// gets, and state.InTime gives each record's event time.
 //
 // An error fails every record of the batch, and drops its emits and changes. To fail only
-// some, return [Failed]. Failed records are retried in a batch of their own, while those
-// behind them wait, or go to the [RetryTopics].
+// some, return [Failed]. Failed records are retried in a batch of their own, while their keys' later
+// records wait, or go to the [RetryTopics].
 func OnBatch[S, P any](method func(S, context.Context, []P) error, limits Batch, options ...HandlerOption) Option {
 	r := topology.Route{Role: topology.Every, Param: reflect.TypeFor[P](), Batched: true}
 	r.Compile = func(env *topology.Environment, policy topology.Policy) (func(reflect.Value) *plan.Handler, error) {
@@ -46,7 +46,7 @@ func OnBatch[S, P any](method func(S, context.Context, []P) error, limits Batch,
 		}
 		return func(v reflect.Value) *plan.Handler {
 			service, _ := reflect.TypeAssert[S](v)
-			return &plan.Handler{Formats: binder.Formats, Batch: &plan.Batch{
+			return &plan.Handler{Formats: binder.Formats, EventTime: eventTimeOf(binder, policy), Batch: &plan.Batch{
 				Records: cmp.Or(limits.Records, 500), Bytes: cmp.Or(limits.Bytes, 1<<20), Wait: cmp.Or(limits.Wait, 100*time.Millisecond),
 				Handle: func(ctx context.Context, records []*record.Record, errs []error) error {
 					return handleBatch(call.From(ctx).Batch, binder, records, errs, func(params []P) error { return method(service, ctx, params) })

@@ -82,8 +82,6 @@ func TestMistakesInADeclarationStopStartUpByName(t *testing.T) {
 		"but the constructor returns":                                                  {topic, listener.On("x", (*Billing).Placed)},
 		"nor Max less than First":                                                      {topic, placed, listener.Retry(listener.Backoff{First: time.Minute, Max: time.Second})},
 		"topic a is declared twice":                                                    {topic, placed, listener.Emits[int]("a"), listener.Emits[int]("a")},
-		"a listener with state names its topics":                                       {listener.TopicPattern("a.*"), placed, state.Keep[int]("n")},
-		"only a consumer group fences":                                                 {topic, placed, listener.Partitions("0"), listener.ExactlyOnce()},
 		`"3-1" is not a partition or a range`:                                          {topic, placed, listener.Partitions("0; 3 - 1")},
 		"no commits that a transaction could hold":                                     {topic, placed, listener.ShareGroup("g"), listener.ExactlyOnce()},
 		"give each a listener.InTopic":                                                 {listener.Topics("a", "b"), placed, placed},

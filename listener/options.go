@@ -31,7 +31,8 @@ func InTopic(name string) HandlerOption {
 
 // TopicPattern reads every topic whose whole name, less KAFKA_PREFIX, matches a
 // regular expression. New ones are noticed within 30 s. Dead-letter and retry
-// topics and changelogs never match.
+// topics and changelogs never match. A listener with state joins the topics, and
+// reloads its state when they change.
 func TopicPattern(pattern string) Option {
 	return topology.Option(func(d *topology.Declaration) { d.Pattern = pattern })
 }
@@ -97,8 +98,9 @@ func FromTime(t time.Time) Option {
 
 // Partitions has the listener read exactly these partitions of its topics, such as "0-3,8" or
 // "${PARTITIONS}", and join no consumer group. Its commits are kept under the group's name all
-// the same. Nothing takes them over if the replica stops, and nothing keeps two replicas from
-// reading the same ones, so it cannot go with state or [ExactlyOnce].
+// the same. Nothing takes them over if the replica stops. Two replicas that read the same
+// ones both handle the records, unless the listener has state or [ExactlyOnce]: then they fence
+// each other, and each record counts once.
 func Partitions(list string) Option {
 	return topology.Option(func(d *topology.Declaration) {
 		if d.Partitions != nil {

@@ -91,7 +91,7 @@ func (w Windows[A]) Update(ctx context.Context, change func(A) A) (late error) {
 	c := current(ctx)
 	windows, at, now := call.Open[window[A]](c, w.handle.store), c.Times.Event, timeline.Now(c)
 	if at.IsZero() {
-		return c.Refuse(fmt.Errorf("windows %s need an event time, which tombstones, batches, wall-clock timers and payloads without an EventTime method lack", w.handle.store.Name))
+		return c.Refuse(fmt.Errorf("windows %s need an event time, which tombstones, batches outside state.InTime, wall-clock timers and payloads without an EventTime method lack", w.handle.store.Name))
 	}
 	if err := w.closeWhenIdle(c); err != nil {
 		return err

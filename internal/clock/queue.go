@@ -38,6 +38,14 @@ func (q *Queue[K]) Len() int { return len(q.due) }
 // Has reports whether the key has a time.
 func (q *Queue[K]) Has(key K) bool { _, has := q.due[key]; return has }
 
+// At is a key's time, or zero.
+func (q *Queue[K]) At(key K) (at time.Time) {
+	if d, has := q.due[key]; has {
+		at = q.base.Add(d.after)
+	}
+	return at
+}
+
 // Keys come in no order.
 func (q *Queue[K]) Keys() iter.Seq[K] { return maps.Keys(q.due) }
 

@@ -35,4 +35,6 @@ type Limits struct {
 	Bytes int
 	// Timeout is the longest that storing it can take, or 0 if that waits out an outage.
 	Timeout time.Duration
+	// Singly is set if it must be one partition's.
+	Singly bool
 }

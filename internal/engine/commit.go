@@ -111,7 +111,15 @@ func (c *committer) commit(ctx context.Context, positions bool) (more bool, _ er
 	if limits.Timeout > 0 {
 		c.watchdog.Expect(time.Minute + limits.Timeout)
 	}
-	return more, c.store(ctx, cuts, positions)
+	if !limits.Singly {
+		return more, c.store(ctx, cuts, positions)
+	}
+	var err error
+	for one := range slices.Chunk(cuts, 1) {
+		c.watchdog.Expect(time.Minute + limits.Timeout)
+		err = errors.Join(err, c.store(ctx, one, positions))
+	}
+	return more, err
 }
 
 // store makes one batch of the cuts.

@@ -53,8 +53,11 @@ func (e *Engine) consume(drained chan<- error) error {
 	loads.inbox = e.newInboxLoader(member, rereads.connect)
 	e.assignment.life, e.assignment.awaitCommit = life, commits.awaitIdle
 
-	if x, ok := commits.guarantee.(*commit.ExactlyOnce); ok {
+	switch x := commits.guarantee.(type) {
+	case *commit.ExactlyOnce:
 		loads.fence = x.Fence
+	case *commit.PerPartition:
+		loads.own = x.Own
 	}
 
 	polling, stopPolling := context.WithCancel(life)
@@ -190,7 +193,9 @@ func (e *Engine) newCommitter(member kafka.Member) *committer {
 		reporter: e.reporter, set: e.set, interval: e.settings.CommitInterval, watchdog: &e.committing, committing: make(wait.Semaphore, 1),
 		changelog: e.dispatcher.Changelog, clusters: e.clusters, guarantee: commit.AtLeastOnce{Writer: e.newWriter(), Member: member},
 	}
-	if e.listener.ExactlyOnce {
+	if e.listener.ExactlyOnce && e.listener.Partitions != nil {
+		c.guarantee = commit.NewPerPartition(member, e.group, e.topics.Written(), e.settings.TransactionTimeout)
+	} else if e.listener.ExactlyOnce {
 		c.guarantee = commit.NewExactlyOnce(member, e.set.lowest, e.group, e.topics.Written(), e.settings.TransactionTimeout)
 	}
 	return c

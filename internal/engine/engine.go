@@ -99,10 +99,22 @@ type Engine struct {
 	positioned atomic.Bool
 	// missing, unless nil, names the topics that have gone.
 	missing atomic.Pointer[error]
+
+	// matched is set if the engine runs another for a pattern's topics. rematch has it list those again.
+	matched   atomic.Pointer[Engine]
+	rematch   wait.Interrupt
+	telemetry Telemetry
 }
 
 // New prepares a listener whose topics are declared on the clusters.
 func New(l *plan.Listener, clusters *cluster.Set, s Settings, t Telemetry) *Engine {
+	var e *Engine
+	e = newEngine(l, clusters, s, t, metrics.ForListener(t.Registry, l.Group, func() metrics.Snapshot { return e.current().snapshot() }))
+	l.Switch.Watch(func() { e.current().set.pool.wake() })
+	return e
+}
+
+func newEngine(l *plan.Listener, clusters *cluster.Set, s Settings, t Telemetry, m *metrics.Listener) *Engine {
 	c := clusters.Of(l.Home())
 	if s.Workers = cmp.Or(l.Workers, s.Workers); l.Positioned != nil {
 		// It stops last, and has nothing to save.
@@ -114,13 +126,13 @@ func New(l *plan.Listener, clusters *cluster.Set, s Settings, t Telemetry) *Engi
 			joined = append(joined, clusters.Topic(name).Name)
 		}
 	}
-	e := &Engine{settings: s, listener: l, clusters: clusters, cluster: c, group: c.Prefix + l.Group, set: newPartitions(l, joined, s)}
+	e := &Engine{settings: s, telemetry: t, listener: l, clusters: clusters, cluster: c, group: c.Prefix + l.Group, set: newPartitions(l, joined, s)}
 	if l.Broadcast {
 		e.group += "-" + strings.ToLower(rand.Text())
 	}
 	e.fatal, e.polling, e.seeking = c.Config.Fatal, make([]wait.Watchdog, len(e.set.steer)), make(wait.Semaphore, 1)
 	e.running, e.halt = context.WithCancelCause(context.Background())
-	e.log, e.metrics = t.Log.With(zap.String("listener", l.Group)), metrics.ForListener(t.Registry, l.Group, e.snapshot)
+	e.log, e.metrics = t.Log.With(zap.String("listener", l.Group)), m
 	e.topics = source.NewTopics(l, clusters, e.log)
 	e.oversized = c.NewProducer(e.log, kafka.ProducerOptions{Timeout: 10 * time.Second, CompressHard: true})
 
@@ -131,7 +143,7 @@ func New(l *plan.Listener, clusters *cluster.Set, s Settings, t Telemetry) *Engi
 	if l.Shared {
 		scope.Workers = nil
 	}
-	if len(l.Stores) > 0 {
+	if len(l.Stores) > 0 && !followsPattern(l) {
 		scope.Changelog = clusters.Topic(l.Changelog())
 	}
 	e.dispatcher = process.New(process.Config{
@@ -145,7 +157,6 @@ func New(l *plan.Listener, clusters *cluster.Set, s Settings, t Telemetry) *Engi
 	e.owners = &owners{asking: make(wait.Semaphore, 1), describe: func(ctx context.Context) (map[record.TopicPartition]string, error) {
 		return c.Admin.Owners(ctx, e.group)
 	}}
-	l.Switch.Watch(e.set.pool.wake)
 	return e
 }
 
@@ -185,6 +196,8 @@ func (e *Engine) Run(ctx context.Context) error {
 		consume := e.consume
 		if e.listener.Shared {
 			consume = e.share
+		} else if followsPattern(e.listener) {
+			consume = e.followPattern
 		}
 		if err := consume(drained); err != nil {
 			e.halt(err)

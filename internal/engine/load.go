@@ -41,8 +41,10 @@ type loader struct {
 	starter *source.Starter
 	// awaitCommit returns once the commit in progress has ended.
 	awaitCommit func(context.Context) bool
-	// fence ends a transaction that a partition's last owner may have left open. It is nil at least once.
+	// fence ends a transaction that a partition's last owner may have left open. Outside a group, own
+	// must do so before the commit is read. Both are nil at least once.
 	fence func(context.Context, record.TopicPartition)
+	own   func(context.Context, record.TopicPartition) error
 	// spawn runs a function that ends with ctx.
 	spawn func(func())
 }
@@ -52,10 +54,10 @@ func (l *loader) load(ctx context.Context, all []loading) {
 	if l.fence != nil {
 		all := slices.Clone(all)
 		l.spawn(func() { l.fenceAll(ctx, all) })
-		// A transaction of ours from an earlier ownership could still change the commit.
-		if slices.ContainsFunc(all, func(p loading) bool { return p.again }) && !l.awaitCommit(ctx) {
-			return
-		}
+	}
+	// A transaction of ours from an earlier ownership could still change the commit.
+	if l.set.listener.ExactlyOnce && slices.ContainsFunc(all, func(p loading) bool { return p.again }) && !l.awaitCommit(ctx) {
+		return
 	}
 	for range (clock.Backoff{First: 10 * time.Millisecond, Max: 500 * time.Millisecond}).Tries(ctx) {
 		all = slices.DeleteFunc(all, func(p loading) bool { return p.ownership.working.Err() != nil })
@@ -92,7 +94,11 @@ func (l *loader) fenceAll(ctx context.Context, all []loading) {
 func (l *loader) loadStable(ctx context.Context, all []loading) ([]loading, error) {
 	var ids []record.TopicPartition
 	for _, p := range all {
-		ids = append(ids, p.inputIDs()...)
+		if ids = append(ids, p.inputIDs()...); l.own != nil {
+			if err := l.own(p.ownership.working, p.id); err != nil {
+				return all, err
+			}
+		}
 	}
 	stable, err := l.member.Committed(ctx, append(ids, l.state.moveNotes()...))
 	commits := map[record.TopicPartition]record.Commit{}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,7 +34,10 @@ func (e *Engine) Lookup(ctx context.Context, key string) ([]store.Found, error) 
 // Query returns a key's committed entries in the named stores, from whichever replica owns them.
 // The answer was current at some moment during the call.
 func (e *Engine) Query(ctx context.Context, key string, stores ...string) (found []store.Found, err error) {
-	if len(e.listener.Stores) == 0 {
+	e = e.current()
+	if followsPattern(e.listener) {
+		return nil, fmt.Errorf("%w: no topic matches the listener's pattern yet", store.ErrUnavailable)
+	} else if len(e.listener.Stores) == 0 {
 		return nil, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, queryPatience)
@@ -86,6 +90,8 @@ func (e *Engine) queryPartition(ctx context.Context, q query, fresh bool) ([]sto
 	id := e.sharedOut(q.partition)
 	if e.set.input(id) != nil {
 		return e.queryOwn(ctx, q)
+	} else if fixed := e.listener.Partitions; fixed != nil && !slices.Contains(fixed, q.partition) {
+		return nil, fmt.Errorf("partition %s is not among this replica's listener.Partitions", id)
 	}
 	owners, err := e.owners.get(ctx, fresh)
 	if err != nil {
@@ -125,9 +131,10 @@ func (e *Engine) ServePeers(mux *http.ServeMux) {
 
 // answerPeer never forwards, so a query cannot go round.
 func (e *Engine) answerPeer(ctx context.Context, asked url.Values) (answer, error) {
+	e = e.current()
 	partition, err := strconv.ParseInt(asked.Get("partition"), 10, 32)
-	if err != nil {
-		return answer{}, err
+	if err != nil || followsPattern(e.listener) {
+		return answer{}, cmp.Or(err, store.ErrUnavailable)
 	}
 	ctx, cancel := context.WithTimeout(ctx, queryPatience)
 	defer cancel()

@@ -52,6 +52,13 @@ func (e *Engine) queryOwn(ctx context.Context, asked query) ([]store.Found, erro
 			return nil, fmt.Errorf("the key's latest change in %s is not committed yet", id)
 		}
 	}
+	if e.listener.Partitions != nil {
+		// That commit has shown that no other process has the partition.
+		if under(gone) {
+			return nil, moving
+		}
+		return q.found, nil
+	}
 	owners, err := e.owners.get(ctx, true)
 	if err != nil {
 		return nil, err
@@ -100,7 +107,11 @@ func (q *localQuery) try(o *assignedPartition) {
 	if len(q.found) == 0 {
 		q.err = o.keyForms.Check(q.key)
 	}
-	if q.epoch, q.version = o.Epoch(), o.Saved(); cell.Unstored() {
+	fixed := o.set.listener.Partitions != nil
+	if fixed {
+		o.Renew()
+	}
+	if q.epoch, q.version = o.Epoch(), o.Saved(); cell.Unstored() || fixed {
 		q.version = o.Version()
 	}
 }

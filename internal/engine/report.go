@@ -53,6 +53,7 @@ const maxStuck = ledger.MaxParked
 
 // Report asks the cluster about the group, for as long as ctx lasts.
 func (e *Engine) Report(ctx context.Context) Report {
+	e = e.current()
 	return e.reportOver(e.groupPartitions(ctx))
 }
 
@@ -60,7 +61,7 @@ func (e *Engine) Report(ctx context.Context) Report {
 func (e *Engine) GroupID() string { return e.group }
 
 // OwnReport has only this replica's partitions, and asks no broker.
-func (e *Engine) OwnReport() Report { return e.reportOver(nil, nil) }
+func (e *Engine) OwnReport() Report { return e.current().reportOver(nil, nil) }
 
 func (e *Engine) reportOver(group []PartitionReport, unreachable error) Report {
 	r := Report{Listener: e.listener, Partitions: group, Unreachable: unreachable}
@@ -121,6 +122,7 @@ func (e *Engine) groupPartitions(ctx context.Context) (all []PartitionReport, er
 
 // DeadLetter gives up on a record that is waiting after a failure, and reports whether there is one.
 func (e *Engine) DeadLetter(id record.TopicPartition, offset int64) (found bool) {
+	e = e.current()
 	if in := e.set.input(id); in != nil {
 		in.of.update(func() {
 			if found = in.GiveUp(offset); found {

@@ -12,7 +12,7 @@ import (
 // when it has read all there is and stored all that it has done.
 func (e *Engine) Settle(ctx context.Context) (progress uint64, _ error) {
 	for {
-		changed := e.set.changed.Next()
+		changed := e.current().set.changed.Next()
 		settled, progress := e.settled(ctx)
 		if settled {
 			return progress, nil
@@ -30,6 +30,11 @@ func (e *Engine) Settle(ctx context.Context) (progress uint64, _ error) {
 func (e *Engine) settled(ctx context.Context) (settled bool, progress uint64) {
 	if !e.listener.Switch.Started() {
 		return true, 0
+	} else if followsPattern(e.listener) {
+		if complete := e.matchedAll(ctx); !complete || e.current() == e {
+			return complete, 0
+		}
+		return e.current().settled(ctx)
 	}
 	ids, complete, err := e.topics.Partitions(ctx)
 	all := e.set.find(ids)
@@ -58,4 +63,4 @@ func (e *Engine) settled(ctx context.Context) (settled bool, progress uint64) {
 }
 
 // Busy implements topology.Engine.
-func (e *Engine) Busy() bool { return e.set.pool.handling() > 0 }
+func (e *Engine) Busy() bool { return e.current().set.pool.handling() > 0 }

@@ -13,6 +13,7 @@ import (
 // Ready returns nil once the group is joined, with or without partitions, and
 // until the shutdown begins. A listener that waits to be started is ready too.
 func (e *Engine) Ready() error {
+	e = e.current()
 	switch missing := e.missing.Load(); {
 	case e.running.Err() != nil:
 		return fmt.Errorf("listener %s is draining", e.listener.Group)
@@ -43,6 +44,7 @@ func (e *Engine) watchPositions(ctx context.Context) {
 // Live returns nil unless the fetcher or the committer is stuck. An outage does
 // not count: restarting would not help.
 func (e *Engine) Live() error {
+	e = e.current()
 	switch {
 	case e.pollingOverdue():
 		return fmt.Errorf("listener %s: the poll loop is stuck", e.listener.Group)

@@ -28,6 +28,8 @@ type Client interface {
 	// NewAtomicProducer starts a new epoch of a transactional id, which ends any transaction
 	// of an earlier one. Unlike the others, it waits for a broker as long as ctx lasts.
 	NewAtomicProducer(ctx context.Context, c Config, id string, o ProducerOptions) (AtomicProducer, error)
+	// NewTransactor is NewAtomicProducer with the positions of a group that has no members.
+	NewTransactor(ctx context.Context, c Config, group, id string, o ProducerOptions) (Transactor, error)
 }
 
 // Admin asks a cluster about topics and groups. It is safe for concurrent use. Each request

@@ -131,8 +131,24 @@ func (l *Listener) DeadLetterSuffix() (suffix string, simple bool) {
 
 // Changelog names the topic that holds the listener's state, on its own cluster.
 func (l *Listener) Changelog() string {
-	_, topic := SplitTopic(l.Topics[0])
-	return strings.TrimSuffix(l.Topics[0], topic) + l.Naming.Changelog(l.Group)
+	return l.AtHome(l.Naming.Changelog(l.Group))
+}
+
+// Anchor names an empty topic that the group of a listener with state and a pattern shares out. No
+// matching topic could do that, since replicas see those come and go at different times.
+func (l *Listener) Anchor() string { return l.AtHome(l.Naming.Changelog(l.Group + "-anchor")) }
+
+// Joining returns such a listener for some of its topics.
+func (l *Listener) Joining(topics []string) *Listener {
+	joined := *l
+	joined.Pattern, joined.Topics = "", append([]string{l.Anchor()}, topics...)
+	return &joined
+}
+
+// AtHome gives a topic the name of the listener's cluster.
+func (l *Listener) AtHome(topic string) string {
+	_, own := SplitTopic(l.Home())
+	return strings.TrimSuffix(l.Home(), own) + topic
 }
 
 // Origin names the topic that the records of one of the listener's topics were

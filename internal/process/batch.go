@@ -42,8 +42,15 @@ func (d *Worker) attemptBatch(ctx context.Context, tasks []*Task, h *plan.Handle
 	for i, t := range batch {
 		records[i], turn.Fetched = t.Record, max(turn.Fetched, t.Fetched)
 	}
-	whole.Handle = func(ctx context.Context, _ *record.Record) error { return h.Batch.Handle(ctx, records, errs) }
-	turn.Batch = &call.Batch{Records: records}
+	whole.Handle = func(ctx context.Context, _ *record.Record) error {
+		if err := h.Batch.Handle(ctx, records, errs); err != nil || !d.timed {
+			return err
+		}
+		return passEvents(call.From(ctx), records, errs)
+	}
+	if turn.Batch = (&call.Batch{Records: records}); d.timed {
+		turn.Batch.Events = eventsOf(batch)
+	}
 	effects, took, failed := d.run(ctx, h, &whole, first.Record, turn, errs)
 	result.Effects, result.Took = append(result.Effects, effects...), took.end-took.start
 	if d.split(batch, failed, turn.Batch.Refused) {
@@ -52,13 +59,17 @@ func (d *Worker) attemptBatch(ctx context.Context, tasks []*Task, h *plan.Handle
 	if failed == nil && turn.Times != nil {
 		result.Wake = wakeOf(turn.Times)
 	}
-	d.conclude(ctx, batch, errs, failed, took, &result)
+	if d.conclude(ctx, batch, errs, failed, took, &result); d.timed {
+		for _, t := range batch {
+			d.countLate(t, false)
+		}
+	}
 	return result
 }
 
 // gather picks the tasks that go with the first, and reports whether waiting could add more.
 // What becomes of records that have no handler on the way is added to result.
-func (d *Dispatcher) gather(ctx context.Context, tasks []*Task, h *plan.Handler, state *store.Cells, result *Result) (batch []*Task, open bool) {
+func (d *Worker) gather(ctx context.Context, tasks []*Task, h *plan.Handler, state *store.Cells, result *Result) (batch []*Task, open bool) {
 	first, size := tasks[0], 0
 	for _, t := range tasks {
 		// Records that have failed are retried by themselves, so that they cannot take new ones
@@ -72,7 +83,7 @@ func (d *Dispatcher) gather(ctx context.Context, tasks []*Task, h *plan.Handler,
 			result.join(skipped)
 			continue
 		}
-		if size += len(t.Record.Key) + len(t.Record.Value); other != h || len(batch) > 0 && size > h.Batch.Bytes {
+		if size += len(t.Record.Key) + len(t.Record.Value); other != h || len(batch) > 0 && (size > h.Batch.Bytes || d.timed && !d.mayFollow(ctx, t, h, state)) {
 			return batch, false
 		}
 		if batch = append(batch, t); len(batch) == first.batchLimit || len(batch) == h.Batch.Records {
@@ -134,7 +145,8 @@ func (d *Worker) conclude(ctx context.Context, batch []*Task, errs []error, whol
 			}
 		}
 		own := d.fail(ctx, t, h, failed, b)
-		if result.join(own); own.Next == Again && t.cause == nil {
+		result.join(own)
+		if t.Retries = own.Next == Again; t.Retries && t.cause == nil {
 			retried = append(retried, t)
 		}
 	}

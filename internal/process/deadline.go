@@ -30,16 +30,23 @@ func (l *look) do(c *call.Call) error {
 	return nil
 }
 
-// catchUp takes a turn at the first deadline on the task's way. If there is none, it
-// is not busy, and the result of a tick has the key's wake time.
-func (d *Worker) catchUp(ctx context.Context, t *Task, state *store.Cells) (_ Result, busy bool) {
+// firstDue looks for the first deadline on the task's way. If it cannot, the result says what follows.
+func (d *Worker) firstDue(ctx context.Context, t *Task, state *store.Cells) (_ timeline.Due, _ Result, ok bool) {
 	l := &d.look
 	if l.event, l.until, l.times.First = (time.Time{}), t.Watermark, l.first; t.timing.event != nil {
 		l.event = *t.timing.event
 	}
 	result, ok := d.maintain(ctx, &l.call, t, call.Turn{State: state, Times: &l.times, Replayed: t.Replayed}, nil)
 	due := l.found
-	if l.call, l.found = (call.Call{}), (timeline.Due{}); !ok {
+	l.call, l.found = call.Call{}, timeline.Due{}
+	return due, result, ok
+}
+
+// catchUp takes a turn at the first deadline on the task's way. If there is none, it
+// is not busy, and the result of a tick has the key's wake time.
+func (d *Worker) catchUp(ctx context.Context, t *Task, state *store.Cells) (_ Result, busy bool) {
+	due, result, ok := d.firstDue(ctx, t, state)
+	if !ok {
 		return result, true
 	} else if due.Deadline == nil && t.timing.tick {
 		return Result{Wake: new(due.Wake)}, false
@@ -77,7 +84,7 @@ func (d *Worker) fire(ctx context.Context, t *Task, due timeline.Due, state *sto
 	case h != nil && due.Handle && due.Entry != nil:
 		times := &call.Times{Due: t.Watermark, First: remove}
 		result, succeeded := d.attempt(ctx, t, h, call.Turn{State: state, Times: times, Fetched: t.Fetched, Replayed: t.Replayed})
-		if d.countLate(t, times); succeeded {
+		if d.countLate(t, times.Late.Load()); succeeded {
 			return result, times
 		}
 		letter = result

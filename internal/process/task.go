@@ -25,6 +25,8 @@ type Task struct {
 	Replayed bool
 	// Finished is set once the task needs no further turn.
 	Finished bool
+	// Retries is set if the task has failed in a batch, and is to be tried again. Its lane may clear it.
+	Retries bool
 
 	// handler is set once the record is routed, so that filters run once.
 	handler *plan.Handler

@@ -53,16 +53,8 @@ func standIn(tp record.TopicPartition, key []byte) *record.Record {
 // reachEventTime fires the deadlines up to a record's event time and its watermark, and is busy until
 // the record may be handled. In the other order it could cancel the very timeout that it has overrun.
 func (d *Worker) reachEventTime(ctx context.Context, t *Task, h *plan.Handler, state *store.Cells) (_ Result, busy bool) {
-	if t.timing == nil {
-		t.timing = new(timing)
-	}
-	if !t.timing.known {
-		event, failed := d.eventTime(h, t.Record)
-		if failed != nil {
-			return d.fail(ctx, t, h, failed, blame{}), true
-		}
-		t.timing.known, t.timing.event = true, event
-		t.timing.caughtUp = t.timing.caughtUp && event == nil
+	if failed := d.learnEventTime(t, h); failed != nil {
+		return d.fail(ctx, t, h, failed, blame{}), true
 	}
 	if !t.timing.caughtUp {
 		if result, busy := d.catchUp(ctx, t, state); busy {
@@ -73,13 +65,28 @@ func (d *Worker) reachEventTime(ctx context.Context, t *Task, h *plan.Handler, s
 	return Result{}, false
 }
 
+func (d *Dispatcher) learnEventTime(t *Task, h *plan.Handler) *failure.Error {
+	if t.timing == nil {
+		t.timing = new(timing)
+	}
+	if !t.timing.known {
+		event, failed := d.eventTime(h, t.Record)
+		if failed != nil {
+			return failed
+		}
+		t.timing.known, t.timing.event = true, event
+		t.timing.caughtUp = t.timing.caughtUp && event == nil
+	}
+	return nil
+}
+
 // attemptTimed moves the key's stream time along with the record's other changes.
 func (d *Worker) attemptTimed(ctx context.Context, t *Task, h *plan.Handler, turn call.Turn) Result {
 	if t.timing.event != nil {
 		turn.Times.Event, turn.Times.First = t.timing.event.UTC(), timeline.Observe
 	}
 	result, succeeded := d.attempt(ctx, t, h, turn)
-	d.countLate(t, turn.Times)
+	d.countLate(t, turn.Times.Late.Load())
 	// If it has none because it is not valid, it may be at the next attempt.
 	if t.timing.known = t.timing.event != nil; succeeded {
 		result.Wake = wakeOf(turn.Times)
@@ -103,8 +110,8 @@ func (d *Dispatcher) eventTime(h *plan.Handler, r *record.Record) (event *time.T
 }
 
 // countLate also counts a record that its handler has called late by itself.
-func (d *Dispatcher) countLate(t *Task, m *call.Times) {
-	if !t.timing.late && (m.Late.Load() || t.cause != nil && t.cause.Kind == failure.Late) {
+func (d *Dispatcher) countLate(t *Task, missedWindow bool) {
+	if !t.timing.late && (missedWindow || t.cause != nil && t.cause.Kind == failure.Late) {
 		t.timing.late = true
 		d.Metrics.Late.Inc()
 	}

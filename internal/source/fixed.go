@@ -15,7 +15,7 @@ func (t *Topics) NewMember(config kafka.Config, group kafka.Group, clientID stri
 	if t.listener.Partitions == nil {
 		return t.cluster.Client.NewMember(config.As(clientID), group, rebalances)
 	}
-	m := &fixedMember{admin: t.cluster.Admin, group: group.Name, listener: rebalances}
+	m := &fixedMember{client: t.cluster.Client, config: config, admin: t.cluster.Admin, group: group.Name, listener: rebalances}
 	for _, name := range t.listener.Topics {
 		topic := t.clusters.Topic(name)
 		if last, n := slices.Max(t.listener.Partitions), topic.Facts().Partitions; last >= n {
@@ -33,14 +33,16 @@ func (t *Topics) NewMember(config kafka.Config, group kafka.Group, clientID stri
 // fixedMember has its partitions for good. It keeps its commits under a group's name, and never joins that.
 type fixedMember struct {
 	kafka.Reader
+	client     kafka.Client
+	config     kafka.Config
 	admin      kafka.Admin
 	group      string
 	partitions []record.TopicPartition
 	listener   kafka.RebalanceListener
 }
 
-func (m *fixedMember) Subscribe([]string) error {
-	m.listener.Assigned(m.partitions)
+func (m *fixedMember) Subscribe(topics []string) error {
+	m.listener.Assigned(slices.DeleteFunc(slices.Clone(m.partitions), func(id record.TopicPartition) bool { return !slices.Contains(topics, id.Topic) }))
 	return nil
 }
 
@@ -54,11 +56,21 @@ func (m *fixedMember) Commit(ctx context.Context, p kafka.Positions) error {
 	}
 	err := m.admin.Commit(ctx, m.group, p.Commits)
 	if errors.Is(err, kafka.ErrRebalancing) {
-		return kafka.Mark(kafka.ErrInvalid, fmt.Errorf("group %s has members, so it cannot keep the commits of fixed partitions; use another listener.Group: %s", m.group, err.Error()))
+		return m.notAlone()
 	}
 	return err
 }
 
-func (*fixedMember) NewTransactor(context.Context, string, kafka.ProducerOptions) (kafka.Transactor, error) {
-	return nil, kafka.Mark(kafka.ErrInvalid, errors.New("fixed partitions have no transactions"))
+func (m *fixedMember) notAlone() error {
+	return kafka.Mark(kafka.ErrInvalid, fmt.Errorf("group %s has members, so it cannot keep the commits of fixed partitions; use another listener.Group", m.group))
+}
+
+// NewTransactor asks for members itself, since brokers take a transaction's commits in spite of them.
+func (m *fixedMember) NewTransactor(ctx context.Context, id string, o kafka.ProducerOptions) (kafka.Transactor, error) {
+	if members, err := m.admin.Members(ctx, m.group); err != nil {
+		return nil, err
+	} else if len(members) > 0 {
+		return nil, m.notAlone()
+	}
+	return m.client.NewTransactor(ctx, m.config, m.group, id, o)
 }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -21,6 +22,40 @@ func (c *Cluster) Matching(ctx context.Context, l *plan.Listener) ([]string, err
 		name, ours := strings.CutPrefix(full, c.Prefix)
 		return !ours || !matches(name)
 	}), err
+}
+
+// MatchingState is [Cluster.Matching] for a listener with state, and returns declared names. The
+// misfits have another partition count than its state or, while there is none, than the first topic.
+func (c *Cluster) MatchingState(ctx context.Context, l *plan.Listener) (topics, misfits []string, _ error) {
+	names, err := c.Matching(ctx, l)
+	if err != nil || len(names) == 0 {
+		return nil, nil, err
+	}
+	_, anchor := plan.SplitTopic(l.Anchor())
+	counts, err := c.Admin.Partitions(ctx, append(slices.Clip(names), c.Prefix+anchor))
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, name := range names {
+		switch counts[name] {
+		case 0:
+		case cmp.Or(counts[c.Prefix+anchor], counts[names[0]]):
+			topics = append(topics, l.AtHome(strings.TrimPrefix(name, c.Prefix)))
+		default:
+			misfits = append(misfits, name)
+		}
+	}
+	return topics, misfits, nil
+}
+
+// DeclareAnchor follows [Set.DeclareListener] for the result of [plan.Listener.Joining].
+func (s *Set) DeclareAnchor(l *plan.Listener) {
+	c := s.Of(l.Home())
+	anchor := c.spec(l.Home())
+	for _, name := range l.Topics[1:] {
+		c.spec(name).found, anchor.madeFrom = true, append(anchor.madeFrom, c.spec(name))
+	}
+	anchor.owned = true
 }
 
 // Adopt readies the topics that go with one that [Cluster.Matching] found, and returns the

@@ -82,7 +82,7 @@ func (c *Cluster) declareInputs(l *plan.Listener) {
 			}
 		}
 	}
-	if len(l.Stores) > 0 {
+	if len(l.Stores) > 0 && l.Pattern == "" {
 		p := c.spec(l.Changelog())
 		p.source, p.stateOf = c.spec(l.Topics[0]), c.Prefix+l.Group
 		for _, name := range l.Topics {

@@ -18,7 +18,7 @@ import (
 // context's deadline but not its cancellation.
 type transactor struct {
 	producer *producer
-	member   *member
+	group    group
 	timeout  time.Duration
 	broken   bool
 }
@@ -29,9 +29,38 @@ func (m *member) NewTransactor(ctx context.Context, id string, o kafka.ProducerO
 	if err != nil {
 		return nil, err
 	}
-	t.member = m
+	t.group = m
 	return t, nil
 }
+
+// NewTransactor starts a new epoch of a transactional id, outside the group.
+func (Client) NewTransactor(ctx context.Context, c kafka.Config, group, id string, o kafka.ProducerOptions) (kafka.Transactor, error) {
+	t, err := newTransactor(ctx, c, id, o)
+	if err != nil {
+		return nil, err
+	}
+	t.group = outside(group)
+	return t, nil
+}
+
+// group is what a transactor needs of the one that has its positions.
+type group interface {
+	generation(kafka.Positions) (*rdkafka.ConsumerGroupMetadata, error)
+	noteRefusal(error)
+}
+
+// outside names a group that is not joined.
+type outside string
+
+func (name outside) generation(p kafka.Positions) (*rdkafka.ConsumerGroupMetadata, error) {
+	if !p.Owned() {
+		return nil, errLost
+	}
+	// In spite of its name, this is the binding's way to rd_kafka_consumer_group_metadata_new.
+	return rdkafka.NewTestConsumerGroupMetadata(string(name))
+}
+
+func (outside) noteRefusal(error) {}
 
 func newTransactor(ctx context.Context, c kafka.Config, id string, o kafka.ProducerOptions) (*transactor, error) {
 	p, err := newProducer(c, o, id, nil)
@@ -60,7 +89,7 @@ func (p *producer) initTransactions(ctx context.Context) error {
 
 // Commit stores the records and the positions in one transaction.
 func (t *transactor) Commit(ctx context.Context, outs []*record.Out, p kafka.Positions) error {
-	generation, err := t.member.generation(p)
+	generation, err := t.group.generation(p)
 	if err != nil {
 		return classify(err)
 	}
@@ -69,7 +98,7 @@ func (t *transactor) Commit(ctx context.Context, outs []*record.Out, p kafka.Pos
 		// been answered, that is left to the next epoch. The client's own abort hands out the sequence
 		// numbers of unanswered records again, and a broker that has those drops the next ones as repeats.
 		t.broken = !errors.Is(err, kafka.ErrRebalancing) || t.end(ctx, t.producer.client.AbortTransaction) != nil
-		t.member.noteRefusal(err)
+		t.group.noteRefusal(err)
 		return err
 	}
 	if err := t.end(ctx, t.producer.client.CommitTransaction); err != nil {

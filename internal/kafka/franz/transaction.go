@@ -22,10 +22,11 @@ import (
 type transactor struct {
 	connector *connector
 	producer  *producer
-	// member is nil in an [atomicProducer].
-	member  *member
-	id      string
-	timeout time.Duration
+	// group is empty in an [atomicProducer]. generationOf finds what it is shown with positions.
+	group        string
+	generationOf func(kafka.Positions) (generation, error)
+	id           string
+	timeout      time.Duration
 
 	producerID int64
 	epoch      int16
@@ -38,7 +39,23 @@ func (m *member) NewTransactor(ctx context.Context, id string, o kafka.ProducerO
 	if err != nil {
 		return nil, err
 	}
-	t.member = m
+	t.group, t.generationOf = m.group.Name, m.generationOf
+	return t, nil
+}
+
+// NewTransactor starts a new epoch of a transactional id, outside the group.
+func (c Client) NewTransactor(ctx context.Context, config kafka.Config, group, id string, o kafka.ProducerOptions) (kafka.Transactor, error) {
+	p, err := c.NewAtomicProducer(ctx, config, id, o)
+	if err != nil {
+		return nil, err
+	}
+	t := p.(atomicProducer).transactor
+	t.group, t.generationOf = group, func(p kafka.Positions) (generation, error) {
+		if !p.Owned() {
+			return generation{}, errLost
+		}
+		return generation{number: -1}, nil
+	}
 	return t, nil
 }
 
@@ -69,7 +86,7 @@ func (t *transactor) OnBrokerE2E(_ kgo.BrokerMetadata, key int16, e2e kgo.Broker
 
 // Commit stores the records and the positions in one transaction.
 func (t *transactor) Commit(ctx context.Context, outs []*record.Out, p kafka.Positions) error {
-	g, err := t.member.generationOf(p)
+	g, err := t.generationOf(p)
 	if err != nil || len(outs)+len(p.Commits) == 0 {
 		return err
 	}
@@ -116,7 +133,7 @@ func (t *transactor) write(ctx context.Context, outs []*record.Out, p kafka.Posi
 
 func (t *transactor) addGroup(ctx context.Context) error {
 	request := kmsg.NewPtrAddOffsetsToTxnRequest()
-	request.TransactionalID, request.ProducerID, request.ProducerEpoch, request.Group = t.id, t.producerID, t.epoch, t.member.group.Name
+	request.TransactionalID, request.ProducerID, request.ProducerEpoch, request.Group = t.id, t.producerID, t.epoch, t.group
 	response, err := request.RequestWith(ctx, t.producer.client)
 	if err != nil {
 		return err
@@ -127,7 +144,7 @@ func (t *transactor) addGroup(ctx context.Context) error {
 func (t *transactor) addCommits(ctx context.Context, commits []record.Commit, g generation) error {
 	request := kmsg.NewPtrTxnOffsetCommitRequest()
 	request.TransactionalID, request.ProducerID, request.ProducerEpoch = t.id, t.producerID, t.epoch
-	request.Group, request.MemberID, request.InstanceID, request.Generation = t.member.group.Name, g.memberID, g.instanceID, g.number
+	request.Group, request.MemberID, request.InstanceID, request.Generation = t.group, g.memberID, g.instanceID, g.number
 	for topic, commits := range commitsByTopic(commits) {
 		of := kmsg.TxnOffsetCommitRequestTopic{Topic: topic}
 		for _, c := range commits {

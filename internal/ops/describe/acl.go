@@ -86,6 +86,12 @@ func (g grants) allowPattern(l *plan.Listener) {
 	if g.allow(topics, "Read"); !l.Broadcast {
 		g.allow(topics, "Write")
 	}
+	if len(l.Stores) > 0 {
+		for _, topic := range append(l.Exits(l.Anchor()), l.Anchor(), l.Changelog()) {
+			g.allowPreparing(g.topic(topic), false)
+			g.allow(g.topic(topic), "Read", "Write")
+		}
+	}
 }
 
 func (u *usage) acls(s cluster.Settings, console Console, topics []cluster.Requirement) (all []acl) {

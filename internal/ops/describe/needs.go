@@ -115,7 +115,7 @@ func (r *resolver) addListener(d *topology.Declaration) {
 	if _, err := l.Matcher(); r.err != nil || err != nil {
 		r.err = errors.Join(r.err, err)
 		return
-	} else if len(l.Topics) == 0 && l.Pattern == "" || len(l.Stores) > 0 && len(l.Topics) == 0 {
+	} else if len(l.Topics) == 0 && l.Pattern == "" {
 		r.err = fmt.Errorf("listener %s: it needs a topic, and with state no pattern", l.Group)
 		return
 	}

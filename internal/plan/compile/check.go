@@ -64,8 +64,6 @@ func checkCombinations(d *topology.Declaration) {
 		broken bool
 		reason string
 	}{
-		{state && pattern, "a listener with state names its topics, because a topic that is found later could have another partition count; " +
-			"use listener.Topics in place of listener.TopicPattern"},
 		{d.Policy.Topic != "", "listener.InTopic follows a handler's method; the listener's topics are named with listener.Topics"},
 		{d.RowsExpire, "state.RowsExpire is an option of state.ReadTable"},
 		{!state && d.Disk != nil, "disk.State has no state to keep; declare some, or remove it"},
@@ -74,8 +72,6 @@ func checkCombinations(d *topology.Declaration) {
 		{state && retryTopics, "a retry topic is read by another consumer group, whose members do not own the partition's state; " +
 			"use listener.Retry in place of listener.RetryTopics"},
 		{d.Broadcast && d.Transactional, "database.Transactional cannot go with listener.Broadcast, where every replica handles each record, and again at each start"},
-		{d.Partitions != nil && (d.ExactlyOnce || d.Transactional), "listener.Partitions cannot go with state, listener.ExactlyOnce or database.Transactional, " +
-			"because only a consumer group fences a partition's former owner"},
 		{d.Shared && (d.ExactlyOnce || d.Transactional), "listener.ShareGroup cannot go with state, listener.ExactlyOnce or database.Transactional, " +
 			"because a share group has no commits that a transaction could hold"},
 		{d.Shared && (d.Broadcast || d.Partitions != nil || slices.ContainsFunc(d.Hooks, func(h topology.Hook) bool { return h.Event != "OnIdle" })),

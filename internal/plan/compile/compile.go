@@ -173,10 +173,6 @@ func (c *Checked) Bind(service reflect.Value, wrap func(*plan.Handler, topology.
 	for _, topic := range routedTopics(d) {
 		l.Router.ByTopic[c.env.FullName(topic)] = c.router(topic, handlers)
 	}
-	// A batch holds one lane's records, and only state needs those to share a key.
-	if l.Router.Batch() != nil && l.Order == plan.ByKey && len(l.Stores) == 0 {
-		l.Order = plan.ByPartition
-	}
 	derived := l.Derive(onDeadLetter)
 	for _, hook := range d.Hooks {
 		hook.Bind(service, &l.Hooks)

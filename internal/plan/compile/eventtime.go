@@ -14,7 +14,7 @@ import (
 // settleEventTime goes by the payloads if any of them tells its time.
 func settleEventTime(d *topology.Declaration) {
 	for _, route := range d.Routes {
-		if d.Policy.EventTime == topology.NoEventTime || route.Role == topology.DeadLetter || route.Role == topology.Due || route.Batched {
+		if d.Policy.EventTime == topology.NoEventTime || route.Role == topology.DeadLetter || route.Role == topology.Due {
 			continue
 		}
 		if ask, err := binding.EventTime(route.Param); err != nil {

@@ -92,6 +92,8 @@ type held struct {
 // Batch is the records of one call.
 type Batch struct {
 	Records []*record.Record
+	// Events has the event times of those that have one.
+	Events map[*record.Record]time.Time
 	// Refused is set if an effect of the call was impossible.
 	Refused bool
 }

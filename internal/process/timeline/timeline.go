@@ -126,13 +126,16 @@ func putOrDelete[V comparable](s call.State[V], value V) error {
 
 // Observe moves the stream time of the call's key up to the call's event time. The deadlines on the
 // way must have fired.
-func Observe(c *call.Call) error {
+func Observe(c *call.Call) error { return Advance(c, c.Times.Event) }
+
+// Advance is [Observe] for any time. Deadlines that it passes fire after the call.
+func Advance(c *call.Call, to time.Time) error {
 	if c.Record.Key == nil {
 		return nil
 	}
 	return edit(c, func(h head) (head, error) {
-		if c.Times.Event.After(h.Stream) {
-			h.Stream = c.Times.Event
+		if to.After(h.Stream) {
+			h.Stream = to
 		}
 		return h, nil
 	})

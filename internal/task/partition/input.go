@@ -193,7 +193,9 @@ func (in *Input) enter(r *record.Record) bool {
 	if !in.hasRoom(r.Offset, size) {
 		return false
 	}
-	if entry := in.ledger.Deliver(r.Offset); entry != nil {
+	if entry := in.ledger.Deliver(r.Offset); entry != nil && p.merges {
+		p.addMerged(hashOf(r.Key), in.newTask(r, entry, size))
+	} else if entry != nil {
 		p.add(p.laneOf(r), in.newTask(r, entry, size))
 	} else {
 		// The commit may move all the same: its unfinished record may be gone.

@@ -59,15 +59,15 @@ func (p *Partition) leaveLedger(t *task) {
 }
 
 // parkStuck reports whether it has made room. It does nothing unless stuck keys take half of that.
-// The records of a batch can finish out of order, so a listener with batches parks none.
 func (p *Partition) parkStuck() (freed bool) {
-	if len(p.stuck) == 0 || p.order != plan.ByKey || p.batch != nil {
+	if len(p.stuck) == 0 || p.order != plan.ByKey {
 		return false
 	}
+	p.splitStuck()
 	var long []*lane
 	queued := 0
 	for lane := range p.stuck {
-		if queued += lane.Len(); lane.Len() > 1 && p.canPark(lane.ID) {
+		if queued += lane.Len(); lane.Len() > 1 && p.canPark(lane.ID) && p.mayPark(lane) {
 			long = append(long, lane)
 		}
 	}

@@ -43,6 +43,8 @@ type Partition struct {
 	order  plan.Order
 	// batch is nil without a batch handler.
 	batch *plan.Batch
+	// merges is set if a batch has records of many keys, each in its order.
+	merges, exactlyOnce bool
 
 	phase Phase
 	// epoch counts the drops. What belongs to an earlier one no longer counts.
@@ -67,6 +69,7 @@ type open struct {
 	waits
 	stalls
 	parking
+	batches
 	effects
 }
 
@@ -87,6 +90,8 @@ type task struct {
 	size  int
 	// alarm is set for a tick that its key's wake time has started.
 	alarm bool
+	// overtaken is set once a later record of its key has finished.
+	overtaken bool
 }
 
 type lane = scheduler.Lane[*task]
@@ -95,7 +100,8 @@ var spareTasks = sync.Pool{New: func() any { return new(task) }}
 
 // New returns a partition of the listener. The group shares out the first input's topic.
 func New(l *plan.Listener, inputs ...record.TopicPartition) *Partition {
-	p := &Partition{order: l.Order, batch: l.Router.Batch()}
+	p := &Partition{order: l.Order, batch: l.Router.Batch(), exactlyOnce: l.ExactlyOnce}
+	p.merges = p.batch != nil && l.Order == plan.ByKey && len(l.Stores) == 0
 	for _, id := range inputs {
 		p.inputs = append(p.inputs, &Input{ID: id, of: p})
 	}
@@ -139,7 +145,7 @@ type InputStart struct {
 // Open ends the loading.
 func (p *Partition) Open(s Start) {
 	p.phase = Running
-	p.open = open{runs: runs{pace: slowPace}, waits: newWaits(s.Alarms), stalls: newStalls(), parking: parking{overdue: map[uint64][]*task{}}}
+	p.open = open{runs: runs{pace: slowPace}, waits: waits{alarms: s.Alarms}, batches: newBatches(), stalls: newStalls(), parking: parking{overdue: map[uint64][]*task{}}}
 	for i, in := range p.inputs {
 		book := s.Inputs[i].Ledger
 		in.reading = reading{
@@ -155,7 +161,12 @@ func (p *Partition) Open(s Start) {
 	}
 	for _, t := range p.running {
 		// A handler that ignores its context still keeps its key from running twice at once.
-		if p.order != plan.Unordered {
+		if t.merged {
+			t.lane = p.newMerged()
+			for _, running := range t.Tasks {
+				p.noteMember(running.Record.Key, t.lane)
+			}
+		} else if p.order != plan.Unordered {
 			t.lane = p.lanes.Hold(t.laneID)
 		}
 	}

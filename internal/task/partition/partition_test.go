@@ -44,16 +44,19 @@ type world struct {
 	stored []*event
 	// timed is set if every key but the first has an alarm after all of its records.
 	timed bool
+	// overtaken is set once a batch has finished a record behind one of its key that failed.
+	overtaken bool
 }
 
 type turn struct {
 	partition.Turn
 	key   []byte
+	keys  [][]byte
 	epoch uint64
 }
 
 func TestEveryRecordTakesEffectOnceAndInOrderThroughAnyInterleaving(t *testing.T) {
-	for seed := range uint64(300) {
+	for seed := range uint64(450) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			w := newWorld(t, seed)
 			for range 1500 {
@@ -62,7 +65,7 @@ func TestEveryRecordTakesEffectOnceAndInOrderThroughAnyInterleaving(t *testing.T
 			w.runToTheEnd()
 		})
 	}
-	if parkedRuns.Load() < 100 || ticks.Load() < 100 || inRuns.Load() < 5000 {
+	if parkedRuns.Load() < 100 || parkedFromBatches.Load() < 10 || ticks.Load() < 100 || inRuns.Load() < 5000 {
 		t.Error("hardly a key was parked, hardly an alarm rang, or hardly a record was in a run")
 	}
 }
@@ -71,11 +74,12 @@ var keys = [][]byte{nil, {}, {'a'}, {'b'}, {'c'}, {'d'}}
 
 func newWorld(t *testing.T, seed uint64) *world {
 	w := &world{t: t, random: rand.New(rand.NewPCG(seed, 1)), listener: &plan.Listener{Order: plan.Order(seed % 3)}, now: time.Unix(1000, 0)}
-	if seed%4 == 0 {
+	if seed%5 < 2 {
 		w.listener.Router.Fallback = &plan.Handler{Batch: &plan.Batch{Records: 4, Bytes: 100}}
 	}
 	ids := []record.TopicPartition{{Topic: "a"}, {Topic: "b"}, {Topic: "c"}}[:1]
-	if w.listener.Order != plan.Unordered {
+	if w.listener.ExactlyOnce = seed%2 == 0; w.listener.Order != plan.Unordered && seed%5 > 0 {
+		w.listener.Stores = []*plan.Store{{}}
 		ids, w.timed = ids[:1+w.random.IntN(3)], w.random.IntN(2) == 0
 	}
 	w.ends, w.commits = map[string]int64{}, map[string]record.Commit{}
@@ -155,11 +159,14 @@ func (w *world) fetch(in *partition.Input, n int) {
 	in.Fetched(records, next, 2000, w.now, 0)
 	if in.Parked() > 0 {
 		parkedRuns.Add(1)
+		if w.listener.Router.Batch() != nil && w.listener.Stores == nil {
+			parkedFromBatches.Add(1)
+		}
 	}
 }
 
 // These show that the events do park keys, ring alarms and make runs.
-var parkedRuns, ticks, inRuns atomic.Int64
+var parkedRuns, parkedFromBatches, ticks, inRuns atomic.Int64
 
 func (w *world) reread(in *partition.Input, n int) {
 	if from, behind, room := in.Behind(); behind && room {
@@ -197,20 +204,26 @@ func (w *world) start() {
 	if t.key = t.First.Key; t.InRun() {
 		inRuns.Add(1)
 	}
-	if slices.ContainsFunc(w.running, func(other *turn) bool { return w.ordered(other.key, t.key) }) {
-		w.t.Fatalf("key %q runs twice at once", t.key)
+	for i, task := range t.Tasks {
+		r := task.Record
+		if t.keys = append(t.keys, r.Key); slices.ContainsFunc(w.running, func(other *turn) bool {
+			return slices.ContainsFunc(other.keys, func(key []byte) bool { return w.ordered(key, r.Key) })
+		}) {
+			w.t.Fatalf("key %q runs twice at once", r.Key)
+		}
+		if r.Offset == record.NoOffset {
+			ticks.Add(1)
+		} else if w.event(r).finished || slices.ContainsFunc(w.events, func(e *event) bool {
+			return e.Topic == r.Topic && e.Offset < r.Offset && !e.finished && !e.deleted && w.ordered(e.Key, r.Key) &&
+				!slices.ContainsFunc(t.Tasks[:i], func(before *process.Task) bool { return w.event(before.Record) == e })
+		}) {
+			w.t.Fatalf("offset %d started out of turn", r.Offset)
+		}
 	}
 	if slices.ContainsFunc(w.events, func(e *event) bool {
 		return e.Timestamp.Before(t.Tasks[0].Watermark) && !e.finished && !e.deleted && e.Key != nil && t.key != nil && string(e.Key) == string(t.key)
 	}) {
 		w.t.Fatalf("the timers of key %q fire ahead of a record that was written before they were due", t.key)
-	}
-	if t.First.Offset == record.NoOffset {
-		ticks.Add(1)
-	} else if w.event(t.First).finished || slices.ContainsFunc(w.events, func(e *event) bool {
-		return e.Topic == t.First.Topic && e.Offset < t.First.Offset && !e.finished && !e.deleted && w.ordered(e.Key, t.key)
-	}) {
-		w.t.Fatalf("offset %d started out of turn", t.First.Offset)
 	}
 	w.running = append(w.running, t)
 }
@@ -224,8 +237,13 @@ func (w *world) done(i int, next process.Next) {
 		next = process.Again
 	}
 	result := process.Result{Next: next, At: w.now.Add(time.Second), Failed: true}
-	for _, task := range t.Tasks {
-		if task.Finished = next == process.Done; task.Finished && task.Record.Offset != record.NoOffset {
+	// A batch may fail for one key only. Exactly once, that key's later records may finish all the same.
+	partial, failing := next == process.Again && len(t.Tasks) > 1 && w.listener.Order != plan.ByPartition && w.random.IntN(2) == 0, w.random.IntN(len(t.Tasks))
+	overtakes := partial && w.listener.ExactlyOnce && !w.timed && w.random.IntN(4) == 0
+	w.overtaken = w.overtaken || overtakes
+	for i, task := range t.Tasks {
+		task.Retries = next == process.Again && (!partial || i == failing || i > failing && !overtakes && w.ordered(t.keys[i], t.keys[failing]))
+		if task.Finished = next == process.Done || partial && !task.Retries; task.Finished && task.Record.Offset != record.NoOffset {
 			result.Effects = append(result.Effects, &record.Out{Next: task.Record.Timestamp.Unix(), Value: padding[:w.random.IntN(len(padding))]})
 			if e := w.event(task.Record); t.epoch == w.p.Epoch() {
 				e.finished = true
@@ -296,7 +314,7 @@ func (w *world) runToTheEnd() {
 		}
 	}
 	for i, e := range w.stored {
-		if slices.ContainsFunc(w.stored[:i], func(earlier *event) bool {
+		if !w.overtaken && slices.ContainsFunc(w.stored[:i], func(earlier *event) bool {
 			return earlier.Topic == e.Topic && earlier.Offset > e.Offset && w.ordered(earlier.Key, e.Key)
 		}) {
 			w.t.Fatalf("the effect of offset %d is out of order", e.Offset)

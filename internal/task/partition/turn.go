@@ -26,6 +26,8 @@ type Turn struct {
 	own *task
 	// viewed is set if the record has begun in a run, and so is a view of its fetch.
 	viewed bool
+	// merged is set if the lane has many keys.
+	merged bool
 }
 
 // InRun reports whether the turn has its record from the backlog.
@@ -48,13 +50,20 @@ func (p *Partition) Next(turn *Turn) {
 	}
 	lane := p.lanes.Next()
 	turn.lane, turn.laneID, turn.First = lane, lane.ID, lane.First().Record
-	if p.batch == nil || p.isParked(lane.ID) {
+	if p.batch == nil {
 		turn.Tasks = append(turn.Tasks[:0], &lane.First().Task)
 		return
 	}
-	turn.Tasks = turn.Tasks[:0]
+	if turn.Tasks, turn.merged = turn.Tasks[:0], p.members[lane] != nil; p.filling == lane {
+		p.filling = nil
+	}
+	size := p.batch.Records
+	if p.exactlyOnce && p.isParked(lane.ID) {
+		// The commit could not say that a record has overtaken another of its key.
+		size, lane.First().Since = 1, time.Time{}
+	}
 	for t := range lane.Items() {
-		if turn.Tasks = append(turn.Tasks, &t.Task); len(turn.Tasks) == p.batch.Records {
+		if turn.Tasks = append(turn.Tasks, &t.Task); len(turn.Tasks) == size {
 			return
 		}
 	}
@@ -112,7 +121,9 @@ func (p *Partition) Done(turn *Turn, result *process.Result) {
 	turn.lane, turn.First = nil, nil
 	if turn.epoch != p.epoch {
 		if clear(turn.Tasks); lane != nil {
-			p.unstick(lane)
+			if p.unstick(lane); turn.merged {
+				p.splitAfter(lane, new(process.Result))
+			}
 			p.lanes.Release(lane)
 			p.admit()
 		}
@@ -131,6 +142,9 @@ func (p *Partition) Done(turn *Turn, result *process.Result) {
 	p.keep(result)
 	if p.phase != Running {
 		return
+	}
+	if turn.merged {
+		p.splitAfter(lane, result)
 	}
 	if len(p.stuck) > 0 && result.Next != process.Again {
 		p.unstick(lane)
@@ -158,6 +172,7 @@ func (p *Partition) Done(turn *Turn, result *process.Result) {
 func (p *Partition) removeFinished(turn *Turn, lane *lane) {
 	for range turn.Tasks {
 		if t := lane.Pop(); t.Finished {
+			noteOvertaken(t, turn.left)
 			p.finish(t)
 		} else {
 			turn.left = append(turn.left, t)

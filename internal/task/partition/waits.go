@@ -1,14 +1,10 @@
 package partition
 
 import (
-	"cmp"
 	"iter"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/headwater/headwater/internal/clock"
-	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/process"
 	"github.com/headwater/headwater/internal/process/timeline"
 )
@@ -18,14 +14,8 @@ type waits struct {
 	alarms *Alarms
 	// ticked is the time of the last Tick.
 	ticked time.Time
-	// held has the lanes that will run again. Of those, gathering has the ones that wait for
-	// their batch to fill, with one more than its bytes.
-	held      clock.Queue[*lane]
-	gathering map[*lane]int
-}
-
-func newWaits(alarms *Alarms) waits {
-	return waits{alarms: alarms, gathering: map[*lane]int{}}
+	// held has the lanes that will run again.
+	held clock.Queue[*lane]
 }
 
 // WakeAt is when Tick next has something to do, or zero.
@@ -75,43 +65,6 @@ func (p *Partition) wake(lane *lane, key []byte, at time.Time, replayed bool) {
 		lane.PushFront(tick)
 	} else {
 		p.alarms.Set(string(key), at)
-	}
-}
-
-// gather holds a lane until at, or until it has more records. Without an order, each record has
-// come in a lane of its own, and they join the one that is gathering.
-func (p *Partition) gather(lane *lane, at time.Time) {
-	into := lane
-	if p.order == plan.Unordered {
-		for into = range p.gathering {
-		}
-	}
-	bytes := max(1, p.gathering[into])
-	for t := range lane.Items() {
-		bytes += len(t.Record.Key) + len(t.Record.Value)
-	}
-	if into == lane {
-		p.held.Set(lane, at)
-	} else {
-		for lane.Len() > 0 {
-			p.lanes.Add(into.ID, lane.Pop())
-		}
-		p.lanes.Release(lane)
-	}
-	if p.gathering[into] = bytes; into != lane && (into.Len() >= p.batch.Records || bytes > p.batch.Bytes) {
-		p.release(into)
-	}
-}
-
-// endGathering lets batches go as they are, once nothing else can make room for more records.
-func (p *Partition) endGathering() {
-	if len(p.gathering) == 0 || p.lanes.Ready() || p.Busy() {
-		return
-	}
-	lanes := slices.SortedFunc(maps.Keys(p.gathering), func(a, b *lane) int { return cmp.Compare(a.First().Record.Offset, b.First().Record.Offset) })
-	for _, lane := range lanes {
-		lane.First().Since = time.Time{}
-		p.release(lane)
 	}
 }
 

@@ -117,6 +117,11 @@ func (c *Cluster) NewAtomicProducer(context.Context, kafka.Config, string, kafka
 	return producer{Cluster: c}, nil
 }
 
+// NewTransactor implements kafka.Client.
+func (c *Cluster) NewTransactor(_ context.Context, _ kafka.Config, group, _ string, _ kafka.ProducerOptions) (kafka.Transactor, error) {
+	return producer{c, group}, nil
+}
+
 func (p producer) Send(ctx context.Context, outs []*record.Out) error {
 	return p.Commit(ctx, outs, kafka.Positions{Owned: func() bool { return true }})
 }

@@ -44,6 +44,8 @@ const (
 	quick
 	// rows has each record and timer write one to a database.
 	rows
+	// pattern finds the topics by one.
+	pattern
 )
 
 func with(options ...listener.Option) []listener.Option { return options }
@@ -67,6 +69,8 @@ var features = []feature{
 	{"a dead-letter handler", 0, with(listener.OnDeadLetter(func(*service, context.Context, listener.Record) error { return nil }))},
 	{"one worker", 0, with(listener.Workers(1))},
 	{"a database", exact | rows, with(database.Transactional())},
+	{"fixed partitions", 0, with(listener.Partitions("0-2"))},
+	{"a topic pattern", pattern, nil},
 	{"KIP-848", kip848, nil},
 	{"little room", tight, nil},
 	{"elections", elections, nil},

@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -74,6 +75,9 @@ func (h *history) declare() (all []*plan.Listener, _ error) {
 	if h.mode.has(batched) {
 		options[len(options)-1] = listener.OnBatch((*service).handleAll, listener.Batch{Records: 4})
 	}
+	if h.mode.has(pattern) {
+		options[1] = listener.TopicPattern(strings.Join(h.mode.topics(), "|"))
+	}
 	if h.mode.has(counts) {
 		options = append(options, state.Keep[int]("count"))
 	}
@@ -107,7 +111,7 @@ func (s *service) handle(ctx context.Context, in input) error {
 
 // handleAll fails a batch as a whole, except for its rejected records.
 func (s *service) handleAll(ctx context.Context, batch []input) (rejected error) {
-	for i, in := range batch {
+	for i, in := range state.InTime(ctx, batch) {
 		if err := s.handle(ctx, in); in.Command.Rejected {
 			rejected = errors.Join(rejected, listener.Failed(i, err))
 		} else if err != nil {
@@ -124,8 +128,7 @@ func (s *service) emit(ctx context.Context, in input) (err error) {
 		r.Count++
 		err = s.with.Count.Set(ctx, r.Count)
 	}
-	// A batch has no event time.
-	if s.with.History.mode.has(windowed) && !s.with.History.mode.has(batched) {
+	if s.with.History.mode.has(windowed) {
 		err = errors.Join(err, s.with.Windows.Update(ctx, func(n int) int {
 			if n+1 != r.Count && ctx.Err() == nil {
 				s.with.History.fail("the window of %s counted %d at its record number %d", in.Key, n+1, r.Count)
