@@ -32,6 +32,7 @@ test-franz: ## Run the engine's process tests on franz-go, with both brokers
 test-kafka: ## Run the tests that depend on the broker on Apache Kafka: the engine on confluent, Kongo on franz-go
 	$(ON_APACHE) ./internal/kafka/confluent -run Conformance
 	$(ON_APACHE) ./test/engine ./test/security ./test/spring -skip 'DamagedDirectory|InOneDirectory|DoesNotFitItsType|SIGTERMExitsInTimeWithHandlers'
+	$(ON_APACHE) ./test/cli -run QuietChangelog
 	$(NO_CGO) $(ON_APACHE) ./test/kongo ./internal/kafka/franz ./test/security
 	$(NO_CGO) $(ON_APACHE) ./test/orders ./test/engine -run 'EveryOrder|AShareGroup'
 

@@ -30,7 +30,8 @@ type commands struct {
 	DLT        dltCommand        `cmd:"" name:"dlt" help:"Look at dead letters, and replay or dismiss them."`
 	Seek       seekCommand       `cmd:"" help:"Move a stopped group to a time or an offset."`
 	Repair     repairCommand     `cmd:"" help:"Have a stopped group write the rows that its database has lost."`
-	State      stateCommand      `cmd:"" help:"Look at a group's state, and move it to more partitions."`
+	State      stateCommand      `cmd:"" help:"Look at a group's state, erase a key, or move it to more partitions."`
+	Find       findCommand       `cmd:"" help:"List the topics that have a key, and until when."`
 	Doctor     doctorCommand     `cmd:"" help:"Check a group for the mistakes that keep it from scaling."`
 	Completion completionCommand `cmd:"" help:"Print the script that sets up a shell's completion."`
 }

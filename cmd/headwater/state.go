@@ -15,6 +15,7 @@ import (
 type stateCommand struct {
 	List        stateListCommand        `cmd:"" default:"withargs" help:"List the keys that have state."`
 	Get         stateGetCommand         `cmd:"" help:"Print the state of keys."`
+	Erase       stateEraseCommand       `cmd:"" help:"Delete all of a key's state."`
 	Repartition stateRepartitionCommand `cmd:"" help:"Move a stopped group's state to more partitions."`
 }
 
@@ -24,6 +25,7 @@ func (stateCommand) Help() string {
 Examples:
   headwater state list accounts
   headwater state get accounts customer-17
+  headwater state erase accounts customer-17
   headwater state repartition accounts --partitions 24`
 }
 

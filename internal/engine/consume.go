@@ -110,6 +110,7 @@ func (e *Engine) consume(drained chan<- error) error {
 	parts.Go(func() { e.watchPositions(e.running) })
 	if state != nil {
 		parts.Go(func() { state.watch(life, e.set) })
+		parts.Go(func() { e.keepCompacting(life) })
 		parts.Go(func() {
 			if err := state.reader.Run(life); err != nil {
 				e.halt(fmt.Errorf("reading %s: %w", state.topic.Name, err))

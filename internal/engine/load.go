@@ -229,7 +229,8 @@ func (l *loader) open(p loading, logs []source.Log, state store.Store, noted cha
 		}
 		start.Inputs, in.low, in.high = append(start.Inputs, from), log.Low, log.High
 		if i == 0 {
-			in.history.Origin.ChangelogEnd = changelogEnd
+			// The commit is to tell where its state ends, also after a command has changed that.
+			in.history.Origin.ChangelogEnd, start.Unsaved = changelogEnd, start.Unsaved || changelogEnd > log.Committed.ChangelogEnd+1
 		}
 		// This also commits a start for a new partition, so that tools can see its lag.
 		start.Unsaved = start.Unsaved || book.Offset() != commit.Offset || book.Metadata() != commit.Metadata ||

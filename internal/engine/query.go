@@ -59,7 +59,7 @@ func (e *Engine) Query(ctx context.Context, key string, stores ...string) (found
 		}
 		var failed []int32
 		for _, n := range partitions {
-			found, own := e.queryPartition(ctx, query{n, key, stores}, delay > 0)
+			found, own := e.queryPartition(ctx, query{partition: n, key: key, stores: stores}, delay > 0)
 			if errors.Is(own, peer.ErrOff) {
 				return nil, fmt.Errorf("%w: another replica has it, and %w", store.ErrUnavailable, own)
 			} else if len(found) > 0 || errors.Is(own, errTooMuch) {
@@ -83,6 +83,8 @@ type query struct {
 	partition int32
 	key       string
 	stores    []string
+	// change, unless nil, is made in place of reading.
+	change func(*assignedPartition) error
 }
 
 // queryPartition goes by the owners that it last heard of, unless they are to be fresh.
@@ -126,6 +128,7 @@ func (e *Engine) sharedOut(partition int32) record.TopicPartition {
 func (e *Engine) ServePeers(mux *http.ServeMux) {
 	if len(e.listener.Stores) > 0 {
 		peer.Serve(e.settings.Peers, mux, e.queryRoute(), e.answerPeer)
+		peer.Serve(e.settings.Peers, mux, e.eraseRoute(), e.answerErase)
 	}
 }
 
@@ -138,7 +141,7 @@ func (e *Engine) answerPeer(ctx context.Context, asked url.Values) (answer, erro
 	}
 	ctx, cancel := context.WithTimeout(ctx, queryPatience)
 	defer cancel()
-	found, err := e.queryOwn(ctx, query{int32(partition), asked.Get("key"), asked["state"]})
+	found, err := e.queryOwn(ctx, query{partition: int32(partition), key: asked.Get("key"), stores: asked["state"]})
 	if errors.Is(err, errTooMuch) {
 		return answer{TooMuch: true}, nil
 	} else if other, is := errors.AsType[source.OtherKeys](err); is {

@@ -80,6 +80,10 @@ func (q *localQuery) try(o *assignedPartition) {
 	if o.Phase() != partition.Running {
 		q.err = fmt.Errorf("partition %s is moving or loading", o.id)
 		return
+	} else if q.change != nil {
+		q.err = q.change(o)
+		q.epoch, q.version = o.Epoch(), o.Version()
+		return
 	}
 	cell := o.own.store.Open([]byte(q.key))
 	defer cell.Release()

@@ -92,6 +92,17 @@ func TestThePageShowsAndSteersTheWholeService(t *testing.T) {
 	b.waitFor(`ada had this committed state.*total\s+[1-9]\d*0\s`)
 	b.inspect("busy")
 	b.inspectOnAPhone("busy-phone")
+	k.Produce("orders", placed("zoë", 1)...)
+	harness.Eventually(t, "the key's state", func() bool {
+		return slices.ContainsFunc(k.Read("billing-changelog"), func(r *kgo.Record) bool { return strings.Contains(string(r.Key), "zoë") })
+	})
+	lookUp("zoë")
+	b.waitFor("zoë had this committed state")
+	b.click("#erase-billing")
+	b.waitFor("Erase all of this key's state")
+	b.inspect("erase")
+	b.click("#erase-billing-confirm")
+	b.waitFor("zoë had no committed state")
 
 	t.Log("a selection neither stops the page nor is lost, also in a text that changes")
 	b.doubleClick(".stuck .bad")

@@ -103,6 +103,11 @@ func (c *Cluster) configs(p *spec, wanted map[string]string) []map[string]string
 	for _, config := range all {
 		both = append(both, config, without(config, segmentBytes))
 	}
+	for _, config := range slices.Clone(both) {
+		plain := maps.Clone(config)
+		maps.DeleteFunc(plain, func(name, _ string) bool { return ours(name) && (name == minCompactionLag || name == maxCompactionLag) })
+		both = append(both, plain)
+	}
 	return both
 }
 

@@ -8,19 +8,26 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/plan/topology"
+	"github.com/headwater/headwater/internal/state/changelog"
 )
 
 // The topic properties that the framework sets.
 const (
-	cleanupPolicy   = "cleanup.policy"
-	maxMessageBytes = "max.message.bytes"
-	retentionBytes  = "retention.bytes"
-	retentionMillis = "retention.ms"
-	segmentBytes    = "segment.bytes"
+	cleanupPolicy    = "cleanup.policy"
+	maxMessageBytes  = "max.message.bytes"
+	retentionBytes   = "retention.bytes"
+	retentionMillis  = "retention.ms"
+	segmentBytes     = "segment.bytes"
+	minCompactionLag = "min.compaction.lag.ms"
+	maxCompactionLag = "max.compaction.lag.ms"
 )
+
+// history is how far state can be taken back to a database that has lost writes.
+const history = 6 * time.Hour
 
 // Requirement is a topic that a service needs, as the service would create it.
 type Requirement struct {
@@ -76,6 +83,10 @@ func (c *Cluster) requirement(p *spec) Requirement {
 			r.Partitions, r.StateOf, r.Config[cleanupPolicy] = partitions, p.source.topic.Name, "compact"
 			// The open segment is never compacted, and every restore reads it.
 			r.Config[segmentBytes] = strconv.Itoa(64 << 20)
+			r.Config[maxCompactionLag] = strconv.FormatInt(changelog.CompactWithin.Milliseconds(), 10)
+			if p.withDatabase {
+				r.Config[minCompactionLag] = strconv.FormatInt(history.Milliseconds(), 10)
+			}
 		} else {
 			maps.Copy(r.Config, retention(p))
 		}

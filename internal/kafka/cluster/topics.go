@@ -35,6 +35,8 @@ type spec struct {
 	source *spec
 	// stateOf is set for a changelog, to the full name of its group.
 	stateOf string
+	// withDatabase is set for the changelog of a listener that has one.
+	withDatabase bool
 	// joined is set for a changelog, to all the topics that its state is over. partners has
 	// those that a topic shares state with.
 	joined, partners []*spec
@@ -84,7 +86,7 @@ func (c *Cluster) declareInputs(l *plan.Listener) {
 	}
 	if len(l.Stores) > 0 && l.Pattern == "" {
 		p := c.spec(l.Changelog())
-		p.source, p.stateOf = c.spec(l.Topics[0]), c.Prefix+l.Group
+		p.source, p.stateOf, p.withDatabase = c.spec(l.Topics[0]), c.Prefix+l.Group, l.Transactional
 		for _, name := range l.Topics {
 			p.joined = append(p.joined, c.spec(name))
 		}

@@ -81,6 +81,8 @@ func (c *Console) Mount(mux *http.ServeMux) {
 		"POST /console/listeners/{group}/letters/{topic}/replay":                         c.settleLetters(false),
 		"POST /console/listeners/{group}/letters/{topic}/dismiss":                        c.settleLetters(true),
 		"POST /console/listeners/{group}/state":                                          c.lookUp,
+		"POST /console/listeners/{group}/erase":                                          c.erase,
+		"GET /console/topics":                                                            c.listTopics,
 		"GET /console/pprof/{profile}":                                                   profile,
 	} {
 		mux.Handle(route, Guard(c.Token, handler))

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Key identifies one state entry. Version 1 of its encoding is
@@ -38,6 +39,9 @@ func Prefix(store string) string { return version1 + store + "/" }
 
 // After is the lowest key above all those with a prefix, which ends in a slash.
 func After(prefix string) string { return prefix[:len(prefix)-1] + "0" }
+
+// CompactWithin is how long a changelog may keep a value that has been replaced or erased. Without a bound, a quiet one keeps it for ever.
+const CompactWithin = 3 * 24 * time.Hour
 
 // Internal starts the name of a store that is the framework's, as no user's can.
 const Internal = "@"

@@ -2,6 +2,7 @@ package disk
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"sync"
 	"sync/atomic"
@@ -50,6 +51,10 @@ type database struct {
 	damaged atomic.Pointer[func(error)]
 	// damage is the latest that was found.
 	damage atomic.Pointer[error]
+
+	// used ends as Close begins.
+	used   context.Context
+	endUse context.CancelFunc
 
 	writing sync.Mutex
 	writes  int64
@@ -173,6 +178,8 @@ func (v *database) abortIfStuck() (closed func() bool) {
 // Close follows any damage.
 func (v *database) Close() error {
 	defer v.abortIfStuck()()
+	v.disk.open.Delete(v)
+	v.endUse()
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	defer v.release()

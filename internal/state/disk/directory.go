@@ -38,6 +38,9 @@ type directory struct {
 	// places are by partition. Each holds, while it is free, the time since when.
 	places []chan time.Time
 
+	// open has the databases that are, as its keys.
+	open sync.Map
+
 	// abort ends the process, as when a damaged database is not closed within closePatience.
 	abort         func(dir string, cause error)
 	closePatience time.Duration
@@ -71,6 +74,7 @@ func Open(s store.DiskSettings) (store.Provider, error) {
 			select {
 			case now := <-ticks:
 				d.sweep(now)
+				d.purge(ctx, now)
 			case <-ctx.Done():
 				return
 			}
@@ -129,12 +133,21 @@ func (d *directory) openAt(dir string, check func(checkpoint) error) (*database,
 	v := &database{disk: d, dir: dir, release: func() {}}
 	at, err := v.reopen(check)
 	if err == nil {
-		return v, at, nil
+		return d.inUse(v), at, nil
 	} else if _, statErr := os.Stat(dir); statErr == nil {
 		d.Log.Warn("the state on disk is of no use; rebuilding it from the changelog", zap.String("directory", dir), zap.Error(err))
 	}
 	v = &database{disk: d, dir: dir, release: v.release}
-	return v, checkpoint{}, v.create()
+	if err := v.create(); err != nil {
+		return nil, checkpoint{}, err
+	}
+	return d.inUse(v), checkpoint{}, nil
+}
+
+func (d *directory) inUse(v *database) *database {
+	v.used, v.endUse = context.WithCancel(context.Background())
+	d.open.Store(v, nil)
+	return v
 }
 
 // sweep removes the state of partitions that have moved away for good.

@@ -71,6 +71,7 @@ func (v *database) open() (err error) {
 		Cache:              v.disk.blocks,
 		FileCache:          v.disk.files,
 		MemTableSize:       uint64(min(max(v.disk.CacheBytes/(6*sharers), 256<<10), 32<<20)),
+		Cleaner:            deleting{},
 		Merger:             summing,
 		Logger:             (*logger)(v),
 		EventListener: &pebble.EventListener{

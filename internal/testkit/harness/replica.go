@@ -17,6 +17,8 @@ type Replica struct {
 	*Process
 	// Addr is its HTTP_ADDR.
 	Addr string
+	// Env has all its variables.
+	Env map[string]string
 }
 
 // StartReplica runs a service against this cluster, with a free HTTP_ADDR.
@@ -26,7 +28,7 @@ func (k *Kafka) StartReplica(program string, env map[string]string, args ...stri
 	all := k.Env()
 	all["HTTP_ADDR"] = FreeAddr(k.t)
 	maps.Copy(all, env)
-	return &Replica{Process: Start(k.t, program, all, args...), Addr: all["HTTP_ADDR"]}
+	return &Replica{Process: Start(k.t, program, all, args...), Addr: all["HTTP_ADDR"], Env: all}
 }
 
 // Get requests a path such as /readyz. The status is 0 if nothing answers.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/headwater/headwater/cmd/headwater/internal/display"
 	"github.com/headwater/headwater/cmd/headwater/internal/remote"
+	"github.com/headwater/headwater/internal/state/changelog"
 )
 
 // Finding is one mistake.
@@ -113,18 +114,21 @@ func (e *examination) checkChangelog(ctx context.Context, sources []string) erro
 		e.find("changelog-not-compacted", topic,
 			fmt.Sprintf("its cleanup.policy is %s, so retention deletes the state of keys that have not changed for a while", policy),
 			"Set cleanup.policy=compact on the topic. If state is lost already, rebuild it with `headwater seek --to earliest --reset-state`.")
+	} else if config.CompactionLag() == 0 {
+		e.find("changelog-keeps-erased", topic, "it has no max.compaction.lag.ms, so it may keep the values of an erased key for ever",
+			fmt.Sprintf("Set max.compaction.lag.ms=%d on the topic.", changelog.CompactWithin.Milliseconds()))
 	}
 	return err
 }
 
-func (e *examination) checkPartitionCounts(ctx context.Context, source, changelog string) {
+func (e *examination) checkPartitionCounts(ctx context.Context, source, topic string) {
 	read, readErr := e.cluster.Spans(ctx, source)
-	kept, keptErr := e.cluster.Spans(ctx, changelog)
+	kept, keptErr := e.cluster.Spans(ctx, topic)
 	if err := errors.Join(readErr, keptErr); err != nil {
 		e.skip("partition-count-changed: %v", err)
 	} else if len(read) != len(kept) {
 		e.find("partition-count-changed", source,
-			fmt.Sprintf("it has %d partitions, but its state in %s was built on %d, so keys now go to other partitions than their state", len(read), changelog, len(kept)),
+			fmt.Sprintf("it has %d partitions, but its state in %s was built on %d, so keys now go to other partitions than their state", len(read), topic, len(kept)),
 			"The service refuses to run. Stop all its replicas, and move the state with `headwater state repartition`.")
 	}
 }

@@ -23,7 +23,8 @@ type Group struct {
 	Members []inspect.Member
 	// Commits are by topic and partition. Each topic that the group reads has an entry.
 	Commits map[string]map[int32]int64
-	// Metadata goes with the commits.
+	// Metadata and the leaders' Epochs go with the commits.
+	Epochs   map[string]map[int32]int32
 	Metadata map[string]map[int32]string
 }
 
@@ -32,14 +33,14 @@ func (g Group) Topics() []string { return slices.Sorted(maps.Keys(g.Commits)) }
 
 // Group describes a group, leaving out topics that lack the prefix.
 func (c *Cluster) Group(ctx context.Context, name string) (Group, error) {
-	g := Group{Commits: map[string]map[int32]int64{}, Metadata: map[string]map[int32]string{}}
+	g := Group{Commits: map[string]map[int32]int64{}, Metadata: map[string]map[int32]string{}, Epochs: map[string]map[int32]int32{}}
 	note := func(full string) map[int32]int64 {
 		topic, ours := c.Short(full)
 		if !ours {
 			return map[int32]int64{}
 		}
 		if g.Commits[topic] == nil {
-			g.Commits[topic], g.Metadata[topic] = map[int32]int64{}, map[int32]string{}
+			g.Commits[topic], g.Metadata[topic], g.Epochs[topic] = map[int32]int64{}, map[int32]string{}, map[int32]int32{}
 		}
 		return g.Commits[topic]
 	}
@@ -54,7 +55,7 @@ func (c *Cluster) Group(ctx context.Context, name string) (Group, error) {
 		for _, commit := range fetched.Sorted() {
 			if topic, ours := c.Short(commit.Topic); ours && commit.At >= 0 {
 				note(commit.Topic)[commit.Partition] = commit.At
-				g.Metadata[topic][commit.Partition] = commit.Metadata
+				g.Metadata[topic][commit.Partition], g.Epochs[topic][commit.Partition] = commit.Metadata, commit.LeaderEpoch
 			}
 		}
 		return nil

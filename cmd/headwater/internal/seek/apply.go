@@ -129,7 +129,7 @@ func (p *Plan) commitInTransaction(ctx context.Context, c *remote.Cluster, t *re
 		topic.Topic = c.Full(name)
 		for _, m := range p.Moves {
 			partition := kmsg.NewTxnOffsetCommitRequestTopicPartition()
-			if partition.Partition, partition.Offset, partition.Metadata = m.Partition, m.To, &m.toMetadata; m.Topic == name {
+			if partition.Partition, partition.Offset, partition.Metadata, partition.LeaderEpoch = m.Partition, m.To, &m.toMetadata, m.epoch-1; m.Topic == name {
 				topic.Partitions = append(topic.Partitions, partition)
 			}
 		}

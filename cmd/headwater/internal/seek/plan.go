@@ -45,6 +45,8 @@ type Move struct {
 
 	// metadata goes with From, and toMetadata with To.
 	metadata, toMetadata string
+	// epoch is one more than that of To's leader, or 0.
+	epoch int32
 }
 
 // Plan is what a request comes to.

@@ -1,11 +1,11 @@
-// Looks up one key's state, on whichever replica has it.
+// Looks up and erases one key's state, on whichever replica has it.
 
-import { count, html, note, panel, table, warning } from "./dom.js";
+import { button, count, html, note, panel, table, warning } from "./dom.js";
 import { explain, Refusal } from "./link.js";
 
 /** @import { Link } from "./link.js" */
 /** @import { KeyState } from "./types" */
-/** @typedef {{key: string, at: Date, state?: KeyState, error?: unknown}} Lookup */
+/** @typedef {{key: string, at: Date, state?: KeyState, error?: unknown, erasing?: "proposed" | "under way"}} Lookup */
 
 export class Lookups {
   /**
@@ -42,6 +42,35 @@ export class Lookups {
     this.draw();
   };
 
+  /** @type {(group: string, lookup: Lookup) => Promise<void>} */
+  #erase = async (group, lookup) => {
+    lookup.erasing = "under way";
+    this.draw();
+    try {
+      const key = btoa(Array.from(new TextEncoder().encode(lookup.key), (byte) => String.fromCharCode(byte)).join(""));
+      await this.link.ask("POST", ["listeners", group, "erase"], { body: { key } });
+      if (this.#latest.get(group) === lookup) await this.#ask(group, lookup.key);
+    } catch (error) {
+      Object.assign(lookup, { error, state: undefined });
+      this.draw();
+    }
+  };
+
+  /** @type {(group: string, lookup: Lookup) => HTMLElement} */
+  #eraser = (group, lookup) => {
+    /** @param {Lookup["erasing"]} erasing */
+    const propose = (erasing) => {
+      lookup.erasing = erasing;
+      this.draw();
+    };
+    if (lookup.erasing === "under way") return note("Erasing…");
+    if (!lookup.erasing) return html("div", { class: "row" }, button(`erase-${group}`, "Erase this key…", () => propose("proposed")));
+    return html("div", { class: "row confirm", role: "group", "aria-label": "Confirm" },
+      html("p", {}, html("b", {}, "Erase all of this key's state?"), " Its windows and timers go too. That cannot be undone."),
+      button(`erase-${group}-confirm`, "Yes, erase it", () => this.#erase(group, lookup)),
+      button(`erase-${group}-cancel`, "Cancel", () => propose(undefined)));
+  };
+
   /** @type {(group: string, unlocked: boolean) => HTMLElement | false} */
   panel = (group, unlocked) => {
     if (!unlocked) {
@@ -58,7 +87,8 @@ export class Lookups {
       html("form", { class: "row", onsubmit },
         html("input", { id, required: true, autocomplete: "off", placeholder: "A record's key", "aria-label": `A key of ${group}` }),
         html("button", {}, "Look up")),
-      html("div", { class: "list", role: "status" }, ...(lookup ? result(lookup) : [])));
+      html("div", { class: "list", role: "status" }, ...(lookup ? result(lookup) : [])),
+      !!lookup?.state?.total && this.#eraser(group, lookup));
   };
 }
 
