@@ -34,6 +34,8 @@ type rig struct {
 	settings Settings
 	logs     *observer.ObservedLogs
 
+	// batch, unless nil, stands in for the handler.
+	batch *plan.Batch
 	// admin, unless nil, stands in for the cluster's.
 	admin kafka.Admin
 	// before, unless nil, comes before each write, and an error replaces it. after follows it.
@@ -55,7 +57,7 @@ func newRig(t *testing.T) *rig {
 
 // start runs a listener, by default on the topics a and b, which emits to out.
 func (r *rig) start(l plan.Listener, handler func(context.Context, *record.Record) error) {
-	h := &plan.Handler{Name: "h", Retry: plan.Retry{Attempts: -1}.Filled(), Handle: func(ctx context.Context, rec *record.Record) error {
+	h := &plan.Handler{Name: "h", Batch: r.batch, Retry: plan.Retry{Attempts: -1}.Filled(), Handle: func(ctx context.Context, rec *record.Record) error {
 		r.mu.Lock()
 		r.calls = append(r.calls, string(rec.Value))
 		r.mu.Unlock()

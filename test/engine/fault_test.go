@@ -52,6 +52,24 @@ func TestReplicaFrozenPastItsSessionKeepsTheGuarantee(t *testing.T) {
 	}, probe.OnDisk)
 }
 
+func TestProcessesWithTheSameFixedPartitionsFenceEachOther(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, probe.Stateful, 2)
+	stopLoad := s.load()
+	a := s.start(env{"PROBE_PARTITIONS": "0-1"})
+	s.waitWorking(a)
+	a.Freeze()
+	b := s.start(env{"PROBE_PARTITIONS": "1"})
+	s.waitWorking(b)
+	a.Thaw()
+	s.waitMetric(b, 1, "headwater_commits_total", "result=unknown")
+	b.Kill()
+	s.waitWorking(a)
+	stopLoad()
+	s.waitCaughtUp()
+	s.wantGuarantee()
+}
+
 func TestBrokerRestartEndsNoReplicaAndKeepsTheGuarantee(t *testing.T) {
 	eachMode(t, func(t *testing.T, mode probe.Mode) {
 		if harness.Apache() && mode == probe.Stateful {

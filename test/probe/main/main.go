@@ -14,6 +14,8 @@ func main() {
 		app.Run(app.OwnArguments(), probe.ArchiveModule())
 	} else if os.Getenv("PROBE_PARTITION_ORDER") != "" {
 		app.Run(app.OwnArguments(), probe.Module(mode, listener.PartitionOrder()))
+	} else if fixed := os.Getenv("PROBE_PARTITIONS"); fixed != "" {
+		app.Run(app.OwnArguments(), probe.Module(mode, listener.Partitions(fixed)))
 	} else {
 		app.Run(app.OwnArguments(), probe.Module(mode))
 	}
