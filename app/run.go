@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime"
 	"syscall"
 	"time"
 
@@ -26,15 +25,9 @@ func Run(modules ...fx.Option) {
 		// fx listens too, which would swallow the second signal.
 		signal.Reset(os.Interrupt, syscall.SIGTERM)
 	})
-	// With a heap of a few megabytes the collector would take a third of the time.
-	// This is never touched, and lets that much more garbage gather between cycles. It is in parts,
-	// because the runtime clears all of one that overlaps memory which has been used.
-	var ballast [16][]byte
-	for i := range ballast {
-		ballast[i] = make([]byte, 1<<20)
-	}
+	release := paceCollector()
 	err := RunContext(ctx, fx.Options(modules...), fx.Supply(unparsedArguments()))
-	runtime.KeepAlive(ballast)
+	release()
 	if err != nil {
 		if fmt.Fprintln(os.Stderr, err); errors.Is(err, errArguments) {
 			os.Exit(2)

@@ -3,13 +3,14 @@ package engine
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
 
-	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/kafka"
+	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/task/partition"
 )
@@ -25,8 +26,8 @@ const (
 // identityWatch notices a topic that was deleted or recreated, and a cluster that was replaced.
 type identityWatch struct {
 	reporter
-	set   *partitions
-	admin kafka.Admin
+	set     *partitions
+	cluster *cluster.Cluster
 	// needed are the topics without which the listener cannot work.
 	needed []string
 	// state is nil for a listener that has none.
@@ -36,7 +37,7 @@ type identityWatch struct {
 }
 
 func (e *Engine) newIdentityWatch(state *restorer) *identityWatch {
-	w := &identityWatch{reporter: e.reporter, set: e.set, admin: e.cluster.Admin, state: state, missing: &e.missing}
+	w := &identityWatch{reporter: e.reporter, set: e.set, cluster: e.cluster, state: state, missing: &e.missing}
 	for _, name := range e.listener.Topics {
 		w.needed = append(w.needed, e.clusters.Topic(name).Name)
 	}
@@ -53,17 +54,22 @@ func (e *Engine) newIdentityWatch(state *restorer) *identityWatch {
 func (w *identityWatch) run(ctx context.Context) {
 	var first kafka.Identity
 	complete := time.Now()
-	for range clock.Every(ctx, noticeInterval) {
+	for identify, due := w.cluster.Admin.Identify, time.After(0); ; identify, due = w.cluster.Identities.Ask, w.cluster.NextRound() {
+		select {
+		case <-due:
+		case <-ctx.Done():
+			return
+		}
 		names := slices.Clone(w.needed)
 		for _, o := range w.set.assigned() {
 			names = append(names, o.id.Topic)
 		}
-		now, answered := w.look(ctx, slices.Compact(slices.Sorted(slices.Values(names))))
+		now, answered := w.look(ctx, identify, slices.Compact(slices.Sorted(slices.Values(names))))
 		if !answered {
 			complete = time.Now()
 			continue
 		} else if first.Topics == nil {
-			first = now
+			first = kafka.Identity{Cluster: now.Cluster, Topics: maps.Clone(now.Topics)}
 		}
 		missing := slices.DeleteFunc(slices.Clone(w.needed), func(name string) bool { _, exists := now.Topics[name]; return exists })
 		if len(missing) == 0 {
@@ -100,11 +106,11 @@ func (w *identityWatch) end(cause error) {
 }
 
 // look has the partitions of those topics loaded again if they have a new id. The clients log an outage.
-func (w *identityWatch) look(ctx context.Context, names []string) (_ kafka.Identity, answered bool) {
+func (w *identityWatch) look(ctx context.Context, identify func(context.Context, []string) (kafka.Identity, error), names []string) (_ kafka.Identity, answered bool) {
 	if len(names) == 0 {
 		return kafka.Identity{}, false
 	}
-	now, err := w.admin.Identify(ctx, names)
+	now, err := identify(ctx, names)
 	for _, o := range w.set.assigned() {
 		renewed := func(in *input) bool {
 			id := now.Topics[in.ID.Topic].ID
@@ -139,7 +145,7 @@ func (w *identityWatch) afterSilence(ctx context.Context, batches []kafka.Batch,
 		// The records are worth more than the answer. Without one, run notices a little later.
 		ctx, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
 		defer cancel()
-		w.look(ctx, names)
+		w.look(ctx, w.cluster.Admin.Identify, names)
 		for _, name := range names {
 			heard[name] = time.Now()
 		}

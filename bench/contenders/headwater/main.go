@@ -28,6 +28,8 @@ func main() {
 		module = ordersModule(options, m.Format)
 	case meter.Kongo:
 		module = kongoModule(options, m.Violations())
+	case meter.LeanKongo:
+		module = leanModule(options, m.Violations())
 	case meter.Stock:
 		module = stockModule(options)
 	case meter.Join:

@@ -15,6 +15,7 @@ type Job string
 const (
 	Orders       Job = "orders"
 	Kongo        Job = "kongo"
+	LeanKongo    Job = "lean-kongo"
 	Stock        Job = "stock"
 	Join         Job = "join"
 	OneGroup     Job = "one-group"

@@ -56,7 +56,7 @@ type build struct {
 	// on ends the names of its cases, and bare is the loop on the same client and decoder.
 	on, bare string
 	// These are multiples of a peer's speed.
-	dispatch, formats, kongo, kongoOnDisk, join, restore float64
+	dispatch, formats, kongo, leanKongo, kongoOnDisk, join, restore float64
 	// update is in µs of CPU.
 	update         float64
 	idleTarget     string
@@ -66,11 +66,11 @@ type build struct {
 var builds = []build{
 	{
 		bare: "confluent, same decoder", idleTarget: "none",
-		dispatch: 1.3, formats: 1, kongo: 1, kongoOnDisk: 1.1, join: 1.1, restore: 1.2, update: 3,
+		dispatch: 1.3, formats: 1, kongo: 1, leanKongo: 1.3, kongoOnDisk: 1.1, join: 1.1, restore: 1.2, update: 3,
 	},
 	{
 		on: result.OnFranz, bare: "franz, same decoder", idleTarget: "under 5", meetsWhileIdle: atMost(5),
-		dispatch: 2.2, formats: 1.3, kongo: 1.2, kongoOnDisk: 1.3, join: 1.6, restore: 2, update: 1.5,
+		dispatch: 2.2, formats: 1.3, kongo: 1.2, leanKongo: 1.6, kongoOnDisk: 1.3, join: 1.6, restore: 2, update: 1.5,
 	},
 }
 
@@ -111,6 +111,7 @@ func (b build) rows(s result.Set) []row {
 		faster(formats, "headwater in Avro"+on, "spring in Avro", "Avro"+on+", records", b.formats, "Spring Kafka"),
 		faster(formats, "headwater in Protobuf"+on, "spring in Protobuf", "Protobuf"+on+", records", b.formats, "Spring Kafka"),
 		faster(s.Get("kongo"), us, "streams", "Kongo"+on+", events", b.kongo, "Kafka Streams"),
+		faster(s.Get("kongo"), "lean"+on, "streams", "Kongo storing what Streams does"+on+", events", b.leanKongo, "Kafka Streams"),
 		faster(s.Get("kongo-disk"), us, "streams", "Kongo on disk"+on+", events", b.kongoOnDisk, "Kafka Streams on RocksDB"),
 		faster(s.Get("join"), us, "streams", "Join"+on+", records", b.join, "Kafka Streams"),
 		cost(s.Get("updates"), "window"+on, "A window's update"+on, b.update),

@@ -32,17 +32,20 @@ func kongoWith(ctx context.Context, b *Bench, onDisk bool) (sizes, []entry, erro
 	}
 	var pass reference.Pass
 	err = b.Broker.Fill(ctx, applied(&pass, topic, world.Events()))
-	backlog := eventBacklog{topic, pass.Events, pass.Violations, rehearsals, onDisk}
+	backlog := eventBacklog{meter.Kongo, topic, pass.Events, pass.Violations, rehearsals, onDisk}
+	entries := []entry{{"headwater", rig.Headwater, backlog.drain}, {"streams", rig.Streams, backlog.drain}}
+	if lean := backlog; !onDisk {
+		lean.job = meter.LeanKongo
+		entries = append(entries, entry{"lean", rig.Headwater, lean.drain})
+	}
 	return sizes{
-			"locations": world.Warehouses + world.Trucks, "goods": world.Goods, "events": pass.Events,
-			"violations": len(pass.Violations), "Streams threads": b.StreamsThreads, "Streams rehearsals": rehearsals,
-		}, []entry{
-			{"headwater", rig.Headwater, backlog.drain},
-			{"streams", rig.Streams, backlog.drain},
-		}, err
+		"locations": world.Warehouses + world.Trucks, "goods": world.Goods, "events": pass.Events,
+		"violations": len(pass.Violations), "Streams threads": b.StreamsThreads, "Streams rehearsals": rehearsals,
+	}, entries, err
 }
 
 type eventBacklog struct {
+	job        meter.Job
 	topic      string
 	events     int
 	violations []reference.Violation
@@ -55,7 +58,7 @@ func (e eventBacklog) drain(ctx context.Context, t *trial) (result.Figures, erro
 		return nil, err
 	}
 	w := newWindow(e.events, 0.3)
-	plan := w.plan(meter.Kongo, e.topic, t.threads())
+	plan := w.plan(e.job, e.topic, t.threads())
 	plan.Rehearsals, plan.OnDisk = e.rehearsals, e.onDisk
 	p, err := t.start(plan)
 	if err != nil {

@@ -36,6 +36,10 @@ type Settings struct {
 type Cluster struct {
 	Settings
 	Admin kafka.Admin
+	// Identities and Ends are for the questions of each round.
+	Identities Rounds[string, kafka.Identity]
+	Ends       Rounds[record.TopicPartition, map[record.TopicPartition]kafka.Bounds]
+	opened     time.Time
 
 	specs    map[string]*spec
 	prepared chan struct{}
@@ -54,6 +58,7 @@ func open(s Settings) (*Cluster, error) {
 		return nil, err
 	}
 	c := &Cluster{Settings: s, Admin: admin, specs: map[string]*spec{}, prepared: make(chan struct{})}
+	c.Identities.request, c.Ends.request, c.opened = admin.Identify, admin.Bounds, time.Now()
 	c.producer = c.NewProducer(s.Config.Log, kafka.ProducerOptions{Timeout: sendTimeout})
 	return c, nil
 }
