@@ -129,7 +129,7 @@ func (l inboxLoader) openInput(ctx context.Context, p loading, i int, log source
 	}
 	p.update(func() {
 		if p.own == p.ownership {
-			l.dispatcher.UseInbox(id, rows, state.End, steps)
+			l.dispatcher.UseInbox(id, rows, state.End, steps, p.reload)
 		}
 		if in := p.inputs[i]; in.rewound != record.NoOffset {
 			start = min(start, in.rewound)

@@ -26,11 +26,13 @@ type rows struct {
 	end int64
 	// steps is nil without state.
 	steps *inbox.Steps
+	// reload has the partition loaded afresh.
+	reload func()
 }
 
 // UseInbox gives an input its rows, before its first record. The last is below end.
-func (d *Dispatcher) UseInbox(tp record.TopicPartition, p inbox.Partition, end int64, steps *inbox.Steps) {
-	d.inboxes.Store(tp, rows{p, end, steps})
+func (d *Dispatcher) UseInbox(tp record.TopicPartition, p inbox.Partition, end int64, steps *inbox.Steps, reload func()) {
+	d.inboxes.Store(tp, rows{p, end, steps, reload})
 }
 
 // beginning says what a transaction may have to do with others.
@@ -87,6 +89,10 @@ func (d *Dispatcher) recall(ctx context.Context, tasks ...*Task) (result Result,
 		stored, decided := found[t.Record.Offset]
 		if !decided || err != nil {
 			continue
+		} else if rows.steps != nil && len(stored) == 0 && t.Record.Offset >= rows.end && ctx.Err() == nil {
+			// A later owner has handled it, and the state here lacks that.
+			rows.reload()
+			return Result{Next: Abandoned}, true
 		}
 		var effects []*record.Out
 		if effects, err = inbox.Decode(stored, func(name string) *record.Topic { return d.written(t.Record.Topic, name) }); err == nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -23,10 +24,17 @@ const (
 // has one request at a time, and no key waits for another. It starts afresh when full.
 type cache[K comparable, V any] struct {
 	values sync.Map
+	// first saves hashing where one schema has nearly all records.
+	first atomic.Pointer[cached[K, V]]
 
 	mu       sync.Mutex
 	size     int
 	attempts map[K]*attempt
+}
+
+type cached[K comparable, V any] struct {
+	key   K
+	value V
 }
 
 // attempt is the state of a key that has no value yet.
@@ -42,8 +50,11 @@ type attempt struct {
 }
 
 func (c *cache[K, V]) load(key K) (value V, ok bool) {
-	cached, _ := c.values.Load(key)
-	value, ok = cached.(V)
+	if first := c.first.Load(); first != nil && first.key == key {
+		return first.value, true
+	}
+	found, _ := c.values.Load(key)
+	value, ok = found.(V)
 	return value, ok
 }
 
@@ -74,8 +85,8 @@ func (c *cache[K, V]) begin(key K) (own *attempt, other <-chan struct{}, _ error
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	a := c.attempts[key]
-	switch _, cached := c.load(key); {
-	case cached:
+	switch _, known := c.load(key); {
+	case known:
 		return nil, nil, nil
 	case a == nil:
 		if c.attempts == nil {
@@ -102,6 +113,7 @@ func (c *cache[K, V]) end(key K, a *attempt, value V, err error) error {
 			c.size = 1
 		}
 		c.values.Store(key, value)
+		c.first.CompareAndSwap(nil, &cached[K, V]{key, value})
 		delete(c.attempts, key)
 		return nil
 	}
