@@ -163,7 +163,14 @@ func hasAll[V any](m map[record.TopicPartition]V, ids []record.TopicPartition) b
 }
 
 func (l *loader) restore(p loading, logs []source.Log, changes store.Changelog) {
-	if err := l.tryRestore(p, logs, changes); err != nil && p.ownership.working.Err() == nil {
+	err := l.tryRestore(p, logs, changes)
+	if err == nil || p.ownership.working.Err() != nil {
+		return
+	}
+	// A later owner may have committed since, and what it has written then looks out of place.
+	if now, _ := l.member.Committed(p.ownership.working, []record.TopicPartition{p.id}); len(now) > 0 && now[0] != logs[0].Stored {
+		p.reload()
+	} else if p.ownership.working.Err() == nil {
 		l.halt(err)
 	}
 }

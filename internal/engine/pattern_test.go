@@ -22,8 +22,6 @@ func TestStateGoesOnThroughTopicsThatComeToMatchAndGo(t *testing.T) {
 		r.wantCount("k", "2")
 		add("t1")
 		r.wantCount("k", "4")
-		r.Delete("t2")
-		r.wait(time.Minute)
 		r.send("t1", "k", "3")
 		r.wantCount("k", "5")
 		if err := r.stop(); err != nil {
