@@ -17,7 +17,7 @@ import (
 var (
 	faultCount = flag.Int("faults", 10, "how many faults the fault run injects")
 	fullLoad   = flag.Bool("full-load", false, "gives the fault run 500 records a second for each service, however far behind it is")
-	everySetup = flag.Bool("every-setup", false, "has the fault run's services on both clients and both group protocols at once; needs cgo")
+	everySetup = flag.Bool("every-setup", false, "has the fault run's services on both clients and both group protocols at once, or with -full-load on one protocol each; needs cgo")
 	loadPace   = flag.Duration("pace", 200*time.Millisecond, "how often each service of the fault run gets ten records, without -full-load")
 	faultSeed  = flag.Uint64("seed", 1, "the seed of the fault run")
 )
@@ -49,10 +49,13 @@ func modes() []probe.Mode {
 }
 
 func setups() []setup {
-	if *everySetup {
+	protocols := []string{"consumer", "classic"}
+	if *everySetup && *fullLoad {
+		return []setup{{false, protocols[*faultSeed%2]}, {true, protocols[1-*faultSeed%2]}}
+	} else if *everySetup {
 		return []setup{{false, "classic"}, {false, "consumer"}, {true, "classic"}, {true, "consumer"}}
 	}
-	return []setup{{harness.Franz, []string{"consumer", "classic"}[*faultSeed%2]}}
+	return []setup{{harness.Franz, protocols[*faultSeed%2]}}
 }
 
 type service struct {
