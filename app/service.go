@@ -113,11 +113,11 @@ type parts struct {
 // assemble adds the listeners and jobs, after all that they depend on.
 func (s *service) assemble(lifecycle fx.Lifecycle, p parts) error {
 	s.clusters.Settings = func(name string) (cluster.Settings, error) { return s.settings.cluster(name, p.Tokens, s.log) }
-	if err := cmp.Or(p.Control.attach(p.Listeners, s.log), s.declareTopics(p), attachInbox(p.Listeners, p.Inbox), s.mountReadiness(lifecycle, p)); err != nil {
+	if err := cmp.Or(plan.CheckSteps(p.Listeners), p.Control.attach(p.Listeners, s.log), s.declareTopics(p), attachInbox(p.Listeners, p.Inbox), s.mountReadiness(lifecycle, p)); err != nil {
 		return topology.ConfigError{Err: err}
 	}
 	settings := s.settings.engine(p, s.peers)
-	if err := s.addTables(p.Tables, settings.StateCacheBytes); err != nil {
+	if err := s.addTables(p.Tables, settings); err != nil {
 		return topology.ConfigError{Err: err}
 	}
 	telemetry := engine.Telemetry{Log: s.log, Registry: p.Registry, Traces: cmp.Or(p.Traces, s.traces)}
@@ -132,7 +132,7 @@ func (s *service) assemble(lifecycle fx.Lifecycle, p parts) error {
 		e.ServePeers(p.Mux)
 		p.Control.add(e)
 		for _, store := range l.Stores {
-			p.Environment.Owners[store] = topology.Owner{Listener: l, Query: e.Query}
+			p.Environment.Owners[store] = topology.Owner{Listener: l, Query: e.Query, Scan: e.Scan}
 		}
 		s.engines = append(s.engines, e)
 		if rig != nil {

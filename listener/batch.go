@@ -46,7 +46,7 @@ func OnBatch[S, P any](method func(S, context.Context, []P) error, limits Batch,
 		}
 		return func(v reflect.Value) *plan.Handler {
 			service, _ := reflect.TypeAssert[S](v)
-			return &plan.Handler{Formats: binder.Formats, EventTime: eventTimeOf(binder, policy), Batch: &plan.Batch{
+			return &plan.Handler{Formats: binder.Formats, EventTime: eventTimeOf(binder, policy), PlainTime: plainTimeOf(binder, policy), Batch: &plan.Batch{
 				Records: cmp.Or(limits.Records, 500), Bytes: cmp.Or(limits.Bytes, 1<<20), Wait: cmp.Or(limits.Wait, 100*time.Millisecond),
 				Handle: func(ctx context.Context, records []*record.Record, errs []error) error {
 					return handleBatch(call.From(ctx).Batch, binder, records, errs, func(params []P) error { return method(service, ctx, params) })

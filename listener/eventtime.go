@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/internal/clock"
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/plan/topology"
 	"github.com/headwater/headwater/internal/process/binding"
 	"github.com/headwater/headwater/internal/process/deadletter"
@@ -15,8 +16,6 @@ import (
 	"github.com/headwater/headwater/internal/record"
 )
 
-const defaultMaxAhead = 24 * time.Hour
-
 // eventTimeOf returns a handler's [plan.Handler.EventTime]. A payload is decoded for
 // it alone, since windows close and timers fire between this and the handler.
 func eventTimeOf[P any](binder binding.Binder[P], policy topology.Policy) func(*record.Record, time.Time) (*time.Time, error) {
@@ -24,7 +23,7 @@ func eventTimeOf[P any](binder binding.Binder[P], policy topology.Policy) func(*
 	if policy.EventTime == topology.NoEventTime || policy.EventTime == topology.FromPayload && ask == nil {
 		return nil
 	}
-	limit := cmp.Or(policy.MaxAhead, defaultMaxAhead)
+	limit := cmp.Or(policy.MaxAhead, plan.DefaultMaxAhead)
 	return func(r *record.Record, now time.Time) (*time.Time, error) {
 		// Also for a timestamp: a record that is not valid must not move stream time.
 		param, err := binder.Bind(r)
@@ -44,6 +43,20 @@ func eventTimeOf[P any](binder binding.Binder[P], policy topology.Policy) func(*
 			return checkEventTime(*event, "the record's timestamp", r.Timestamp, limit)
 		}
 		return nil, nil
+	}
+}
+
+// plainTimeOf returns a handler's [plan.Handler.PlainTime].
+func plainTimeOf[P any](binder binding.Binder[P], policy topology.Policy) func(*record.Record) time.Time {
+	if !policy.PayloadTime {
+		return deadletter.OriginalTimestamp
+	}
+	ask, _ := binding.EventTime(reflect.TypeFor[P]())
+	return func(r *record.Record) (event time.Time) {
+		if param, err := binder.Bind(r); err == nil && ask != nil {
+			event = *cmp.Or(ask(reflect.ValueOf(&param).Elem()), &event)
+		}
+		return event
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/headwater/headwater/app"
 	"github.com/headwater/headwater/internal/testkit/example"
 	"github.com/headwater/headwater/listener"
 	"github.com/headwater/headwater/listener/listenertest"
@@ -122,7 +123,7 @@ func ExampleOnBatch() {
 		}
 		return err
 	}
-	a := listenertest.New(t, listener.For(new(Shipping).self,
+	a := listenertest.New(t, app.Env(map[string]string{"KAFKA_PARTITIONS": "1"}), listener.For(new(Shipping).self,
 		listener.Group("shipping"),
 		listener.Topics("parcels"),
 		listener.OnBatch(shipAll, listener.Batch{Records: 3, Wait: time.Second}, listener.Retry(listener.Backoff{Attempts: 2})),

@@ -7,6 +7,7 @@ import (
 
 	"go.uber.org/fx"
 
+	"github.com/headwater/headwater/app"
 	"github.com/headwater/headwater/internal/testkit/example"
 	"github.com/headwater/headwater/listener"
 	"github.com/headwater/headwater/listener/listenertest"
@@ -98,7 +99,7 @@ func ExampleOnAssigned() {
 			return nil
 		}
 	}
-	a := listenertest.New(t, listener.For(NewBilling,
+	a := listenertest.New(t, app.Env(map[string]string{"KAFKA_PARTITIONS": "1"}), listener.For(NewBilling,
 		listener.Group("billing"),
 		listener.Topics("orders"),
 		listener.OnEvery((*Billing).Placed),

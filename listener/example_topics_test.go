@@ -107,7 +107,7 @@ func ExampleTypeHeader() {
 func ExamplePartitions() {
 	t := new(example.T) // In a test, its *testing.T.
 	defer t.Close()
-	a := listenertest.New(t, listener.For(NewBilling,
+	a := listenertest.New(t, app.Env(map[string]string{"KAFKA_PARTITIONS": "1"}), listener.For(NewBilling,
 		listener.Group("billing"),
 		listener.Topics("orders"),
 		listener.Partitions("${PARTITIONS:0}"),

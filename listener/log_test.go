@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/headwater/headwater/app"
 	"github.com/headwater/headwater/listener"
 	"github.com/headwater/headwater/listener/listenertest"
 )
@@ -20,7 +21,7 @@ func (s *transcript) Logf(format string, args ...any) { fmt.Fprintf(&s.text, for
 
 func TestLogNamesTheRecordAndKeepsItsKeyAsText(t *testing.T) {
 	logged := &transcript{TB: t}
-	a := listenertest.New(logged, listener.For(func() *struct{} { return &struct{}{} },
+	a := listenertest.New(logged, app.Env(map[string]string{"KAFKA_PARTITIONS": "1"}), listener.For(func() *struct{} { return &struct{}{} },
 		listener.Group("g"), listener.Topics("in"),
 		listener.OnEvery(func(_ *struct{}, ctx context.Context, _ string) error {
 			listener.Log(ctx).Warn("seen")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"slices"
 
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/plan/topology"
@@ -72,15 +73,29 @@ func binderOf[P any](env *topology.Environment, formats plan.Formats) (binding.B
 }
 
 func handlerOf[S, P any](binder binding.Binder[P], policy topology.Policy, method func(S, context.Context, P) error) func(reflect.Value) *plan.Handler {
+	for _, guard := range slices.Backward(policy.Guards) {
+		if admits, applies := guard.Admits.(func(context.Context, P) (bool, error)); applies {
+			method = guarded(admits, method)
+		}
+	}
 	return func(v reflect.Value) *plan.Handler {
 		service, _ := reflect.TypeAssert[S](v)
-		return &plan.Handler{Formats: binder.Formats, EventTime: eventTimeOf(binder, policy), Handle: func(ctx context.Context, r *record.Record) error {
+		return &plan.Handler{Formats: binder.Formats, EventTime: eventTimeOf(binder, policy), PlainTime: plainTimeOf(binder, policy), Handle: func(ctx context.Context, r *record.Record) error {
 			param, err := binder.Bind(r)
 			if err != nil {
 				return failure.OfCodec(failure.Undecodable, err)
 			}
 			return method(service, ctx, param)
 		}}
+	}
+}
+
+func guarded[S, P any](admits func(context.Context, P) (bool, error), method func(S, context.Context, P) error) func(S, context.Context, P) error {
+	return func(service S, ctx context.Context, param P) error {
+		if admitted, err := admits(ctx, param); err != nil || !admitted {
+			return err
+		}
+		return method(service, ctx, param)
 	}
 }
 

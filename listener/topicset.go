@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/plan/topology"
 )
 
@@ -46,8 +47,11 @@ func (s *topicSet[T]) choose(topic string) *topicSet[T] {
 	if s == nil {
 		return nil
 	}
-	if i := slices.IndexFunc(s.all, func(d *destination[T]) bool { return d.declared == topic || d.Topic == topic }); i >= 0 {
-		return &topicSet[T]{all: s.all, to: s.all[i]}
+	// A step goes by its group.
+	for _, suffix := range [...]string{"", plan.StepSuffix} {
+		if i := slices.IndexFunc(s.all, func(d *destination[T]) bool { return d.declared == topic+suffix || d.Topic == topic+suffix }); i >= 0 {
+			return &topicSet[T]{all: s.all, to: s.all[i]}
+		}
 	}
 	var names []string
 	for _, to := range s.all {

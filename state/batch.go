@@ -19,10 +19,15 @@ func InTime[P any](ctx context.Context, batch []P) iter.Seq2[int, P] {
 			_ = c.Refuse(fmt.Errorf("state.InTime takes the whole batch of a listener.OnBatch method, and got %d of %d records", len(batch), len(c.Records())))
 			return
 		}
-		if c.Times != nil {
-			defer func() { c.Times.Event = time.Time{} }()
-		}
+		defer func() {
+			if c.Batch.Current = nil; c.Times != nil {
+				c.Times.Event = time.Time{}
+			}
+		}()
 		for i, r := range c.Batch.Records {
+			if c.Batch.Current = r; c.Batch.Entries != nil {
+				c.Times.Entry = c.Batch.Entries[i]
+			}
 			if c.Times != nil {
 				// If that fails, so does the call.
 				c.Times.Event = c.Batch.Events[r]

@@ -57,10 +57,10 @@ func (m Map[K, V]) All(ctx context.Context) iter.Seq2[K, V] {
 
 // Put adds or replaces an entry of the current record key's map.
 func (m Map[K, V]) Put(ctx context.Context, k K, value V) error {
-	return open[V](ctx, m.handle).Put(changelog.FormatField(k), value)
+	return put(ctx, m.handle, changelog.FormatField(k), value)
 }
 
 // Delete removes an entry of the current record key's map, if it exists.
 func (m Map[K, V]) Delete(ctx context.Context, k K) error {
-	return open[V](ctx, m.handle).Delete(changelog.FormatField(k))
+	return remove[V](ctx, m.handle, changelog.FormatField(k))
 }

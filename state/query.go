@@ -3,7 +3,6 @@ package state
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -11,7 +10,6 @@ import (
 	"github.com/goccy/go-json"
 
 	"github.com/headwater/headwater/internal/plan"
-	"github.com/headwater/headwater/internal/process/call"
 	"github.com/headwater/headwater/internal/process/timeline"
 	"github.com/headwater/headwater/internal/state/changelog"
 	"github.com/headwater/headwater/internal/state/store"
@@ -68,13 +66,12 @@ func (t Timers[T]) Query(ctx context.Context, key string) (timers []Timer[T], _ 
 
 // query visits a key's entries in the order of their fields. For windows, it first sets streamTime.
 func query[E any](ctx context.Context, h handle, key string, streamTime *time.Time, visit func(field string, entry E) error) error {
-	if h.store == nil || h.env.Owners[h.store].Listener == nil {
-		return errors.New("state must be injected, and can be queried once the app has started")
+	owner, err := ownerOf(ctx, h)
+	if err != nil {
+		return err
 	}
-	owner, names := h.env.Owners[h.store], []string{h.store.Name}
-	if c := call.From(ctx); c != nil && c.Listener() == owner.Listener {
-		return errors.New("a listener's handlers cannot query its state, since keys could wait for each other; read the record's own key with Get")
-	} else if streamTime != nil {
+	names := []string{h.store.Name}
+	if streamTime != nil {
 		names = []string{timeline.Heads, h.store.Name}
 	}
 	all, err := owner.Query(ctx, key, names...)

@@ -28,6 +28,12 @@ func open[E any](ctx context.Context, h handle) call.State[E] {
 // declare adds a store to the listener, whose entries E hold the user's V, and offers H to its
 // constructor. checkField is nil for windows and timers.
 func declare[E, V, H any](d *topology.Declaration, store *plan.Store, checkField func(string) error, inject func(handle) H) {
+	keep[E, V](d, store, checkField)
+	topology.InjectState(d, store, func(env *topology.Environment) (H, error) { return inject(handle{store, env}), nil })
+}
+
+// keep is declare for a store that no constructor takes.
+func keep[E, V any](d *topology.Declaration, store *plan.Store, checkField func(string) error) {
 	name := store.Name
 	if err := plan.CheckName("state", name); err != nil {
 		d.Errorf("%w", err)
@@ -39,7 +45,11 @@ func declare[E, V, H any](d *topology.Declaration, store *plan.Store, checkField
 	d.Codecs = append(d.Codecs, func(d *topology.Declaration, env *topology.Environment) (*plan.Codec, error) {
 		return openCodec[E, V](d, env, store, checkField)
 	})
-	topology.InjectState(d, store, func(env *topology.Environment) (H, error) { return inject(handle{store, env}), nil })
+	if store.Type = reflect.TypeFor[V](); d.StateRules[name] != nil {
+		for _, apply := range d.StateRules[name].Pending {
+			apply(store)
+		}
+	}
 }
 
 // checkStorable refuses types that would come back from JSON changed. They would

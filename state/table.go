@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"time"
 
 	"go.uber.org/fx"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/plan/topology"
 	"github.com/headwater/headwater/internal/process/binding"
+	"github.com/headwater/headwater/internal/process/timeline"
 	"github.com/headwater/headwater/listener"
 )
 
@@ -20,17 +22,22 @@ import (
 // app take a [Table] of K and V. Pass it to app.Run. The listeners start, and the app is ready,
 // once its tables are loaded.
 //
-// The options can be listener.Format, listener.KeyFormat, [RowsExpire], and disk.State for a table
+// The options can be listener.Format, listener.KeyFormat, [RowsExpire], [History], and disk.State for a table
 // that is larger than memory or should restart warm.
 func ReadTable[K, V any](topic string, options ...listener.Option) fx.Option {
 	d := &topology.Declaration{Injected: map[reflect.Type]any{}}
 	for _, option := range options {
 		option.Declare(d)
 	}
-	declared := plan.Table{Topic: topic, Disk: d.Disk, Formats: d.Policy.Formats, RowsExpire: d.RowsExpire}
+	declared := plan.Table{Topic: topic, Disk: d.Disk, Formats: d.Policy.Formats, RowsExpire: d.RowsExpire, History: d.History, Time: d.Time}
+	if (d.History != 0 || d.Time != nil) && (d.History <= 0 || d.Timings != 1 || d.Time.Arrival || d.Time.Step || d.RowsExpire || d.Errors != nil) {
+		return fx.Error(fmt.Errorf("table %s: state.History must be positive, needs either listener.Lateness or listener.OutOfOrder, and cannot go with state.RowsExpire", topic))
+	} else if d.Time != nil && len(d.Stores) == 1 {
+		d.History, d.Time, d.Timings, d.ExactlyOnce, d.Stores, d.Codecs = 0, nil, 0, false, nil, nil
+	}
 	d.Disk, d.Policy.Formats, d.RowsExpire = nil, plan.Formats{}, false
 	if !reflect.DeepEqual(d, &topology.Declaration{Injected: map[reflect.Type]any{}}) {
-		return fx.Error(fmt.Errorf("table %s: its options can only be listener.Format, listener.KeyFormat, state.RowsExpire and disk.State", topic))
+		return fx.Error(fmt.Errorf("table %s: its options can only be listener.Format, listener.KeyFormat, state.RowsExpire and disk.State, or state.History with its lateness", topic))
 	}
 	return fx.Options(
 		fx.Supply(fx.Annotate(topology.Declared{Table: &declared}, fx.ResultTags(topology.DeclaredGroup))),
@@ -47,6 +54,17 @@ func ReadTable[K, V any](topic string, options ...listener.Option) fx.Option {
 func RowsExpire() listener.Option {
 	return topology.Option(func(d *topology.Declaration) { d.RowsExpire = true })
 }
+
+// History has [ReadTable] keep each version of a row until that long after it was replaced, for [Table.At]. A version's
+// time is its record's timestamp. The table also needs listener.Lateness or listener.OutOfOrder, to know when it has all
+// versions up to a time, and its topic needs a min.compaction.lag.ms that is at least as long as the history.
+func History(d time.Duration) listener.Option {
+	return topology.Option(func(declared *topology.Declaration) { declared.History = cmp.Or(d, -1) })
+}
+
+// ErrNoHistory is in the error of a [Table.At] for a time that the table's history no longer reaches. Returned by
+// the handler, it dead-letters the record at once.
+var ErrNoHistory = plan.ErrNoHistory
 
 func openTable[K, V any](env *topology.Environment, t plan.Table) (Table[K, V], error) {
 	var errs [3]error
@@ -88,6 +106,25 @@ type reading struct {
 // The error is that of ctx, or says why the value cannot be read or fails its Validate method. A key
 // without a value is an error too if the topic has keys that cannot be read as a K.
 func (t Table[K, V]) Get(ctx context.Context, key K) (value V, ok bool, _ error) {
+	return t.lookUp(key, func(encoded []byte) ([]byte, error) { return t.table.Get(ctx, encoded) })
+}
+
+// At returns the value that a key had at a time, such as the record's [EventTime], and whether it had one. A change at that
+// very time counts. It waits until the table has every change up to then, so the answer does not depend on when it is asked.
+//
+// The table needs [History]. Before that starts, the error is [ErrNoHistory], unless the key has not changed since the time.
+func (t Table[K, V]) At(ctx context.Context, key K, at time.Time) (value V, ok bool, _ error) {
+	return t.lookUp(key, func(encoded []byte) ([]byte, error) {
+		if t.table.History == 0 {
+			return nil, fmt.Errorf("table %s keeps no earlier versions; give state.ReadTable the option state.History", t.topic)
+		} else if err := timeline.Check("the time of a look-up", at); err != nil {
+			return nil, listener.Permanent(err)
+		}
+		return t.table.At(ctx, encoded, at)
+	})
+}
+
+func (t Table[K, V]) lookUp(key K, find func(encoded []byte) ([]byte, error)) (value V, ok bool, _ error) {
 	if t.table == nil || t.table.Get == nil {
 		return value, false, errors.New("a table must be injected, and can be read from the app's start hooks on")
 	}
@@ -95,7 +132,7 @@ func (t Table[K, V]) Get(ctx context.Context, key K) (value V, ok bool, _ error)
 	if err != nil {
 		return value, false, fmt.Errorf("encoding a key of table %s: %w", t.topic, err)
 	}
-	data, err := t.table.Get(ctx, encoded)
+	data, err := find(encoded)
 	if data == nil {
 		return value, false, err
 	} else if value, err = t.decode(data); err != nil {

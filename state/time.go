@@ -9,6 +9,7 @@ import (
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/plan/topology"
 	"github.com/headwater/headwater/internal/process/call"
+	"github.com/headwater/headwater/internal/process/deadletter"
 	"github.com/headwater/headwater/internal/process/timeline"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/listener"
@@ -21,18 +22,30 @@ import (
 //
 // that is the source, and records without the method have none. Otherwise it is the
 // record's timestamp. For a closing window it is its Start, and for a stream timer its At.
+// In a step it is the time that the record has brought along.
 //
-// It is zero where there is none, as in a listener without windows or stream timers.
+// It is zero where there is none, as for a batch outside [InTime] or a wall-clock timer.
 func EventTime(ctx context.Context) time.Time {
-	if m := current(ctx).Times; m != nil {
-		return m.Event
+	c := current(ctx)
+	if c.Times != nil && (!c.Times.Event.IsZero() || c.Listener().InTimeOrder()) {
+		return c.Times.Event
+	}
+	r := c.Record
+	if c.Batch != nil {
+		r = c.Batch.Current
+	}
+	if r != nil && r.Offset != record.NoOffset && r.Header(deadletter.StateHeader) == nil {
+		if h, _ := c.Listener().Route(r); h != nil && h.PlainTime != nil {
+			return h.PlainTime(r).UTC()
+		}
 	}
 	return time.Time{}
 }
 
 // StreamTime is the latest [EventTime] among the records that the current key has had,
 // this one included. It stands still while the key has no records. When it jumps,
-// it stops at each window that closes and each timer that fires on the way.
+// it stops at each window that closes and each timer that fires on the way. In time order it is
+// the time that the key's partition has reached.
 func StreamTime(ctx context.Context) time.Time {
 	if c := current(ctx); c.Times != nil {
 		return timeline.Now(c)
@@ -56,7 +69,7 @@ func MaxAhead(d time.Duration) listener.Option {
 // starts afresh however old it is, and after the windows that [Windows.CloseThrough] has
 // closed have been handled. Use it when a key is done with.
 func ForgetTime(ctx context.Context) error {
-	if c := current(ctx); c.Times != nil {
+	if c := current(ctx); c.Times != nil && c.Listener().Timed() {
 		return timeline.Forget(c)
 	}
 	return nil

@@ -24,7 +24,7 @@ const (
 	StreamClock Clock = iota + 1
 	// WallClock is [listener.Now]. A timer fires at its time, whether or not records come, but
 	// never before a record of its key that was written before then. So after an outage it
-	// takes its place in the backlog.
+	// takes its place in the backlog. In time order, it fires as the watermark passes its time.
 	WallClock
 )
 
@@ -33,7 +33,7 @@ const (
 // unless you change the clock.
 func KeepTimers[T any](name string, clock Clock) listener.Option {
 	return topology.Option(func(d *topology.Declaration) {
-		store := &plan.Store{Name: name, Due: reflect.TypeFor[Timer[T]]()}
+		store := &plan.Store{Name: name, Due: reflect.TypeFor[Timer[T]](), Wall: clock == WallClock}
 		declare[timer[T], T](d, store, nil, func(h handle) Timers[T] { return Timers[T]{h, clock == WallClock} })
 		if clock == StreamClock {
 			d.Policy.EventTime = topology.FromTimestamp
@@ -95,7 +95,8 @@ func (t Timers[T]) Set(ctx context.Context, id string, at time.Time, value T) er
 	} else if m := c.Times; m.Store == t.handle.store.Name && m.ID == id && !at.After(m.At) {
 		return c.Refuse(fmt.Errorf("timer %.100q of %s sets itself again for no later a time, and would fire without end", id, m.Store))
 	}
-	if t.wall {
+	// In time order, the watermark stands for both clocks.
+	if t.wall = t.wall && !c.Listener().InTimeOrder(); t.wall {
 		at = timeline.Resume(c, timeline.Deadline{At: at, Store: t.handle.store.Name, ID: id})
 	}
 	set := timer[T]{ID: id, At: at.UTC(), Due: at.UTC(), Wall: t.wall, Value: value}

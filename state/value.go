@@ -32,8 +32,8 @@ func (v Value[T]) Get(ctx context.Context) (value T, ok bool) { return open[T](c
 
 // Set replaces the value of the current record's key.
 func (v Value[T]) Set(ctx context.Context, value T) error {
-	return open[T](ctx, v.handle).Put("", value)
+	return put(ctx, v.handle, "", value)
 }
 
 // Delete removes the value of the current record's key, if it has one.
-func (v Value[T]) Delete(ctx context.Context) error { return open[T](ctx, v.handle).Delete("") }
+func (v Value[T]) Delete(ctx context.Context) error { return remove[T](ctx, v.handle, "") }

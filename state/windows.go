@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/headwater/headwater/internal/plan"
@@ -21,7 +22,7 @@ import (
 // Kafka: keep it, unless you change Size or Advance.
 func KeepWindows[A any](name string, windowing Windowing) listener.Option {
 	return topology.Option(func(d *topology.Declaration) {
-		store := &plan.Store{Name: name, Due: reflect.TypeFor[Window[A]](), MayGoUnhandled: true}
+		store := &plan.Store{Name: name, Due: reflect.TypeFor[Window[A]](), MayGoUnhandled: true, Grace: windowing.Grace}
 		store.Idle = func(ctx context.Context) error {
 			return Windows[A]{handle{store: store}, windowing}.closeAll(current(ctx))
 		}
@@ -43,7 +44,8 @@ func KeepWindows[A any](name string, windowing Windowing) listener.Option {
 // Grace: otherwise one closes at the same moment as its last part, which is then late.
 func OnClose[S, A any](method func(S, context.Context, Window[A]) error, options ...listener.HandlerOption) listener.Option {
 	return onDue(method, options, func(c *call.Call, w window[A]) Window[A] {
-		c.Times.Event = w.Start
+		i := slices.IndexFunc(c.Listener().Stores, func(s *plan.Store) bool { return s.Due == reflect.TypeFor[Window[A]]() })
+		c.Times.Event, c.Times.Carried = w.Start, w.End.Add(c.Listener().Stores[i].Gap-1)
 		return w.view(string(c.Record.Key), w.Due)
 	})
 }
@@ -52,7 +54,7 @@ func OnClose[S, A any](method func(S, context.Context, Window[A]) error, options
 // closed. Returned by the handler, it dead-letters the record at once.
 var ErrLate error = failure.New(failure.Late, errors.New("the record is late"))
 
-// Window is the value that one key has from Start until before End.
+// Window is the value that one key has from Start until before End. A session's End is the time of its last record.
 type Window[A any] struct {
 	Key   string    `json:"key"`
 	Start time.Time `json:"start"`
@@ -91,9 +93,9 @@ func (w Windows[A]) Update(ctx context.Context, change func(A) A) (late error) {
 	c := current(ctx)
 	windows, at, now := call.Open[window[A]](c, w.handle.store), c.Times.Event, timeline.Now(c)
 	if at.IsZero() {
-		return c.Refuse(fmt.Errorf("windows %s need an event time, which tombstones, batches outside state.InTime, wall-clock timers and payloads without an EventTime method lack", w.handle.store.Name))
+		return refuseTimeless(c, w.handle.store)
 	}
-	if err := w.closeWhenIdle(c); err != nil {
+	if err := closeWhenIdle(c, w.handle.store, w.windowing.Idle); err != nil {
 		return err
 	}
 	for start := range w.windowing.starts(at) {
@@ -120,6 +122,10 @@ func (w Windows[A]) Update(ctx context.Context, change func(A) A) (late error) {
 		}
 	}
 	return late
+}
+
+func refuseTimeless(c *call.Call, store *plan.Store) error {
+	return c.Refuse(fmt.Errorf("windows %s need an event time, which tombstones, batches outside state.InTime, wall-clock timers and payloads without an EventTime method lack", store.Name))
 }
 
 // Get returns the current key's window with that start, and whether it exists.
@@ -168,14 +174,25 @@ func (w Windows[A]) CloseThrough(ctx context.Context, t time.Time) error {
 			return err
 		}
 	}
+	if c.Listener().InTimeOrder() {
+		// Once the watermark has closed those windows too, the note of this can go.
+		ends := func(t time.Time) timeline.Deadline {
+			return timeline.Deadline{At: t.Add(w.windowing.Grace), Store: w.handle.store.Name}
+		}
+		if !ends(t).At.After(now) {
+			return nil
+		} else if err := timeline.Move(c, ends(through), ends(t)); err != nil {
+			return err
+		}
+	}
 	return call.Open[time.Time](c, w.handle.store).Put("", t.UTC())
 }
 
 // closeWhenIdle keeps a deadline on the wall clock between Idle and an eighth more ahead, so that
-// a busy key seldom moves it.
-func (w Windows[A]) closeWhenIdle(c *call.Call) error {
-	if idle := w.windowing.Idle; idle > 0 {
-		return timeline.Idle(c, w.handle.store.Name, c.Now().Add(idle), idle/8)
+// a busy key seldom moves it. In time order the watermark closes a silent key's windows.
+func closeWhenIdle(c *call.Call, store *plan.Store, idle time.Duration) error {
+	if idle > 0 && !c.Listener().InTimeOrder() {
+		return timeline.Idle(c, store.Name, c.Now().Add(idle), idle/8)
 	}
 	return nil
 }
@@ -196,9 +213,14 @@ func (w Windows[A]) closedThrough(c *call.Call) time.Time {
 
 // after yields the windows that end after t.
 func (w Windows[A]) after(c *call.Call, t time.Time) iter.Seq[window[A]] {
+	return w.from(c, timeline.Stamp(t.Add(1-w.windowing.Size)))
+}
+
+// from yields the windows from a field on.
+func (w Windows[A]) from(c *call.Call, first string) iter.Seq[window[A]] {
 	windows := call.Open[window[A]](c, w.handle.store)
 	return func(yield func(window[A]) bool) {
-		for field, stored := range windows.From(timeline.Stamp(t.Add(1 - w.windowing.Size))) {
+		for field, stored := range windows.From(first) {
 			if !yield(windows.Decode(field, stored)) {
 				return
 			}

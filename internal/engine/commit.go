@@ -43,6 +43,7 @@ type cut struct {
 	own *ownership
 	// histories are those of the inputs.
 	histories []source.History
+	// noteAhead has the changelog say how far the inputs are, even if no state has changed.
 	noteAhead bool
 	// state has the records for the changelog.
 	state []*record.Out
@@ -133,6 +134,7 @@ func (c *committer) store(ctx context.Context, cuts []cut, positions bool) error
 			c.halt(err)
 			return err
 		}
+		cut.state = cut.withNote(cut.state)
 		if b.Outs, b.Bytes = append(append(b.Outs, cut.Outs...), cut.state...), b.Bytes+cut.Bytes; positions {
 			b.Commits = append(b.Commits, cut.Commits()...)
 		}
@@ -140,6 +142,7 @@ func (c *committer) store(ctx context.Context, cuts []cut, positions bool) error
 			b.Held = append(b.Held, cut.own.held)
 		}
 	}
+	b.Outs = append(b.Outs, c.marks(cuts)...)
 	if b.Written = func() { stamp(b.Commits, cuts) }; positions {
 		b.Written()
 	}
@@ -176,7 +179,7 @@ func (c *committer) cut(limit int, positions bool) (cuts []cut, more bool) {
 			more = true
 			return
 		}
-		cuts, room, more = append(cuts, cut{Cut: next, of: o, own: o.own, histories: o.histories(), noteAhead: o.own.noteAhead}), room-next.Bytes, more || next.Partial
+		cuts, room, more = append(cuts, cut{Cut: next, of: o, own: o.own, histories: o.histories(), noteAhead: o.own.noteAhead || next.Note() != nil}), room-next.Bytes, more || next.Partial
 	})
 	return cuts, more
 }

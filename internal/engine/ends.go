@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -13,10 +14,10 @@ import (
 // endsInterval is how often the ends of all logs are taken.
 const endsInterval = 2 * time.Second
 
-// watchEnds keeps the lag true, and lets alarms ring. Fetches would not do: a paused partition,
+// watchEnds keeps the lag true, lets alarms ring, and has the clock move watermarks. Fetches would not do: a paused partition,
 // whose lag matters most, has none.
 func (e *Engine) watchEnds(ctx context.Context) {
-	for ticks := time.Tick(endsInterval); ; {
+	for ticks := time.Tick(cmp.Or(clockInterval(e.listener), endsInterval)); ; {
 		select {
 		case <-ticks:
 			e.askEnds(ctx, e.set.assigned())
@@ -38,9 +39,16 @@ func (e *Engine) watchEnds(ctx context.Context) {
 // askEnds keeps the last known ends where it gets no answer. The clients log the outage.
 func (e *Engine) askEnds(ctx context.Context, all []*assignedPartition) (answered bool) {
 	var ids []record.TopicPartition
-	for _, o := range all {
-		ids = append(ids, o.inputIDs()...)
+	type fetched struct {
+		epoch    uint64
+		position int64
 	}
+	before := map[*input]fetched{}
+	each(all, func(o *assignedPartition) {
+		for _, in := range o.inputs {
+			ids, before[in] = append(ids, in.ID), fetched{o.Epoch(), in.Position()}
+		}
+	})
 	if len(ids) == 0 {
 		return true
 	}
@@ -49,14 +57,20 @@ func (e *Engine) askEnds(ctx context.Context, all []*assignedPartition) (answere
 	answered = err == nil
 	for _, o := range all {
 		o.update(func() {
+			heard := 0
 			for _, in := range o.inputs {
 				if b, known := bounds[in.ID]; known && o.Phase() == partition.Running {
 					if !in.history.Believes(b) {
 						answered = false
 						continue
 					}
-					in.low, in.high = b.Low, b.High
+					in.low, in.high, heard = b.Low, b.High, heard+1
 					in.End(b.High, now)
+				}
+			}
+			for _, in := range o.inputs {
+				if heard == len(o.inputs) && heard > 1 && before[in].epoch == o.Epoch() {
+					in.Vouch(before[in].position)
 				}
 			}
 		})

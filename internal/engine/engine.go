@@ -149,6 +149,7 @@ func newEngine(l *plan.Listener, clusters *cluster.Set, s Settings, t Telemetry,
 	e.dispatcher = process.New(process.Config{
 		Scope: scope, Prefix: c.Prefix, Metrics: e.metrics, Traces: t.Traces, Exit: e.topics.Exit, WriteOversized: e.writeOversized,
 	})
+	e.set.dispatcher = e.dispatcher
 	e.assignment = &assignment{
 		reporter: e.reporter, set: e.set, hooks: make(wait.Semaphore, 1), forget: e.dispatcher.ForgetPlaces,
 		// A revoke that outlasts the rebalance would cost all partitions.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,9 +9,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"go.uber.org/zap"
+
 	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/kafka/cluster"
+	"github.com/headwater/headwater/internal/process"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/source"
 	"github.com/headwater/headwater/internal/task/partition"
@@ -46,11 +50,26 @@ type fetcher struct {
 	stuckBytes int64
 	// keys is nil for a listener without state.
 	keys *source.KeyCheck
+	// complained is when it last logged that records could not be given their times.
+	complained time.Time
 }
 
 type started struct {
 	*input
 	epoch uint64
+}
+
+// time gives records their times, if the listener hands over by those. While their format is unavailable they are fetched again and again.
+func (f *fetcher) time(records []*record.Record) error {
+	if f.set.listener.Time == nil {
+		return nil
+	}
+	err := f.set.dispatcher.Time(records)
+	if err != nil && time.Since(f.complained) > process.LogInterval {
+		f.complained = time.Now()
+		f.log.Warn("cannot find the records' times yet; retrying", fieldsOf(records[0].TopicPartition, zap.Error(err))...)
+	}
+	return err
 }
 
 // subscribe is for any goroutine.
@@ -110,7 +129,7 @@ func (f *fetcher) deliver(ctx context.Context, batches []kafka.Batch) error {
 	sequence := clock.Sequence()
 	for s, d := range f.follower.Route(batches) {
 		b := d.Batch
-		if err := f.keys.Check(ctx, b); err != nil || !room && len(b.Records) > 0 {
+		if err := cmp.Or(f.keys.Check(ctx, b), f.time(b.Records)); err != nil || !room && len(b.Records) > 0 {
 			if errors.Is(err, cluster.ErrPartitionCount) {
 				f.halt(err)
 			}

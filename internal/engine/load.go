@@ -180,6 +180,10 @@ func (l *loader) tryRestore(p loading, logs []source.Log, changes store.Changelo
 	if err != nil {
 		return err
 	}
+	ordered, err := l.state.ordered(state, l.set)
+	if err != nil {
+		return err
+	}
 	var noted changelog.Inputs
 	if state != nil {
 		inputs, _ := state.Get(changelog.InputsKey)
@@ -198,7 +202,7 @@ func (l *loader) tryRestore(p loading, logs []source.Log, changes store.Changelo
 	p.update(func() {
 		if p.own == p.ownership && p.Phase() == partition.Loading {
 			p.own.inbox, p.startUnsaved = rows, p.startUnsaved || rows != nil && rows.unmarked
-			l.open(p, logs, state, noted, alarms, changes.High)
+			l.open(p, logs, state, noted, partition.Start{Alarms: alarms, Ordered: ordered}, changes.High)
 			if err = p.redoSteps(); err != nil {
 				p.Halt()
 			}
@@ -208,8 +212,9 @@ func (l *loader) tryRestore(p loading, logs []source.Log, changes store.Changelo
 }
 
 // open starts the partition. It needs the lock.
-func (l *loader) open(p loading, logs []source.Log, state store.Store, noted changelog.Inputs, alarms *partition.Alarms, changelogEnd int64) {
-	start, changed := partition.Start{Unsaved: p.startUnsaved, Alarms: alarms, Now: l.set.clock.Now()}, changelogEnd > 0
+func (l *loader) open(p loading, logs []source.Log, state store.Store, noted changelog.Inputs, start partition.Start, changelogEnd int64) {
+	start.Unsaved, start.Now = p.startUnsaved, l.set.clock.Now()
+	changed := changelogEnd > 0
 	var rebuild changelog.Rebuild
 	if state != nil {
 		stored, _ := state.Get(changelog.RebuildKey)
@@ -231,6 +236,11 @@ func (l *loader) open(p loading, logs []source.Log, state store.Store, noted cha
 		}
 		book.Changelog, book.Follows = changed && i == 0, i > 0
 		from := partition.InputStart{Ledger: book, End: log.High}
+		if log.Recreated() {
+			from.Replaced = &log.Low
+		} else if in.rewound != record.NoOffset {
+			from.Replaced = new(in.rewound)
+		}
 		if span.Emitted != nil {
 			from.Emitted, _ = ledger.Restore(span.Emitted.Offset, span.Emitted.Metadata)
 		}

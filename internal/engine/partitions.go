@@ -8,6 +8,7 @@ import (
 
 	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/process"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/wait"
 )
@@ -25,6 +26,10 @@ type partitions struct {
 	// maxBytes bounds the records in flight, and again their effects.
 	maxBytes int
 	pool     *pool
+	// spillDirs are for the records that wait for their turn in time order.
+	spillDirs []string
+	// dispatcher is set before any partition is assigned.
+	dispatcher *process.Dispatcher
 
 	// steer tells each fetcher that an input wants starting or pausing.
 	steer []wait.Interrupt
@@ -56,7 +61,7 @@ type partitions struct {
 
 func newPartitions(l *plan.Listener, joined []string, s Settings) *partitions {
 	set := &partitions{
-		listener: l, joined: joined, clock: s.Clock, maxBytes: s.MaxInFlightBytes, steer: make([]wait.Interrupt, max(1, len(joined))), endsWanted: make(wait.Signal, 1),
+		listener: l, joined: joined, clock: s.Clock, maxBytes: s.MaxInFlightBytes, spillDirs: spillDirs(s), steer: make([]wait.Interrupt, max(1, len(joined))), endsWanted: make(wait.Signal, 1),
 		reread: make(wait.Signal, 1), commitNow: make(wait.Signal, 1), dropped: make(wait.Signal, 1), known: map[record.TopicPartition]*assignedPartition{},
 	}
 	set.pool = newPool(set)

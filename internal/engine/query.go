@@ -89,19 +89,14 @@ type query struct {
 
 // queryPartition goes by the owners that it last heard of, unless they are to be fresh.
 func (e *Engine) queryPartition(ctx context.Context, q query, fresh bool) ([]store.Found, error) {
-	id := e.sharedOut(q.partition)
-	if e.set.input(id) != nil {
+	if e.set.input(e.sharedOut(q.partition)) != nil {
 		return e.queryOwn(ctx, q)
-	} else if fixed := e.listener.Partitions; fixed != nil && !slices.Contains(fixed, q.partition) {
-		return nil, fmt.Errorf("partition %s is not among this replica's listener.Partitions", id)
 	}
-	owners, err := e.owners.get(ctx, fresh)
+	owner, err := e.ownerOf(ctx, q.partition, fresh)
 	if err != nil {
 		return nil, err
-	} else if owners[id] == "" || owners[id] == e.clientID() {
-		return nil, fmt.Errorf("partition %s is moving", id)
 	}
-	answer, err := peer.Ask[answer](ctx, e.settings.Peers, owners[id], e.queryRoute(),
+	answer, err := peer.Ask[answer](ctx, e.settings.Peers, owner, e.queryRoute(),
 		url.Values{"partition": {strconv.Itoa(int(q.partition))}, "key": {q.key}, "state": q.stores})
 	if answer.TooMuch {
 		err = errTooMuch
@@ -109,6 +104,19 @@ func (e *Engine) queryPartition(ctx context.Context, q query, fresh bool) ([]sto
 		err = answer.OtherKeys
 	}
 	return answer.Found, err
+}
+
+// ownerOf returns the client id of another replica that has a partition. It goes by the owners that it last heard of, unless they are to be fresh.
+func (e *Engine) ownerOf(ctx context.Context, n int32, fresh bool) (string, error) {
+	id := e.sharedOut(n)
+	if fixed := e.listener.Partitions; fixed != nil && !slices.Contains(fixed, n) {
+		return "", fmt.Errorf("partition %s is not among this replica's listener.Partitions", id)
+	}
+	owners, err := e.owners.get(ctx, fresh)
+	if err == nil && (owners[id] == "" || owners[id] == e.clientID()) {
+		err = fmt.Errorf("partition %s is moving", id)
+	}
+	return owners[id], err
 }
 
 // answer is one replica's to another.
@@ -128,6 +136,7 @@ func (e *Engine) sharedOut(partition int32) record.TopicPartition {
 func (e *Engine) ServePeers(mux *http.ServeMux) {
 	if len(e.listener.Stores) > 0 {
 		peer.Serve(e.settings.Peers, mux, e.queryRoute(), e.answerPeer)
+		peer.Serve(e.settings.Peers, mux, e.scanRoute(), e.answerScan)
 		peer.Serve(e.settings.Peers, mux, e.eraseRoute(), e.answerErase)
 	}
 }

@@ -25,8 +25,7 @@ type localQuery struct {
 }
 
 // queryOwn reads between two turns of the key, waits until what it has read is committed, and then
-// has the group confirm that the partition is still this replica's. One that was frozen past its
-// session does not know yet that it has lost it.
+// has the group confirm that the partition is still this replica's.
 func (e *Engine) queryOwn(ctx context.Context, asked query) ([]store.Found, error) {
 	id := e.sharedOut(asked.partition)
 	moving := fmt.Errorf("partition %s is moving or loading", id)
@@ -35,7 +34,6 @@ func (e *Engine) queryOwn(ctx context.Context, asked query) ([]store.Found, erro
 		return nil, moving
 	}
 	o, q := in.of, &localQuery{query: asked, read: make(chan struct{})}
-	under := func(is func(*assignedPartition) bool) bool { return some([]*assignedPartition{o}, is) }
 	each([]*assignedPartition{o}, q.try)
 	select {
 	case <-q.read:
@@ -46,26 +44,47 @@ func (e *Engine) queryOwn(ctx context.Context, asked query) ([]store.Found, erro
 	if q.err != nil {
 		return nil, q.err
 	}
-	gone := func(o *assignedPartition) bool { return o.Epoch() != q.epoch || o.Phase() < partition.Running }
-	if committed := func(o *assignedPartition) bool { return gone(o) || o.Saved() >= q.version }; !under(committed) {
-		if e.set.commitSoon(); !e.set.changed.Await(ctx, queryPatience, func() bool { return under(committed) }) {
-			return nil, fmt.Errorf("the key's latest change in %s is not committed yet", id)
-		}
-	}
-	if e.listener.Partitions != nil {
-		// That commit has shown that no other process has the partition.
-		if under(gone) {
-			return nil, moving
-		}
-		return q.found, nil
-	}
-	owners, err := e.owners.get(ctx, true)
-	if err != nil {
+	if err := e.awaitCommitted(ctx, o, q.epoch, q.version); err != nil {
 		return nil, err
-	} else if owners[id] != e.clientID() || under(gone) {
-		return nil, moving
+	} else if err := e.confirmOwned(ctx, o, q.epoch); err != nil {
+		return nil, err
 	}
 	return q.found, nil
+}
+
+// isGone reports whether the partition has been dropped since that epoch.
+func (o *assignedPartition) isGone(epoch uint64) bool {
+	return o.Epoch() != epoch || o.Phase() < partition.Running
+}
+
+// awaitCommitted returns once Kafka has that version of the partition, or it is gone.
+func (e *Engine) awaitCommitted(ctx context.Context, o *assignedPartition, epoch, version uint64) error {
+	committed := func() bool {
+		return some([]*assignedPartition{o}, func(o *assignedPartition) bool { return o.isGone(epoch) || o.Saved() >= version })
+	}
+	if !committed() {
+		if e.set.commitSoon(); !e.set.changed.Await(ctx, queryPatience, committed) {
+			return fmt.Errorf("the latest change in %s is not committed yet", o.id)
+		}
+	}
+	return nil
+}
+
+// confirmOwned asks the group, since a replica that was frozen past its session does not know yet that it has lost a
+// partition. Outside a group, a commit has shown that no other process has it.
+func (e *Engine) confirmOwned(ctx context.Context, o *assignedPartition, epoch uint64) error {
+	owned := true
+	if e.listener.Partitions == nil {
+		owners, err := e.owners.get(ctx, true)
+		if err != nil {
+			return err
+		}
+		owned = owners[o.id] == e.clientID()
+	}
+	if !owned || some([]*assignedPartition{o}, func(o *assignedPartition) bool { return o.isGone(epoch) }) {
+		return fmt.Errorf("partition %s is moving or loading", o.id)
+	}
+	return nil
 }
 
 // try reads the key's state or, while a handler may be changing it, leaves the query for the end

@@ -22,6 +22,8 @@ type Report struct {
 	Partitions  []PartitionReport
 	Unreachable error
 	Stuck       []Stuck
+	// Watermarks are those of this replica's partitions, earliest first.
+	Watermarks []Watermark
 }
 
 // PartitionReport is one partition of the group.
@@ -79,7 +81,7 @@ func (e *Engine) reportOver(group []PartitionReport, unreachable error) Report {
 		}
 	})
 	slices.SortFunc(r.Partitions, func(a, b PartitionReport) int { return compare(a.TopicPartition, b.TopicPartition) })
-	r.Stuck = e.stuck()
+	r.Stuck, r.Watermarks = e.stuck(), e.watermarks()
 	return r
 }
 

@@ -44,6 +44,9 @@ func (e *Engine) settled(ctx context.Context) (settled bool, progress uint64) {
 	} else if len(all) == 0 {
 		return true, 0
 	}
+	if clockInterval(e.listener) > 0 && !e.askEnds(ctx, all) {
+		return false, 0
+	}
 	bounds, err := e.cluster.Admin.Bounds(ctx, ids)
 	// Asked before and after, since a handler that ends between the two may leave more to do.
 	settled = err == nil && !e.Busy() && (e.listener.Positioned == nil || e.positioned.Load()) && !some(all, func(o *assignedPartition) bool {
@@ -60,6 +63,12 @@ func (e *Engine) settled(ctx context.Context) (settled bool, progress uint64) {
 		})
 	})
 	return settled && !e.Busy(), progress
+}
+
+// Quiet reports whether no handler is running, nor about to.
+func (e *Engine) Quiet() bool {
+	e = e.current()
+	return !e.Busy() && (e.listener.Switch.Paused() || !some(e.set.assigned(), (*assignedPartition).Ready))
 }
 
 // Busy implements topology.Engine.

@@ -63,6 +63,7 @@ func (e *Engine) pollingOverdue() (overdue bool) {
 
 func (e *Engine) snapshot() metrics.Snapshot {
 	s := metrics.Snapshot{Workers: e.settings.Workers, BusyWorkers: e.set.pool.handling(), UncommittedEffects: int(e.set.effects.Load())}
+	s.Watermark = e.watermarkMetrics()
 	each(e.set.all(), func(o *assignedPartition) {
 		if !o.assigned.Load() {
 			return

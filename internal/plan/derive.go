@@ -12,6 +12,7 @@ func (l *Listener) Derive(onDeadLetter *Handler) (derived []*Listener) {
 		d := *l
 		d.Parent, d.Group, d.Suffix, d.Topics = l.Group, l.Group+suffix, suffix, nil
 		d.Start, d.Hooks, d.Stores, d.Disk, d.Partitions, d.Shared = time.Time{}, Hooks{}, nil, nil, nil, false
+		d.Time = nil
 		for _, topic := range l.Topics {
 			d.Topics = append(d.Topics, slices.DeleteFunc(topicsOf(topic), func(name string) bool { return slices.Contains(d.Topics, name) })...)
 		}

@@ -25,6 +25,10 @@ type Listener struct {
 	Router Router
 	Hooks  Hooks
 
+	// Time is nil unless records are handed over by their times. Feeds are those of the outputs that are steps' topics.
+	Time  *TimeOrder
+	Feeds []string
+
 	Order       Order
 	ExactlyOnce bool
 	// Workers is 0 to follow the settings.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/codec"
+	"github.com/headwater/headwater/internal/order"
 	"github.com/headwater/headwater/internal/process/breaker"
 	"github.com/headwater/headwater/internal/process/failure"
 	"github.com/headwater/headwater/internal/process/ratelimit"
@@ -25,6 +26,9 @@ type Handler struct {
 	// EventTime is nil if its records have none, and gives nil for one that has none or is
 	// not valid. An error is a time that must not be used, or an outage of the format.
 	EventTime func(r *record.Record, now time.Time) (*time.Time, error)
+
+	// PlainTime is as EventTime for a listener that does not go by it. It checks nothing, and is asked only if the handler asks.
+	PlainTime func(*record.Record) time.Time
 
 	// Payload is the Go type that its records' values are decoded into, or nil.
 	Payload reflect.Type
@@ -67,6 +71,17 @@ type Router struct {
 
 // Of returns the router for the topic with that full name.
 func (r *Router) Of(topic string) *Router { return cmp.Or(r.ByTopic[topic], r) }
+
+// Route is [Router.Route] for a record of any of the listener's topics.
+func (l *Listener) Route(r *record.Record) (*Handler, error) {
+	if l.Time != nil && l.Time.Sources != nil {
+		r = order.AtSource(r)
+	}
+	if len(l.Router.ByTopic) == 0 {
+		return l.Router.Route(r)
+	}
+	return l.Router.Of(l.Origin(r.Topic)).Route(r)
+}
 
 // TypeFinder returns a record's type, which is empty if it has none.
 type TypeFinder func(*record.Record) ([]byte, error)

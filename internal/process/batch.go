@@ -49,7 +49,7 @@ func (d *Worker) attemptBatch(ctx context.Context, tasks []*Task, h *plan.Handle
 		return passEvents(call.From(ctx), records, errs)
 	}
 	if turn.Batch = (&call.Batch{Records: records}); d.timed {
-		turn.Batch.Events = eventsOf(batch)
+		turn.Batch.Events, turn.Batch.Entries = eventsOf(batch), entriesOf(batch)
 	}
 	effects, took, failed := d.run(ctx, h, &whole, first.Record, turn, errs)
 	result.Effects, result.Took = append(result.Effects, effects...), took.end-took.start
@@ -57,7 +57,7 @@ func (d *Worker) attemptBatch(ctx context.Context, tasks []*Task, h *plan.Handle
 		return result
 	}
 	if failed == nil && turn.Times != nil {
-		result.Wake = wakeOf(turn.Times)
+		result.wake(turn.Times)
 	}
 	if d.conclude(ctx, batch, errs, failed, took, &result); d.timed {
 		for _, t := range batch {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/headwater/headwater/internal/order"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/process/call"
 	"github.com/headwater/headwater/internal/process/timeline"
@@ -16,6 +17,8 @@ import (
 func (d *Worker) mayFollow(ctx context.Context, t *Task, h *plan.Handler, state *store.Cells) bool {
 	if d.learnEventTime(t, h) != nil {
 		return false
+	} else if !d.deadlines {
+		return true
 	}
 	due, _, ok := d.firstDue(ctx, t, state)
 	return ok && due.Deadline == nil
@@ -30,6 +33,15 @@ func eventsOf(batch []*Task) map[*record.Record]time.Time {
 		}
 	}
 	return events
+}
+
+func entriesOf(batch []*Task) (entries []*order.Entry) {
+	for _, t := range batch {
+		if t.Entry != nil {
+			entries = append(entries, t.Entry)
+		}
+	}
+	return entries
 }
 
 // passEvents moves the key's stream time past those of a batch's records that have not failed.

@@ -3,11 +3,11 @@ package process
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/headwater/headwater/internal/order"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/process/call"
 	"github.com/headwater/headwater/internal/process/deadletter"
@@ -33,7 +33,9 @@ func (l *look) do(c *call.Call) error {
 // firstDue looks for the first deadline on the task's way. If it cannot, the result says what follows.
 func (d *Worker) firstDue(ctx context.Context, t *Task, state *store.Cells) (_ timeline.Due, _ Result, ok bool) {
 	l := &d.look
-	if l.event, l.until, l.times.First = (time.Time{}), t.Watermark, l.first; t.timing.event != nil {
+	if l.event, l.until, l.times.First = (time.Time{}), t.Watermark, l.first; d.Listener.InTimeOrder() {
+		l.event = t.Entry.Until.UTC()
+	} else if t.timing.event != nil {
 		l.event = *t.timing.event
 	}
 	result, ok := d.maintain(ctx, &l.call, t, call.Turn{State: state, Times: &l.times, Replayed: t.Replayed}, nil)
@@ -49,7 +51,7 @@ func (d *Worker) catchUp(ctx context.Context, t *Task, state *store.Cells) (_ Re
 	if !ok {
 		return result, true
 	} else if due.Deadline == nil && t.timing.tick {
-		return Result{Wake: new(due.Wake)}, false
+		return Result{Wake: new(due.Wake), Deadline: due.First}, false
 	} else if due.Deadline == nil {
 		return Result{}, false
 	}
@@ -58,16 +60,22 @@ func (d *Worker) catchUp(ctx context.Context, t *Task, state *store.Cells) (_ Re
 		r := standIn(t.Record.TopicPartition, t.Record.Key)
 		r.Value, r.Headers = due.Entry, []record.Header{{Name: deadletter.StateHeader, Value: []byte(due.Store)}}
 		t.timing.firing = &Task{Record: r, Fetched: t.Fetched, Watermark: due.At, Replayed: due.Replayed, timing: new(timing)}
-		if !due.Wall {
-			t.timing.firing.Watermark, t.timing.firing.Replayed = t.Record.Timestamp, *cmp.Or(t.timing.muted, &t.Replayed)
+		if t.Entry != nil {
+			// It stems from no record, whichever has come upon it.
+			if t.timing.firing.Entry = (&order.Entry{Now: t.Entry.Now}); !due.Wall && d.Listener.InTimeOrder() {
+				t.timing.firing.Entry.Now = record.TimeOf(due.At)
+			}
+		}
+		if !due.Wall && !d.Listener.InTimeOrder() {
+			t.timing.firing.Watermark, t.timing.firing.Replayed = t.Record.Timestamp, due.Replayed || *cmp.Or(t.timing.muted, &t.Replayed)
 		}
 	}
 	result, times := d.fire(ctx, t.timing.firing, due, state)
 	if times != nil {
 		// The windows that a deadline on the wall clock has closed emit only if it does.
 		t.timing.muted, t.timing.firing = &t.timing.firing.Replayed, nil
-		if wake := wakeOf(times); wake != nil && !wake.Equal(timeline.AtOnce) {
-			result.Wake = wake
+		if result.wake(times); result.Wake != nil && result.Wake.Equal(timeline.AtOnce) {
+			result.Wake = nil
 		}
 	}
 	return result, true
@@ -82,13 +90,13 @@ func (d *Worker) fire(ctx context.Context, t *Task, due timeline.Due, state *sto
 	case t.cause != nil:
 		letter = d.deadLetter(ctx, t)
 	case h != nil && due.Handle && due.Entry != nil:
-		times := &call.Times{Due: t.Watermark, First: remove}
+		times := &call.Times{Due: t.Watermark, First: remove, Entry: t.Entry}
 		result, succeeded := d.attempt(ctx, t, h, call.Turn{State: state, Times: times, Fetched: t.Fetched, Replayed: t.Replayed})
 		if d.countLate(t, times.Late.Load()); succeeded {
 			return result, times
 		}
 		letter = result
-	case due.Store != timeline.Forgetting && due.Store != timeline.Idling && !slices.ContainsFunc(d.Listener.Stores, func(s *plan.Store) bool { return s.Name == due.Store }):
+	case due.Store != timeline.Forgetting && due.Store != timeline.Idling && due.Store != timeline.Expiring && d.Listener.Store(due.Store) == nil:
 		d.Log.Warn("a window or timer came due in state that is no longer declared; its entry is left alone",
 			append(call.Fields(t.Record), zap.String("state", due.Store))...)
 		remove = func(c *call.Call) error { return timeline.Cancel(c, *due.Deadline) }
@@ -100,7 +108,7 @@ func (d *Worker) fire(ctx context.Context, t *Task, due timeline.Due, state *sto
 		return letter, nil
 	}
 	// No handler has removed it: there is none, or that goes with its dead letter.
-	times := &call.Times{First: remove}
+	times := &call.Times{First: remove, Entry: t.Entry}
 	removed, ok := d.maintain(ctx, d.newCall(), t, call.Turn{State: state, Times: times, Replayed: t.Replayed}, letter.Effects)
 	if t.Finished = ok; !ok {
 		return removed, nil

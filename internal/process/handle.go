@@ -41,10 +41,11 @@ type Config struct {
 type Dispatcher struct {
 	Config
 	// group is the one that failures are written down under.
-	group                 string
-	tracer                tracing.Tracer
-	series                map[*plan.Handler]metrics.Handler
-	timed                 bool
+	group  string
+	tracer tracing.Tracer
+	series map[*plan.Handler]metrics.Handler
+	// timed is set if calls have times, and deadlines if their keys have those.
+	timed, deadlines      bool
 	failures              failureLog
 	epoch                 time.Time
 	wallEpoch, wallReadIn atomic.Int64
@@ -57,13 +58,14 @@ type Dispatcher struct {
 func New(c Config) *Dispatcher {
 	l := c.Listener
 	d := &Dispatcher{
-		Config:   c,
-		timed:    l.Timed(),
-		epoch:    time.Now(),
-		failures: failureLog{log: c.Log, kinds: map[logKind]int{}},
-		group:    c.Prefix + cmp.Or(l.Parent, l.Group),
-		tracer:   tracing.New(c.Traces, c.Prefix+l.Group),
-		series:   map[*plan.Handler]metrics.Handler{},
+		Config:    c,
+		timed:     l.Timed() || l.Time != nil,
+		deadlines: l.Timed(),
+		epoch:     time.Now(),
+		failures:  failureLog{log: c.Log, kinds: map[logKind]int{}},
+		group:     c.Prefix + cmp.Or(l.Parent, l.Group),
+		tracer:    tracing.New(c.Traces, c.Prefix+l.Group),
+		series:    map[*plan.Handler]metrics.Handler{},
 	}
 	for _, h := range l.Router.Handlers {
 		d.series[h] = c.Metrics.Handler(h.Name)
@@ -94,6 +96,7 @@ func (d *Worker) turn(ctx context.Context, tasks []*Task, state *store.Cells) Re
 			return result
 		}
 		turn.Times = t.timing.newTimes()
+		turn.Times.Entry = t.Entry
 	}
 	switch {
 	case h.Batch != nil:

@@ -25,7 +25,7 @@ func (d *Dispatcher) route(ctx context.Context, t *Task, state *store.Cells) (*p
 	h := d.replayed(t.Record)
 	if h == nil {
 		var err error
-		if h, err = d.routerOf(t.Record).Route(t.Record); err != nil {
+		if h, err = d.Listener.Route(t.Record); err != nil {
 			return nil, d.unrouted(ctx, t, failure.Of(err))
 		} else if h == nil {
 			return nil, d.skip(t)
@@ -41,6 +41,10 @@ func (d *Dispatcher) route(ctx context.Context, t *Task, state *store.Cells) (*p
 	}
 	if d.misplaced(t) {
 		return nil, Result{Next: Hold}
+	} else if t.Entry != nil {
+		if result, is := d.outOfOrder(ctx, t); is {
+			return nil, result
+		}
 	}
 	t.handler = h
 	return h, Result{}
@@ -60,13 +64,6 @@ func (d *Dispatcher) misplaced(t *Task) bool {
 		d.failures.write(zap.ErrorLevel, "holding a partition whose keys do not meet their partners", t, t.last)
 	}
 	return err != nil
-}
-
-func (d *Dispatcher) routerOf(r *record.Record) *plan.Router {
-	if len(d.Listener.Router.ByTopic) == 0 {
-		return &d.Listener.Router
-	}
-	return d.Listener.Router.Of(d.Listener.Origin(r.Topic))
 }
 
 // unrouted gives up on a record that has found no handler, unless its type may be found later.

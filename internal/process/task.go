@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/headwater/headwater/internal/order"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/process/breaker"
 	"github.com/headwater/headwater/internal/process/failure"
@@ -21,6 +22,8 @@ type Task struct {
 	Fetched uint64
 	// Watermark is the time up to which the key's wall-clock timers fire before the task.
 	Watermark time.Time
+	// Entry is nil unless the listener hands over by time.
+	Entry *order.Entry
 	// Replayed is set if the task is handled again to rebuild state, and must not emit again.
 	Replayed bool
 	// Finished is set once the task needs no further turn.
@@ -89,6 +92,8 @@ type Result struct {
 	Failed bool
 	// Wake, unless nil, replaces the time at which the key needs a [Tick].
 	Wake *time.Time
+	// Deadline, unless nil, replaces when its first is due in time order.
+	Deadline *time.Time
 	// Took is how long the handler ran.
 	Took time.Duration
 }

@@ -18,6 +18,7 @@ type timing struct {
 	tick bool
 	// event, if the record has one, is the stream time up to which deadlines fire.
 	event *time.Time
+	own   time.Time
 	// known is set once the event time has been looked for, and caughtUp once no deadline is
 	// left before it.
 	known, caughtUp bool
@@ -56,7 +57,7 @@ func (d *Worker) reachEventTime(ctx context.Context, t *Task, h *plan.Handler, s
 	if failed := d.learnEventTime(t, h); failed != nil {
 		return d.fail(ctx, t, h, failed, blame{}), true
 	}
-	if !t.timing.caughtUp {
+	if !t.timing.caughtUp && d.deadlines {
 		if result, busy := d.catchUp(ctx, t, state); busy {
 			return result, true
 		}
@@ -69,7 +70,12 @@ func (d *Dispatcher) learnEventTime(t *Task, h *plan.Handler) *failure.Error {
 	if t.timing == nil {
 		t.timing = new(timing)
 	}
-	if !t.timing.known {
+	if e := t.Entry; !t.timing.known && d.Listener.InTimeOrder() && (e.Event != 0 || d.Listener.IsStep()) {
+		if t.timing.known = true; e.Event != 0 {
+			t.timing.own = e.Event.UTC()
+			t.timing.event = &t.timing.own
+		}
+	} else if !t.timing.known {
 		event, failed := d.eventTime(h, t.Record)
 		if failed != nil {
 			return failed
@@ -83,13 +89,15 @@ func (d *Dispatcher) learnEventTime(t *Task, h *plan.Handler) *failure.Error {
 // attemptTimed moves the key's stream time along with the record's other changes.
 func (d *Worker) attemptTimed(ctx context.Context, t *Task, h *plan.Handler, turn call.Turn) Result {
 	if t.timing.event != nil {
-		turn.Times.Event, turn.Times.First = t.timing.event.UTC(), timeline.Observe
+		if turn.Times.Event = t.timing.event.UTC(); !d.Listener.InTimeOrder() {
+			turn.Times.First = timeline.Observe
+		}
 	}
 	result, succeeded := d.attempt(ctx, t, h, turn)
 	d.countLate(t, turn.Times.Late.Load())
 	// If it has none because it is not valid, it may be at the next attempt.
 	if t.timing.known = t.timing.event != nil; succeeded {
-		result.Wake = wakeOf(turn.Times)
+		result.wake(turn.Times)
 	}
 	return result
 }
@@ -117,8 +125,9 @@ func (d *Dispatcher) countLate(t *Task, missedWindow bool) {
 	}
 }
 
-func wakeOf(m *call.Times) *time.Time {
+// wake takes what a call has changed about its key's deadlines.
+func (r *Result) wake(m *call.Times) {
 	m.Lock()
 	defer m.Unlock()
-	return m.Wake
+	r.Wake, r.Deadline = m.Wake, m.Deadline
 }

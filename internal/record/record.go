@@ -35,6 +35,8 @@ type Record struct {
 	Key        []byte
 	Value      []byte
 	Headers    []Header
+	// Time is the one by which a listener in time order places the record, if it has one.
+	Time Time
 }
 
 // Detached returns a copy that keeps nothing else in memory.

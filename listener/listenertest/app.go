@@ -66,9 +66,10 @@ func OnBroker() fx.Option { return onBroker{fx.Options()} }
 func New(t testing.TB, modules ...fx.Option) *App {
 	t.Helper()
 	a := &App{t: t, clock: clock.NewFake(time.Now().Truncate(time.Second)), stateDir: t.TempDir()}
-	a.cluster = &inMemory{app: a, clusters: map[string]*memory.Cluster{}}
 	if slices.ContainsFunc(modules, func(o fx.Option) bool { _, is := o.(onBroker); return is }) {
 		a.cluster = startEmbedded(a)
+	} else {
+		a.cluster = &inMemory{app: a, seed: seedOf(t, modules), clusters: map[string]*memory.Cluster{}}
 	}
 	t.Cleanup(a.Stop)
 	a.Start(modules...)
@@ -160,6 +161,8 @@ func (a *App) Advance(d time.Duration) {
 	a.waiting.Add(1)
 	defer a.waiting.Add(-1)
 	a.clock.Advance(d, a.settle)
+	// Watermarks follow the clock with no timer.
+	a.settle()
 }
 
 func (a *App) settle() {

@@ -3,8 +3,11 @@ package listenertest
 import (
 	"context"
 	"slices"
+	"strconv"
 	"sync"
+	"sync/atomic"
 
+	"github.com/headwater/headwater/internal/engine"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/plan/topology"
@@ -12,9 +15,15 @@ import (
 	"github.com/headwater/headwater/internal/testkit/memory"
 )
 
+// partitions is how many a topic has, unless the app says otherwise.
+const partitions = 3
+
 // inMemory has a cluster in memory for each that the app names.
 type inMemory struct {
-	app *App
+	app  *App
+	seed uint64
+	// rig is that of the latest run.
+	rig atomic.Pointer[topology.Rig]
 
 	mu       sync.Mutex
 	clusters map[string]*memory.Cluster
@@ -22,7 +31,8 @@ type inMemory struct {
 
 func (m *inMemory) prepare(rig *topology.Rig) {
 	// One handler at a time gives each listener's records the same order in every run.
-	rig.Serial = true
+	rig.Serial, rig.Env["KAFKA_PARTITIONS"] = true, strconv.Itoa(partitions)
+	m.rig.Store(rig)
 	rig.Client = func(name string) kafka.Client { return m.cluster(name) }
 	rig.Sender = func(inner topology.Sender) topology.Sender { return settlingSender{inner, m.app, rig} }
 }
@@ -32,15 +42,24 @@ func (m *inMemory) cluster(name string) *memory.Cluster {
 	defer m.mu.Unlock()
 	if m.clusters[name] == nil {
 		m.clusters[name] = memory.New(m.app.clock.Now)
+		m.clusters[name].Seed, m.clusters[name].Quiet = m.seed, m.quiet
 	}
 	return m.clusters[name]
+}
+
+func (m *inMemory) quiet() bool {
+	return !slices.ContainsFunc(m.rig.Load().Engines, func(e topology.Engine) bool {
+		listener, is := e.(*engine.Engine)
+		return is && !listener.Quiet()
+	})
 }
 
 func (m *inMemory) write(ctx context.Context, topic string, r record.Record) error {
 	name, _ := plan.SplitTopic(topic)
 	r.Topic = m.app.env.FullName(topic)
 	// The app does not create the topics that a pattern matches.
-	if err := m.cluster(name).Create(ctx, r.Topic, 1, 1, nil); err != nil {
+	count, _ := strconv.Atoi(m.app.env.Vars["KAFKA_PARTITIONS"])
+	if err := m.cluster(name).Create(ctx, r.Topic, count, 1, nil); err != nil {
 		return err
 	}
 	return m.cluster(name).Append(r)

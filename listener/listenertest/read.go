@@ -14,7 +14,7 @@ import (
 	"github.com/headwater/headwater/listener"
 )
 
-// Records returns all records of a topic, undecoded.
+// Records returns all records of a topic, undecoded. In memory they are in the order in which they were written.
 func (a *App) Records(topic string) (records []listener.Record) {
 	a.t.Helper()
 	if !a.knows(topic) {

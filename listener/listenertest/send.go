@@ -55,7 +55,8 @@ func (a *App) encode(format codec.Format, at codec.Place, value any) []byte {
 
 func (a *App) formatsFor(topic string, value any, headers []listener.Header) plan.Formats {
 	for _, l := range a.listeners {
-		if h := handlerFor(l.Router.Of(a.env.FullName(topic)), value, headers); h != nil && l.Reads(topic) {
+		// A step comes before the listeners that feed it its topics, and has the handlers.
+		if h := handlerFor(l.Router.Of(a.env.FullName(topic)), value, headers); h != nil && (l.Reads(topic) || l.IsStep() && slices.Contains(l.Time.Sources, topic)) {
 			return h.Formats
 		}
 	}

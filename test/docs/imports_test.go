@@ -24,7 +24,7 @@ var layers = [][]string{
 	{"internal/plan/topology", "internal/process/call", "internal/process/binding", "internal/process/recordtype"},
 	{"internal/plan"},
 	{"internal/state", "internal/ops", "internal/process/", "internal/commit/inbox", "internal/format/text", "internal/format/jsonobject", "internal/format/jsonvalue", "internal/format/keyform", "internal/format/cloudevent", "codec"},
-	{"internal/kafka"},
+	{"internal/kafka", "internal/order"},
 	{"internal/record", "internal/clock", "internal/wait", "internal/environ", "internal/ops/peer"},
 }
 

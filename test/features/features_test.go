@@ -13,9 +13,13 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"go.uber.org/fx"
 
+	"github.com/headwater/headwater/app"
 	"github.com/headwater/headwater/listener"
 	"github.com/headwater/headwater/listener/listenertest"
 )
+
+// onePartition gives the records of different keys an order.
+var onePartition = app.Env(map[string]string{"KAFKA_PARTITIONS": "1"})
 
 type starter func(...fx.Option) *listenertest.App
 
@@ -25,7 +29,9 @@ func both(t *testing.T, test func(t *testing.T, s *service, start starter)) {
 	for name, where := range map[string]fx.Option{"memory": fx.Options(), "broker": listenertest.OnBroker()} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			test(t, &service{t: t}, func(modules ...fx.Option) *listenertest.App { return listenertest.New(t, append(modules, where)...) })
+			test(t, &service{t: t}, func(modules ...fx.Option) *listenertest.App {
+				return listenertest.New(t, append([]fx.Option{where, onePartition}, modules...)...)
+			})
 		})
 	}
 }

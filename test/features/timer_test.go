@@ -27,7 +27,7 @@ func (s *timed) Obey(ctx context.Context, e event) error {
 	_, _ = fmt.Sscan(e.Text, &verb, &id, &seconds)
 	switch from := state.EventTime(ctx); verb {
 	case "set":
-		if from.IsZero() {
+		if state.StreamTime(ctx).IsZero() {
 			from = listener.Now(ctx)
 		}
 		return s.timers.Set(ctx, id, from.Add(seconds*time.Second), e.Text)

@@ -37,9 +37,11 @@ func (e event) EventTime() time.Time { return second(e.Second) }
 type timed struct {
 	*service
 	*listenertest.App
-	windows state.Windows[string]
-	timers  state.Timers[string]
-	entries state.Map[int, string]
+	windows  state.Windows[string]
+	timers   state.Timers[string]
+	entries  state.Map[int, string]
+	sessions state.Sessions[string]
+	sliding  state.Sliding[string]
 }
 
 // everywhere runs a test in memory, through the engine, and with the state on disk.
@@ -56,7 +58,7 @@ func everywhere(t *testing.T, test func(t *testing.T, start func(...listener.Opt
 				if name == "disk" {
 					options = append(options, disk.State())
 				}
-				s.App = listenertest.New(t, where, listener.For(s.with, append(options, listener.Group("g"), listener.Topics("in"))...))
+				s.App = listenertest.New(t, where, onePartition, listener.For(s.with, append(options, listener.Group("g"), listener.Topics("in"))...))
 				return s
 			})
 		})
@@ -66,13 +68,15 @@ func everywhere(t *testing.T, test func(t *testing.T, start func(...listener.Opt
 type timedParts struct {
 	fx.In
 
-	Windows state.Windows[string]  `optional:"true"`
-	Timers  state.Timers[string]   `optional:"true"`
-	Entries state.Map[int, string] `optional:"true"`
+	Windows  state.Windows[string]  `optional:"true"`
+	Timers   state.Timers[string]   `optional:"true"`
+	Entries  state.Map[int, string] `optional:"true"`
+	Sessions state.Sessions[string] `optional:"true"`
+	Sliding  state.Sliding[string]  `optional:"true"`
 }
 
 func (s *timed) with(p timedParts) *timed {
-	s.windows, s.timers, s.entries = p.Windows, p.Timers, p.Entries
+	s.windows, s.timers, s.entries, s.sessions, s.sliding = p.Windows, p.Timers, p.Entries, p.Sessions, p.Sliding
 	return s
 }
 

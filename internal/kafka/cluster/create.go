@@ -90,7 +90,9 @@ func (c *Cluster) create(ctx context.Context, p *spec) (err error) {
 func (c *Cluster) configs(p *spec, wanted map[string]string) []map[string]string {
 	all := []map[string]string{wanted}
 	ours := func(name string) bool { return wanted[name] != "" && p.declared.Config[name] == "" }
-	if ours(maxMessageBytes) {
+	if ours(maxMessageBytes) && p.source == nil {
+		all = append(all, without(wanted, maxMessageBytes))
+	} else if ours(maxMessageBytes) {
 		_, sourceBytes := c.limits(p.source)
 		asSource := maps.Clone(wanted)
 		asSource[maxMessageBytes] = strconv.Itoa(sourceBytes)

@@ -91,6 +91,17 @@ func (c *Cluster) requirement(p *spec) Requirement {
 			maps.Copy(r.Config, retention(p))
 		}
 	}
+	if p.step {
+		// It takes whatever its sources do, and keeps that for a step which has stopped.
+		largest := defaultMaxBytes
+		for _, origin := range p.origins() {
+			if origin.exists {
+				largest = max(largest, origin.topic.Facts().MaxBytes)
+			}
+		}
+		maps.Copy(r.Config, retention(p))
+		r.Config[cleanupPolicy], r.Config[maxMessageBytes] = "delete", strconv.Itoa(min(largest+deadLetterRoom, math.MaxInt32))
+	}
 	if p.table {
 		r.Config[cleanupPolicy] = "compact"
 	}

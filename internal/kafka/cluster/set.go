@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"strconv"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -51,6 +52,9 @@ func (s *Set) DeclareTable(t *plan.Table) error {
 	if err == nil {
 		p := c.spec(t.Topic)
 		p.table, p.keepsRows = true, p.keepsRows || !t.RowsExpire
+		if lag, _ := strconv.ParseInt(p.declared.Config[plan.CompactionLag], 10, 64); t.History.Milliseconds() > lag {
+			p.declared.Config[plan.CompactionLag] = strconv.FormatInt(t.History.Milliseconds(), 10)
+		}
 	}
 	return err
 }

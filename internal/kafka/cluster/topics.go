@@ -46,6 +46,8 @@ type spec struct {
 	durability *durability
 	// owned is set for a topic that the service writes or declares, and exists once the cluster has shown it.
 	owned, exists bool
+	// step is set for the topic through which a step is fed.
+	step bool
 	// found is set for a topic that matched a pattern, which is never created.
 	found bool
 	// table is set for a topic that is read as one, and keepsRows unless those may expire.
@@ -70,7 +72,7 @@ func (c *Cluster) declare(t topology.Topic) {
 // declareInputs adds the topics that a listener reads, and those that go with them.
 func (c *Cluster) declareInputs(l *plan.Listener) {
 	for _, name := range l.Topics {
-		c.spec(name)
+		c.spec(name).step = c.spec(name).step || l.IsStep()
 		for _, exit := range l.Exits(name) {
 			// One that several topics share takes after the first, and none after itself.
 			p, origin := c.spec(exit), c.spec(l.Origin(name))
@@ -203,6 +205,8 @@ func (c *Cluster) checkChangelogs(ctx context.Context, specs []*spec) error {
 		} else if expires && p.stateOf != "" {
 			return refusal{fmt.Errorf("changelog %s has delete in its cleanup.policy, so retention would delete the state of keys that have not changed for a while; "+
 				"set cleanup.policy=compact, or both retention.ms and retention.bytes to -1", p.topic.Name)}
+		} else if p.step && p.topic.Facts().Compacted {
+			return refusal{fmt.Errorf("topic %s feeds a step, which needs every record of it; set cleanup.policy=delete", p.topic.Name)}
 		} else if expires {
 			return refusal{fmt.Errorf("table %s has a finite retention, so a replica that starts later would lack rows that the others have; "+
 				"set cleanup.policy=compact, or give state.ReadTable the option state.RowsExpire()", p.topic.Name)}

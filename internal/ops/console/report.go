@@ -32,6 +32,20 @@ type share struct {
 	// Written counts records by their topic.
 	Written map[string]float64 `json:"written"`
 	Stuck   []stuck            `json:"stuck"`
+	// Watermarks has the earliest few, and is empty unless the listener is in time order.
+	Watermarks []watermark `json:"watermarks"`
+}
+
+type watermark struct {
+	Topic     string `json:"topic"`
+	Partition int32  `json:"partition"`
+	// At is in epoch milliseconds, and 0 until there is one.
+	At      int64  `json:"at"`
+	Why     string `json:"why"`
+	Waiting int    `json:"waiting"`
+	// Stuck is set if a stuck key holds back the steps that the partition feeds. Key is for those who have the token.
+	Stuck bool   `json:"stuck"`
+	Key   string `json:"key"`
 }
 
 type handler struct {
@@ -85,7 +99,7 @@ func (c *Console) notReady(patience context.Context) string {
 
 func (l *watched) share(metrics series, unlocked bool) share {
 	own := l.engine.OwnReport()
-	s := share{Group: l.Group, Paused: l.Switch.Paused(), Partitions: partitionsOf(own.Partitions), Handlers: []handler{}, Written: map[string]float64{}, Stuck: []stuck{}}
+	s := share{Group: l.Group, Paused: l.Switch.Paused(), Partitions: partitionsOf(own.Partitions), Handlers: []handler{}, Written: map[string]float64{}, Stuck: []stuck{}, Watermarks: []watermark{}}
 	for _, metric := range metrics.all("parked_keys") {
 		s.Parked += metric.GetGauge().GetValue()
 	}
@@ -102,6 +116,17 @@ func (l *watched) share(metrics series, unlocked bool) share {
 	}
 	for _, record := range own.Stuck {
 		s.Stuck = append(s.Stuck, stuckOf(record, unlocked))
+	}
+	for i, w := range own.Watermarks {
+		const most = 12
+		if i >= most && w.Key == nil {
+			continue
+		}
+		shown := watermark{Topic: w.Topic, Partition: w.Partition, At: max(0, w.Watermark.UnixMilli()), Why: w.Why, Waiting: w.Waiting, Stuck: w.Key != nil}
+		if unlocked {
+			shown.Key = printable(w.Key, 500)
+		}
+		s.Watermarks = append(s.Watermarks, shown)
 	}
 	return s
 }

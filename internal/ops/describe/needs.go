@@ -109,6 +109,17 @@ func (r *resolver) addListener(d *topology.Declaration) {
 			l.Topics = append(l.Topics, r.keep(topic, plan.CheckTopic(topic)))
 		}
 	}
+	if d.Time != nil {
+		l.Time = new(*d.Time)
+		l.Time.After = nil
+		for _, group := range d.Time.After {
+			l.Time.After = append(l.Time.After, r.topic(group))
+		}
+	}
+	feeders := l.Split()
+	for _, feeder := range feeders {
+		r.addOutput(feeder.Outputs[0])
+	}
 	if strings.HasPrefix(l.Pattern, "${") {
 		l.Pattern = r.keep(r.env.Expand(l.Pattern))
 	}
@@ -123,8 +134,10 @@ func (r *resolver) addListener(d *topology.Declaration) {
 	if slices.ContainsFunc(d.Routes, func(route topology.Route) bool { return route.Role == topology.DeadLetter }) {
 		onDeadLetter = &plan.Handler{}
 	}
-	for _, each := range append(l.Derive(onDeadLetter), l) {
-		r.add(each)
+	for _, reader := range append(feeders, l) {
+		for _, each := range append(reader.Derive(onDeadLetter), reader) {
+			r.add(each)
+		}
 	}
 }
 

@@ -47,6 +47,11 @@ func (s Service) topics(d *topology.Declaration) (names []string) {
 	for _, declared := range d.Topics {
 		names = append(names, plan.SplitList(s.name(declared))...)
 	}
+	if d.Time != nil && len(d.Time.After) > 0 {
+		step := d.Outline()
+		step.Split()
+		names = append(names, s.name(step.Topics[0]))
+	}
 	return names
 }
 

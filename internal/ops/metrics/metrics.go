@@ -6,6 +6,7 @@ package metrics
 
 import (
 	"strconv"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -48,6 +49,17 @@ type Snapshot struct {
 	BusyWorkers, Workers         int
 	InFlight, InFlightBytes      int
 	Retrying, UncommittedEffects int
+	// Watermark is nil unless a partition runs in time order.
+	Watermark *Watermark
+}
+
+// Watermark is the earliest of a listener's, with the records that wait behind all of them.
+type Watermark struct {
+	// Time is zero until there is one.
+	Time          time.Time
+	HeldBy        string
+	Waiting, Held int
+	Spilled       int64
 }
 
 // Partition is one assigned partition.
@@ -91,7 +103,7 @@ func ForListener(registry prometheus.Registerer, name string, snapshot func() Sn
 		DeadLetters: counters("dead_letters_total", "Records sent to a dead-letter topic.", "cause",
 			"HandlerError", "Panic", "Timeout", "Permanent", "Undecodable", "Unroutable", "Late"),
 		Skipped:    counters("records_skipped_total", "Records that a broadcast listener failed, and skipped.", "cause"),
-		Late:       counter("records_late_total", "Records that missed a window because it had closed."),
+		Late:       counter("records_late_total", "Records that came behind the watermark, or missed a window because it had closed."),
 		Recalled:   counter("records_recalled_total", "Records that the database had already, whose emits were taken from its inbox."),
 		Misplaced:  counter("records_misplaced_total", "Records whose key has another partition in the listener's other topics."),
 		Written:    counters("records_written_total", "Emits, state changes, retries and dead letters that Kafka has stored.", "topic"),
@@ -121,7 +133,10 @@ var (
 	effects   = prometheus.NewDesc("uncommitted_effects", "Emits, state changes and dead letters not yet stored.", nil, nil)
 	parked    = prometheus.NewDesc("parked_keys", "Stuck keys whose records are left in Kafka.", []string{"topic", "partition"}, nil)
 	margin    = prometheus.NewDesc("parked_retention_margin", "Offsets that retention can delete before it reaches a parked key's records.", []string{"topic", "partition"}, nil)
-	allGauges = []*prometheus.Desc{parked, margin, lag, assigned, busy, workers, records, bytes, retrying, effects}
+	watermark = prometheus.NewDesc("watermark_seconds", "The earliest watermark, in Unix time, or 0 until there is one.", []string{"held_by"}, nil)
+	waiting   = prometheus.NewDesc("waiting_records", "Records that are read, and wait for their turn in time order.", nil, nil)
+	waitingIn = prometheus.NewDesc("waiting_bytes", "Size of the records that wait for their turn in time order.", []string{"in"}, nil)
+	allGauges = []*prometheus.Desc{watermark, waiting, waitingIn, parked, margin, lag, assigned, busy, workers, records, bytes, retrying, effects}
 )
 
 type gauges func() Snapshot
@@ -137,6 +152,12 @@ func (g gauges) Collect(metrics chan<- prometheus.Metric) {
 		metrics <- prometheus.MustNewConstMetric(d, prometheus.GaugeValue, float64(value), labels...)
 	}
 	s := g()
+	if w := s.Watermark; w != nil {
+		metrics <- prometheus.MustNewConstMetric(watermark, prometheus.GaugeValue, float64(max(0, w.Time.UnixMilli()))/1000, w.HeldBy)
+		gauge(waiting, int64(w.Waiting))
+		gauge(waitingIn, int64(w.Held), "memory")
+		gauge(waitingIn, w.Spilled, "files")
+	}
 	states := map[string]int64{"loading": 0, "blocked": 0, "paused": 0, "running": 0}
 	for _, p := range s.Partitions {
 		switch {

@@ -33,7 +33,7 @@ func checkTopics(d *topology.Declaration) {
 	if _, err := d.Outline().Matcher(); err != nil {
 		d.Errorf("listener.TopicPattern: %w", err)
 	}
-	if len(d.Topics) == 0 && d.Pattern == "" {
+	if len(d.Topics) == 0 && d.Pattern == "" && (d.Time == nil || len(d.Time.After) == 0) {
 		d.Errorf("no topic; add listener.Topics")
 		return
 	}
@@ -87,6 +87,17 @@ func checkCombinations(d *topology.Declaration) {
 	} {
 		if rule.broken {
 			d.Errorf("%s", rule.reason)
+		}
+	}
+}
+
+// checkGuards refuses one that would never be asked.
+func checkGuards(d *topology.Declaration) {
+	for _, guard := range d.Policy.Guards {
+		if !slices.ContainsFunc(d.Routes, func(r topology.Route) bool {
+			return r.Param == guard.Type && !r.Batched && r.Role != topology.DeadLetter
+		}) {
+			d.Errorf("%s is for single records, and no handler takes a %v", guard.Option, guard.Type)
 		}
 	}
 }

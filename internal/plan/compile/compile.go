@@ -26,6 +26,8 @@ type Checked struct {
 	partitions []int32
 	// find is nil to route on a header.
 	find plan.TypeFinder
+	// keys are by topic.
+	keys map[string]keyFunc
 }
 
 // Check leaves the declaration as it is, for other apps in the process.
@@ -40,7 +42,9 @@ func Check(declared topology.Declaration, env *topology.Environment) (*Checked, 
 		if route.Result == nil && (route.Policy.SendTo != nil || route.Policy.ReplyTo != nil) {
 			d.Errorf("handler %s returns no result to send; register it with listener.Respond", route.Name)
 		}
-		route.Policy = route.Policy.Under(d.Policy)
+		if route.Policy = route.Policy.Under(d.Policy); route.Role == topology.DeadLetter {
+			route.Policy.Guards = nil
+		}
 		maker, err := route.Compile(env, route.Policy)
 		for _, err := range append(slices.Clone(route.Policy.Errors), err) {
 			if err != nil {
@@ -56,10 +60,12 @@ func Check(declared topology.Declaration, env *topology.Environment) (*Checked, 
 	}
 	if expandNames(d, env) {
 		checkTopics(d)
+		c.checkTimeOrder()
 	}
 	checkCombinations(d)
 	checkRoutes(d)
 	checkDue(d)
+	checkGuards(d)
 	c.openCodecs()
 	c.parsePartitions()
 	if len(d.Errors) == 0 {
@@ -94,7 +100,7 @@ func (c *Checked) openCodecs() {
 	}
 	for name := range d.StateRules {
 		if !slices.Contains(declared, name) {
-			d.Errorf("state.Upgrade, Removed or Format names state %q, which the listener does not declare; it has %q", name, declared)
+			d.Errorf("state.Upgrade, Removed, Format, Expire or Rank names state %q, which the listener does not declare; it has %q", name, declared)
 		}
 	}
 }
@@ -150,7 +156,7 @@ func expandNames(d *topology.Declaration, env *topology.Environment) (ok bool) {
 	return len(d.Errors) == before
 }
 
-// Bind returns the listener with handlers that call service, and after it those that read
+// Bind returns the listener with handlers that call service, and after it those that feed it its topics or read
 // its retry and dead-letter topics. It hands wrap each route's handler, in their order.
 func (c *Checked) Bind(service reflect.Value, wrap func(*plan.Handler, topology.Route)) []*plan.Listener {
 	d, limiters := &c.declared, map[*float64]*ratelimit.Limiter{}
@@ -173,7 +179,10 @@ func (c *Checked) Bind(service reflect.Value, wrap func(*plan.Handler, topology.
 	for _, topic := range routedTopics(d) {
 		l.Router.ByTopic[c.env.FullName(topic)] = c.router(topic, handlers)
 	}
-	derived := l.Derive(onDeadLetter)
+	derived := c.split(l)
+	for _, reader := range append([]*plan.Listener{l}, derived...) {
+		derived = append(derived, reader.Derive(onDeadLetter)...)
+	}
 	for _, hook := range d.Hooks {
 		hook.Bind(service, &l.Hooks)
 	}

@@ -13,15 +13,21 @@ import (
 
 // settleEventTime goes by the payloads if any of them tells its time.
 func settleEventTime(d *topology.Declaration) {
+	if d.Time != nil && !d.Time.Arrival {
+		d.Policy.EventTime = topology.FromTimestamp
+	}
 	for _, route := range d.Routes {
-		if d.Policy.EventTime == topology.NoEventTime || route.Role == topology.DeadLetter || route.Role == topology.Due {
+		if route.Role == topology.DeadLetter || route.Role == topology.Due {
 			continue
 		}
-		if ask, err := binding.EventTime(route.Param); err != nil {
+		if ask, err := binding.EventTime(route.Param); err != nil && d.Policy.EventTime != topology.NoEventTime {
 			d.Errorf("handler %s: %w", route.Name, err)
 		} else if ask != nil {
-			d.Policy.EventTime = topology.FromPayload
+			d.Policy.PayloadTime = true
 		}
+	}
+	if d.Policy.PayloadTime && d.Policy.EventTime != topology.NoEventTime {
+		d.Policy.EventTime = topology.FromPayload
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/state/store"
 )
 
@@ -46,8 +47,16 @@ type Declaration struct {
 	// StateRules are by a store's name.
 	StateRules map[string]*StateRule
 
-	// RowsExpire is for a table.
+	// RowsExpire and History are for a table.
 	RowsExpire bool
+	History    time.Duration
+
+	// Time is nil unless records go in time order. Timings counts the options that say how late they can be.
+	Time    *plan.TimeOrder
+	Timings int
+	// Feeds are those of the outputs that are steps' topics.
+	Feeds []string
+	Keys  []KeyBy
 
 	TypeHeader string
 	// TypeSource is nil if a record's type is just that header.
@@ -67,6 +76,23 @@ type Declaration struct {
 	Errors []error
 }
 
+// KeyBy gives a step's records their keys.
+type KeyBy struct {
+	// Policy may have a topic and formats.
+	Policy Policy
+	// Compile gets the formats of the records.
+	Compile func(*Environment, plan.Formats) (func(*record.Record) (string, error), error)
+}
+
+// InOrder returns the declaration's time order, which it has from now on. That takes a changelog.
+func (d *Declaration) InOrder() *plan.TimeOrder {
+	if d.Time == nil {
+		d.Time, d.ExactlyOnce, d.Stores = new(plan.TimeOrder), true, append(d.Stores, plan.NoteStore)
+		d.Codecs = append(d.Codecs, func(*Declaration, *Environment) (*plan.Codec, error) { return new(plan.Codec), nil })
+	}
+	return d.Time
+}
+
 // StateRule says how a store's entries are encoded, and were.
 type StateRule struct {
 	Format codec.Format
@@ -74,6 +100,8 @@ type StateRule struct {
 	Upgrades [][]any
 	// Removed has the paths of fields that are dropped.
 	Removed []string
+	// Pending wait for the store to be declared.
+	Pending []func(*plan.Store)
 }
 
 // StateRule returns the one for a name, which need not be declared yet.
@@ -85,15 +113,28 @@ func (d *Declaration) StateRule(name string) *StateRule {
 	return d.StateRules[name]
 }
 
+// WithStore passes on the store with that name, now or when it is declared.
+func (d *Declaration) WithStore(name string, apply func(*plan.Store)) {
+	if i := slices.IndexFunc(d.Stores, func(s *plan.Store) bool { return s.Name == name }); i >= 0 {
+		apply(d.Stores[i])
+	} else {
+		d.StateRule(name).Pending = append(d.StateRule(name).Pending, apply)
+	}
+}
+
 // Outline returns the listener without its handlers and hooks.
 func (d *Declaration) Outline() *plan.Listener {
-	return &plan.Listener{
+	l := &plan.Listener{
 		Group: d.Group, Topics: d.Topics, Pattern: d.Pattern, Outputs: d.Outputs, Stores: d.Stores, Disk: d.Disk, Order: d.Order,
 		ExactlyOnce: d.ExactlyOnce, Workers: d.Workers, Start: d.Start, Broadcast: d.Broadcast, RetryDelays: d.RetryDelays,
 		Naming: d.Naming, Diversions: d.Diversions, Shared: d.Shared, Transactional: d.Transactional, Isolation: d.Isolation,
-		SharesTransactions: d.SharesTransactions,
-		Router:             plan.Router{Header: d.TypeHeader, TypeName: d.TypeName(), IgnoreOthers: d.IgnoreOthers},
+		SharesTransactions: d.SharesTransactions, Time: d.Time, Feeds: d.Feeds,
+		Router: plan.Router{Header: d.TypeHeader, TypeName: d.TypeName(), IgnoreOthers: d.IgnoreOthers},
 	}
+	if l.IsStep() && len(l.Topics) == 0 && l.Pattern == "" {
+		l.Split()
+	}
+	return l
 }
 
 // StoreOf returns the store whose windows or timers a route takes, or nil.

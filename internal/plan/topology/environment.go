@@ -11,6 +11,7 @@ import (
 	"github.com/headwater/headwater/codec"
 	"github.com/headwater/headwater/internal/environ"
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/state/selection"
 	"github.com/headwater/headwater/internal/state/store"
 )
 
@@ -37,6 +38,7 @@ type Environment struct {
 type Owner struct {
 	Listener *plan.Listener
 	Query    func(ctx context.Context, key string, stores ...string) ([]store.Found, error)
+	Scan     func(context.Context, selection.Request) (selection.Answer, error)
 }
 
 // Expand replaces ${NAME} and ${NAME:default} by the variable's value.

@@ -3,6 +3,7 @@ package topology
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -29,8 +30,21 @@ type Policy struct {
 	// EventTime and MaxAhead are the listener's to set.
 	EventTime EventTime
 	MaxAhead  time.Duration
+	// PayloadTime is set if the event time is the payloads', whether or not the listener goes by it.
+	PayloadTime bool
+	// Guards are the listener's too.
+	Guards []Guard
 
 	Errors []error
+}
+
+// Guard decides, with a call's state, whether a handler that takes a certain type gets its record.
+type Guard struct {
+	// Option names what has declared it.
+	Option string
+	Type   reflect.Type
+	// Admits is a func(context.Context, Type) (bool, error).
+	Admits any
 }
 
 // EventTime says where a record's event time comes from.
@@ -53,7 +67,7 @@ func (p Policy) Under(l Policy) Policy {
 	p.Retry, p.Timeout = cmp.Or(p.Retry, l.Retry), cmp.Or(p.Timeout, l.Timeout)
 	p.Rate, p.Breaker = cmp.Or(p.Rate, l.Rate), cmp.Or(p.Breaker, l.Breaker)
 	p.Formats, p.EventTime, p.MaxAhead = p.Formats.Or(l.Formats), l.EventTime, l.MaxAhead
-	p.Filters = slices.Concat(l.Filters, p.Filters)
+	p.Filters, p.PayloadTime, p.Guards = slices.Concat(l.Filters, p.Filters), l.PayloadTime, l.Guards
 	if p.SendTo == nil && p.ReplyTo == nil {
 		p.SendTo, p.ReplyTo = l.SendTo, l.ReplyTo
 	}

@@ -44,13 +44,21 @@ func (c *Call) AckLater() func(error) {
 	}
 }
 
+// Pause has another worker take the place of the call's, which is about to wait. The result ends that, and may be called again.
+func (c *Call) Pause() (resume func()) {
+	if c.scope.Workers == nil {
+		return func() {}
+	}
+	return sync.OnceFunc(c.scope.Workers.Replace())
+}
+
 // awaitAck follows a handler that has called AckLater and returned nil.
 func (c *Call) awaitAck() error {
 	c.mu.Lock()
 	a := c.held.ack
 	c.mu.Unlock()
-	if workers := c.scope.Workers; workers != nil && !a.given.Load() {
-		back := sync.OnceFunc(workers.Replace())
+	if !a.given.Load() {
+		back := c.Pause()
 		a.back.Store(&back)
 		defer back()
 	}

@@ -14,6 +14,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/headwater/headwater/internal/clock"
+	"github.com/headwater/headwater/internal/order"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/process/failure"
 	"github.com/headwater/headwater/internal/record"
@@ -94,6 +95,10 @@ type Batch struct {
 	Records []*record.Record
 	// Events has the event times of those that have one.
 	Events map[*record.Record]time.Time
+	// Entries go with the records of a listener that hands over by time.
+	Entries []*order.Entry
+	// Current is the record that state.InTime is at, or nil.
+	Current *record.Record
 	// Refused is set if an effect of the call was impossible.
 	Refused bool
 }

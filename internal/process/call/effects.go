@@ -16,6 +16,10 @@ func (c *Call) Emit(topic string, out *record.Out) error {
 	out.Topic = c.scope.Topics[topic]
 	if n := out.Topic.Facts().Partitions; out.Partition >= n {
 		return c.Refuse(fmt.Errorf("topic %s had %d partitions at start-up, and no partition %d", out.Topic.Name, n, out.Partition))
+	} else if feeds := c.scope.Listener.Feeds; feeds != nil && slices.Contains(feeds, topic) {
+		if err := c.stamp(out); err != nil {
+			return c.Refuse(err)
+		}
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

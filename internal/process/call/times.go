@@ -4,6 +4,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/headwater/headwater/internal/order"
 )
 
 // Times are a call's event time, and the window or timer that it handles.
@@ -24,9 +26,14 @@ type Times struct {
 	At        time.Time
 	// Due is when that came due by the wall clock, if known.
 	Due time.Time
+	// Entry is nil unless the listener hands over by time. Carried, unless zero, replaces its time in what the call feeds to a step.
+	Entry   *order.Entry
+	Carried time.Time
 
 	// Mutex guards Wake, and the key's timeline, against the handler's goroutines.
 	sync.Mutex
 	// Wake is set if the call has changed when its key next needs a turn.
 	Wake *time.Time
+	// Deadline, in time order, is set if it has changed when its key's first is due.
+	Deadline *time.Time
 }

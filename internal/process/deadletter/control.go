@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/headwater/headwater/internal/order"
 	"github.com/headwater/headwater/internal/record"
 )
 
@@ -13,7 +14,7 @@ import (
 // skipped, or misdated, or blamed on another.
 func WithoutControl(headers []record.Header, from []*record.Record, retried bool) []record.Header {
 	copied := func(h record.Header) bool {
-		control := h.Name == ForGroupHeader || h.Name == FirstTimestampHeader || h.Name == StateHeader || strings.HasPrefix(h.Name, "retry_topic-") ||
+		control := h.Name == ForGroupHeader || h.Name == FirstTimestampHeader || h.Name == StateHeader || h.Name == order.Header || strings.HasPrefix(h.Name, "retry_topic-") ||
 			retried && (h.Name == GroupHeader || strings.HasPrefix(h.Name, retryPrefix+"original-") || strings.HasPrefix(h.Name, retryPrefix+"exception-"))
 		return control && slices.ContainsFunc(from, func(r *record.Record) bool {
 			return slices.ContainsFunc(r.Headers, func(own record.Header) bool { return own.Name == h.Name && bytes.Equal(own.Value, h.Value) })

@@ -57,6 +57,20 @@ func FirstTimestamp(r *record.Record) time.Time {
 	return r.Timestamp
 }
 
+// OriginalTimestamp is [FirstTimestamp] for a record that may be in a retry or dead-letter topic.
+func OriginalTimestamp(r *record.Record) time.Time {
+	if millis, err := strconv.ParseInt(string(r.Header(FirstTimestampHeader)), 10, 64); err == nil {
+		return time.UnixMilli(millis)
+	}
+	// Each failure adds one, so the first is the earliest.
+	for _, h := range r.Headers {
+		if len(h.Value) == 8 && (h.Name == retryPrefix+"original-timestamp" || h.Name == letterPrefix+"original-timestamp") && int64(binary.BigEndian.Uint64(h.Value)) >= 0 {
+			return time.UnixMilli(int64(binary.BigEndian.Uint64(h.Value)))
+		}
+	}
+	return r.Timestamp
+}
+
 // KeepTimestamp returns the header that gives a letter's replay its [FirstTimestamp], unless
 // the letter has it from an earlier replay or does not know.
 func KeepTimestamp(letter *record.Record) (_ record.Header, needed bool) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/internal/process/call"
+	"github.com/headwater/headwater/internal/record"
 )
 
 // Deadline is a moment at which something happens to the entry ID of a store. Those
@@ -37,7 +38,7 @@ func parse(field string) (a Deadline) {
 // Schedule adds a deadline. In stream time it must not lie before [Now].
 func Schedule(c *call.Call, a Deadline) error {
 	return edit(c, func(h head) (head, error) {
-		a.Replayed = c.Replayed && a.Wall && hadFired(c, &h, a)
+		a.Replayed = c.Replayed && (a.Wall || c.Listener().InTimeOrder()) && hadFired(c, &h, a)
 		field := a.field()
 		if next := h.next(a.Wall); next == "" || field < next {
 			h.setNext(a.Wall, field)
@@ -69,10 +70,11 @@ func Move(c *call.Call, from, to Deadline) error {
 
 // Due is the result of [Look].
 type Due struct {
-	// Deadline is nil if none is due. Then Wake is when to look again.
+	// Deadline is nil if none is due. Then Wake is when to look again and, in time order, First when the first is due.
 	*Deadline
 	Entry []byte
 	Wake  time.Time
+	First *time.Time
 }
 
 // Look finds the key's first deadline in stream time up to event, or to where that
@@ -85,11 +87,17 @@ func Look(c *call.Call, event, until time.Time) Due {
 	wake := h.wake()
 	wall := !wake.Equal(AtOnce)
 	if wall && (wake.IsZero() || wake.After(until)) {
+		if c.Record.Offset == record.NoOffset && c.Listener().InTimeOrder() {
+			return Due{Wake: wake, First: new(h.streamAt)}
+		}
 		return Due{Wake: wake}
 	}
 	a := parse(h.next(wall))
 	terms, _ := deadlines(c, wall).Get(h.next(wall))
 	a.Wall, a.Handle, a.Until, a.Replayed = wall, terms.Handle, terms.Until, terms.Replayed
+	if a.Store == Expiring {
+		return Due{Deadline: &a}
+	}
 	entries := call.State[struct{}]{Call: c, Name: a.Store}
 	entry, err := entries.Stored(a.ID).Encoded()
 	if err != nil {
@@ -105,9 +113,13 @@ func Fire(c *call.Call, a Deadline) (err error) {
 		return forgetSome(c, a)
 	}
 	c.Times.Store, c.Times.ID, c.Times.At = a.Store, a.ID, a.At
-	if a.Until.After(a.At) {
-		err = Move(c, a, Deadline{At: a.Until, Store: a.Store, ID: a.ID})
-	} else {
+	switch {
+	case a.Store == Expiring:
+		err = fireExpiry(c, a)
+	case a.Until.After(a.At):
+		// Even in time order the key's time is stored then, so that a query can tell that the window has closed.
+		err = errors.Join(Move(c, a, Deadline{At: a.Until, Store: a.Store, ID: a.ID}), advance(c, a.At))
+	default:
 		err = errors.Join(Cancel(c, a), call.State[struct{}]{Call: c, Name: a.Store}.Delete(a.ID))
 	}
 	if err == nil && a.Store == Idling {
@@ -116,5 +128,8 @@ func Fire(c *call.Call, a Deadline) (err error) {
 		return err
 	}
 	c.Times.Event = a.At.UTC()
+	if store := c.Listener().Store(a.Store); store != nil && store.Sweep != nil {
+		return errors.Join(Observe(c), store.Sweep(c))
+	}
 	return Observe(c)
 }

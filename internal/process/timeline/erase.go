@@ -12,7 +12,7 @@ func Stores(l *plan.Listener) (names []string) {
 	for _, declared := range l.Stores {
 		names = append(names, declared.Name)
 	}
-	return append(names, streamDeadlines, WallDeadlines, Idling, Pending, Heads, WakeTimes)
+	return append(names, streamDeadlines, WallDeadlines, Idling, Expiring, Pending, Heads, WakeTimes)
 }
 
 // Erase deletes all entries of the call's key.

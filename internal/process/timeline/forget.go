@@ -17,7 +17,7 @@ func Forget(c *call.Call) error { return Schedule(c, Deadline{At: Now(c), Store:
 func forgetSome(c *call.Call, own Deadline) error {
 	stores := []string{streamDeadlines, WallDeadlines, Idling, Pending}
 	for _, store := range c.Listener().Stores {
-		if store.Due != nil {
+		if store.Due != nil || store.Sweep != nil {
 			stores = append(stores, store.Name)
 		}
 	}
@@ -25,7 +25,7 @@ func forgetSome(c *call.Call, own Deadline) error {
 	for _, name := range stores {
 		store := call.State[struct{}]{Call: c, Name: name}
 		for field := range store.From("") {
-			if name == streamDeadlines && field == own.field() {
+			if name == streamDeadlines && field == own.field() || endsEntries(c, name, field) {
 				continue
 			}
 			if left--; left < 0 {
@@ -36,5 +36,21 @@ func forgetSome(c *call.Call, own Deadline) error {
 			}
 		}
 	}
-	return edit(c, func(head) (head, error) { return head{}, deadlines(c, false).Delete(own.field()) })
+	return edit(c, func(head) (h head, err error) {
+		err = deadlines(c, false).Delete(own.field())
+		h.setNext(false, deadlines(c, false).First(""))
+		h.setNext(true, deadlines(c, true).First(""))
+		return h, err
+	})
+}
+
+// endsEntries reports whether one of the framework's entries is there for a value or map to expire. Those stay.
+func endsEntries(c *call.Call, name, field string) bool {
+	if name == streamDeadlines || name == WallDeadlines {
+		a := parse(field)
+		if name, field = a.Store, a.ID; name == Expiring {
+			return true
+		}
+	}
+	return name == Idling && c.Listener().Store(field) != nil && c.Listener().Store(field).Expiry > 0
 }

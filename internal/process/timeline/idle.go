@@ -28,12 +28,14 @@ func Idle(c *call.Call, name string, at time.Time, slack time.Duration) error {
 	return Move(c, Deadline{Wall: true, At: old, Store: Idling, ID: name}, next)
 }
 
-// fireIdle closes the windows that an idle deadline is for, if they are still declared.
+// fireIdle closes the windows or ends the entries that an idle deadline is for, if they are still declared.
 func fireIdle(c *call.Call, a Deadline) error {
-	for _, store := range c.Listener().Stores {
-		if store.Name == a.ID && store.Idle != nil {
-			return store.Idle(c)
-		}
+	switch store := c.Listener().Store(a.ID); {
+	case store == nil || c.Listener().InTimeOrder():
+	case store.Idle != nil:
+		return store.Idle(c)
+	case store.Expiry > 0:
+		return expireAll(c, store, a.At)
 	}
 	return nil
 }

@@ -62,12 +62,12 @@ func Resume(c *call.Call, a Deadline) time.Time {
 	return a.At
 }
 
-// hadFired is for a wall-clock deadline that a rebuild sets.
+// hadFired is for a deadline that a rebuild sets, on the wall clock or in time order.
 func hadFired(c *call.Call, h *head, a Deadline) bool {
 	// If the disk fails, the partition is dropped with all that it has done.
 	stored, _ := c.State.Stored(changelog.RebuildKey)
 	note, waiting := changelog.ParseRebuild(stored.Data), pending(c).Stored(a.pendingField()).Exists()
-	if h.Pending = h.Pending || waiting; c.Times.ReadClock.Load() && !note.At.IsZero() {
+	if h.Pending = h.Pending || waiting; c.Times.ReadClock.Load() && !note.At.IsZero() && a.Wall {
 		return !waiting && a.At.Before(note.At)
 	}
 	return a.At.Before(note.Fired)

@@ -105,8 +105,15 @@ func edit(c *call.Call, change func(head) (head, error)) (err error) {
 			return err
 		}
 	}
-	if h, err = change(h); err != nil || h == old {
+	if h, err = change(h); err != nil {
 		return err
+	} else if h.NextStream == "" && !h.Stream.IsZero() && !c.Listener().KeepsStreamTime() {
+		h.Stream = time.Time{}
+	}
+	if h == old {
+		return nil
+	} else if h.NextStream != old.NextStream && c.Listener().InTimeOrder() {
+		c.Times.Deadline = new(h.streamAt)
 	}
 	if wake := h.wake(); !wake.Equal(old.wake()) {
 		c.Times.Wake = new(wake)
@@ -130,9 +137,13 @@ func Observe(c *call.Call) error { return Advance(c, c.Times.Event) }
 
 // Advance is [Observe] for any time. Deadlines that it passes fire after the call.
 func Advance(c *call.Call, to time.Time) error {
-	if c.Record.Key == nil {
+	if c.Record.Key == nil || c.Listener().InTimeOrder() {
 		return nil
 	}
+	return advance(c, to)
+}
+
+func advance(c *call.Call, to time.Time) error {
 	return edit(c, func(h head) (head, error) {
 		if to.After(h.Stream) {
 			h.Stream = to
@@ -141,9 +152,15 @@ func Advance(c *call.Call, to time.Time) error {
 	})
 }
 
-// Now is the stream time of the call's key, or zero if it has none.
+// Now is the stream time of the call's key, or zero if it has none. In time order it is the partition's, and is not stored.
 func Now(c *call.Call) time.Time {
+	if e := c.Times.Entry; c.Listener().InTimeOrder() {
+		return e.Now.UTC()
+	}
 	h, _ := heads(c).Get("")
+	if h.Stream.IsZero() && !c.Listener().KeepsStreamTime() {
+		return c.Times.Event
+	}
 	return h.Stream
 }
 

@@ -20,6 +20,8 @@ type Rebuild struct {
 	Fired time.Time `json:"fired,omitzero"`
 	// At goes with Fired, and is when the old state was emptied.
 	At time.Time `json:"at,omitzero"`
+	// Order, in time order, is the old state's note of which records were finished. Fired then holds for all deadlines.
+	Order json.RawMessage `json:"order,omitempty"`
 }
 
 // Span is what is read again of one topic's partition.

@@ -33,6 +33,7 @@ type positions struct {
 	Formats   string   `json:"formats"`
 	Keys      keysSeen `json:"keys"`
 	Truncates []place  `json:"truncates,omitempty"`
+	History   history  `json:"history,omitzero"`
 }
 
 func (t *Table) provider() (store.Provider, error) {
@@ -82,5 +83,9 @@ func open(ctx context.Context, provider store.Provider, log store.Changelog, bou
 
 // formats is short, because the positions are part of every write.
 func (t *Table) formats() string {
-	return strconv.FormatUint(xxhash.Sum64String(fmt.Sprintf("%s %T", t.declared.Keys.Name, t.declared.Formats.Value)), 16)
+	name := fmt.Sprintf("%s %T", t.declared.Keys.Name, t.declared.Formats.Value)
+	if t.declared.History > 0 {
+		name += " " + t.declared.History.String()
+	}
+	return strconv.FormatUint(xxhash.Sum64String(name), 16)
 }

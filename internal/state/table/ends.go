@@ -19,8 +19,8 @@ import (
 // was committed before they were asked for.
 type ends struct {
 	bounds []kafka.Bounds
-	// at and sequence say when they were asked for, and read how far the rows had come by then.
-	at       time.Time
+	// at, now by the app's clock, and sequence say when they were asked for, and read how far the rows had come by then.
+	at, now  time.Time
 	sequence uint64
 	read     []int64
 }
@@ -29,7 +29,7 @@ type ends struct {
 func (t *Table) awaitEnds(ctx context.Context) (e ends, err error) {
 	for range (clock.Backoff{First: 50 * time.Millisecond, Max: 2 * time.Second}).Tries(ctx) {
 		t.mu.RLock()
-		e = ends{at: time.Now(), sequence: clock.Sequence(), read: slices.Clone(t.at.Next)}
+		e = ends{at: time.Now(), now: t.Clock.Now(), sequence: clock.Sequence(), read: slices.Clone(t.at.Next)}
 		t.mu.RUnlock()
 		if e.bounds, err = t.bounds(ctx); err == nil || t.cluster.Config.Fatal(err) || errors.Is(err, errRecreated) {
 			return e, err
@@ -109,6 +109,7 @@ func (t *Table) keepCurrent(ctx context.Context, goal ends) (err error) {
 			t.Log.Info("table loaded", zap.Bool("warm", warm), zap.Duration("took", time.Since(began)))
 			close(t.loaded)
 		}
+		t.currentAt.Store(goal.now.UnixNano())
 		t.change(func() { t.current.Store(goal.sequence) })
 		for idle := time.After(refresh); idle != nil && t.wanted.Load() < goal.sequence; {
 			select {

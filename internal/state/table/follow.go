@@ -78,7 +78,9 @@ func (t *Table) addPartitions(bounds []kafka.Bounds) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, b := range bounds[min(len(t.at.Next), len(bounds)):] {
-		t.at.Next = append(t.at.Next, b.Low)
+		if t.at.Next = append(t.at.Next, b.Low); b.Low > 0 && t.declared.History > 0 {
+			t.at.History.Start = max(t.at.History.Start, t.Clock.Now().Add(-t.declared.History).UnixMilli())
+		}
 		t.grown.Send()
 	}
 }
@@ -105,7 +107,8 @@ func (t *Table) follow(ctx context.Context, reader kafka.Reader, provider store.
 // awaitLog describes the topic for a copy on disk, and waits out an outage.
 func (t *Table) awaitLog(ctx context.Context) (log store.Changelog, err error) {
 	for range clock.Every(ctx, 500*time.Millisecond) {
-		var errs [2]error
+		var errs [3]error
+		errs[2] = t.checkCompaction(ctx)
 		if log.Now = time.Now(); t.declared.Disk != nil {
 			log.TopicID, errs[0] = t.cluster.Admin.TopicID(ctx, t.topic)
 			log.TombstonesLast, errs[1] = t.cluster.TombstonesLast(ctx, t.topic)

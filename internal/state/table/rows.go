@@ -82,10 +82,13 @@ func (t *Table) apply(ctx context.Context, batches []kafka.Batch) error {
 	if err != nil {
 		return err
 	}
+	read := len(entries)
 	return t.write(func(c *changes) error {
 		for _, b := range batches {
 			if b.First() < t.at.Next[b.Partition] {
 				return fmt.Errorf("partition %s was truncated or recreated; the next start reads it anew", b.TopicPartition)
+			} else if t.declared.History > 0 {
+				t.noteBatch(b)
 			}
 			for i := range b.Records {
 				if e := &entries[i]; e.Truncates {
@@ -98,22 +101,27 @@ func (t *Table) apply(ctx context.Context, batches []kafka.Batch) error {
 			}
 			t.at.Next[b.Partition], entries = b.Next, entries[len(b.Records):]
 		}
-		return nil
+		if t.declared.History == 0 {
+			return nil
+		}
+		t.wakePassed()
+		return t.forgetDeleted(c, 1+read)
 	})
 }
 
 // put stores or deletes a row, unless its key has a later one.
 func (t *Table) put(c *changes, e *entry) error {
-	deletes := e.Row == nil && e.badValue == nil
+	deletes, isLatest := e.Row == nil && e.badValue == nil, true
 	if partitions := int32(len(t.at.Next)); partitions > 1 {
 		latest, err := c.rows.Get(rowKey(e.key))
 		deleted := err == nil && latest.Data == nil
 		if deleted {
 			latest, err = c.rows.Get(tombstoneKey(e.key))
 		}
-		switch {
-		case err != nil || !replaces(e.Record, latest.Data, partitions):
+		switch isLatest = replaces(e.Record, latest.Data, partitions); {
+		case err != nil:
 			return err
+		case !isLatest:
 		case deletes:
 			c.put(tombstoneKey(e.key), binary.BigEndian.AppendUint64(appendOrigin(nil, e.Record), uint64(e.Offset)))
 		case deleted && latest.Data != nil:
@@ -128,13 +136,19 @@ func (t *Table) put(c *changes, e *entry) error {
 			e.Row = e.Complete(row)
 		}
 	}
+	var row []byte
 	switch {
 	case deletes:
-		c.put(rowKey(e.key), nil)
 	case t.changes != nil:
-		c.put(rowKey(e.key), appendChange(appendOrigin(make([]byte, 0, changeBytes+len(e.Row)), e.Record), e))
+		row = appendChange(appendOrigin(make([]byte, 0, changeBytes+len(e.Row)), e.Record), e)
 	default:
-		c.put(rowKey(e.key), append(appendOrigin(make([]byte, 0, originBytes+len(e.Row)), e.Record), e.Row...))
+		row = append(appendOrigin(make([]byte, 0, originBytes+len(e.Row)), e.Record), e.Row...)
+	}
+	if isLatest {
+		c.put(rowKey(e.key), row)
+	}
+	if t.declared.History > 0 {
+		return t.putVersion(c, e, row)
 	}
 	return nil
 }

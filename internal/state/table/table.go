@@ -11,6 +11,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/plan/topology"
@@ -26,6 +27,7 @@ type Settings struct {
 	StateDir   string
 	CacheBytes int
 	Log        *zap.Logger
+	Clock      clock.Clock
 }
 
 // Table is safe for concurrent use.
@@ -44,6 +46,8 @@ type Table struct {
 	// that a look-up has waited for, which it tells by asked.
 	current, wanted atomic.Uint64
 	asked           chan struct{}
+	// currentAt is the time in nanoseconds that goes with current.
+	currentAt atomic.Int64
 	// writing keeps the changes in order on their way to the disk.
 	writing sync.Mutex
 
@@ -51,6 +55,8 @@ type Table struct {
 	// rows is nil outside Run.
 	rows store.Store
 	at   positions
+	// waiters are in no order.
+	waiters []*waiter
 	// topicID is as it was first found, and leaders has the latest epoch of each partition.
 	topicID string
 	leaders []record.LeaderEpoch
@@ -66,7 +72,7 @@ func New(declared *plan.Table, clusters *cluster.Set, s Settings) *Table {
 		loaded: make(chan struct{}), ended: make(chan struct{}), asked: make(chan struct{}, 1), changed: make(chan struct{}),
 	}
 	t.changes, _ = declared.Formats.Value.(topology.Changes)
-	t.Log, declared.Get = s.Log.With(zap.String("table", t.topic)), t.get
+	t.Log, declared.Get, declared.At = s.Log.With(zap.String("table", t.topic)), t.get, t.getAt
 	return t
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/headwater/headwater/internal/order"
 	"github.com/headwater/headwater/internal/process"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/state/store"
@@ -40,6 +41,8 @@ type cutPoint struct {
 	version, segment uint64
 	// emits, bytes and steps count all that it had had by then.
 	emits, bytes, steps int
+	note                *order.Note
+	mark                record.Time
 }
 
 // Cut is consistent: its commit counts as finished exactly the records whose effects are in Outs
@@ -57,6 +60,12 @@ type Cut struct {
 
 // Commits are the positions of the partition's inputs.
 func (c Cut) Commits() []record.Commit { return c.commits }
+
+// Note is nil unless the partition is in time order, and has a new one.
+func (c Cut) Note() *order.Note { return c.note }
+
+// Mark is none unless the steps that the partition feeds are to get one.
+func (c Cut) Mark() record.Time { return c.mark }
 
 func (p *Partition) keep(result *process.Result) {
 	if result.Step != 0 {
@@ -81,7 +90,8 @@ func (p *Partition) countEffects() {
 }
 
 func (p *Partition) cutPoint() cutPoint {
-	if p.journal.Count > 0 {
+	note := p.note()
+	if p.journal.Count > 0 || note != nil {
 		p.inputs[0].ledger.Changelog = true
 	}
 	p.outsAtCut, p.changesAtCut = p.outBytes, p.journal.Bytes
@@ -89,7 +99,7 @@ func (p *Partition) cutPoint() cutPoint {
 	for i, in := range p.inputs {
 		commits[i] = record.Commit{TopicPartition: in.ID, Offset: in.ledger.Offset(), Metadata: in.ledger.Metadata(), Follows: i > 0}
 	}
-	return cutPoint{commits, p.version, p.journal.Close(), p.written + len(p.outs), p.writtenBytes + p.totals.EffectBytes, p.writtenSteps + len(p.steps)}
+	return cutPoint{commits, p.version, p.journal.Close(), p.written + len(p.outs), p.writtenBytes + p.totals.EffectBytes, p.writtenSteps + len(p.steps), note, p.newMark()}
 }
 
 // Unsaved reports whether the partition has something to commit.
@@ -97,8 +107,12 @@ func (p *Partition) Unsaved() bool { return p.version != p.savedVersion }
 
 // Renew has a running partition committed again.
 func (p *Partition) Renew() {
-	if p.phase == Running {
-		p.version++
+	if p.phase != Running {
+		return
+	}
+	// A step that has lost its marks, as in a seek, gets them again.
+	if p.version++; p.ordered != nil {
+		p.ordered.sent = 0
 	}
 }
 
@@ -149,7 +163,9 @@ func (p *Partition) Written(c Cut) {
 // Committed follows Written, once Kafka has the cut's position too.
 func (p *Partition) Committed(c Cut) {
 	if p.Holds(c) {
-		p.savedVersion = c.version
+		if p.savedVersion = c.version; c.mark != 0 {
+			p.ordered.sent = c.mark
+		}
 		for i, in := range p.inputs {
 			in.saved = c.commits[i].Offset
 		}

@@ -1,6 +1,7 @@
 package partition
 
 import (
+	"slices"
 	"time"
 
 	"github.com/headwater/headwater/internal/record"
@@ -29,18 +30,14 @@ type reading struct {
 	shed int
 	// latest is the timestamp of that record, or else of the last one to leave the backlog.
 	latest time.Time
-	// end is the last known one of the log. silence counts the notices since the input last moved
-	// while short of it.
-	end     int64
-	silence int
-	// parked is by the key's hash, which is also its lane's id.
-	parked map[uint64]*parkedKey
+	// end is the last known one of the log. The other inputs' ends were taken after all below vouched had been fetched.
+	end, vouched int64
+	// parked is by the key's hash, which is also its lane's id. Those have that many bytes which wait for other inputs' records.
+	parked    map[uint64]*parkedKey
+	readBytes int
 	progress
+	timed
 }
-
-// maxSilence is after how many notices the other inputs go on without one that does not deliver,
-// as behind an open transaction.
-const maxSilence = 2
 
 // Position is the offset to fetch from.
 func (in *Input) Position() int64 { return in.position }
@@ -53,7 +50,7 @@ func (in *Input) Backlog() (records, bytes int) { return len(in.backlog), in.bac
 
 // Full reports whether a record is waiting, for room or for another input's earlier records.
 func (in *Input) Full() bool {
-	return len(in.backlog) > 0 || in.shed > 0 && (in.of.next() != in || !in.hasRoom(in.position, in.shed))
+	return len(in.backlog) > 0 || in.shed > 0 && (in.of.next() != in || in.of.lacksRoom())
 }
 
 // Shed forgets the backlog, which is to be fetched again once the input is no longer full.
@@ -70,9 +67,6 @@ func (in *Input) Shed() {
 // have allowance bytes in flight from now on.
 func (in *Input) Fetched(records []*record.Record, next int64, allowance int, now time.Time, sequence uint64) {
 	p := in.of
-	if next > in.position {
-		in.silence = 0
-	}
 	in.position, in.shed, p.allowance, p.now, p.sequence = next, 0, allowance, now, sequence
 	bytes := 0
 	for _, r := range records {
@@ -116,27 +110,51 @@ func (in *Input) head() time.Time {
 // next returns the input whose record is the earliest. It is nil if none has a record, or if
 // one that is known to lag may yet have an earlier one.
 func (p *Partition) next() (first *Input) {
+	if p.ordered != nil {
+		return p.nextInOrder()
+	}
 	for _, in := range p.inputs {
 		switch {
 		case len(in.backlog) > 0 || in.shed > 0:
 			if first == nil || in.head().Before(first.head()) {
 				first = in
 			}
-		case in.position < in.end && in.silence < maxSilence:
+		case in.position < in.end:
 			return nil
 		}
+	}
+	if first != nil && p.mindsTime && first.unvouched() {
+		return nil
 	}
 	return first
 }
 
+// unvouched reports whether an input that seems to have no record may have got one before this one's next was fetched.
+func (in *Input) unvouched() bool {
+	return len(in.backlog) > 0 && in.backlog[0].Offset >= in.vouched &&
+		slices.ContainsFunc(in.of.inputs, func(other *Input) bool { return len(other.backlog) == 0 && other.shed == 0 })
+}
+
+// Vouch follows an [Input.End] for each of the inputs, which were asked for once this one had been fetched up to that offset.
+func (in *Input) Vouch(offset int64) {
+	in.vouched = offset
+	in.of.admit()
+}
+
 // NeedsRoom reports whether the next record waits for others to finish.
 func (p *Partition) NeedsRoom() bool {
+	if p.ordered != nil {
+		return p.lacksRoom()
+	}
 	in := p.next()
 	return in != nil && (len(in.backlog) > 0 || !in.hasRoom(in.position, in.shed))
 }
 
 // lacksRoom reports whether the next record could not be put in flight.
 func (p *Partition) lacksRoom() bool {
+	if p.ordered != nil {
+		return p.ordered.blockedAt > 0
+	}
 	in := p.next()
 	return in != nil && !in.hasRoom(in.admitted(), in.nextSize())
 }
@@ -151,7 +169,16 @@ func (p *Partition) hasRoomForATask() bool {
 	return p.totals.InFlight-p.parkedTasks+p.ticks < MaxInFlight
 }
 
-// nextSize is that of the record which waits for room.
+// nextSize is that of the record which waits for room, or 0.
+func (p *Partition) nextSize() int {
+	if p.ordered != nil {
+		return p.ordered.blockedAt
+	} else if in := p.next(); in != nil {
+		return in.nextSize()
+	}
+	return 0
+}
+
 func (in *Input) nextSize() int {
 	if len(in.backlog) > 0 {
 		return in.backlog[0].Size()
@@ -161,6 +188,10 @@ func (in *Input) nextSize() int {
 
 // admit moves records from the backlogs into flight, in the order of their timestamps, while there is room.
 func (p *Partition) admit() {
+	if p.ordered != nil {
+		p.admitInOrder()
+		return
+	}
 	for {
 		for in := p.next(); in != nil && len(in.backlog) > 0 && in.leavesBacklog() && in.enter(in.backlog[0]); in = p.next() {
 			in.pop()
@@ -177,16 +208,17 @@ func (p *Partition) admit() {
 		if len(in.backlog) == 0 && in.ledger.Advance(in.position) {
 			p.version++
 		}
-		if in.passPendingEnd(); len(in.parked) > 0 {
-			in.catchUp()
-		}
+		in.passPendingEnd()
+	}
+	if p.hasParked() {
+		p.catchUp()
 	}
 }
 
 // enter puts a record in flight, unless it is finished already or its key is parked, and reports
 // whether there was room.
 func (in *Input) enter(r *record.Record) bool {
-	if len(in.parked) > 0 && in.passOver(r) {
+	if in.of.hasParked() && in.passOver(r) {
 		return true
 	}
 	p, size := in.of, r.Size()

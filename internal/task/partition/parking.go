@@ -20,17 +20,29 @@ type parking struct {
 }
 
 type parkedKey struct {
-	// next is where to read the key's records again from. Those before it are finished or in its lane.
+	// next is where to read the key's records again from. Those before it are finished, in its lane, or in read.
 	next int64
-	// caughtUp is set once it takes its records as they are fetched again.
+	// read has those that wait for earlier ones of the other inputs, and passed is the last timestamp before next.
+	read   []*record.Record
+	passed time.Time
+	// current is set while the input adds to read as it is fetched.
+	current bool
+	// caughtUp is set once it takes its records as they are fetched again, which it does for all inputs at once.
 	caughtUp bool
 }
 
 // Parked counts the parked keys.
-func (in *Input) Parked() int { return len(in.parked) }
+func (in *Input) Parked() int {
+	if t := in.of.ordered; t != nil && in == in.of.inputs[0] {
+		return len(t.aside)
+	}
+	return len(in.parked)
+}
 
 // IsParked reports whether the key is.
-func (p *Partition) IsParked(key []byte) bool { return p.isParked(hashOf(key)) }
+func (p *Partition) IsParked(key []byte) bool {
+	return p.isParked(hashOf(key)) || p.ordered != nil && p.ordered.aside[hashOf(key)] != nil
+}
 
 func (p *Partition) isParked(key uint64) bool {
 	return slices.ContainsFunc(p.inputs, func(in *Input) bool { return in.parked[key] != nil })
@@ -87,6 +99,7 @@ func (p *Partition) parkStuck() (freed bool) {
 func (p *Partition) park(lane *lane) (freed bool) {
 	var kept []*task
 	var left []*Input
+	p.forgetRead(lane.ID)
 	for first := true; lane.Len() > 0; first = false {
 		t := lane.Pop()
 		switch p.leaveLedger(t); {
@@ -123,15 +136,16 @@ func (in *Input) noteParked(key uint64) {
 	in.of.version++
 	if lane := in.of.lanes.Lane(key); lane != nil {
 		for t := range lane.Items() {
-			if t.input == in && t.entry != nil {
-				break
-			} else if t.input == in {
+			if t.input == in && t.entry == nil {
 				in.ledger.Park(key, t.Record.Offset)
 				return
 			}
 		}
 	}
-	if !k.caughtUp {
+	if len(k.read) > 0 {
+		in.ledger.Park(key, k.read[0].Offset)
+		return
+	} else if !k.caughtUp {
 		in.ledger.Park(key, k.next)
 		return
 	}
@@ -141,17 +155,28 @@ func (in *Input) noteParked(key uint64) {
 
 // passOver reports whether a record is left for its parked key to read again.
 func (in *Input) passOver(r *record.Record) bool {
-	if k := in.parked[hashOf(r.Key)]; k == nil || k.caughtUp {
-		return false
+	key := hashOf(r.Key)
+	k := in.parked[key]
+	if k == nil || k.caughtUp {
+		// It must not overtake those that another input has left behind.
+		if !in.of.leftBehind(key) || in.ledger.Finished(r.Offset, key) || k == nil && !in.ledger.CanPark() {
+			return false
+		}
+		k = &parkedKey{next: r.Offset, current: r.Offset >= in.ledger.End()}
+		in.parked[key] = k
+		in.noteParked(key)
+	}
+	if k.current = k.current && in.mayRead(k); k.current {
+		in.addRead(k, r)
 	}
 	in.ledger.Advance(r.Offset + 1)
 	in.of.version++
 	return true
 }
 
-// moving reports whether a parked key could take more records.
-func (p *Partition) moving(key uint64, k *parkedKey) bool {
-	return !k.caughtUp && !p.stuck[p.lanes.Lane(key)]
+// moving reports whether a parked key could take more records from a second reading.
+func (in *Input) moving(key uint64, k *parkedKey) bool {
+	return !k.caughtUp && !k.current && !in.of.stuck[in.of.lanes.Lane(key)] && in.mayRead(k)
 }
 
 // Behind returns where to read the input a second time from, if a parked key is moving again.
@@ -159,7 +184,7 @@ func (p *Partition) moving(key uint64, k *parkedKey) bool {
 func (in *Input) Behind() (from int64, behind, room bool) {
 	p, from, waiting := in.of, in.admitted(), 0
 	for key, k := range in.parked {
-		if lane := p.lanes.Lane(key); p.phase == Running && p.moving(key, k) {
+		if lane := p.lanes.Lane(key); p.phase == Running && in.moving(key, k) {
 			if from, behind = min(from, k.next), behind || k.next < in.admitted(); lane != nil {
 				waiting += lane.Len()
 			}
@@ -170,50 +195,33 @@ func (in *Input) Behind() (from int64, behind, room bool) {
 
 // Reread adds what a second reading has found between two offsets.
 func (in *Input) Reread(records []*record.Record, from, to int64) {
-	p := in.of
 	to = min(to, in.admitted())
-	follows := func(key uint64) bool {
-		k := in.parked[key]
-		return k != nil && p.moving(key, k) && from <= k.next
+	follows := map[uint64]*parkedKey{}
+	for key, k := range in.parked {
+		if in.moving(key, k) && from <= k.next && k.next < to {
+			follows[key] = k
+		}
 	}
+	var passed time.Time
 	for _, r := range records {
-		if key := hashOf(r.Key); r.Offset < to && follows(key) && r.Offset >= in.parked[key].next {
-			t := in.newTask(r, nil, r.Size())
-			t.Since = time.Time{}
-			p.parkedTasks++
-			p.add(key, t)
+		if r.Offset >= to {
+			break
+		} else if passed = r.Timestamp; follows[hashOf(r.Key)] != nil && r.Offset >= follows[hashOf(r.Key)].next {
+			in.addRead(follows[hashOf(r.Key)], r)
 		}
 	}
-	for key, k := range in.parked {
-		if follows(key) && k.next < to {
-			k.next = to
-			in.noteParked(key)
-		}
-	}
-	in.catchUp()
-}
-
-// catchUp lets the keys that have all their records so far take new ones as they are fetched. That
-// waits until fetching has passed what the last owner knew of, which may list them too.
-func (in *Input) catchUp() {
-	p := in.of
-	for key, k := range in.parked {
-		if k.caughtUp || k.next < in.admitted() || in.admitted() < in.ledger.End() {
-			continue
-		}
-		k.caughtUp = true
-		ticks := p.overdue[key]
-		delete(p.overdue, key)
-		for _, tick := range ticks {
-			p.addTick(tick)
-		}
+	for key, k := range follows {
+		k.next, k.passed = to, later(k.passed, passed)
 		in.noteParked(key)
 	}
+	in.of.catchUp()
 }
 
 // addTick queues an alarm's tick, behind all of its key's records so far.
 func (p *Partition) addTick(tick *task) {
-	if key := hashOf(tick.Record.Key); p.leftBehind(key) {
+	if key := hashOf(tick.Record.Key); p.ordered != nil && p.ordered.aside[key] != nil {
+		p.ordered.aside[key].ticks = append(p.ordered.aside[key].ticks, tick)
+	} else if p.leftBehind(key) {
 		p.overdue[key] = append(p.overdue[key], tick)
 	} else {
 		p.add(p.laneOf(tick.Record), tick)

@@ -6,6 +6,7 @@
 package partition
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -39,12 +40,17 @@ const (
 
 // Partition starts out dropped.
 type Partition struct {
-	inputs []*Input
-	order  plan.Order
+	listener *plan.Listener
+	inputs   []*Input
+	order    plan.Order
 	// batch is nil without a batch handler.
 	batch *plan.Batch
 	// merges is set if a batch has records of many keys, each in its order.
 	merges, exactlyOnce bool
+	// feeds is set if a step waits for its marks.
+	feeds bool
+	// mindsTime is set for a join whose keys have stream times, which a record that overtakes another would move too soon.
+	mindsTime bool
 
 	phase Phase
 	// epoch counts the drops. What belongs to an earlier one no longer counts.
@@ -65,6 +71,8 @@ type open struct {
 	totals    Totals
 	// ticks counts the tasks without a record.
 	ticks int
+	// ordered is nil unless the listener hands over by time.
+	ordered *ordered
 	runs
 	waits
 	stalls
@@ -92,6 +100,8 @@ type task struct {
 	alarm bool
 	// overtaken is set once a later record of its key has finished.
 	overtaken bool
+	// index is the task's among those of a partition in time order.
+	index int32
 }
 
 type lane = scheduler.Lane[*task]
@@ -100,8 +110,9 @@ var spareTasks = sync.Pool{New: func() any { return new(task) }}
 
 // New returns a partition of the listener. The group shares out the first input's topic.
 func New(l *plan.Listener, inputs ...record.TopicPartition) *Partition {
-	p := &Partition{order: l.Order, batch: l.Router.Batch(), exactlyOnce: l.ExactlyOnce}
+	p := &Partition{listener: l, feeds: len(l.Feeds) > 0, order: l.Order, batch: l.Router.Batch(), exactlyOnce: l.ExactlyOnce}
 	p.merges = p.batch != nil && l.Order == plan.ByKey && len(l.Stores) == 0
+	p.mindsTime = len(inputs) > 1 && l.Time == nil && slices.ContainsFunc(l.Stores, (*plan.Store).HasStreamTime)
 	for _, id := range inputs {
 		p.inputs = append(p.inputs, &Input{ID: id, of: p})
 	}
@@ -130,7 +141,9 @@ type Start struct {
 	Unsaved bool
 	// Alarms is nil without windows or timers.
 	Alarms *Alarms
-	Now    time.Time
+	// Ordered is nil unless the listener hands over by time.
+	Ordered *Ordered
+	Now     time.Time
 }
 
 // InputStart is where an input goes on from.
@@ -140,6 +153,8 @@ type InputStart struct {
 	Emitted *ledger.Ledger
 	// End is that of the log.
 	End int64
+	// Replaced, unless nil, is the offset from which the log has other records than were read before.
+	Replaced *int64
 }
 
 // Open ends the loading.
@@ -155,6 +170,9 @@ func (p *Partition) Open(s Start) {
 		for key, from := range book.Parked() {
 			in.parked[key] = &parkedKey{next: from}
 		}
+	}
+	if s.Ordered != nil {
+		p.openInOrder(s)
 	}
 	if s.Unsaved {
 		p.version++
@@ -186,7 +204,9 @@ func (p *Partition) Halt() {
 
 // Drop gives up what is not committed.
 func (p *Partition) Drop() {
-	p.endRun()
+	if p.endRun(); p.ordered != nil {
+		p.ordered.Space.Close()
+	}
 	p.phase, p.open = Dropped, open{}
 	p.epoch++
 	for _, in := range p.inputs {

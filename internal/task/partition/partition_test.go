@@ -214,7 +214,8 @@ func (w *world) start() {
 		if r.Offset == record.NoOffset {
 			ticks.Add(1)
 		} else if w.event(r).finished || slices.ContainsFunc(w.events, func(e *event) bool {
-			return e.Topic == r.Topic && e.Offset < r.Offset && !e.finished && !e.deleted && w.ordered(e.Key, r.Key) &&
+			// A batch may finish later records first, which then have no order with those of other topics.
+			return (e.Topic == r.Topic || !w.overtaken) && e.Timestamp.Before(r.Timestamp) && !e.finished && !e.deleted && w.ordered(e.Key, r.Key) &&
 				!slices.ContainsFunc(t.Tasks[:i], func(before *process.Task) bool { return w.event(before.Record) == e })
 		}) {
 			w.t.Fatalf("offset %d started out of turn", r.Offset)

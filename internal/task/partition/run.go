@@ -26,7 +26,7 @@ type runs struct {
 }
 
 // spread reports whether all records go to their keys' lanes. A batch is made of a lane's.
-func (p *Partition) spread() bool { return p.pace > quickPace || p.batch != nil }
+func (p *Partition) spread() bool { return p.pace > quickPace || p.batch != nil || p.ordered != nil }
 
 // Queueing reports whether records wait behind a turn, which [Partition.Spread] would let them pass.
 func (p *Partition) Queueing() bool {

@@ -39,13 +39,13 @@ func (p *Partition) WantsBytes() bool {
 	if len(p.stuck) == 0 || len(p.holding) > 0 || p.order == plan.ByPartition || !p.hasRoomForATask() {
 		return false
 	}
-	in := p.next()
-	return in != nil && p.totals.InFlightBytes+in.nextSize() > p.allowance+p.borrowed && p.Blocked()
+	size := p.nextSize()
+	return size > 0 && p.totals.InFlightBytes+size > p.allowance+p.borrowed && p.Blocked()
 }
 
 // Borrow gives the other records a whole allowance beside the stuck ones, and room for the next
 // however large it is. It is for when the listener as a whole has bytes to spare.
 func (p *Partition) Borrow() {
-	p.borrowed = p.totals.InFlightBytes + max(0, p.next().nextSize()-p.allowance)
+	p.borrowed = p.totals.InFlightBytes + max(0, p.nextSize()-p.allowance)
 	p.admit()
 }

@@ -93,12 +93,9 @@ func (p *Partition) Notice(now time.Time) {
 		}
 	}
 	if p.phase == Running {
-		for _, in := range p.inputs {
-			if len(in.backlog) == 0 && in.shed == 0 && in.position < in.end {
-				in.silence++
-			}
+		if p.admit(); p.ordered != nil && p.ordered.moved {
+			p.version++
 		}
-		p.admit()
 	}
 }
 
@@ -139,6 +136,8 @@ func (p *Partition) Done(turn *Turn, result *process.Result) {
 			in.noteParked(lane.ID)
 		}
 	}
+	// Before the effects, which may end at a place to cut.
+	p.setDeadline(key, result)
 	p.keep(result)
 	if p.phase != Running {
 		return
@@ -186,6 +185,9 @@ func (p *Partition) removeFinished(turn *Turn, lane *lane) {
 }
 
 func (p *Partition) finish(t *task) {
+	if t.Entry != nil {
+		p.untrack(t)
+	}
 	if t.size > 0 {
 		p.leaveLedger(t)
 		p.version++

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/headwater/headwater/internal/clock"
+	"github.com/headwater/headwater/internal/order"
 	"github.com/headwater/headwater/internal/process"
 	"github.com/headwater/headwater/internal/process/timeline"
 )
@@ -44,9 +45,20 @@ func (p *Partition) Tick(now time.Time) {
 	watermark := earlier(p.watermark(), now)
 	for key, at := p.alarms.next(); due(at) && !at.After(watermark); key, at = p.alarms.next() {
 		p.alarms.ring(key)
-		p.ticks++
-		p.addTick(&task{Task: process.Tick(p.inputs[0].ID, []byte(key), watermark), alarm: true})
+		tick := p.newTick([]byte(key), watermark)
+		tick.alarm = true
+		p.addTick(tick)
 	}
+}
+
+// newTick returns one that is to fire a key's wall-clock deadlines up to a time.
+func (p *Partition) newTick(key []byte, until time.Time) *task {
+	p.ticks++
+	tick := &task{Task: process.Tick(p.inputs[0].ID, key, until)}
+	if p.ordered != nil {
+		p.ordered.track(tick, &order.Entry{Now: p.ordered.cursor.Time})
+	}
+	return tick
 }
 
 func (p *Partition) release(lane *lane) {
@@ -59,8 +71,7 @@ func (p *Partition) release(lane *lane) {
 // wake follows a turn that has changed when its key needs a tick.
 func (p *Partition) wake(lane *lane, key []byte, at time.Time, replayed bool) {
 	if at.Equal(timeline.AtOnce) {
-		p.ticks++
-		tick := &task{Task: process.Tick(p.inputs[0].ID, key, time.Time{})}
+		tick := p.newTick(key, time.Time{})
 		tick.Replayed = replayed
 		lane.PushFront(tick)
 	} else {

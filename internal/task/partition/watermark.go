@@ -1,8 +1,11 @@
 package partition
 
 import (
+	"slices"
 	"time"
 
+	"github.com/headwater/headwater/internal/order"
+	"github.com/headwater/headwater/internal/process/timeline"
 	"github.com/headwater/headwater/internal/record"
 )
 
@@ -35,6 +38,12 @@ func (in *Input) passPendingEnd() {
 }
 
 func (p *Partition) watermark() time.Time {
+	if t := p.ordered; t != nil {
+		if t.resuming || slices.ContainsFunc(p.inputs, func(in *Input) bool { return len(in.listed) > 0 }) || t.cursor.Time <= order.Start.Time {
+			return timeline.AtOnce
+		}
+		return t.cursor.Time.UTC()
+	}
 	watermark := p.inputs[0].reached
 	for _, in := range p.inputs[1:] {
 		watermark = earlier(watermark, in.reached)
@@ -42,10 +51,12 @@ func (p *Partition) watermark() time.Time {
 	return watermark
 }
 
-// WantsEnds reports whether an alarm is due that only a newer [Input.End] can let ring.
+// WantsEnds reports whether an alarm is due, or a record of a join is next, that only a newer [Input.End] can let go on.
 func (p *Partition) WantsEnds() bool {
-	if p.alarms == nil || p.phase != Running {
+	if p.alarms == nil || p.phase != Running || p.ordered != nil {
 		return false
+	} else if p.mindsTime && slices.ContainsFunc(p.inputs, (*Input).unvouched) {
+		return true
 	}
 	_, due := p.alarms.next()
 	for _, in := range p.inputs {
@@ -61,13 +72,9 @@ func (p *Partition) WantsEnds() bool {
 func (in *Input) watermarkOf(r *record.Record, reread bool) time.Time {
 	p := in.of
 	watermark := earlier(r.Timestamp, p.now)
-	if len(p.inputs) > 1 && p.hasParked() && p.isParked(hashOf(r.Key)) {
-		// Its topics are read again one by one.
-		return time.Time{}
-	} else if reread {
-		return watermark
+	if !reread {
+		watermark = later(watermark, in.reached)
 	}
-	watermark = later(watermark, in.reached)
 	for _, other := range p.inputs {
 		if other != in {
 			watermark = earlier(watermark, later(other.head(), other.reached))

@@ -47,3 +47,6 @@ func (t *T) TempDir() string {
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	return dir
 }
+
+// Failed is never true, since an example ends at its first failure.
+func (*T) Failed() bool { return false }

@@ -3,8 +3,13 @@ package memory
 import (
 	"cmp"
 	"context"
+	"math/rand/v2"
 	"slices"
+	"time"
 
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/record"
 )
@@ -17,11 +22,17 @@ type consumer struct {
 	// assigned and subscribed differ until the next poll.
 	assigned, subscribed []record.TopicPartition
 	positions            map[record.TopicPartition]int64
+	// unstarted has the assigned partitions that have never been read.
+	unstarted map[record.TopicPartition]bool
+	random    *rand.Rand
 }
 
 // NewMember implements kafka.Client.
 func (c *Cluster) NewMember(config kafka.Config, g kafka.Group, l kafka.RebalanceListener) (kafka.Member, error) {
-	return &consumer{cluster: c, id: config.ClientID(), group: g.Name, listener: l, positions: map[record.TopicPartition]int64{}}, nil
+	return &consumer{
+		cluster: c, id: config.ClientID(), group: g.Name, listener: l, positions: map[record.TopicPartition]int64{},
+		unstarted: map[record.TopicPartition]bool{}, random: rand.New(rand.NewPCG(c.Seed, xxhash.Sum64String(g.Name))),
+	}, nil
 }
 
 // NewReader implements kafka.Client.
@@ -36,19 +47,25 @@ func (*Cluster) NewSharer(kafka.Config, kafka.Share) (kafka.Sharer, error) {
 
 func (c *consumer) Subscribe(topics []string) error {
 	c.subscribed = nil
+	counts, err := c.cluster.Partitions(context.Background(), topics)
 	for _, name := range topics {
-		c.subscribed = append(c.subscribed, record.TopicPartition{Topic: name})
+		for p := range max(1, counts[name]) {
+			c.subscribed = append(c.subscribed, record.TopicPartition{Topic: name, Partition: p})
+		}
 	}
-	return nil
+	return err
 }
 
-func (c *consumer) Start(id record.TopicPartition, offset int64) { c.positions[id] = offset }
+func (c *consumer) Start(id record.TopicPartition, offset int64) {
+	c.positions[id] = offset
+	delete(c.unstarted, id)
+}
 
 func (c *consumer) Resume(id record.TopicPartition, at kafka.Position) { c.Start(id, at.Offset) }
 
 func (c *consumer) Pause(id record.TopicPartition) { delete(c.positions, id) }
 
-func (c *consumer) Poll(ctx context.Context, limit int) (batches []kafka.Batch, _ error) {
+func (c *consumer) Poll(ctx context.Context, limit int) ([]kafka.Batch, error) {
 	// Topics are never deleted, so a subscription only grows.
 	if added := slices.DeleteFunc(slices.Clone(c.subscribed), func(id record.TopicPartition) bool { return slices.Contains(c.assigned, id) }); len(added) > 0 {
 		c.assigned = c.subscribed
@@ -58,28 +75,67 @@ func (c *consumer) Poll(ctx context.Context, limit int) (batches []kafka.Batch, 
 			c.cluster.owners[c.group][id] = c.id
 		}
 		c.cluster.mu.Unlock()
+		for _, id := range added {
+			c.unstarted[id] = true
+		}
 		c.listener.Assigned(added)
 	}
-	c.cluster.mu.Lock()
-	bytes := 0
-	for id, position := range c.positions {
-		b := kafka.Batch{TopicPartition: id, Next: position}
-		for log := c.cluster.topics[id.Topic].records; b.Next < int64(len(log)) && limit > 0 && bytes < kafka.MaxPollBytes; b.Next++ {
-			b.Records, bytes, limit = append(b.Records, new(log[b.Next])), bytes+log[b.Next].Size(), limit-1
-		}
-		if c.positions[id] = b.Next; len(b.Records) > 0 {
-			batches = append(batches, b)
-		}
-	}
-	appended := c.cluster.appended
-	c.cluster.mu.Unlock()
-	if len(batches) == 0 {
+	ids, appended := c.unread()
+	if len(ids) == 0 {
 		select {
 		case <-appended:
 		case <-ctx.Done():
 		}
+		return nil, nil
+	} else if len(ids) > 1 || len(c.unstarted) > 0 {
+		if !c.awaitTurn(ctx) {
+			return nil, nil
+		}
+		// Short bursts mix the partitions, and long ones put one far ahead.
+		if ids, _ = c.unread(); len(ids) > 1 {
+			ids, limit = ids[c.random.IntN(len(ids)):], min(limit, 1<<c.random.IntN(9))
+		}
 	}
-	return batches, nil
+	c.cluster.mu.Lock()
+	defer c.cluster.mu.Unlock()
+	b := kafka.Batch{TopicPartition: ids[0], Next: c.positions[ids[0]]}
+	for log, bytes := c.cluster.log(ids[0]), 0; b.Next < int64(len(log)) && len(b.Records) < limit && bytes < kafka.MaxPollBytes; b.Next++ {
+		r := c.cluster.topics[b.Topic].records[log[b.Next]]
+		b.Records, bytes = append(b.Records, &r), bytes+r.Size()
+	}
+	c.positions[ids[0]] = b.Next
+	return []kafka.Batch{b}, nil
+}
+
+// unread returns in order the partitions that are started and have more, and what closes when any gains a record.
+func (c *consumer) unread() (ids []record.TopicPartition, appended <-chan struct{}) {
+	c.cluster.mu.Lock()
+	defer c.cluster.mu.Unlock()
+	for id, position := range c.positions {
+		if position < int64(len(c.cluster.log(id))) {
+			ids = append(ids, id)
+		}
+	}
+	slices.SortFunc(ids, func(a, b record.TopicPartition) int {
+		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
+	})
+	return ids, c.cluster.appended
+}
+
+// awaitTurn keeps the order from depending on which partition loads first, or on how quick a handler is. A partition or
+// a handler that takes long is not waited for.
+func (c *consumer) awaitTurn(ctx context.Context) bool {
+	patience := 100 * time.Millisecond
+	if len(c.unstarted) > 0 {
+		patience = time.Second
+	}
+	for began := time.Now(); c.cluster.Quiet != nil && (len(c.unstarted) > 0 || !c.cluster.Quiet()) && time.Since(began) < patience; {
+		if !clock.Sleep(ctx, 20*time.Microsecond) {
+			return false
+		}
+	}
+	clear(c.unstarted)
+	return true
 }
 
 func (c *consumer) Committed(_ context.Context, ids []record.TopicPartition) (commits []record.Commit, _ error) {
@@ -134,7 +190,7 @@ func (p producer) Commit(_ context.Context, outs []*record.Out, positions kafka.
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for i, out := range outs {
-		records[i] = record.Record{TopicPartition: record.TopicPartition{Topic: out.Topic.Name}, Timestamp: cmp.Or(out.Timestamp(), now), Key: out.Key, Value: out.Value, Headers: out.Headers}
+		records[i] = record.Record{TopicPartition: record.TopicPartition{Topic: out.Topic.Name, Partition: out.Partition}, Timestamp: cmp.Or(out.Timestamp(), now), Key: out.Key, Value: out.Value, Headers: out.Headers}
 		if err := p.check(&records[i]); err != nil {
 			return err
 		}

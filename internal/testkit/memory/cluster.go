@@ -1,5 +1,5 @@
 // Package memory is a Kafka client whose cluster is a few slices. It lets the real engine run in a
-// test with no broker and no waiting. Every topic has one partition, and every group one member.
+// test with no broker and no waiting. Every group has one member.
 package memory
 
 import (
@@ -18,7 +18,11 @@ import (
 
 // Cluster implements kafka.Client and kafka.Admin.
 type Cluster struct {
-	now func() time.Time
+	// Seed decides how a reader interleaves partitions. Quiet, unless nil, reports whether all that has been read is
+	// handled. Both are set before any use.
+	Seed  uint64
+	Quiet func() bool
+	now   func() time.Time
 
 	mu      sync.Mutex
 	topics  map[string]*topic
@@ -30,9 +34,11 @@ type Cluster struct {
 }
 
 type topic struct {
-	id      string
-	config  map[string]string
-	records []record.Record
+	id     string
+	config map[string]string
+	// records are in the order in which they were written, and partitions has the index of each by its offset.
+	records    []record.Record
+	partitions [][]int
 }
 
 // New returns an empty cluster, which takes its timestamps from now.
@@ -43,7 +49,7 @@ func New(now func() time.Time) *Cluster {
 	}
 }
 
-// Records returns all of a topic's.
+// Records returns all of a topic's, in the order in which they were written.
 func (c *Cluster) Records(name string) []record.Record {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -53,12 +59,13 @@ func (c *Cluster) Records(name string) []record.Record {
 	return nil
 }
 
-// Append adds a record to its topic, which must exist, unless that would refuse it.
+// Append adds a record to its key's partition of its topic, which must exist, unless that would refuse it.
 func (c *Cluster) Append(r record.Record) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	err := c.check(&r)
 	if err == nil {
+		r.Partition = record.AnyPartition
 		c.append(r)
 	}
 	return err
@@ -74,8 +81,12 @@ func (c *Cluster) check(r *record.Record) error {
 
 func (c *Cluster) append(r record.Record) (next int64) {
 	t := c.topics[r.Topic]
-	r.Partition, r.Offset = 0, int64(len(t.records))
-	t.records = append(t.records, r)
+	if r.Partition == record.AnyPartition && r.Key != nil {
+		r.Partition = kafka.PartitionOf(r.Key, int32(len(t.partitions)))
+	}
+	r.Partition = max(r.Partition, 0)
+	r.Offset = int64(len(t.partitions[r.Partition]))
+	t.records, t.partitions[r.Partition] = append(t.records, r), append(t.partitions[r.Partition], len(t.records))
 	close(c.appended)
 	c.appended = make(chan struct{})
 	return r.Offset + 1
@@ -100,8 +111,8 @@ func (c *Cluster) Partitions(_ context.Context, names []string) (map[string]int3
 	defer c.mu.Unlock()
 	counts := map[string]int32{}
 	for _, name := range names {
-		if c.topics[name] != nil {
-			counts[name] = 1
+		if t := c.topics[name]; t != nil {
+			counts[name] = int32(len(t.partitions))
 		}
 	}
 	return counts, nil
@@ -121,7 +132,7 @@ func (c *Cluster) Identify(_ context.Context, names []string) (kafka.Identity, e
 	found := kafka.Identity{Topics: map[string]kafka.TopicIdentity{}}
 	for _, name := range names {
 		if t := c.topics[name]; t != nil {
-			found.Topics[name] = kafka.TopicIdentity{ID: t.id, Partitions: 1}
+			found.Topics[name] = kafka.TopicIdentity{ID: t.id, Partitions: int32(len(t.partitions))}
 		}
 	}
 	return found, nil
@@ -139,12 +150,12 @@ func (*Cluster) Replication(context.Context, string) (kafka.Replication, error) 
 	return kafka.Replication{Factor: 1}, nil
 }
 
-// Create makes one partition, however many are asked for.
-func (c *Cluster) Create(_ context.Context, name string, _, _ int, config map[string]string) error {
+// Create implements kafka.Admin.
+func (c *Cluster) Create(_ context.Context, name string, partitions, _ int, config map[string]string) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.topics[name] == nil {
-		c.topics[name] = &topic{id: rand.Text(), config: map[string]string{"max.message.bytes": "1048588"}}
+		c.topics[name] = &topic{id: rand.Text(), partitions: make([][]int, max(1, partitions)), config: map[string]string{"max.message.bytes": "1048588"}}
 		maps.Copy(c.topics[name].config, config)
 	}
 	return nil
@@ -159,19 +170,30 @@ func (c *Cluster) Delete(name string) {
 
 // Bounds implements kafka.Admin.
 func (c *Cluster) Bounds(_ context.Context, ids []record.TopicPartition) (map[record.TopicPartition]kafka.Bounds, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	bounds := map[record.TopicPartition]kafka.Bounds{}
 	for _, id := range ids {
-		bounds[id] = kafka.Bounds{High: int64(len(c.Records(id.Topic)))}
+		bounds[id] = kafka.Bounds{High: int64(len(c.log(id)))}
 	}
 	return bounds, nil
+}
+
+// log needs the lock.
+func (c *Cluster) log(id record.TopicPartition) []int {
+	if t := c.topics[id.Topic]; t != nil && int(id.Partition) < len(t.partitions) {
+		return t.partitions[id.Partition]
+	}
+	return nil
 }
 
 // OffsetsAt implements kafka.Admin.
 func (c *Cluster) OffsetsAt(_ context.Context, ids []record.TopicPartition, t time.Time) (map[record.TopicPartition]int64, error) {
 	offsets := map[record.TopicPartition]int64{}
 	for _, id := range ids {
-		if i := slices.IndexFunc(c.Records(id.Topic), func(r record.Record) bool { return !r.Timestamp.Before(t) }); i >= 0 {
-			offsets[id] = int64(i)
+		all := c.Records(id.Topic)
+		if i := slices.IndexFunc(all, func(r record.Record) bool { return r.Partition == id.Partition && !r.Timestamp.Before(t) }); i >= 0 {
+			offsets[id] = all[i].Offset
 		}
 	}
 	return offsets, nil

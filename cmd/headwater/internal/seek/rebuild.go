@@ -1,6 +1,7 @@
 package seek
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/headwater/headwater/cmd/headwater/internal/remote"
 	"github.com/headwater/headwater/cmd/headwater/internal/stored"
+	"github.com/headwater/headwater/internal/order"
 	"github.com/headwater/headwater/internal/process/timeline"
 	"github.com/headwater/headwater/internal/state/changelog"
 )
@@ -26,7 +28,7 @@ func (p *Plan) entries(ctx context.Context, c *remote.Cluster) ([]stored.Entry, 
 		spans[m.Partition] = all[m.Partition]
 	}
 	return stored.Read(ctx, c, p.changelog, spans, func(e stored.Entry) (bool, bool) {
-		return true, slices.Contains([]string{timeline.WakeTimes, timeline.WallDeadlines, timeline.Pending}, e.Store) || e.Key == changelog.RebuildKey
+		return true, slices.Contains([]string{timeline.WakeTimes, timeline.WallDeadlines, timeline.Pending, timeline.Heads, order.Store}, e.Store) || e.Key == changelog.RebuildKey
 	})
 }
 
@@ -47,7 +49,7 @@ func (p *Plan) rebuildNotes(ctx context.Context, c *remote.Cluster, old []stored
 		}
 	}
 	if p.NoEmit {
-		if err := noteEmitted(notes, old); err != nil {
+		if err := cmp.Or(noteEmitted(notes, old), noteOrder(notes, old)); err != nil {
 			return nil, err
 		}
 		for _, e := range old {

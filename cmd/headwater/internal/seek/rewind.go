@@ -15,6 +15,7 @@ import (
 	"github.com/headwater/headwater/cmd/headwater/internal/remote"
 	"github.com/headwater/headwater/cmd/headwater/internal/stored"
 	"github.com/headwater/headwater/internal/commit/inbox"
+	"github.com/headwater/headwater/internal/order"
 	"github.com/headwater/headwater/internal/process/timeline"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/state/changelog"
@@ -123,7 +124,7 @@ func (r *rewind) add(ctx context.Context, c *remote.Cluster, db inbox.Inbox, spa
 		return nil, err
 	}
 	now, err := stored.Read(ctx, c, p.changelog, spans, func(e stored.Entry) (bool, bool) {
-		return e.Key == changelog.RebuildKey || e.Store == timeline.WakeTimes || changed(e) && (timeline.IsDeadline(e.Key) || e.Store == timeline.Pending), true
+		return e.Key == changelog.RebuildKey || e.Store == timeline.WakeTimes || e.Store == timeline.Heads || e.Store == order.Store || changed(e) && (timeline.IsDeadline(e.Key) || e.Store == timeline.Pending), true
 	})
 	if err != nil {
 		return nil, err

@@ -13,6 +13,7 @@ import (
 	"github.com/headwater/headwater/cmd/headwater/internal/remote"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/ops/letters"
+	"github.com/headwater/headwater/internal/order"
 	"github.com/headwater/headwater/internal/process/deadletter"
 	"github.com/headwater/headwater/internal/state/changelog"
 )
@@ -89,7 +90,7 @@ func Prepare(ctx context.Context, c *remote.Cluster, r Request) (_ *Move, err er
 func (m *Move) home(key []byte) int32 { return m.partitioner.Of(key, m.To) }
 
 func (m *Move) leaves(e Entry) bool {
-	return e.Key != changelog.RebuildKey && e.Key != changelog.InputsKey && m.home([]byte(e.Record)) != e.Partition
+	return e.Key != changelog.RebuildKey && e.Key != changelog.InputsKey && e.Store != order.Store && m.home([]byte(e.Record)) != e.Partition
 }
 
 func (m *Move) countEntries(ctx context.Context, c *remote.Cluster, spans remote.Spans) error {

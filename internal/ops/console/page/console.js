@@ -4,7 +4,7 @@ import { lagChart } from "./chart.js";
 import { ago, button, html, nameOf, repeat, several, warning } from "./dom.js";
 import { Letters } from "./letters.js";
 import { explain, Link, Refusal } from "./link.js";
-import { handlers, owners, stuck, tiles } from "./panels.js";
+import { handlers, owners, stuck, tiles, watermarks } from "./panels.js";
 import { patch } from "./patch.js";
 import { replicas } from "./replicas.js";
 import { Service, sum } from "./service.js";
@@ -101,6 +101,7 @@ export class Console {
       html("div", { class: "pair" }, tiles(card), lagChart(card, this.#service.lags(l))),
       owners(card, status, (span) => this.#switch(span)),
       handlers(card),
+      watermarks(card),
       stuck(card, status.unlocked, (s) => this.#giveUp(l.group, s)),
       l.stores.length > 0 && this.#lookups.panel(l.group, status.unlocked),
       ...l.letters.map((waiting) => this.#letters.panel(l.group, waiting, status)));

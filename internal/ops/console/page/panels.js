@@ -87,6 +87,16 @@ export function handlers(card) {
   })), without(card));
 }
 
+/** @type {(card: Card) => HTMLElement | false} */
+export function watermarks(card) {
+  const all = card.spans.flatMap(({ id, now }) => (now.watermarks ?? []).map((w) => ({ ...w, id })));
+  all.sort((a, b) => a.partition - b.partition);
+  return all.length > 0 && panel("Watermarks", table("watermarks", ["Partition", "Replica", "Has reached", "Waiting", "Held because"], all.map((w) => [
+    `${w.id} ${w.partition}`, `${w.topic}/${w.partition}`, nameOf(w.id), w.at ? new Date(w.at).toISOString() : "nothing yet", count(w.waiting),
+    html("span", {}, w.why, w.stuck && html("span", { class: "bad" }, "; the next step waits for a stuck key ", html("code", {}, w.key))),
+  ])), without(card));
+}
+
 /** @type {(card: Card, unlocked: boolean, giveUp: (s: Stuck) => HTMLElement) => HTMLElement} */
 export function stuck(card, unlocked, giveUp) {
   const all = card.spans.flatMap(({ id, now }) => now.stuck.map((s) => ({ ...s, id })));

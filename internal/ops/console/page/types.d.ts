@@ -36,6 +36,17 @@ export interface Share {
   handlers: Handler[];
   written: Record<string, number>;
   stuck: Stuck[];
+  watermarks?: Watermark[];
+}
+
+export interface Watermark {
+  topic: string;
+  partition: number;
+  at: number;
+  why: string;
+  waiting: number;
+  stuck: boolean;
+  key: string;
 }
 
 export interface Listener extends Freshness {
