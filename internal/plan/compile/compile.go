@@ -62,6 +62,7 @@ func Check(declared topology.Declaration, env *topology.Environment) (*Checked, 
 		checkTopics(d)
 		c.checkTimeOrder()
 	}
+	settleBatchOrder(d)
 	checkCombinations(d)
 	checkRoutes(d)
 	checkDue(d)
