@@ -30,20 +30,21 @@ type PerPartition struct {
 // transactions are one partition's.
 type transactions struct {
 	*ExactlyOnce
-	// failedAt is when its transactor last failed, and pause how long the next had to wait then.
-	failedAt time.Time
-	pause    time.Duration
+	// ownership ends when the partition is next given up. lostAt is when the last one did, and pause how long this one had to wait.
+	ownership <-chan struct{}
+	lostAt    time.Time
+	pause     time.Duration
 }
 
-// Two processes that fenced each other at once would never commit. So the wait after a failure grows
+// Two processes that fenced each other at once would never commit. So the wait before a new ownership grows
 // until there has been none for a while.
 var fencedBackoff = clock.Backoff{First: 500 * time.Millisecond, Max: 15 * time.Second}
 
-func (x *transactions) noteFailure() {
-	if time.Since(x.failedAt) > 4*fencedBackoff.Max {
+func (x *transactions) noteLoss() {
+	if time.Since(x.lostAt) > 4*fencedBackoff.Max {
 		x.pause = 0
 	}
-	x.failedAt, x.pause = time.Now(), fencedBackoff.After(x.pause)
+	x.lostAt, x.pause = time.Now(), fencedBackoff.After(x.pause)
 }
 
 // NewPerPartition takes all the topics that its transactions will write to.
@@ -51,8 +52,8 @@ func NewPerPartition(member kafka.Member, group string, topics []*record.Topic, 
 	return &PerPartition{member: member, group: group, topics: topics, timeout: timeout, each: map[record.TopicPartition]*transactions{}}
 }
 
-// Own fences a partition's former owners, and ends their transactions. Any goroutine may call it,
-// while no commit has the partition.
+// Own fences a partition's former owners, and ends their transactions. The context is that of the ownership.
+// Any goroutine may call it, while no commit has the partition.
 func (p *PerPartition) Own(ctx context.Context, id record.TopicPartition) error {
 	p.mu.Lock()
 	x := p.each[id]
@@ -60,9 +61,12 @@ func (p *PerPartition) Own(ctx context.Context, id record.TopicPartition) error 
 	p.mu.Unlock()
 	if x == nil {
 		x = &transactions{ExactlyOnce: NewExactlyOnce(p.member, func() (record.TopicPartition, bool) { return id, true }, p.group, p.topics, p.timeout)}
+	} else if x.ownership != ctx.Done() {
+		x.noteLoss()
 	}
+	x.ownership = ctx.Done()
 	x.Close()
-	clock.Sleep(ctx, time.Until(x.failedAt.Add(x.pause+rand.N(x.pause+1))))
+	clock.Sleep(ctx, time.Until(x.lostAt.Add(x.pause+rand.N(x.pause+1))))
 	err := x.Prepare(ctx)
 	p.mu.Lock()
 	late := ctx.Err()
@@ -99,7 +103,6 @@ func (p *PerPartition) Store(ctx context.Context, b Batch) (written bool, err er
 		if written, err = x.Store(ctx, b); err == nil || x.transactor != nil {
 			return written, err
 		}
-		x.noteFailure()
 	}
 	return false, kafka.Mark(kafka.ErrUnknownOutcome, fmt.Errorf("loading %s again, which another process may have taken: %w", id, err))
 }

@@ -1,31 +1,32 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
 
 	"github.com/headwater/headwater/internal/clock"
+	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/task/partition"
 )
 
-// endsInterval is how often the ends of all logs are taken.
-const endsInterval = 2 * time.Second
-
 // watchEnds keeps the lag true, lets alarms ring, and has the clock move watermarks. Fetches would not do: a paused partition,
 // whose lag matters most, has none.
 func (e *Engine) watchEnds(ctx context.Context) {
-	for ticks := time.Tick(cmp.Or(clockInterval(e.listener), endsInterval)); ; {
+	// A listener whose watermarks go by the clock cannot wait for the others' round.
+	for round, ticks := e.cluster.NextRound(), time.Tick(clockInterval(e.listener)); ; {
 		select {
+		case <-round:
+			e.askEnds(ctx, e.cluster.Ends.Ask, e.set.assigned())
+			round = e.cluster.NextRound()
 		case <-ticks:
-			e.askEnds(ctx, e.set.assigned())
+			e.askEnds(ctx, e.cluster.Admin.Bounds, e.set.assigned())
 		case <-e.set.endsWanted:
 			began := time.Now()
 			wanting := slices.DeleteFunc(slices.Clone(e.set.assigned()), func(o *assignedPartition) bool { return !some([]*assignedPartition{o}, (*assignedPartition).WantsEnds) })
 			// A steady flow of timers must not keep the brokers busy.
-			if answered := e.askEnds(ctx, wanting); answered {
+			if answered := e.askEnds(ctx, e.cluster.Admin.Bounds, wanting); answered {
 				clock.Sleep(ctx, min(4*time.Since(began), 50*time.Millisecond))
 			} else {
 				clock.Sleep(ctx, 100*time.Millisecond)
@@ -37,7 +38,7 @@ func (e *Engine) watchEnds(ctx context.Context) {
 }
 
 // askEnds keeps the last known ends where it gets no answer. The clients log the outage.
-func (e *Engine) askEnds(ctx context.Context, all []*assignedPartition) (answered bool) {
+func (e *Engine) askEnds(ctx context.Context, ask func(context.Context, []record.TopicPartition) (map[record.TopicPartition]kafka.Bounds, error), all []*assignedPartition) (answered bool) {
 	var ids []record.TopicPartition
 	type fetched struct {
 		epoch    uint64
@@ -53,7 +54,7 @@ func (e *Engine) askEnds(ctx context.Context, all []*assignedPartition) (answere
 		return true
 	}
 	now := e.set.clock.Now()
-	bounds, err := e.cluster.Admin.Bounds(ctx, ids)
+	bounds, err := ask(ctx, ids)
 	answered = err == nil
 	for _, o := range all {
 		o.update(func() {

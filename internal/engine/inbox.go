@@ -96,8 +96,15 @@ func (l inboxLoader) open(ctx context.Context, p loading, logs []source.Log, not
 		}
 		own.inputs, own.unmarked = append(own.inputs, rows), own.unmarked || log.Foreign()
 	}
+	if own.steps == nil {
+		return own, nil
+	}
+	// The inputs' rows must not be those of an owner that has come after the steps were read.
+	if _, err := own.steps.Rows.Checkpoint(ctx, 0, true); err != nil {
+		return nil, err
+	}
 	// Only now may steps be pruned. In a database that has gone back, a repair needs them.
-	if own.steps != nil && logs[0].Committed.Checkpoint != 0 {
+	if logs[0].Committed.Checkpoint != 0 {
 		own.steps.Stored(nil)
 	}
 	return own, nil

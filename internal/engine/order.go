@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/ops/metrics"
 	"github.com/headwater/headwater/internal/order"
 	"github.com/headwater/headwater/internal/plan"
@@ -77,7 +78,7 @@ func clockInterval(l *plan.Listener) time.Duration {
 	if l.Time == nil || !l.Time.Clock || l.Time.Step {
 		return 0
 	}
-	return min(max(l.Time.Lateness/10, 50*time.Millisecond), endsInterval)
+	return min(max(l.Time.Lateness/10, 50*time.Millisecond), cluster.RoundInterval)
 }
 
 // Watermark is how far a partition in time order has come.

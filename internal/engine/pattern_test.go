@@ -22,6 +22,8 @@ func TestStateGoesOnThroughTopicsThatComeToMatchAndGo(t *testing.T) {
 		r.wantCount("k", "2")
 		add("t1")
 		r.wantCount("k", "4")
+		r.Delete("t2")
+		r.wait(time.Minute)
 		r.send("t1", "k", "3")
 		r.wantCount("k", "5")
 		if err := r.stop(); err != nil {

@@ -44,7 +44,7 @@ func (e *Engine) settled(ctx context.Context) (settled bool, progress uint64) {
 	} else if len(all) == 0 {
 		return true, 0
 	}
-	if clockInterval(e.listener) > 0 && !e.askEnds(ctx, all) {
+	if clockInterval(e.listener) > 0 && !e.askEnds(ctx, e.cluster.Admin.Bounds, all) {
 		return false, 0
 	}
 	bounds, err := e.cluster.Admin.Bounds(ctx, ids)

@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -20,16 +22,25 @@ import (
 func (l inboxLoader) openSteps(ctx context.Context, p loading, log source.Log, stored *changelog.Steps, own *ownedInbox) error {
 	id := record.TopicPartition{Topic: l.dispatcher.Changelog.Name, Partition: p.id.Partition}
 	name := inbox.Name{Group: l.group, TopicPartition: id}
-	rows, _, err := l.inbox.Open(ctx, name)
+	excluding, _, err := l.inbox.Open(ctx, name)
 	if err != nil {
 		return err
-	} else if err := rows.Exclude(ctx); err != nil {
+	} else if err := excluding.Exclude(ctx); err != nil {
 		return err
 	}
 	// Only now is it certain where they end.
 	rows, state, err := l.inbox.Open(ctx, name)
 	if err != nil {
 		return err
+	} else if rows.Epoch() != excluding.Epoch() {
+		return inbox.ErrStale
+	}
+	// The state must be the one that those steps follow on from. It is not, if another owner has committed since it was read.
+	if now, err := l.member.Committed(ctx, []record.TopicPartition{p.id}); len(now) == 0 {
+		return cmp.Or(err, errors.New("another replica is committing the partition"))
+	} else if now[0] != log.Stored {
+		p.reload()
+		return inbox.ErrStale
 	}
 	inUse := stored != nil || log.Committed.Checkpoint != 0
 	if !inUse {

@@ -1,9 +1,9 @@
 package process
 
 import (
+	"bytes"
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/commit/inbox"
@@ -29,18 +29,19 @@ func (d *Worker) commitStep(ctx context.Context, steps *inbox.Steps, tx inbox.Tr
 		step.Changes = append(step.Changes, inbox.Change{Store: name, Field: []byte(entry.Field), Value: value})
 	}
 	number := steps.Next()
-	tx.Add(steps.Rows, number, step.Encode())
-	if failed = tx.Commit(offsets, nil); failed != nil && !hasCommitted(ctx, steps, number) {
+	own := step.Encode()
+	tx.Add(steps.Rows, number, own)
+	if failed = tx.Commit(offsets, nil); failed != nil && !bytes.Equal(settle(ctx, steps, number), own) {
 		return failed
 	}
 	d.step = number
 	return nil
 }
 
-// hasCommitted settles a step whose commit has failed, since its key cannot go on in doubt. An
-// empty row in its place shuts it out for good. If ctx ends first, the next owner finds out.
-func hasCommitted(ctx context.Context, steps *inbox.Steps, number int64) bool {
-	for wait := time.Duration(0); clock.Sleep(ctx, wait); wait = outagePoll {
+// settle returns the row of a step whose commit has failed, since its key cannot go on in doubt. An empty row
+// in its place shuts it out for good. A later owner may have used the number. If ctx ends first, the next owner finds out.
+func settle(ctx context.Context, steps *inbox.Steps, number int64) []byte {
+	for range clock.Every(ctx, outagePoll) {
 		tx, err := steps.Rows.Begin(ctx, 0)
 		if err != nil {
 			continue
@@ -55,9 +56,9 @@ func hasCommitted(ctx context.Context, steps *inbox.Steps, number int64) bool {
 		if len(stored) == 0 {
 			steps.Cancel(number)
 		}
-		return len(stored) > 0
+		return stored
 	}
-	return false
+	return nil
 }
 
 // storeOwnWork makes a step of what the framework has changed, so that the key's later steps follow on from it.

@@ -90,6 +90,9 @@ func (p *partition) checkpoint(ctx context.Context, offset, number int64) error 
 	return nil
 }
 
+// Epoch implements inbox.Partition.
+func (p *partition) Epoch() int64 { return p.epoch }
+
 // Exclude implements inbox.Partition. A transaction takes its lock before it looks at the epoch.
 func (p *partition) Exclude(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
