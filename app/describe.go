@@ -15,6 +15,7 @@ import (
 	"github.com/headwater/headwater/internal/ops/describe"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/plan/topology"
+	"github.com/headwater/headwater/internal/shadow"
 )
 
 // errDescribed ends the building of an app that has only been asked to describe itself.
@@ -32,7 +33,8 @@ type allDeclared struct {
 func describeIfAsked(env environment, declared allDeclared) error {
 	vars := env.vars()
 	what, asked := vars["HEADWATER_DESCRIBE"]
-	if !asked {
+	// `headwater explain` sets it for releases that cannot explain, which so refuse to run.
+	if !asked || what == shadow.Explaining && vars[shadow.ExplainGroupVariable] != "" {
 		return nil
 	}
 	naming, mistakes := plan.LoadNaming(vars)

@@ -84,5 +84,8 @@ func (s *settings) cluster(name string, tokens TokenSource, log *zap.Logger) (cl
 		return all, fmt.Errorf("%sSASL_MECHANISM: OAUTHBEARER needs a module that provides an app.TokenSource", conn.Prefix)
 	}
 	all.Config = kafka.Config{Brokers: conn.Brokers, Properties: conn.Properties, Tokens: tokens.forCluster(name), Log: log}
+	if s.shadow != nil {
+		all = s.shadow.Divert(name, all)
+	}
 	return all, nil
 }

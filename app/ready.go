@@ -89,6 +89,8 @@ func (s *service) mountReadiness(lifecycle fx.Lifecycle, p parts) error {
 	s.ready = func(ctx context.Context) error {
 		if err := s.clusters.Ready(); err != nil {
 			return err
+		} else if err := s.settings.shadow.Ready(); err != nil {
+			return err
 		}
 		return errors.Join(s.tablesReady(), s.allEngines((*engine.Engine).Ready), r.check(ctx))
 	}

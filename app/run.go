@@ -110,7 +110,7 @@ func (s *service) build(running context.Context, modules []fx.Option, defaults f
 		fx.NopLogger,
 		fx.Supply(s, &s.clusters),
 		fx.Module("headwater",
-			fx.Provide(loadSettings, newEnvironment, newLogger, newRegistry, newMux, newSender, newControl), defaults,
+			fx.Provide(loadSettings, newEnvironment, newLogger, newRegistry, newMux, newSender, newControl, newShadow), defaults,
 			fx.Invoke(answerArguments, describeIfAsked, s.found),
 		),
 		fx.Module("modules",
@@ -118,7 +118,7 @@ func (s *service) build(running context.Context, modules []fx.Option, defaults f
 			fx.Module("logger", fx.Invoke(s.useLogger)),
 			fx.Options(modules...),
 		),
-		fx.Invoke(s.assemble),
+		fx.Invoke(s.divert, s.assemble),
 	)
 }
 

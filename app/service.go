@@ -71,7 +71,7 @@ func (s *service) found(lifecycle fx.Lifecycle, settings *settings, mux *http.Se
 	}
 	s.serve(lifecycle, mux)
 	lifecycle.Append(fx.StopHook(s.clusters.Close))
-	s.foundation = append(s.foundation, s.clusters.Prepare)
+	s.foundation = append(s.foundation, s.prepare)
 	s.supervise(lifecycle, &s.foundation)
 	return nil
 }
@@ -145,7 +145,10 @@ func (s *service) assemble(lifecycle fx.Lifecycle, p parts) error {
 		}
 	}
 	s.mountConsole(lifecycle, p)
-	s.supervise(lifecycle, new(append(runs, s.untilAllEnd(p.Jobs)...)))
+	if runs = append(runs, s.untilAllEnd(p.Jobs)...); s.settings.explainGroup != "" {
+		runs = []func(context.Context) error{s.explainKey()}
+	}
+	s.supervise(lifecycle, &runs)
 	return nil
 }
 

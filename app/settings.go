@@ -21,6 +21,7 @@ import (
 	"github.com/headwater/headwater/internal/ops/peer"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/plan/topology"
+	"github.com/headwater/headwater/internal/shadow"
 )
 
 // settings are the variables that every service reads. docs/settings.md
@@ -28,6 +29,8 @@ import (
 type settings struct {
 	Kafka            kafkaSettings
 	Development      bool          `envconfig:"HEADWATER_DEVELOPMENT" default:"false"`
+	Shadow           string        `envconfig:"HEADWATER_SHADOW"`
+	ShadowCalls      string        `envconfig:"HEADWATER_SHADOW_CALLS"`
 	HTTPAddr         string        `envconfig:"HTTP_ADDR" default:":8080"`
 	ConsoleEnabled   bool          `split_words:"true" default:"true"`
 	ConsoleToken     string        `split_words:"true" secret:"true"`
@@ -43,6 +46,11 @@ type settings struct {
 	StateCacheBytes  int           `split_words:"true" default:"134217728"`
 
 	vars environ.Vars
+	// explainGroup is empty unless the service is to explain a key.
+	explainGroup string
+	explainKey   []byte
+	// shadow is nil in production, and until the modules are built.
+	shadow *shadow.Run
 	// rig is nil outside package listenertest.
 	rig *topology.Rig
 }
@@ -94,6 +102,8 @@ func loadSettings(p settingsParams) (*settings, error) {
 	if cache, err := os.UserCacheDir(); s.StateDir == "" && err == nil {
 		s.StateDir = filepath.Join(cache, "headwater", "state")
 	}
+	s.checkExplaining(&c)
+	s.checkShadow(&c)
 
 	if mistakes := slices.Concat(c, p.Errors); len(mistakes) > 0 {
 		slices.SortFunc(mistakes, func(a, b error) int { return cmp.Compare(a.Error(), b.Error()) })

@@ -14,6 +14,7 @@ import (
 
 	"github.com/headwater/headwater/app"
 	"github.com/headwater/headwater/internal/commit/inbox"
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/plan/topology"
 	"github.com/headwater/headwater/internal/sqldb"
 )
@@ -31,7 +32,7 @@ func Module(drivers ...Driver) fx.Option {
 		return fx.Error(errors.New("database.Module needs a driver, such as postgres.Driver"))
 	}
 	return fx.Options(
-		app.Settings[settings]("DATABASE"),
+		app.Settings[settings]("DATABASE"), app.Settings[shadowSettings]("HEADWATER_SHADOW_DATABASE"),
 		fx.Provide(
 			func(p parts) (*sqldb.DB, error) { return open(drivers, p) },
 			func(db *sqldb.DB) (*sql.DB, inbox.Inbox) { return db.Pool, db },
@@ -76,6 +77,7 @@ type parts struct {
 
 	Tables    tables
 	Settings  settings
+	Shadow    shadowSettings
 	Env       *topology.Environment
 	Lifecycle fx.Lifecycle
 	Log       *zap.Logger
@@ -85,6 +87,14 @@ type parts struct {
 var errNoURL = errors.New("DATABASE_URL: required, but not set; want postgres://USER:PASSWORD@HOST:PORT/DATABASE or sqlite:PATH")
 
 func open(drivers []Driver, p parts) (*sqldb.DB, error) {
+	var groupPrefix string
+	if name := p.Env.Shadow(); name != "" {
+		if err := p.Shadow.check(p.Settings.URL); err != nil {
+			return nil, topology.ConfigError{Err: err}
+		}
+		// A restored backup has production's rows under the groups' own names.
+		p.Settings.URL, groupPrefix = p.Shadow.URL, plan.ShadowPrefix(name)
+	}
 	if strings.TrimSpace(p.Settings.URL) == "" && !p.Env.Development {
 		return nil, topology.ConfigError{Err: errNoURL}
 	}
@@ -94,7 +104,7 @@ func open(drivers []Driver, p parts) (*sqldb.DB, error) {
 	}
 	db, err := sqldb.New(sqldb.Config{
 		Driver: driver, URL: url, MaxConnections: int(p.Settings.MaxConnections), CreateTables: p.Settings.CreateTables,
-		Tables: p.Tables.Scripts, Log: p.Log, Registry: p.Registry,
+		GroupPrefix: groupPrefix, Tables: p.Tables.Scripts, Log: p.Log, Registry: p.Registry,
 	})
 	if err != nil {
 		return nil, topology.ConfigError{Err: err}

@@ -129,6 +129,7 @@ func newRelay(declared string, p relayParts) (*relay.Relay, error) {
 	if err != nil {
 		return nil, topology.ConfigError{Err: err}
 	}
+	*p.Env.Unshared() = append(*p.Env.Unshared(), name)
 	r := relay.New(name, p.DB.Outbox(p.Env.FullName(name)), p.Clusters, p.Log)
 	if p.Rig != nil {
 		p.Rig.Engines = append(p.Rig.Engines, r)

@@ -32,6 +32,8 @@ type commands struct {
 	Repair     repairCommand     `cmd:"" help:"Have a stopped group write the rows that its database has lost."`
 	State      stateCommand      `cmd:"" help:"Look at a group's state, erase a key, or move it to more partitions."`
 	Find       findCommand       `cmd:"" help:"List the topics that have a key, and until when."`
+	Shadow     shadowCommand     `cmd:"" help:"Compare a new build that runs beside production with it, and clean up after it."`
+	Explain    explainCommand    `cmd:"" help:"Run one key's records through a service again, and print what each does."`
 	Doctor     doctorCommand     `cmd:"" help:"Check a group for the mistakes that keep it from scaling."`
 	Completion completionCommand `cmd:"" help:"Print the script that sets up a shell's completion."`
 }

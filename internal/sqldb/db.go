@@ -23,6 +23,8 @@ type Config struct {
 	MaxConnections int
 	// CreateTables is unset for a team that runs its own migrations.
 	CreateTables bool
+	// GroupPrefix goes before the names of the groups in the tables.
+	GroupPrefix string
 	// Tables are the service's own scripts, which follow Headwater's.
 	Tables   []string
 	Log      *zap.Logger

@@ -45,7 +45,7 @@ const (
 func (db *DB) Open(ctx context.Context, name inbox.Name) (_ inbox.Partition, state inbox.State, err error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	p, args := &partition{db: db, noted: record.NoOffset}, []any{name.Group, name.Topic, name.TopicID, name.Partition}
+	p, args := &partition{db: db, noted: record.NoOffset}, []any{db.config.GroupPrefix + name.Group, name.Topic, name.TopicID, name.Partition}
 	read := func() error {
 		return db.Pool.QueryRowContext(ctx, readPartition, args...).Scan(&p.id, &p.epoch, &state.Floor, &p.checkpointID, &state.Checkpoint, &state.Reached, &state.End, &state.KnowsGroup)
 	}

@@ -18,6 +18,7 @@ var layers = [][]string{
 	{"app", "listener", "state", "database", "codec/"},
 	{"internal/ops/console", "internal/ops/describe"},
 	{"internal/engine", "internal/ops/letters", "internal/state/table", "internal/sqldb"},
+	{"internal/shadow"},
 	{"internal/source", "internal/commit"},
 	{"internal/task"},
 	{"internal/plan/compile", "internal/process", "internal/process/timeline", "internal/kafka/cluster", "internal/format"},

@@ -30,7 +30,25 @@ func NewMemory() *Memory {
 	m.handle("GET /subjects/{subject}/versions/{version}", m.byVersion)
 	m.handle("POST /subjects/{subject}", func(r *http.Request) (sr.SubjectSchema, bool) { return m.find(same(posted(r))) })
 	m.handle("POST /subjects/{subject}/versions", func(r *http.Request) (sr.SubjectSchema, bool) { return m.Add(posted(r)), true })
+	m.HandleFunc("GET /subjects", m.subjects)
+	m.HandleFunc("DELETE /subjects/{subject}", m.deleteSubject)
 	return m
+}
+
+func (m *Memory) subjects(w http.ResponseWriter, _ *http.Request) {
+	subjects := []string{}
+	for _, s := range m.Schemas() {
+		subjects = append(subjects, s.Subject)
+	}
+	slices.Sort(subjects)
+	_ = json.NewEncoder(w).Encode(slices.Compact(subjects))
+}
+
+func (m *Memory) deleteSubject(w http.ResponseWriter, r *http.Request) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.schemas = slices.DeleteFunc(m.schemas, func(s sr.SubjectSchema) bool { return s.Subject == r.PathValue("subject") })
+	_ = json.NewEncoder(w).Encode([]int{})
 }
 
 func (m *Memory) handle(pattern string, answer func(*http.Request) (sr.SubjectSchema, bool)) {

@@ -35,6 +35,8 @@ type Registry struct {
 // connection is what an app's formats share.
 type connection struct {
 	settings settings
+	// shadow is empty in production.
+	shadow string
 	// client is nil if the app has no registry.
 	client *sr.Client
 
@@ -47,7 +49,7 @@ type connection struct {
 // Open makes no request, and succeeds without SCHEMA_REGISTRY_URL; see [Registry.Required].
 func Open(env *topology.Environment, as codec.Registration) (*Registry, error) {
 	c, err := topology.Shared(env, func() (_ *connection, err error) {
-		c := &connection{unknowns: rate.NewLimiter(unknownsPerSecond, 5*unknownsPerSecond)}
+		c := &connection{shadow: env.Shadow(), unknowns: rate.NewLimiter(unknownsPerSecond, 5*unknownsPerSecond)}
 		if c.settings, err = load(env.Vars); err == nil && len(c.settings.URL) > 0 {
 			c.client, err = dial(c.settings, env.Vars)
 		}

@@ -56,49 +56,53 @@ func (r *Registry) frame(ctx context.Context, subject string, schema Schema) ([]
 	if r.settings.Normalize {
 		ctx = sr.WithParams(ctx, sr.Normalize)
 	}
-	g := registration{r, schema.Language, map[string]int{}}
-	id, _, err := g.submit(ctx, qualify(r.qualifier, subject), schema.Text, schema.References, false)
-	return Frame(id), err
+	g := registration{r, schema.Language, map[string]sr.SubjectSchema{}}
+	found, err := g.submit(ctx, qualify(r.qualifier, subject), schema.Text, schema.References, false)
+	return Frame(found.ID), err
 }
 
 // registration submits one schema and its references.
 type registration struct {
 	*Registry
 	language Language
-	// versions has those of the references submitted so far, by subject.
-	versions map[string]int
+	// submitted has the references so far, by the subject that they ask for.
+	submitted map[string]sr.SubjectSchema
 }
 
-func (g registration) submit(ctx context.Context, subject, text string, references []codec.Reference, needVersion bool) (id, version int, err error) {
+func (g registration) submit(ctx context.Context, subject, text string, references []codec.Reference, needVersion bool) (found sr.SubjectSchema, err error) {
 	schema := sr.Schema{Schema: text, Type: g.language}
 	if schema.References, err = g.refer(ctx, references); err != nil {
-		return 0, 0, err
+		return found, err
 	}
-	if g.settings.AutoRegister {
+	subject, register, err := g.inShadow(ctx, subject, schema)
+	if err == nil && register {
 		const chosenByRegistry = -1
-		id, err = g.client.RegisterSchema(ctx, subject, schema, chosenByRegistry, chosenByRegistry)
+		found.ID, err = g.client.RegisterSchema(ctx, subject, schema, chosenByRegistry, chosenByRegistry)
 	}
-	if err == nil && (needVersion || !g.settings.AutoRegister) {
-		var found sr.SubjectSchema
+	if err == nil && (needVersion || !register) {
 		found, err = g.client.LookupSchema(ctx, subject, schema)
-		id, version = found.ID, found.Version
 	}
-	if err != nil {
-		return 0, 0, fmt.Errorf("subject %s: %w", subject, err)
+	if found.Subject = subject; err != nil {
+		return sr.SubjectSchema{}, fmt.Errorf("subject %s: %w", subject, err)
 	}
-	return id, version, nil
+	return found, nil
 }
 
 func (g registration) refer(ctx context.Context, references []codec.Reference) (submitted []sr.SchemaReference, err error) {
 	for _, r := range references {
 		// The registry takes a reference's subject to be in the context of what refers to it.
 		subject := cmp.Or(r.Subject, r.Name)
-		if _, done := g.versions[subject]; !done {
-			if _, g.versions[subject], err = g.submit(ctx, qualify(g.qualifier, subject), r.Schema, r.References, true); err != nil {
+		found, done := g.submitted[subject]
+		if !done {
+			if found, err = g.submit(ctx, qualify(g.qualifier, subject), r.Schema, r.References, true); err != nil {
 				return nil, err
 			}
+			g.submitted[subject] = found
 		}
-		submitted = append(submitted, sr.SchemaReference{Name: r.Name, Subject: subject, Version: g.versions[subject]})
+		if found.Subject != qualify(g.qualifier, subject) {
+			subject = found.Subject
+		}
+		submitted = append(submitted, sr.SchemaReference{Name: r.Name, Subject: subject, Version: found.Version})
 	}
 	return submitted, nil
 }

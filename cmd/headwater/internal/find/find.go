@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/headwater/headwater/cmd/headwater/internal/remote"
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/state/changelog"
 )
 
@@ -37,7 +38,10 @@ func Related(c *remote.Cluster, all []string, group string, given []string) []st
 			return topic == own || topic == letters || topic == c.Naming.DeadLetters(letters) || strings.HasPrefix(topic, own+c.Naming.RetrySuffix)
 		})
 	}
-	return slices.DeleteFunc(slices.Clone(all), func(topic string) bool { return !related(topic) })
+	return slices.DeleteFunc(slices.Clone(all), func(local string) bool {
+		_, topic := plan.CutShadow(local)
+		return !related(topic)
+	})
 }
 
 // In reads all of a topic. With mentions, it also looks inside other keys' records.

@@ -37,13 +37,14 @@ type Decoder struct {
 // outageHoldOff keeps a registry that hangs from slowing each record by a timeout.
 const outageHoldOff = 10 * time.Second
 
-func openRegistry() (*registry.Registry, error) {
+// OpenRegistry returns the one that the SCHEMA_REGISTRY_* variables name, if any.
+func OpenRegistry() (*registry.Registry, error) {
 	return registry.Open(&topology.Environment{Vars: environ.Read()}, codec.Registration{})
 }
 
 // UseRegistry makes it ask the one that the SCHEMA_REGISTRY_* variables name, if any.
 func (d *Decoder) UseRegistry() error {
-	r, err := openRegistry()
+	r, err := OpenRegistry()
 	if err == nil && r.Required() == nil {
 		d.writers = registry.NewWriters(r, func(s registry.Schema) (Schema, error) { return compile(s, "") })
 	}

@@ -20,7 +20,7 @@ func Bare(schema Schema) *Encoder { return &Encoder{schema: schema} }
 
 // Latest writes in the newest schema of a subject.
 func Latest(subject, message string) (*Encoder, error) {
-	r, err := openRegistry()
+	r, err := OpenRegistry()
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +37,7 @@ func Latest(subject, message string) (*Encoder, error) {
 
 // Register writes in a schema that it registers under a subject, as a service would.
 func Register(subject string, schema Schema) (*Encoder, error) {
-	r, err := openRegistry()
+	r, err := OpenRegistry()
 	if err != nil {
 		return nil, err
 	}
