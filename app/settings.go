@@ -43,6 +43,8 @@ type settings struct {
 	Workers          int           `default:"64"`
 	MaxInFlightBytes int           `split_words:"true" default:"67108864"`
 	StateDir         string        `split_words:"true"`
+	StateStandby     bool          `split_words:"true" default:"false"`
+	StateWarmUp      time.Duration `split_words:"true" default:"10m"`
 	StateCacheBytes  int           `split_words:"true" default:"134217728"`
 
 	vars environ.Vars
@@ -98,6 +100,7 @@ func loadSettings(p settingsParams) (*settings, error) {
 	within(&c, "WORKERS", s.Workers, 1, 100_000)
 	within(&c, "MAX_IN_FLIGHT_BYTES", s.MaxInFlightBytes, 1<<16, 1<<36)
 	within(&c, "STATE_CACHE_BYTES", s.StateCacheBytes, 1<<20, 1<<40)
+	within(&c, "STATE_WARM_UP", s.StateWarmUp, 0, 24*time.Hour)
 	s.StateDir = strings.TrimSpace(s.StateDir)
 	if cache, err := os.UserCacheDir(); s.StateDir == "" && err == nil {
 		s.StateDir = filepath.Join(cache, "headwater", "state")
@@ -130,6 +133,8 @@ func (s *settings) engine(p parts, peers *peer.Peers) engine.Settings {
 		Workers:            s.Workers,
 		MaxInFlightBytes:   s.MaxInFlightBytes,
 		StateDir:           s.StateDir,
+		Standby:            s.StateStandby,
+		WarmUp:             s.StateWarmUp,
 		StateCacheBytes:    s.StateCacheBytes / max(1, onDisk),
 	}
 }

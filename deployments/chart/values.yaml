@@ -25,6 +25,13 @@ stateVolume:
   # Empty means the cluster's default.
   storageClassName: ""
 
+# Has every pod keep a copy of all partitions' state, so that none pauses for a restore. Each then needs the memory
+# or the stateVolume for all of it.
+standby:
+  enabled: false
+  # The longest that a new pod waits for its copy before it takes partitions and turns ready.
+  warmUpSeconds: 600
+
 # Ignored under an autoscaler. null leaves the count to `kubectl scale`, also through upgrades.
 replicas: 3
 

@@ -37,6 +37,8 @@ type assignment struct {
 	// awaitCommit returns once the commit in progress has ended. forget follows a revoke.
 	awaitCommit func(context.Context) bool
 	forget      func()
+	// standbys is nil unless the replica keeps any.
+	standbys *standbys
 
 	joined atomic.Bool
 	// stopping is when the shutdown began.
@@ -92,6 +94,7 @@ func (a *assignment) Revoked(ctx context.Context, ids []record.TopicPartition, l
 		if err := a.drain(ctx, leaving, time.Now(), a.revokeTimeout); err != nil {
 			a.log.Warn("the next owner will repeat some records", zap.Error(err))
 		}
+		each(leaving, a.standbys.handOver)
 		a.note("revoked", ids)
 	}
 	a.release(leaving)

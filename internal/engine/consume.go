@@ -29,8 +29,16 @@ func (e *Engine) consume(drained chan<- error) error {
 	if err != nil {
 		return err
 	} else if state != nil {
-		defer e.close("closing the state directory", state.stores)
+		defer func() { e.close("closing the state directory", state.stores) }()
 		defer e.close("closing the changelog's reader", reader)
+	}
+	if state != nil && e.settings.Standby && e.listener.Partitions == nil {
+		follower, err := e.cluster.Client.NewReader(config.ForTailing(), e.group, state.topic.Name)
+		if err != nil {
+			return err
+		}
+		defer e.close("closing the standbys' reader", follower)
+		e.assignment.standbys = state.withStandbys(follower)
 	}
 	readers := make([]kafka.Reader, len(e.set.steer))
 	for i := 1; i < len(readers); i++ {
@@ -93,6 +101,10 @@ func (e *Engine) consume(drained chan<- error) error {
 	parts.Go(func() { commits.run(life) })
 	parts.Go(func() { e.assignment.run(life, func(all []loading) { parts.Go(func() { loads.load(life, all) }) }) })
 	parts.Go(func() {
+		if s := e.assignment.standbys; s != nil {
+			e.startStandbys(life, s, parts.Go)
+			e.warmUp(s)
+		}
 		if err := e.topics.Follow(e.running, func(names []string) { e.subscribe(fetchers[0], names) }); err != nil {
 			e.halt(err)
 		}

@@ -40,6 +40,9 @@ type Settings struct {
 	StateDir         string
 	StateCacheBytes  int
 	Clock            clock.Clock
+	// Standby keeps a copy of the state of the others' partitions. WarmUp bounds the wait for that before the group is joined.
+	Standby bool
+	WarmUp  time.Duration
 	// Peers may be nil.
 	Peers *peer.Peers
 }
@@ -97,6 +100,8 @@ type Engine struct {
 	committing wait.Watchdog
 	// positioned is set once the first partitions know where they start.
 	positioned atomic.Bool
+	// warming is set while the replica waits for its standbys.
+	warming atomic.Bool
 	// missing, unless nil, names the topics that have gone.
 	missing atomic.Pointer[error]
 

@@ -20,6 +20,8 @@ func (e *Engine) Ready() error {
 	case !e.listener.Switch.Started():
 	case missing != nil:
 		return fmt.Errorf("listener %s: %w", e.listener.Group, *missing)
+	case e.warming.Load():
+		return fmt.Errorf("listener %s is warming up its copy of the state", e.listener.Group)
 	case !e.assignment.joined.Load():
 		return fmt.Errorf("listener %s has not joined its group", e.listener.Group)
 	case e.listener.Start.Equal(plan.Latest) && !e.positioned.Load() && (len(e.set.assigned()) > 0 || e.listener.Broadcast && e.listener.Pattern == ""):

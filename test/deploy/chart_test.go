@@ -165,6 +165,14 @@ func TestStateGetsAClaimInAStatefulSetAndScratchSpaceInADeployment(t *testing.T)
 	requireVariables(t, m.environment(t, pod), map[string]string{"STATE_CACHE_BYTES": "33554432", "GOMEMLIMIT": "352MiB"})
 }
 
+func TestARolloutWaitsForPodsThatWarmUpTheirStandbys(t *testing.T) {
+	m := render(t, "standby: {enabled: true, warmUpSeconds: 1800}")
+	spec := m.deployment(t)
+	env := m.environment(t, spec.Template)
+	requireYAML(t, []string{env["STATE_STANDBY"], env["STATE_WARM_UP"]}, `["true", 1800s]`)
+	requireYAML(t, spec.ProgressDeadlineSeconds, "2400")
+}
+
 func TestPodOptionsReachThePod(t *testing.T) {
 	digest := "sha256:" + strings.Repeat("a", 64)
 	m := render(t, `

@@ -138,6 +138,8 @@ func (b build) rows(s result.Set) []row {
 		pause(handOver, kongo, "Pause on a leave, Kongo"+on, "at most 1.25 s", atMost(1.25), result.LeaveMoved),
 		pause(handOver, stateless, "Partitions that stay, stateless"+on, "no pause: at most 0.15 s", atMost(0.15), result.JoinStayed, result.LeaveStayed),
 		pause(handOver, kongo, "Partitions that stay, Kongo"+on, "no pause: at most 0.15 s", atMost(0.15), result.JoinStayed, result.LeaveStayed),
+		pause(s.Get("standby"), "headwater stopped"+on, "Pause on a leave, with a standby of "+size(s.Get("standby"), "entries")+" entries"+on, "at most 1.5 s", atMost(1.5), result.Seconds),
+		pause(s.Get("standby"), "headwater killed"+on, "Pause after SIGKILL, with that standby"+on, "the session and 1 s: at most 7 s", atMost(7), result.Seconds),
 		pause(s.Get("crash"), kongo, "Pause after SIGKILL, Kongo"+on, "at most 8 s", atMost(8), result.KillMoved),
 	}
 }

@@ -36,6 +36,7 @@ var All = []Workload{
 	{"handover", []rig.Contender{rig.Headwater, rig.HeadwaterFranz}, 0, handOver},
 	{"crash", []rig.Contender{rig.Headwater, rig.HeadwaterFranz}, 2, crash},
 	{"restore", []rig.Contender{rig.Headwater, rig.HeadwaterFranz, rig.Streams}, 0, restore},
+	{"standby", []rig.Contender{rig.Headwater, rig.HeadwaterFranz, rig.Streams}, 3, standby},
 	{"design", []rig.Contender{rig.Franz}, 0, design},
 	{"database", []rig.Contender{rig.HeadwaterSQL, rig.SpringSQL}, 0, database},
 	{"keys", []rig.Contender{rig.Headwater, rig.HeadwaterFranz}, 1, keys},

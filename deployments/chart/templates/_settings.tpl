@@ -27,6 +27,11 @@
 {{- if include "headwater.databaseSecret" . }}{{ $_ := set $all "DATABASE_URL_FILE" "/etc/database/url" }}{{ end -}}
 {{- with get (.Values.database | default dict) "maxConnections" }}{{ $_ := set $all "DATABASE_MAX_CONNECTIONS" . }}{{ end -}}
 
+{{- with include "headwater.warmUpSeconds" . -}}
+{{- $_ := set $all "STATE_STANDBY" true -}}
+{{- $_ := set $all "STATE_WARM_UP" (printf "%ss" .) -}}
+{{- end -}}
+
 {{- range $name, $value := .Values.settings -}}
 {{- if not (kindIs "invalid" $value) }}{{ $_ := set $all $name $value }}{{ end -}}
 {{- end -}}
@@ -81,6 +86,11 @@
 {{/* The Secret with the database's URL, or nothing if there is none. */}}
 {{- define "headwater.databaseSecret" -}}
 {{- get (.Values.database | default dict) "existingSecret" -}}
+{{- end -}}
+
+{{/* How long a pod may wait for its standbys, or nothing if it has none. */}}
+{{- define "headwater.warmUpSeconds" -}}
+{{- with .Values.standby }}{{ if .enabled }}{{ int .warmUpSeconds | default 600 }}{{ end }}{{ end -}}
 {{- end -}}
 
 {{/* The size of the state's volume, or nothing if there is none. */}}

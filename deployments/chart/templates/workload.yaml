@@ -12,6 +12,10 @@ spec:
   {{- end }}
   minReadySeconds: {{ int .Values.rollout.minReadySeconds }}
   {{- if eq .Values.kind "Deployment" }}
+  {{- with include "headwater.warmUpSeconds" . }}
+  # A pod that warms up is not ready, and the rollout must not count as stuck meanwhile.
+  progressDeadlineSeconds: {{ add (int .) 600 }}
+  {{- end }}
   strategy:
     type: RollingUpdate
     rollingUpdate:

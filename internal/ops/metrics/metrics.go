@@ -28,6 +28,7 @@ type Listener struct {
 	Commits     *prometheus.CounterVec // by result
 	Restores    prometheus.Histogram
 	Restored    prometheus.Counter
+	StandbyLag  prometheus.Gauge
 	Opened      *prometheus.CounterVec // by start
 
 	errors, retries, opened *prometheus.CounterVec
@@ -112,6 +113,7 @@ func ForListener(registry prometheus.Registerer, name string, snapshot func() Sn
 		Commits:    counters("commits_total", "Commits and transactions.", "result", "ok", "rebalancing", "failed", "unknown"),
 		Restores:   with.NewHistogram(restores),
 		Restored:   counter("restored_entries_total", "State entries restored from the changelog."),
+		StandbyLag: with.NewGauge(prometheus.GaugeOpts{Name: "standby_lag_offsets", Help: "Offsets of the changelog that the copies of other replicas' partitions lack."}),
 		Opened:     counters("state_directories_opened_total", "Partitions whose state on disk was opened.", "start", "warm", "cold"),
 	}
 }

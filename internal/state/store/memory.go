@@ -125,7 +125,10 @@ func (m *memory) Restored() (empty bool, _ error) {
 		}
 		left := sample
 		for key, entry := range state.all() {
-			if err := codec.Check(entry.name, entry.data); err != nil {
+			if entry.data == nil {
+				// A store that has had an owner before keeps some values only decoded.
+				continue
+			} else if err := codec.Check(entry.name, entry.data); err != nil {
 				return false, fmt.Errorf("state %s of key %.100q does not fit its Go type: %w", name, key, err)
 			} else if left--; left == 0 {
 				break

@@ -63,6 +63,11 @@ public final class Main {
     config.put(StreamsConfig.mainConsumerPrefix(ConsumerConfig.HEARTBEAT_INTERVAL_MS_CONFIG), 250);
     config.put(StreamsConfig.restoreConsumerPrefix(ConsumerConfig.MAX_POLL_RECORDS_CONFIG), 10_000);
     config.put(StreamsConfig.restoreConsumerPrefix(ConsumerConfig.FETCH_MAX_WAIT_MS_CONFIG), 10);
+    if (System.getenv("STATE_STANDBY") != null) {
+      int session = 1000 * Integer.parseInt(System.getenv("KAFKA_SESSION_TIMEOUT").replace("s", ""));
+      config.put(StreamsConfig.NUM_STANDBY_REPLICAS_CONFIG, 1);
+      config.put(StreamsConfig.mainConsumerPrefix(ConsumerConfig.SESSION_TIMEOUT_MS_CONFIG), session);
+    }
     return config;
   }
 
