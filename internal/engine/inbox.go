@@ -64,6 +64,7 @@ func (l inboxLoader) load(p loading, logs []source.Log, noted changelog.Inputs) 
 	working := p.ownership.working
 	for range (clock.Backoff{First: 50 * time.Millisecond, Max: time.Second}).Tries(working) {
 		if l.inbox.Down() {
+			p.noteTrouble(errors.New("the database does not answer"))
 			continue
 		}
 		ctx, cancel := context.WithCancel(working)
@@ -74,6 +75,7 @@ func (l inboxLoader) load(p loading, logs []source.Log, noted changelog.Inputs) 
 		} else if cancel(); errors.Is(err, errRowsLost) {
 			return nil, err
 		} else if working.Err() == nil {
+			p.noteTrouble(err)
 			l.log.Warn("waiting to load a partition's inbox", p.fields(zap.Error(err))...)
 		}
 	}
@@ -99,8 +101,8 @@ func (l inboxLoader) open(ctx context.Context, p loading, logs []source.Log, not
 	if own.steps == nil {
 		return own, nil
 	}
-	// The inputs' rows must not be those of an owner that has come after the steps were read.
-	if _, err := own.steps.Rows.Checkpoint(ctx, 0, true); err != nil {
+	// The inputs' floors must not be those of an owner that has come after the steps were read.
+	if err := own.steps.Rows.Check(ctx); err != nil {
 		return nil, err
 	}
 	// Only now may steps be pruned. In a database that has gone back, a repair needs them.

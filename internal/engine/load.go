@@ -70,7 +70,19 @@ func (l *loader) load(ctx context.Context, all []loading) {
 			return
 		} else if err != nil && ctx.Err() == nil {
 			l.log.Warn("waiting to load partitions", zap.Error(err))
+			for _, p := range all {
+				p.noteTrouble(err)
+			}
 		}
+	}
+}
+
+// noteTrouble is for the console. Nil ends it.
+func (p loading) noteTrouble(err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.own == p.ownership {
+		p.LoadErr = err
 	}
 }
 
@@ -163,6 +175,7 @@ func hasAll[V any](m map[record.TopicPartition]V, ids []record.TopicPartition) b
 }
 
 func (l *loader) restore(p loading, logs []source.Log, changes store.Changelog) {
+	p.noteTrouble(nil)
 	err := l.tryRestore(p, logs, changes)
 	if err == nil || p.ownership.working.Err() != nil {
 		return

@@ -36,6 +36,8 @@ type PartitionReport struct {
 	State string
 	// Restored is the share of its changelog that has been read, while it loads.
 	Restored float64
+	// Trouble is why it cannot be loaded, if so.
+	Trouble string
 }
 
 // Stuck is a record that holds up its key.
@@ -77,6 +79,9 @@ func (e *Engine) reportOver(group []PartitionReport, unreachable error) Report {
 			own.Owner, own.State = e.clientID(), in.status()
 			if o.Phase() == partition.Loading {
 				own.Restored = float64(o.own.restored.Load()) / 1000
+				if o.LoadErr != nil {
+					own.Trouble = o.LoadErr.Error()
+				}
 			}
 		}
 	})

@@ -32,8 +32,8 @@ func (l inboxLoader) openSteps(ctx context.Context, p loading, log source.Log, s
 	rows, state, err := l.inbox.Open(ctx, name)
 	if err != nil {
 		return err
-	} else if rows.Epoch() != excluding.Epoch() {
-		return inbox.ErrStale
+	} else if err := excluding.Check(ctx); err != nil {
+		return err
 	}
 	// The state must be the one that those steps follow on from. It is not, if another owner has committed since it was read.
 	if now, err := l.member.Committed(ctx, []record.TopicPartition{p.id}); len(now) == 0 {

@@ -85,14 +85,16 @@ func (d *Dispatcher) recall(ctx context.Context, tasks ...*Task) (result Result,
 		return Result{}, false
 	}
 	found, err := rows.Find(ctx, low, high)
+	if err == nil && len(found) > 0 && rows.steps != nil {
+		// If a later owner has handled them, the state here lacks that.
+		if err = rows.steps.Rows.Check(ctx); errors.Is(err, inbox.ErrStale) && ctx.Err() == nil {
+			rows.reload()
+		}
+	}
 	for _, t := range tasks {
 		stored, decided := found[t.Record.Offset]
 		if !decided || err != nil {
 			continue
-		} else if rows.steps != nil && len(stored) == 0 && t.Record.Offset >= rows.end && ctx.Err() == nil {
-			// A later owner has handled it, and the state here lacks that.
-			rows.reload()
-			return Result{Next: Abandoned}, true
 		}
 		var effects []*record.Out
 		if effects, err = inbox.Decode(stored, func(name string) *record.Topic { return d.written(t.Record.Topic, name) }); err == nil {

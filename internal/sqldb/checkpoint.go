@@ -90,8 +90,21 @@ func (p *partition) checkpoint(ctx context.Context, offset, number int64) error 
 	return nil
 }
 
-// Epoch implements inbox.Partition.
-func (p *partition) Epoch() int64 { return p.epoch }
+// Check implements inbox.Partition.
+func (p *partition) Check(ctx context.Context) error {
+	if err := p.db.turns.acquire(ctx); err != nil {
+		return err
+	}
+	defer p.db.turns.release()
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	var epoch int64
+	err := p.db.each(ctx, Statement{`SELECT epoch FROM headwater_partitions WHERE id = $1`, []any{p.id}}, func() {}, &epoch)
+	if err == nil && epoch != p.epoch {
+		return inbox.ErrStale
+	}
+	return p.db.suspect(ctx, err)
+}
 
 // Exclude implements inbox.Partition. A transaction takes its lock before it looks at the epoch.
 func (p *partition) Exclude(ctx context.Context) error {

@@ -154,7 +154,13 @@ func (b *browser) unlock() {
 }
 
 // The keys of WebDriver.
-const tab, enter = "\ue004", "\ue007"
+const tab, enter, escape = "\ue004", "\ue007", "\ue00c"
+
+// waitFocused waits until the element whose id ends so has the focus, and is on the screen.
+func (b *browser) waitFocused(suffix string) {
+	b.t.Helper()
+	b.waitUntil(fmt.Sprintf(`document.activeElement.id.endsWith(%q) && (box => box.top >= 0 && box.bottom <= innerHeight)(document.activeElement.getBoundingClientRect())`, suffix))
+}
 
 func (b *browser) press(key string) {
 	b.t.Helper()

@@ -18,7 +18,7 @@ func TestThePageMarksWhatIsOldWhenAReplicaOrTheBrokerFails(t *testing.T) {
 		env := map[string]string{"KAFKA_CLIENT_ID": name, "HTTP_ADDR": address}
 		if name == "second" {
 			// Once killed, it must stay in the group long enough to be seen silent.
-			env["KAFKA_SESSION_TIMEOUT"] = "12s"
+			env["KAFKA_SESSION_TIMEOUT"] = "20s"
 		}
 		maps.Copy(env, linked)
 		return k.StartReplica(harness.Build(t, "./cmd/kongo"), env, "check").WaitReady()
@@ -66,9 +66,13 @@ func TestThePageMarksWhatIsOldWhenAReplicaOrTheBrokerFails(t *testing.T) {
 	t.Log("another replica is killed")
 	second := launch("second", harness.FreeAddr(t))
 	b.waitFor(`second\s+ready`, `Who owns what.*second\s+partition [01]\s`)
+	second.Freeze()
+	b.click("#switch-kongo-second")
+	b.waitUntil(`/second has not answered.*If it wakes before \d\d:/.test(document.querySelector(".owners [data-key^=second] .action").textContent)`)
 	second.Kill()
-	b.waitFor(`second\s+does not answer Last heard from \d+ s ago.*an owner does not answer.*leaves out second`)
+	b.waitFor(`second\s+does not answer Last heard from \d+ s ago.*an owner does not answer.*leaves out second`, `≥ [\d.]+/s`)
 	b.inspect("replica-down")
+	b.waitFor(`second\s+left It was last in the group \d+ s ago`, "no longer count second")
 
 	t.Log("the last replica is killed")
 	first.Kill()

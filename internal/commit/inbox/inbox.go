@@ -70,8 +70,8 @@ type Partition interface {
 	Rewind(ctx context.Context, offset int64) error
 	// Exclude returns once no transaction of a former owner can commit any more.
 	Exclude(context.Context) error
-	// Epoch tells ownerships apart that a Rewind or Exclude lies between.
-	Epoch() int64
+	// Check fails with [ErrStale] if another owner has called Rewind or Exclude since.
+	Check(context.Context) error
 	// Own raises the floor to an offset, and makes a checkpoint after the given one.
 	Own(ctx context.Context, floor, checkpoint int64) error
 	// Watch does not wait. Until ctx ends, it has the idle transactions of former owners ended, and

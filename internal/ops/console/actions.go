@@ -10,7 +10,6 @@ import (
 	"strconv"
 
 	"github.com/headwater/headwater/internal/engine"
-	"github.com/headwater/headwater/internal/ops/peer"
 	"github.com/headwater/headwater/internal/record"
 )
 
@@ -41,15 +40,15 @@ func (c *Console) pause(paused bool) http.HandlerFunc {
 			http.Error(w, "that replica is not in the group", http.StatusNotFound)
 			return
 		} else if err == nil {
-			_, err = peer.AskAsOperator[struct{}](ctx, c.Peers, target, pauseRoute, url.Values{"group": {group}, "paused": {strconv.FormatBool(paused)}})
+			err = c.order(ctx, target, pauseRoute, url.Values{"group": {group}, "paused": {strconv.FormatBool(paused)}})
 		}
 		answer(w, err, http.StatusBadGateway)
 	}
 }
 
 func (c *Console) answerPause(ctx context.Context, query url.Values) (none struct{}, _ error) {
-	if !c.Peers.FromOperator(ctx) {
-		return none, errLocked
+	if err := c.checkOrder(ctx, query); err != nil {
+		return none, err
 	}
 	return none, c.SetPaused(query.Get("group"), query.Get("paused") == "true")
 }
@@ -96,7 +95,7 @@ func (c *Console) deadLetterOnOwner(ctx context.Context, l *watched, p place) (s
 	} else if i < 0 || report.Partitions[i].Owner == "" || report.Partitions[i].Owner == c.clientID(l) {
 		return http.StatusConflict, cmp.Or(report.Unreachable, errNotWaiting)
 	}
-	_, err := peer.AskAsOperator[struct{}](ctx, c.Peers, report.Partitions[i].Owner, deadLetterRoute, url.Values{
+	err := c.order(ctx, report.Partitions[i].Owner, deadLetterRoute, url.Values{
 		"group": {l.Group}, "topic": {p.Topic}, "partition": {strconv.Itoa(int(p.Partition))}, "offset": {strconv.FormatInt(p.offset, 10)},
 	})
 	return http.StatusConflict, err
@@ -105,9 +104,7 @@ func (c *Console) deadLetterOnOwner(ctx context.Context, l *watched, p place) (s
 func (c *Console) answerDeadLetter(ctx context.Context, query url.Values) (none struct{}, _ error) {
 	l := c.listener(query.Get("group"))
 	p, err := parsePlace(query.Get)
-	if !c.Peers.FromOperator(ctx) {
-		err = errLocked
-	} else if err == nil && (l == nil || !l.engine.DeadLetter(p.TopicPartition, p.offset)) {
+	if err = cmp.Or(c.checkOrder(ctx, query), err); err == nil && (l == nil || !l.engine.DeadLetter(p.TopicPartition, p.offset)) {
 		err = errNotWaiting
 	}
 	return none, err
@@ -115,6 +112,9 @@ func (c *Console) answerDeadLetter(ctx context.Context, query url.Values) (none 
 
 // answer says that an action is done, or else why not with that status.
 func answer(w http.ResponseWriter, err error, status int) {
+	if _, is := errors.AsType[unanswered](err); is {
+		status = http.StatusGatewayTimeout
+	}
 	if err != nil {
 		http.Error(w, err.Error(), status)
 		return

@@ -64,6 +64,7 @@ type partition struct {
 	Lag       int64   `json:"lag"`
 	State     string  `json:"state"`
 	Restored  float64 `json:"restored"`
+	Trouble   string  `json:"trouble"`
 }
 
 // group has client ids for its members.
@@ -141,7 +142,7 @@ func (l *watched) outputs() []output {
 func partitionsOf(reports []engine.PartitionReport) []partition {
 	all := []partition{}
 	for _, p := range reports {
-		all = append(all, partition{p.Topic, p.Partition, p.Owner, p.Lag, p.State, p.Restored})
+		all = append(all, partition{p.Topic, p.Partition, p.Owner, p.Lag, p.State, p.Restored, p.Trouble})
 	}
 	return all
 }

@@ -53,6 +53,8 @@ type Partition struct {
 	mindsTime bool
 
 	phase Phase
+	// LoadErr, unless nil, is why the last attempt at loading has failed.
+	LoadErr error
 	// epoch counts the drops. What belongs to an earlier one no longer counts.
 	epoch uint64
 	// running has the turns of all epochs that are not done.
@@ -132,7 +134,7 @@ func (p *Partition) Epoch() uint64 { return p.epoch }
 func (p *Partition) Totals() Totals { return p.totals }
 
 // Load follows Drop.
-func (p *Partition) Load() { p.phase = Loading }
+func (p *Partition) Load() { p.phase, p.LoadErr = Loading, nil }
 
 // Start is where a partition goes on from.
 type Start struct {

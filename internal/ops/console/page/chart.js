@@ -2,7 +2,7 @@
 
 import { ago, count, html, note, panel, svg } from "./dom.js";
 import { dated } from "./panels.js";
-import { oldAfter } from "./service.js";
+import { lagIsKnown, oldAfter } from "./service.js";
 
 /** @import { Card, Sample } from "./types" */
 
@@ -26,7 +26,7 @@ export function lagChart(card, samples) {
   const top = Math.max(10, ...samples.map((s) => s.lag)), from = Math.min(samples[0].at, now - 30_000);
   /** @type {(s: Sample) => number[]} */
   const place = (s) => [(width * (s.at - from)) / (now - from), height - 2 - ((height - 4) * s.lag) / top].map((n) => Math.round(n * 10) / 10);
-  const title = card.old === null ? `Lag of the group: ${count(last.lag)}` : `Lag of the group: unknown (was ${count(last.lag)}, ${ago(now - last.at)})`;
+  const title = card.old === null && lagIsKnown(card.listener.partitions) ? `Lag of the group: ${count(last.lag)}` : `Lag of the group: unknown (was ${count(last.lag)}, ${ago(now - last.at)})`;
   return dated(card, panel(title,
     html("div", { class: "axis" }, count(top)),
     svg("svg", { viewBox: `0 0 ${width} ${height}`, preserveAspectRatio: "none", class: "lag", role: "img", "aria-label": "Lag over time" },

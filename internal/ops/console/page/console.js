@@ -1,9 +1,10 @@
 // Asks for the status every second, and shows the replicas and a card for each listener.
 
+import { Actions } from "./actions.js";
 import { lagChart } from "./chart.js";
-import { ago, button, html, nameOf, repeat, several, warning } from "./dom.js";
+import { ago, html, nameOf, repeat, several, warning } from "./dom.js";
 import { Letters } from "./letters.js";
-import { explain, Link, Refusal } from "./link.js";
+import { Link, Refusal } from "./link.js";
 import { handlers, owners, stuck, tiles, watermarks } from "./panels.js";
 import { patch } from "./patch.js";
 import { replicas } from "./replicas.js";
@@ -11,10 +12,7 @@ import { Service, sum } from "./service.js";
 import { Lookups } from "./state.js";
 import { topology } from "./topology.js";
 
-/** @import { Card, Span, Status, Stuck } from "./types" */
-
-/** How long the reason for a refusal stays, in milliseconds. */
-const refusalStays = 15_000;
+/** @import { Card, Status } from "./types" */
 
 export class Console {
   /** @type {Link} */
@@ -26,11 +24,8 @@ export class Console {
   #letters;
   /** @type {Lookups} */
   #lookups;
-  /**
-   * Why an action failed. With no time, it stays until the replica answers again.
-   * @type {{group: string, text: string, until: number | null} | null}
-   */
-  #failure = null;
+  /** @type {Actions} */
+  #actions;
   #stopped = false;
 
   /**
@@ -41,6 +36,7 @@ export class Console {
     this.#root = root;
     this.link = new Link(base);
     this.#letters = new Letters(this.link, this.#service, () => this.#draw());
+    this.#actions = new Actions(this.link, () => this.#draw());
     this.#lookups = new Lookups(this.link, () => this.#draw());
   }
 
@@ -49,10 +45,9 @@ export class Console {
     // Ages grow, and a replica turns silent, without any answer to say so.
     const watch = setInterval(() => (this.#stopped ? clearInterval(watch) : this.#service.silent && this.#draw()), 200);
     repeat(async () => {
-      const failure = this.#failure;
       try {
         const status = /** @type {Status} */ (await (await this.link.ask("GET", ["status"], { seconds: 10 })).json());
-        if (this.#failure === failure && (failure?.until ?? 0) < Date.now()) this.#failure = null;
+        this.#actions.recover(status);
         if (this.#service.silent) for (const part of [this.#letters, this.#lookups]) part.recover();
         this.#service.remember(status);
         seen(status);
@@ -88,55 +83,24 @@ export class Console {
   #card = (status, card) => {
     const l = card.listener, [state, tone] = stateOf(card, status);
     const keys = sum(card.spans.map((span) => span.now.stuck.length)), letters = sum(l.letters.map((waiting) => waiting.count));
+    const stale = l.letters.filter((waiting) => waiting.count > 0 && !this.#service.isFresh(waiting)).map((waiting) => this.#service.ageOf(waiting));
     return html("section", { id: `listener-${l.group}`, class: card.silent ? "old" : "" },
       html("div", { class: "head" },
         html("h2", {}, l.group),
         html("span", { class: `badge ${tone}` }, state),
         html("span", { class: "badge" }, l.exactlyOnce ? "exactly once" : "at least once"),
         keys > 0 && html("span", { class: "badge bad" }, several(keys, "stuck key")),
-        letters > 0 && html("span", { class: "badge bad" }, `${several(letters, "dead letter")} waiting`)),
+        letters > 0 && html("span", { class: "badge bad" }, `${several(letters, "dead letter")} waiting${stale.length ? `, ${ago(Math.max(...stale))}` : ""}`)),
       !card.silent && l.trouble && warning(`Kafka does not answer: ${l.trouble}`),
-      this.#failure?.group === l.group && warning(this.#failure.text),
       topology(card),
       html("div", { class: "pair" }, tiles(card), lagChart(card, this.#service.lags(l))),
-      owners(card, status, (span) => this.#switch(span)),
+      owners(card, status, (id, span) => this.#actions.switch(l.group, id, span)),
       handlers(card),
       watermarks(card),
-      stuck(card, status.unlocked, (s) => this.#giveUp(l.group, s)),
+      stuck(card, status.unlocked, (s) => this.#actions.giveUp(l.group, s)),
       l.stores.length > 0 && this.#lookups.panel(l.group, status.unlocked),
       ...l.letters.map((waiting) => this.#letters.panel(l.group, waiting, status)));
   };
-
-  /** @param {Span} span */
-  #switch({ id, now: { group, paused } }) {
-    const verb = paused ? "Resume" : "Pause";
-    return button(`switch-${group}-${nameOf(id)}`, verb, () => this.#act(group, [verb.toLowerCase()], { replica: id }),
-      { "aria-label": `${verb} ${group} on ${nameOf(id)}` });
-  }
-
-  /**
-   * @param {string} group
-   * @param {Stuck} s
-   */
-  #giveUp(group, s) {
-    const place = [s.topic, `${s.partition}`, `${s.offset}`];
-    return button(`give-up-${group}-${place.join("-")}`, "Dead-letter it", () => this.#act(group, ["stuck", ...place, "dead-letter"]));
-  }
-
-  /**
-   * @param {string} group
-   * @param {string[]} path what to post to, below the listener
-   * @param {Record<string, string>} [query]
-   */
-  async #act(group, path, query) {
-    try {
-      await this.link.ask("POST", ["listeners", group, ...path], { query });
-      this.#failure = null;
-    } catch (error) {
-      this.#failure = { group, text: explain(error), until: error instanceof Refusal ? Date.now() + refusalStays : null };
-    }
-    this.#draw();
-  }
 }
 
 /** @type {(card: Card, status: Status) => [state: string, tone: string]} */
@@ -146,6 +110,7 @@ function stateOf({ listener, old, silent, spans, partitions }, { replicas }) {
   if (listener.trouble) return ["no broker", "bad"];
   if (old !== null || listener.age < 0) return ["asking Kafka", "faint"];
   if (replicas.some((r) => r.trouble && partitions.some((p) => p.owner === r.id))) return ["an owner does not answer", "bad"];
+  if (partitions.some((p) => p.trouble)) return ["cannot load", "bad"];
   if (paused.length > 0) return [`paused on ${paused.map((span) => nameOf(span.id)).join(", ")}`, "warn"];
   if (partitions.length === 0) return ["no partitions", "warn"];
   if (partitions.some((p) => !p.owner || p.state === "leaving")) return ["rebalancing", "warn"];

@@ -32,6 +32,30 @@ export const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(
 export const button = (id, label, onclick, more = {}) => html("button", { id, type: "button", onclick, ...more }, label);
 
 /**
+ * A button that stays in its place, and keeps the focus, while there is nothing for it to do.
+ * @type {(able: boolean, id: string, label: string, onclick: () => void) => HTMLElement}
+ */
+export const buttonIf = (able, id, label, onclick) => button(id, label, able ? onclick : () => {}, { "aria-disabled": `${!able}` });
+
+/**
+ * Asks before a change. Escape cancels.
+ * @type {(id: string, words: {question: string, effect: string, yes: string}, confirm: () => void, cancel: () => void) => HTMLElement}
+ */
+export const confirmation = (id, { question, effect, yes }, confirm, cancel) =>
+  html("div", { class: "row confirm", role: "group", "aria-label": "Confirm", onkeydown: (event) => /** @type {KeyboardEvent} */ (event).key === "Escape" ? cancel() : undefined },
+    html("p", {}, html("b", {}, question), ` ${effect}`), button(`${id}-confirm`, yes, confirm), button(`${id}-cancel`, "Cancel", cancel));
+
+/**
+ * Gives an element the focus, and scrolls only as far as it takes to see it, with the question that it answers.
+ * @param {string} id
+ */
+export function reveal(id) {
+  const element = document.getElementById(id);
+  element?.focus({ preventScroll: true });
+  (element?.closest(".confirm") ?? element)?.scrollIntoView({ block: "nearest" });
+}
+
+/**
  * A row's key keeps it the same element while others come and go. On a phone each cell shows its heading.
  * @type {(kind: string, heads: string[], rows: [key: string, ...cells: Child[]][]) => HTMLElement}
  */
@@ -70,16 +94,22 @@ export const ago = (ms) => (ms < 120_000 ? `${Math.round(ms / 1000)} s ago` : `$
 export const nameOf = (id) => id.split("@https://")[0];
 
 /** @type {Map<string, number>} */
-const colours = new Map();
+const colourByName = new Map();
+/** When each colour was last drawn. */
+const drawn = Array.from({ length: 12 }, () => 0);
+let draws = 0;
 
 /**
- * Returns the class that gives a replica its colour, which stays the same while the page is open.
+ * Returns the class that gives a replica its colour. A new one takes that which has gone unused the longest.
  * @param {string} owner
  */
 export function colourOf(owner) {
   const name = nameOf(owner);
-  if (name && !colours.has(name)) colours.set(name, colours.size % 8);
-  return name ? `owner-${colours.get(name)}` : "owner-none";
+  if (!name) return "owner-none";
+  if (!colourByName.has(name)) colourByName.set(name, drawn.indexOf(Math.min(...drawn)));
+  const index = colourByName.get(name) ?? 0;
+  drawn[index] = ++draws;
+  return `owner-${index}`;
 }
 
 /**

@@ -1,12 +1,12 @@
 // A listener's dead letters: how many wait and, with the token, a list from which to replay or dismiss them.
 
-import { ago, button, count, html, note, panel, several, table, warning } from "./dom.js";
+import { ago, button, buttonIf, confirmation, count, html, note, panel, reveal, several, table, warning } from "./dom.js";
 import { explain, Refusal } from "./link.js";
 
 /** @import { Link } from "./link.js" */
 /** @import { Service } from "./service.js" */
 /** @import { Listing, Status, Waiting } from "./types" */
-/** @typedef {{verb: "Replay" | "Dismiss", count: number, ids: string[]}} Proposal */
+/** @typedef {{verb: "Replay" | "Dismiss", count: number, ids: string[], button: string}} Proposal */
 
 /** The open lists of a page. */
 export class Letters {
@@ -52,14 +52,20 @@ export class Letters {
   };
 }
 
+/** @type {(cause: string | null) => string} */
+const partOf = (cause) => (cause === null ? "every-cause" : `cause-${cause}`);
+
 /** A list changes only when it is asked to, so that what is confirmed is what was seen. */
 class List {
   /** @type {Listing | null} */
   #listing = null;
   /** @type {string | null} */
   #cause = null;
-  /** @type {Set<string>} */
-  #ticked = new Set();
+  /**
+   * The causes of the ticked letters, on whichever page, by their ids.
+   * @type {Map<string, string>}
+   */
+  #ticked = new Map();
   /** @type {Proposal | null} */
   #proposal = null;
   /** @type {unknown} */
@@ -89,14 +95,16 @@ class List {
    * Runs one request at a time.
    * @param {string} doing
    * @param {() => Promise<void>} request
+   * @param {string} [part] what to bring into view afterwards
    */
-  async #run(doing, request) {
+  async #run(doing, request, part) {
     if (this.#busy) return;
     [this.#busy, this.#error, this.#outcome, this.#proposal] = [doing, null, "", null];
     this.draw();
     await request().catch((error) => (this.#error = error));
     this.#busy = "";
     this.draw();
+    if (part) reveal(`${this.id}-${this.#error === null ? part : "status"}`);
   }
 
   /** @type {(cause: string | null, skip: number) => Promise<void>} */
@@ -104,32 +112,28 @@ class List {
     const query = { skip: `${skip}`, ...(cause !== null && { cause }) };
     this.#listing = await (await this.link.ask("GET", this.path, { query })).json();
     this.#cause = cause;
-    this.#ticked.clear();
   };
 
-  /** @type {(cause: string | null, skip: number) => Promise<void>} */
-  #load = (cause, skip) => this.#run("Reading…", () => this.#read(cause, skip));
+  /** @type {(cause: string | null, skip: number, button?: string) => Promise<void>} */
+  #load = (cause, skip, button) => this.#run("Reading…", () => this.#read(cause, skip), button);
 
   /** @type {(proposal: Proposal, listing: Listing) => Promise<void>} */
   #settle = ({ verb, count, ids }, { ends, skipped }) => this.#run(`${verb}ing…`, async () => {
-    this.#focus("status");
+    reveal(`${this.id}-status`);
     const body = { ids, count, ends, cause: this.#cause };
     const done = await (await this.link.ask("POST", [...this.path, verb.toLowerCase()], { body, seconds: 310 })).json();
     this.#outcome = `${verb}ed ${several(done, "dead letter")}.`;
+    for (const [id, cause] of this.#ticked) if (ids.includes(id) || !ids.length && (this.#cause ?? cause) === cause) this.#ticked.delete(id);
     await this.#read(this.#cause, skipped);
-  });
-
-  /** @param {string} part */
-  #focus(part) {
-    document.getElementById(`${this.id}-${part}`)?.focus({ preventScroll: true });
-  }
+  }, "status");
 
   /** @param {Proposal | null} proposal */
   #propose(proposal) {
     if (this.#busy) return;
+    const part = proposal ? "cancel" : this.#proposal?.button;
     this.#proposal = proposal;
     this.draw();
-    this.#focus(proposal ? "cancel" : "replay");
+    reveal(`${this.id}-${part}`);
   }
 
   /** @param {Waiting} waiting */
@@ -137,22 +141,24 @@ class List {
     const listing = this.#listing, now = this.#cause === null ? waiting.count : (waiting.causes[this.#cause] ?? 0);
     /** @type {(cause: string | null, label: string) => HTMLElement} */
     const filter = (cause, label) =>
-      button(`${this.id}-${cause === null ? "all" : `cause-${cause}`}`, label, () => this.#load(cause, 0), { "aria-pressed": `${cause === this.#cause}` });
+      button(`${this.id}-${partOf(cause)}`, label, () => this.#load(cause, 0, partOf(cause)), { "aria-pressed": `${cause === this.#cause}` });
+    // The filter in force keeps its button, also when it has no letter left.
+    const causes = Object.entries({ ...(this.#cause !== null && { [this.#cause]: 0 }), ...waiting.causes }).sort();
     return html("div", { class: "list" },
       html("div", { class: "row", role: "group", "aria-label": "Filter by cause" }, filter(null, "All causes"),
-        ...Object.entries(waiting.causes).map(([cause, n]) => filter(cause, `${cause || "no cause"} (${count(n)})`))),
+        ...causes.map(([cause, n]) => filter(cause, `${cause || "no cause"} (${count(n)})`))),
       listing && listing.total > 0 && this.#table(listing),
       listing && this.#pages(listing, now),
-      listing && listing.total > 0 && this.#actions(listing),
-      html("p", { id: `${this.id}-status`, role: "status", tabindex: -1, class: this.#busy ? "faint" : "good" }, this.#busy || this.#outcome),
-      this.#error !== null && warning(explain(this.#error)));
+      listing && (listing.total > 0 || this.#ticked.size > 0) && this.#actions(listing),
+      html("div", { id: `${this.id}-status`, role: "status", tabindex: -1, class: this.#busy ? "faint" : "good" },
+        this.#busy || this.#outcome, this.#error !== null && warning(explain(this.#error))));
   }
 
   /** @param {Listing} listing */
   #table(listing) {
     return table("dead", ["Letter", "Failed (UTC)", "Key", "Cause", "Value"], listing.letters.map((l) => {
       const onclick = () => {
-        if (!this.#ticked.delete(l.id)) this.#ticked.add(l.id);
+        if (!this.#ticked.delete(l.id)) this.#ticked.set(l.id, l.cause);
         this.#proposal = null;
         this.draw();
       };
@@ -167,22 +173,31 @@ class List {
   #pages = ({ letters, total, skipped, perPage }, now) => html("div", { class: "row" },
     note(total ? `${count(skipped + 1)} to ${count(skipped + letters.length)} of ${count(total)}, the newest first.` : "None in this list.",
       now !== total && ` The latest count is ${count(now)}.`),
-    skipped > 0 && button(`${this.id}-newer`, "Newer", () => this.#load(this.#cause, skipped - perPage)),
-    skipped + perPage < total && button(`${this.id}-older`, "Older", () => this.#load(this.#cause, skipped + perPage)),
-    button(`${this.id}-refresh`, "Refresh", () => this.#load(this.#cause, skipped)));
+    buttonIf(skipped > 0, `${this.id}-newer`, "Newer", () => this.#load(this.#cause, skipped - perPage, "newer")),
+    buttonIf(skipped + perPage < total, `${this.id}-older`, "Older", () => this.#load(this.#cause, skipped + perPage, "older")),
+    button(`${this.id}-refresh`, "Refresh", () => this.#load(this.#cause, skipped, "refresh")));
 
-  /** @param {Listing} listing */
+  /**
+   * The ticked letters and all of them have buttons of their own, so that no button comes to mean more.
+   * @param {Listing} listing
+   */
   #actions(listing) {
-    const proposal = this.#proposal, ids = [...this.#ticked];
+    const proposal = this.#proposal, ticked = [...this.#ticked.keys()], unseen = ticked.filter((id) => !listing.letters.some((l) => l.id === id)).length;
     if (proposal) {
-      const effect = proposal.verb === "Replay" ? "Each is handled again, after the later records of its key." : "They stay in the topic, but no longer count as waiting.";
-      return html("div", { class: "row confirm", role: "group", "aria-label": "Confirm" },
-        html("p", {}, html("b", {}, `${proposal.verb} ${several(proposal.count, "dead letter")}?`), ` ${effect}`),
-        button(`${this.id}-confirm`, `Yes, ${proposal.verb.toLowerCase()} ${count(proposal.count)}`, () => this.#settle(proposal, listing)),
-        button(`${this.id}-cancel`, "Cancel", () => this.#propose(null)));
+      const { verb, count: n } = proposal;
+      const effect = verb === "Replay" ? "Each is handled again, after the later records of its key." : "They stay in the topic, but no longer count as waiting.";
+      return confirmation(this.id, { question: `${verb} ${several(n, "dead letter")}?`, effect, yes: `Yes, ${verb.toLowerCase()} ${count(n)}` },
+        () => this.#settle(proposal, listing), () => this.#propose(null));
     }
-    const which = ids.length ? `the ${count(ids.length)} ticked` : `all ${count(listing.total)}`;
-    return html("div", { class: "row" }, .../** @type {const} */ (["Replay", "Dismiss"]).map((verb) =>
-      button(`${this.id}-${verb.toLowerCase()}`, `${verb} ${which}…`, () => this.#propose({ verb, ids, count: ids.length || listing.total }))));
+    /** @type {(suffix: string, which: string, ids: string[], n: number) => HTMLElement[]} */
+    const pair = (suffix, which, ids, n) => /** @type {const} */ (["Replay", "Dismiss"]).map((verb) => {
+      const part = verb.toLowerCase() + suffix;
+      return buttonIf(n > 0, `${this.id}-${part}`, `${verb} ${which}…`, () => this.#propose({ verb, ids, count: n, button: part }));
+    });
+    const untick = () => (this.#ticked.clear(), this.draw());
+    return html("div", { class: "list" },
+      html("div", { class: "row" }, ...pair("", `the ${count(ticked.length)} ticked`, ticked, ticked.length),
+        buttonIf(ticked.length > 0, `${this.id}-untick`, "Untick", untick), unseen > 0 && note(`${count(unseen)} of them not on this page.`)),
+      html("div", { class: "row" }, ...pair("-all", `all ${count(listing.total)}`, [], listing.total)));
   }
 }

@@ -13,7 +13,7 @@ const perSecond = (n) => (n === null ? "–" : count(n));
 const asOf = ({ old }) => (old === null ? "" : `, ${ago(old)}`);
 
 /** @type {(card: Card) => HTMLElement | false} */
-const without = ({ missing }) => missing.length > 0 && note(`This leaves out ${missing.map(nameOf).join(", ")}.`);
+export const without = ({ missing }) => missing.length > 0 && note(`This leaves out ${missing.map(nameOf).join(", ")}.`);
 
 /** @type {(card: Card, part: HTMLElement) => HTMLElement} */
 export function dated({ old }, part) {
@@ -22,7 +22,7 @@ export function dated({ old }, part) {
 }
 
 /** @type {(p: Partition) => string} */
-const activity = (p) => (p.state === "loading" && p.restored > 0 ? `restoring ${Math.floor(p.restored * 100)}%` : p.state === "running" ? "" : p.state);
+const activity = (p) => (p.trouble ? "cannot load" : p.state === "loading" && p.restored > 0 ? `restoring ${Math.floor(p.restored * 100)}%` : p.state === "running" ? "" : p.state);
 
 /**
  * Groups partitions by their topic, which is left unnamed if the listener has only one.
@@ -52,18 +52,18 @@ export function tiles(card) {
     ...byTopic(card, card.partitions).flatMap(([topic, all]) => [topic && note(topic), html("div", { class: "tiles" }, ...all.map(tile))])));
 }
 
-/** @type {(card: Card, status: Status, action: (span: Span) => HTMLElement) => HTMLElement} */
+/** @type {(card: Card, status: Status, action: (id: string, span?: Span) => HTMLElement) => HTMLElement} */
 export function owners(card, status, action) {
   const ids = new Set([...card.partitions.map((p) => p.owner), ...status.replicas.map((r) => r.id)].sort());
   const heads = ["Replica", "Owns", "Lag", "Per second", "Parked keys", "Restoring", ...(status.unlocked ? ["Action"] : [])];
   return dated(card, panel(`Who owns what${asOf(card)}`, table("owners", heads, [...ids].map((id) => {
     const span = card.spans.find((s) => s.id === id);
     const owned = card.listener.broadcast && span && id !== status.self ? span.now.partitions : card.partitions.filter((p) => p.owner === id);
-    const loading = inWords(card, owned.filter((p) => p.state === "loading"), (p) => `${p.partition} (${Math.floor(p.restored * 100)}%)`);
+    const loading = inWords(card, owned.filter((p) => p.state === "loading"), (p) => `${p.partition} (${p.trouble ? "cannot load" : `${Math.floor(p.restored * 100)}%`})`);
     return [id || " ", named(id, status.self), inWords(card, owned, (p) => `${p.partition}`) || "nothing", owned.some((p) => p.lag < 0) ? "?" : count(lagOf(owned)),
       perSecond(rate(card, span ? [span] : [], handledBy())),
       span ? html("span", { class: span.now.parked ? "bad" : "" }, count(span.now.parked)) : "–",
-      span ? loading || "none" : "–", span && action(span)];
+      span ? loading || "none" : "–", id && action(id, span)];
   }))));
 }
 
@@ -84,7 +84,7 @@ export function handlers(card) {
     const bound = now[0]?.bounds.find((_, i) => grown((h) => h.within[i] ?? 0) >= 0.99 * attempts);
     return [name, name, perSecond(rate(card, card.spans, handledBy(name))), count(total(now, (h) => h.handled)), html("span", { class: errors ? "bad" : "" }, count(errors)),
       attempts ? duration(grown((h) => h.seconds) / attempts) : "–", attempts ? (bound ? duration(bound) : "longer") : "–"];
-  })), without(card));
+  })), without(card), card.departed.length > 0 && note(`The totals no longer count ${card.departed.map(nameOf).join(", ")}, which left.`));
 }
 
 /** @type {(card: Card) => HTMLElement | false} */

@@ -36,7 +36,7 @@ function update(node, model) {
   if (!(node instanceof Element && model instanceof Element)) return;
   for (const name of node.getAttributeNames()) if (!model.hasAttribute(name)) node.removeAttribute(name);
   for (const { name, value } of model.attributes) if (node.getAttribute(name) !== value) node.setAttribute(name, value);
-  for (const handler of ["onclick", "onsubmit"]) Reflect.set(node, handler, Reflect.get(model, handler));
+  for (const handler of ["onclick", "onsubmit", "onkeydown"]) Reflect.set(node, handler, Reflect.get(model, handler));
   if (node instanceof HTMLInputElement && model instanceof HTMLInputElement) node.checked = model.checked;
   patch(node, [...model.childNodes]);
 }

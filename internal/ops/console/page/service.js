@@ -6,6 +6,8 @@
 const silentAfter = 2400;
 /** What the replica passes on is old after this long. */
 export const oldAfter = 3500;
+/** A replica that has left is still listed for this long. */
+const departedStays = 300_000;
 const ratesOver = 4, lagSamples = 600;
 
 export class Service {
@@ -20,8 +22,16 @@ export class Service {
   /** @type {Map<string, Sample[]>} */
   #lags = new Map();
 
+  /**
+   * When each of the replicas that have left was last listed.
+   * @type {Map<string, number>}
+   */
+  departed = new Map();
+
   /** @param {Status} status */
   remember(status) {
+    for (const { id } of this.status?.replicas ?? []) this.departed.set(id, this.#received);
+    for (const [id, at] of this.departed) if (status.replicas.some((r) => r.id === id) || Date.now() - at > departedStays) this.departed.delete(id);
     const afterSilence = this.silent;
     [this.status, this.failed, this.#received] = [status, false, Date.now()];
     this.#reports = new Map(status.replicas.map(({ id, report }) => {
@@ -30,7 +40,7 @@ export class Service {
         report && r.started === report.started && r.at < report.at && report.at - r.at < 2000 * ratesOver);
       return [id, report ? [...usable.slice(-ratesOver), report] : []];
     }));
-    for (const l of status.listeners.filter((l) => this.isFresh(l))) {
+    for (const l of status.listeners.filter((l) => this.isFresh(l) && lagIsKnown(l.partitions))) {
       const sample = { at: this.#received - l.age, lag: lagOf(l.partitions), afterSilence };
       this.#lags.set(l.group, [...this.lags(l).filter((s) => s.at < sample.at - 200).slice(-lagSamples), sample]);
     }
@@ -73,7 +83,7 @@ export class Service {
     }
     const old = this.isFresh(listener) || listener.age < 0 ? null : this.ageOf(listener);
     const owners = spans.filter((span) => !listener.broadcast || span.id === this.status?.self);
-    return { listener, old, silent: this.silent, partitions: withOwners(listener.partitions, owners), spans, missing };
+    return { listener, old, silent: this.silent, partitions: withOwners(listener.partitions, owners), spans, missing, departed: [...this.departed.keys()] };
   };
 }
 
@@ -94,6 +104,9 @@ function withOwners(known, spans) {
 
 /** @type {(numbers: number[]) => number} */
 export const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
+
+/** @type {(partitions: Partition[]) => boolean} */
+export const lagIsKnown = (partitions) => partitions.length > 0 && partitions.every((p) => p.lag >= 0);
 
 /** @type {(partitions: Partition[]) => number} */
 export const lagOf = (partitions) => sum(partitions.map((p) => Math.max(0, p.lag)));

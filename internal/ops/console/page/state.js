@@ -1,6 +1,6 @@
 // Looks up and erases one key's state, on whichever replica has it.
 
-import { button, count, html, note, panel, table, warning } from "./dom.js";
+import { button, confirmation, count, html, note, panel, reveal, table, warning } from "./dom.js";
 import { explain, Refusal } from "./link.js";
 
 /** @import { Link } from "./link.js" */
@@ -40,12 +40,14 @@ export class Lookups {
       lookup.error = error;
     }
     this.draw();
+    document.getElementById(`found-${group}`)?.firstElementChild?.scrollIntoView({ block: "nearest" });
   };
 
   /** @type {(group: string, lookup: Lookup) => Promise<void>} */
   #erase = async (group, lookup) => {
     lookup.erasing = "under way";
     this.draw();
+    document.getElementById(`key-${group}`)?.focus();
     try {
       const key = btoa(Array.from(new TextEncoder().encode(lookup.key), (byte) => String.fromCharCode(byte)).join(""));
       await this.link.ask("POST", ["listeners", group, "erase"], { body: { key } });
@@ -62,13 +64,12 @@ export class Lookups {
     const propose = (erasing) => {
       lookup.erasing = erasing;
       this.draw();
+      reveal(`erase-${group}${erasing ? "-cancel" : ""}`);
     };
     if (lookup.erasing === "under way") return note("Erasing…");
     if (!lookup.erasing) return html("div", { class: "row" }, button(`erase-${group}`, "Erase this key…", () => propose("proposed")));
-    return html("div", { class: "row confirm", role: "group", "aria-label": "Confirm" },
-      html("p", {}, html("b", {}, "Erase all of this key's state?"), " Its windows and timers go too. That cannot be undone."),
-      button(`erase-${group}-confirm`, "Yes, erase it", () => this.#erase(group, lookup)),
-      button(`erase-${group}-cancel`, "Cancel", () => propose(undefined)));
+    return confirmation(`erase-${group}`, { question: "Erase all of this key's state?", effect: "Its windows and timers go too. That cannot be undone.", yes: "Yes, erase it" },
+      () => this.#erase(group, lookup), () => propose(undefined));
   };
 
   /** @type {(group: string, unlocked: boolean) => HTMLElement | false} */
@@ -86,8 +87,9 @@ export class Lookups {
     return panel("State",
       html("form", { class: "row", onsubmit },
         html("input", { id, required: true, autocomplete: "off", placeholder: "A record's key", "aria-label": `A key of ${group}` }),
-        html("button", {}, "Look up")),
-      html("div", { class: "list", role: "status" }, ...(lookup ? result(lookup) : [])),
+        html("button", {}, "Look up"),
+        lookup && button(`close-${group}`, "Close", () => (this.#latest.delete(group), this.draw(), reveal(id)))),
+      html("div", { id: `found-${group}`, class: "list", role: "status" }, ...(lookup ? result(lookup) : [])),
       !!lookup?.state?.total && this.#eraser(group, lookup));
   };
 }

@@ -1,10 +1,11 @@
 // Draws a listener: topics, handlers, state and outputs, with the service's rates on the lines.
 
 import { count, html, several, svg } from "./dom.js";
+import { without } from "./panels.js";
 import { handledBy, rate } from "./service.js";
 
 /** @import { Card } from "./types" */
-/** @typedef {{name: string, note: string, kind: string, rate: number | null, sources?: string[] | null}} Box */
+/** @typedef {{name: string, note: string, kind: string, rate: number | null, sources?: string[] | null, partial?: boolean}} Box */
 /** @typedef {{x: number, y: number}} Point */
 
 const width = 1120, boxWidth = 210, boxHeight = 42, pitch = 54;
@@ -30,11 +31,11 @@ function columnsOf(card) {
     routes.map((r) => ({ name: r.handler, note: r.takes || "handler", kind: "handler", rate: rate(card, card.spans, handledBy(r.handler)), sources: r.topics })),
     changelog ? [{ name: stores.join(", "), note: "state", kind: "state", rate: written(changelog) }] : [],
     outputs.map(output),
-  ].filter((column) => column.length > 0);
+  ].filter((column) => column.length > 0).map((column) => column.map((box) => ({ ...box, partial: card.missing.length > 0 })));
 }
 
-/** @type {(rate: number | null) => string} */
-const label = (rate) => (rate === null ? "" : `${count(rate)}/s`);
+/** @type {(box: Box) => string} */
+const label = ({ rate, partial }) => (rate === null ? "" : `${partial ? "≥ " : ""}${count(rate)}/s`);
 
 /** @type {(from: Point, to: Point, box: Box) => SVGElement} */
 function line(from, to, { rate, kind }) {
@@ -43,7 +44,8 @@ function line(from, to, { rate, kind }) {
 }
 
 /** @type {(box: Box, at: Point) => SVGElement} */
-function drawBox({ name, note, kind, rate }, { x, y }) {
+function drawBox(box, { x, y }) {
+  const { name, note, kind } = box;
   /** @type {(text: string, room: number) => string} */
   const fit = (text, room) => (text.length > room ? `…${text.slice(1 - room)}` : text);
   return svg("g", { class: `box ${kind}` },
@@ -51,7 +53,7 @@ function drawBox({ name, note, kind, rate }, { x, y }) {
     svg("rect", { x, y: y - boxHeight / 2, width: boxWidth, height: boxHeight, rx: kind === "handler" ? 18 : 5 }),
     svg("text", { x: x + 14, y: y - 3, class: "name" }, fit(name, 22)),
     svg("text", { x: x + 14, y: y + 13, class: "note" }, fit(note, 28)),
-    svg("text", { x: x - 6, y: y - 6, class: "rate" }, label(rate)));
+    svg("text", { x: x - 6, y: y - 6, class: "rate" }, label(box)));
 }
 
 /** @param {Box[][]} columns */
@@ -77,13 +79,14 @@ function diagram(columns) {
 }
 
 /**
- * The style sheet shows the diagram, or on a phone the same boxes from top to bottom.
+ * The style sheet shows the diagram, or in a narrow window the same boxes without lines.
  * @param {Card} card
  */
 export function topology(card) {
   const columns = columnsOf(card);
   return html("div", { class: "topology" },
-    html("div", { class: "scroll" }, diagram(columns)),
+    diagram(columns),
     html("ol", {}, ...columns.map((column) => html("li", {}, ...column.map((box) =>
-      html("div", { class: `box ${box.kind}` }, html("b", {}, box.name), html("span", { class: "faint" }, box.note), html("span", {}, label(box.rate))))))));
+      html("div", { class: `box ${box.kind}` }, html("b", {}, box.name), html("span", { class: "faint" }, box.note), html("span", {}, label(box))))))),
+    without(card));
 }

@@ -79,6 +79,8 @@ export interface Partition {
   lag: number;
   state: string;
   restored: number;
+  /** Why it cannot be loaded, if so. */
+  trouble: string;
 }
 
 export interface Stuck {
@@ -145,6 +147,7 @@ export interface Card {
   /** Of the replicas that answer, and the ids of the others. */
   spans: Span[];
   missing: string[];
+  departed: string[];
 }
 
 export interface Sample {
