@@ -60,13 +60,13 @@ func (s *service) failure() error {
 }
 
 // found sets up what must be there before the modules start.
-func (s *service) found(lifecycle fx.Lifecycle, settings *settings, mux *http.ServeMux) (err error) {
+func (s *service) found(lifecycle fx.Lifecycle, settings *settings, mux *http.ServeMux, traces traceExport) (err error) {
 	s.settings = settings
 	if s.peers, err = peer.New(settings.PeerToken, settings.ConsoleToken); err != nil {
 		return topology.ConfigError{Err: fmt.Errorf("PEER_TOKEN: %w", err)}
 	}
 	lifecycle.Append(fx.StopHook(s.peers.Close))
-	if s.traces, err = s.exportTraces(lifecycle); err != nil {
+	if s.traces, err = s.exportTraces(lifecycle, traces.Exporter); err != nil {
 		return topology.ConfigError{Err: err}
 	}
 	s.serve(lifecycle, mux)
@@ -121,6 +121,9 @@ func (s *service) assemble(lifecycle fx.Lifecycle, p parts) error {
 		return topology.ConfigError{Err: err}
 	}
 	telemetry := engine.Telemetry{Log: s.log, Registry: p.Registry, Traces: cmp.Or(p.Traces, s.traces)}
+	if telemetry.Traces == nil && namesCollector() && s.settings.rig == nil && len(p.Listeners) > 0 {
+		return topology.ConfigError{Err: errNoExporter}
+	}
 	var runs []func(context.Context) error
 	for _, l := range p.Listeners {
 		rig := s.settings.rig

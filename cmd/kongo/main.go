@@ -9,6 +9,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/headwater/headwater/app"
+	"github.com/headwater/headwater/app/otlp"
 	"github.com/headwater/headwater/cmd/kongo/internal/demo"
 	"github.com/headwater/headwater/handlers/kongo"
 	"github.com/headwater/headwater/handlers/kongo/simulator"
@@ -34,7 +35,7 @@ func main() {
 type checkCommand struct{}
 
 func (checkCommand) Run() error {
-	app.Run(app.OwnArguments(), kongo.Module)
+	app.Run(app.OwnArguments(), kongo.Module, otlp.Module)
 	return nil
 }
 
@@ -64,9 +65,10 @@ func (c simulateCommand) Run() error {
 }
 
 type demoCommand struct {
-	Seed int64 `default:"1" help:"The simulator's seed."`
-	Rate *int  `help:"Events a second: 5000, or 1000 with --stay."`
-	Stay bool  `help:"Stay up, so that you add, stop and kill replicas from the page."`
+	Seed int64  `default:"1" help:"The simulator's seed."`
+	Rate *int   `help:"Events a second: 5000, or 1000 with --stay."`
+	Stay bool   `help:"Stay up, so that you add, stop and kill replicas from the page."`
+	Addr string `default:"127.0.0.1:0" placeholder:"HOST:PORT" help:"Where to serve the page. Port 0 is any that is free."`
 }
 
 func (c demoCommand) Run() error {
@@ -82,5 +84,5 @@ func (c demoCommand) Run() error {
 	} else if c.Stay {
 		rate = 1000
 	}
-	return demo.Run(ctx, demo.Config{Program: self, Brokers: os.Getenv("KAFKA_BROKERS"), Seed: c.Seed, Rate: rate, Stay: c.Stay, Out: os.Stdout})
+	return demo.Run(ctx, demo.Config{Program: self, Brokers: os.Getenv("KAFKA_BROKERS"), Seed: c.Seed, Rate: rate, Stay: c.Stay, Addr: c.Addr, Out: os.Stdout})
 }

@@ -15,6 +15,8 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"go.uber.org/fx"
 
+	"github.com/headwater/headwater/app"
+	"github.com/headwater/headwater/app/otlp"
 	"github.com/headwater/headwater/internal/testkit/harness"
 	"github.com/headwater/headwater/listener"
 )
@@ -75,7 +77,10 @@ func TestSpansReachTheCollectorThatTheEnvironmentNames(t *testing.T) {
 	t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", collector.URL)
 	t.Setenv("OTEL_SERVICE_NAME", "relay-under-test")
 	k, module := tracedRelay(t, (*relay).pass)
-	stop := start(t, k, module)
+	if err := app.RunContext(t.Context(), app.Env(k.Env()), module); err == nil || !strings.Contains(err.Error(), "add otlp.Module") {
+		t.Fatalf("without the exporter: %v", err)
+	}
+	stop := start(t, k, module, otlp.Module)
 	k.ReadAtLeast("out", 1)
 	stop()
 

@@ -22,6 +22,8 @@ type Config struct {
 	Rate int
 	// Stay lets a visitor disturb the replicas, from the page.
 	Stay bool
+	// Addr is where the page is served.
+	Addr string
 	// Out gets the report, in colour if it is a terminal.
 	Out *os.File
 }
@@ -78,7 +80,7 @@ func run(ctx context.Context, config Config) error {
 	d := &demo{config: config, screen: newScreen(config.Out), watcher: w, fleet: newFleet(config.Program, brokers, prefix)}
 	defer d.fleet.killAll()
 
-	if d.site, err = startSite(ctx); err != nil {
+	if d.site, err = startSite(ctx, config.Addr); err != nil {
 		return err
 	}
 	defer d.site.close()

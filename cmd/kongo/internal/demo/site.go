@@ -17,7 +17,7 @@ import (
 //go:embed page
 var files embed.FS
 
-// site serves the demo's page on loopback. The story's goroutine publishes what it
+// site serves the demo's page. The story's goroutine publishes what it
 // shows, and takes the visitor's wishes.
 type site struct {
 	// address has the token that the visitor's wishes need.
@@ -35,10 +35,10 @@ type site struct {
 // wish is add, kill, stop or finish. The second and third name a replica.
 type wish struct{ action, replica string }
 
-func startSite(ctx context.Context) (*site, error) {
-	socket, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+func startSite(ctx context.Context, addr string) (*site, error) {
+	socket, err := new(net.ListenConfig).Listen(ctx, "tcp", addr)
 	if err != nil {
-		return nil, fmt.Errorf("serve the page: %w", err)
+		return nil, fmt.Errorf("serve the page at --addr: %w", err)
 	}
 	token := rand.Text()
 	s := &site{address: fmt.Sprintf("http://%s/#%s", socket.Addr(), token), served: make(chan struct{}), wishes: make(chan wish, 8), closing: make(chan struct{})}

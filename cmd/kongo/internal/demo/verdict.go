@@ -45,12 +45,14 @@ func (v verdict) lines() []line {
 
 // shownVerdict is for the page. Failure is empty if the output was exact.
 type shownVerdict struct {
+	Events int `json:"events"`
+	Violations int `json:"violations"`
 	Lines   []line `json:"lines"`
 	Failure string `json:"failure"`
 }
 
 func (v verdict) shown() *shownVerdict {
-	shown := &shownVerdict{Lines: v.lines()}
+	shown := &shownVerdict{Events: v.events, Violations: v.reported, Lines: v.lines()}
 	if err := v.err(); err != nil {
 		shown.Failure = err.Error()
 	}

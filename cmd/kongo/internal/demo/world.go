@@ -15,6 +15,7 @@ type world struct {
 	Open       bool                  `json:"open"`
 	Limit      int                   `json:"limit"`
 	Events     int64                 `json:"events"`
+	Waiting int64 `json:"waiting"`
 	Violations int                   `json:"violations"`
 	Replicas   []replica             `json:"replicas"`
 	Places     []place               `json:"places"`
@@ -46,7 +47,7 @@ func (d *demo) publish(v view) {
 		d.tally.byLocation[violation.Location]++
 	}
 	d.tally.seen = len(v.violations)
-	w := &world{Step: d.step, Open: d.open, Limit: maxReplicas, Events: v.events(), Violations: len(v.violations), Replicas: d.fleet.replicas(),
+	w := &world{Step: d.step, Open: d.open, Limit: maxReplicas, Events: v.events(), Waiting: v.lag(), Violations: len(v.violations), Replicas: d.fleet.replicas(),
 		Feed: v.violations[max(0, len(v.violations)-feedLength):]}
 	owners, java := v.owners(), kgo.StickyKeyPartitioner(nil).ForTopic(v.topic)
 	for kind, count := range map[kongo.Kind]int{kongo.Warehouse: warehouses, kongo.Truck: trucks} {

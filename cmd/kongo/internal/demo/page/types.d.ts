@@ -5,6 +5,7 @@ export interface World {
   open: boolean;
   limit: number;
   events: number;
+  waiting: number;
   violations: number;
   replicas: { name: string; address: string }[] | null;
   places: Place[] | null;
@@ -19,6 +20,8 @@ export interface Place {
 }
 
 export interface Verdict {
+  events: number;
+  violations: number;
   lines: { label: string; count: number }[];
   failure: string;
 }
