@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/headwater/headwater/cmd/headwater/internal/remote"
+	"github.com/headwater/headwater/internal/order"
 )
 
 // Options say how to compare.
@@ -65,7 +66,7 @@ func (s *Shadow) Compare(ctx context.Context, c *remote.Cluster, o Options) (res
 			for side, e := range out.sides {
 				err := c.Read(ctx, e.topic, e.wide, func(r *kgo.Record) error {
 					// A step's marks come when they come.
-					if r.Key != nil || r.Value != nil || !slices.ContainsFunc(r.Headers, func(h kgo.RecordHeader) bool { return h.Key == "headwater-mark" }) {
+					if r.Key != nil || r.Value != nil || !slices.ContainsFunc(r.Headers, func(h kgo.RecordHeader) bool { return h.Key == order.MarkHeader }) {
 						visit(side, m.contentOf(r, e.zoneOf(r)))
 					}
 					return nil

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -12,6 +14,7 @@ import (
 	"github.com/headwater/headwater/cmd/headwater/internal/remote"
 	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/devkit/inspect"
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/shadow"
 	"github.com/headwater/headwater/internal/task/ledger"
 )
@@ -102,7 +105,7 @@ func (s *Shadow) outputs(ctx context.Context, c *remote.Cluster, o Options) (all
 	// At least once, commits follow their emits. Timers on the wall clock need no record at all.
 	if clock.Sleep(ctx, o.Settle/2); ctx.Err() != nil {
 		return nil, ctx.Err()
-	} else if err := s.awaitEachOther(ctx, c, o.Wait); err != nil {
+	} else if err := s.awaitEachOther(ctx, c, o); err != nil {
 		return nil, err
 	}
 	clock.Sleep(ctx, o.Settle/2)
@@ -150,32 +153,66 @@ func (o *output) cutAtStart(ctx context.Context, c *remote.Cluster, start shadow
 	return nil
 }
 
-func (s *Shadow) awaitEachOther(ctx context.Context, c *remote.Cluster, patience time.Duration) error {
-	deadline := time.Now().Add(patience)
+func (s *Shadow) awaitEachOther(ctx context.Context, c *remote.Cluster, o Options) error {
+	deadline := time.Now().Add(o.Wait)
 	for _, name := range s.Groups {
-		var targets [2]remote.Group
-		for first := true; ; first = false {
-			theirs, err := c.Group(ctx, name)
-			own, ownErr := c.Group(ctx, s.own(name))
-			if err = errors.Join(err, ownErr); errors.Is(err, remote.ErrNoGroup) {
-				break
-			} else if err != nil {
-				return err
-			} else if first {
-				targets = [2]remote.Group{theirs, own}
-			}
-			who, place := "the shadow", behind(own, targets[production])
-			if place == "" {
-				who, place = "production", behind(theirs, targets[ours])
-			}
-			if place == "" {
-				break
-			} else if time.Now().After(deadline) || !clock.Sleep(ctx, 200*time.Millisecond) {
-				return errors.Join(fmt.Errorf("after %v, %s is still behind in group %s, at %s; see whether it runs and has a stuck key, or raise --wait", patience, who, name, place), ctx.Err())
-			}
+		if err := s.await(ctx, c, name, deadline, o.Settle); err != nil && !errors.Is(err, remote.ErrNoGroup) {
+			return err
 		}
 	}
 	return nil
+}
+
+// await returns once each side of a group has finished what the other had at the call.
+func (s *Shadow) await(ctx context.Context, c *remote.Cluster, name string, deadline time.Time, settle time.Duration) error {
+	var targets, last [2]remote.Group
+	var ends remote.Group
+	for moved := (time.Time{}); ; {
+		theirs, err := c.Group(ctx, name)
+		own, ownErr := c.Group(ctx, s.own(name))
+		now := [2]remote.Group{theirs, own}
+		if err = errors.Join(err, ownErr); err == nil && moved.IsZero() {
+			targets = now
+			ends, err = stepEnds(ctx, c, theirs)
+		}
+		if err != nil {
+			return err
+		} else if !reflect.DeepEqual(theirs.Commits, last[production].Commits) || !reflect.DeepEqual(own.Commits, last[ours].Commits) {
+			moved, last = time.Now(), now
+		}
+		var who, place string
+		for side, called := range []string{production: "production", ours: "the shadow"} {
+			at := behind(now[side], targets[1-side])
+			// A step's commit hides what it has finished out of the order of offsets. So it must pass all there was, or stand still.
+			if at == "" && time.Since(moved) < settle {
+				at = behind(now[side], ends)
+			}
+			if at != "" {
+				who, place = called, at
+			}
+		}
+		if place == "" {
+			return nil
+		} else if time.Now().After(deadline) || !clock.Sleep(ctx, 200*time.Millisecond) {
+			return errors.Join(fmt.Errorf("%s is still behind in group %s, at %s; see whether it runs and has a stuck key, or raise --wait", who, name, place), ctx.Err())
+		}
+	}
+}
+
+// stepEnds returns, as a group's commits, the ends of its topics that lie between two steps.
+func stepEnds(ctx context.Context, c *remote.Cluster, group remote.Group) (remote.Group, error) {
+	ends := remote.Group{Commits: map[string]map[int32]int64{}}
+	for _, topic := range slices.DeleteFunc(group.Topics(), func(topic string) bool { return !strings.HasSuffix(topic, plan.StepSuffix) }) {
+		spans, err := c.StableSpans(ctx, topic)
+		if err != nil {
+			return ends, err
+		}
+		ends.Commits[topic] = map[int32]int64{}
+		for p, span := range spans {
+			ends.Commits[topic][p] = span.End
+		}
+	}
+	return ends, nil
 }
 
 // behind names a record that the target has finished and the group has not, if there is one.
