@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"math"
@@ -204,6 +205,20 @@ type lentCopy struct {
 	// scanning keeps a scan from outlasting Close, after which the store may change under it.
 	scanning sync.RWMutex
 	closed   bool
+	// notes has the latest of the partition's own entries, by their keys. The committer writes those past the store.
+	notes sync.Map
+}
+
+// noteSuffix ends the key of an entry that belongs to no record's key.
+var noteSuffix = []byte("/0:/")
+
+func (l *lentCopy) Committed(outs []*record.Out, since time.Time) {
+	for _, out := range outs {
+		if bytes.HasSuffix(out.Key, noteSuffix) {
+			l.notes.Store(string(out.Key), &record.Record{Key: out.Key, Value: out.Value})
+		}
+	}
+	l.Store.Committed(outs, since)
 }
 
 // Scan implements store.Scanner.
@@ -228,7 +243,11 @@ func (l *lentCopy) Close() (err error) {
 	p.mu.Lock()
 	end := p.handedOver
 	p.mu.Unlock()
-	if end > 0 {
+	var notes []*record.Record
+	for _, note := range l.notes.Range {
+		notes = append(notes, note.(*record.Record))
+	}
+	if end > 0 && c.Restore(notes) == nil {
 		c.damaged.Store(nil)
 		c.next, c.applied, c.current = end, end, time.Now()
 	} else {

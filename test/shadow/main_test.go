@@ -40,6 +40,8 @@ type scene struct {
 
 func newScene(t *testing.T, options ...harness.Option) *scene {
 	t.Parallel()
+	// No load is to pile up during a build.
+	harness.Build(t, "./cmd/headwater")
 	s := &scene{harness.NewKafka(t, options...), t, env{"KAFKA_PARTITIONS": "3", "KAFKA_SESSION_TIMEOUT": "2s", "KAFKA_TRANSACTION_TIMEOUT": "3s"}}
 	// The embedded broker waits this long, and not for a session, for a member that dies while it joins.
 	s.env["KAFKA_PROPERTY_MAX_POLL_INTERVAL_MS"] = "5000"
