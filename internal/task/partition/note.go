@@ -176,7 +176,7 @@ func (p *Partition) mark() (mark record.Time, key []byte) {
 
 // newMark is none unless the steps that the partition feeds lack it.
 func (p *Partition) newMark() record.Time {
-	if p.feeds {
+	if p.feeds && p.ordered != nil {
 		if mark, _ := p.mark(); mark > max(p.ordered.sent, order.Start.Time) {
 			return mark
 		}
