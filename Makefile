@@ -33,7 +33,7 @@ test-kafka: ## Run the tests that depend on the broker on Apache Kafka: the engi
 	$(ON_APACHE) ./internal/kafka/confluent -run Conformance
 	$(ON_APACHE) ./test/engine ./test/security ./test/spring -skip 'DamagedDirectory|InOneDirectory|DoesNotFitItsType|SIGTERMExitsInTimeWithHandlers'
 	$(ON_APACHE) ./test/cli -run QuietChangelog
-	$(NO_CGO) $(ON_APACHE) ./test/kongo ./internal/kafka/franz ./test/security
+	$(NO_CGO) $(ON_APACHE) ./test/kongo ./test/risk ./internal/kafka/franz ./test/security
 	$(NO_CGO) $(ON_APACHE) ./test/orders ./test/engine -run 'EveryOrder|AShareGroup'
 
 test-postgres: ## Run the database's tests on PostgreSQL, which they start
@@ -64,6 +64,7 @@ database-faults: ## Run orders book through FAULTS faults from SEED on PostgreSQ
 
 fuzz: ## Fuzz the parsers briefly
 	go test ./internal/task/ledger -run '^$$' -fuzz FuzzRestore -fuzztime 200000x
+	go test ./internal/order -run '^$$' -fuzz FuzzMarksAndStamps -fuzztime 20000x
 	go test ./internal/state/changelog -run '^$$' -fuzz FuzzParseKey -fuzztime 100000x
 	go test ./internal/state/shape -run '^$$' -fuzz FuzzAValueThatHasABound -fuzztime 50000x
 	go test ./internal/format/registry -run '^$$' -fuzz FuzzUnframe -fuzztime 50000x

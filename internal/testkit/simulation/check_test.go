@@ -26,9 +26,12 @@ func (h *history) check() {
 	}
 	for _, topic := range h.mode.topics() {
 		h.await("the group to catch up with "+topic, func() bool {
-			lag, err := inspect.Lag(h.t.Context(), kadm.NewClient(h.client), "g", topic)
+			lag, err := inspect.Lag(h.t.Context(), kadm.NewClient(h.client), h.mode.reader(topic), topic)
 			return err == nil && !slices.ContainsFunc(slices.Collect(maps.Values(lag)), func(n int64) bool { return n > 0 })
 		})
+	}
+	if h.mode.has(step) {
+		h.await("the step", func() bool { return len(h.read("out"))+len(h.read("g-repartition-dlt")) >= h.seq })
 	}
 	if h.mode.has(unordered) {
 		h.await("the retries", func() bool {
@@ -55,11 +58,7 @@ func (h *history) check() {
 		}
 		return got.Seq
 	})
-	var letters []string
-	for _, topic := range h.mode.topics() {
-		letters = append(letters, topic+"-dlt")
-	}
-	h.compare(letters, true, func(r *kgo.Record) int {
+	h.compare(h.mode.letters(), true, func(r *kgo.Record) int {
 		var got command
 		h.must(json.Unmarshal(r.Value, &got))
 		return got.Seq

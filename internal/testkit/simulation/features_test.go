@@ -46,6 +46,8 @@ const (
 	rows
 	// pattern finds the topics by one.
 	pattern
+	// step has the records pass through a topic of the listener's own.
+	step
 )
 
 func with(options ...listener.Option) []listener.Option { return options }
@@ -71,6 +73,9 @@ var features = []feature{
 	{"a database", exact | rows, with(database.Transactional())},
 	{"fixed partitions", 0, with(listener.Partitions("0-2"))},
 	{"a topic pattern", pattern, nil},
+	{"time order", exact, with(listener.Lateness(2 * time.Second))},
+	{"a step", exact | step, with(listener.Repartition(), listener.Lateness(2*time.Second))},
+	{"expiry", exact | counts, with(state.Expire("count", 1000*time.Hour))},
 	{"KIP-848", kip848, nil},
 	{"little room", tight, nil},
 	{"elections", elections, nil},
@@ -87,6 +92,25 @@ func (m mode) has(t traits) bool {
 func (m mode) names() (all []string) {
 	for _, f := range m {
 		all = append(all, f.name)
+	}
+	return all
+}
+
+// reader is the group that reads one of the topics.
+func (m mode) reader(topic string) string {
+	if m.has(step) {
+		return "g-from-" + topic
+	}
+	return "g"
+}
+
+// letters are the topics for dead letters.
+func (m mode) letters() (all []string) {
+	for _, topic := range m.topics() {
+		all = append(all, topic+"-dlt")
+	}
+	if m.has(step) {
+		all = append(all, "g-repartition-dlt")
 	}
 	return all
 }

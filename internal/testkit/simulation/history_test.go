@@ -64,7 +64,7 @@ func TestEveryPairOfFeaturesKeepsTheGuaranteesThroughCrashes(t *testing.T) {
 	}
 	var played atomic.Int64
 	t.Cleanup(func() {
-		if t.Logf("start-up accepts %d of %d pairs", played.Load(), len(pairs)); played.Load() < int64(len(pairs))*9/10 && !t.Failed() {
+		if t.Logf("start-up accepts %d of %d pairs", played.Load(), len(pairs)); *only == "" && played.Load() < int64(len(pairs))*9/10 && !t.Failed() {
 			t.Error("too few pairs were played")
 		}
 	})
@@ -94,10 +94,12 @@ func playAll(t *testing.T, n int, play func(t *testing.T, n int)) {
 
 // history is one run of a group through faults.
 type history struct {
-	t       *testing.T
-	seed    uint64
-	random  *rand.Rand
-	mode    mode
+	t      *testing.T
+	seed   uint64
+	random *rand.Rand
+	mode   mode
+	// service, unless nil, takes the place of the one that has the mode's features.
+	service func() (declared, error)
 	began   time.Time
 	network kfake.VirtualNetwork
 	cluster *kfake.Cluster
@@ -137,6 +139,10 @@ func (h *history) accepted() bool {
 
 // play chooses each fault among so many kinds.
 func (h *history) play(chooseFault func(kinds int) int) {
+	h.onBroker(func() { h.playFeatures(chooseFault) })
+}
+
+func (h *history) onBroker(play func()) {
 	defer func() {
 		if h.t.Failed() {
 			h.t.Logf("seed %d, with %q:\n%s", h.seed, h.mode.names(), strings.Join(h.lines, "\n"))
@@ -151,6 +157,10 @@ func (h *history) play(chooseFault func(kinds int) int) {
 	h.client, err = kgo.NewClient(h.clientOptions()...)
 	h.must(err)
 	defer h.client.Close()
+	play()
+}
+
+func (h *history) playFeatures(chooseFault func(kinds int) int) {
 	defer h.openDatabase()()
 	defer h.stopAll()
 

@@ -20,6 +20,7 @@ import (
 	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/kafka/franz"
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/state/table"
 )
 
 // replica is one run of the service.
@@ -35,11 +36,11 @@ func (h *history) join() {
 	r := &replica{name: fmt.Sprint("replica", h.started), link: &link{network: &h.network, traps: map[kmsg.Key]func(){}}}
 	h.note("%s joins", r.name)
 	h.replicas = append(h.replicas, r)
-	listeners, err := h.declare()
+	service, err := h.declare()
 	h.must(err)
-	log := h.logger(r)
+	listeners, log := service.Listeners, h.logger(r)
 	clusters := &cluster.Set{Settings: func(string) (cluster.Settings, error) {
-		return cluster.Settings{Client: franz.Client{Dial: r.link.dial}, CreateTopics: true, Config: kafka.Config{
+		return cluster.Settings{Client: franz.Client{Dial: r.link.dial}, CreateTopics: true, Partitions: partitions, Config: kafka.Config{
 			Brokers: []string{"localhost:9092"}, Log: log,
 			Properties: map[string]string{
 				"client.id": r.name, "compression.type": "none", "max.poll.interval.ms": "30000",
@@ -58,13 +59,17 @@ func (h *history) join() {
 	if slices.ContainsFunc(listeners, func(l *plan.Listener) bool { return l.Disk != nil }) {
 		settings.StateDir, settings.StateCacheBytes = h.t.TempDir(), 1<<20
 	}
-	var engines []*engine.Engine
+	var runs []func(context.Context) error
+	for _, t := range service.Tables {
+		h.must(clusters.DeclareTable(t))
+		runs = append(runs, table.New(t, clusters, table.Settings{Log: log, Clock: clock.Real{}}).Run)
+	}
 	for _, l := range listeners {
 		if l.Transactional {
 			l.Inbox = h.database
 		}
 		h.must(clusters.DeclareListener(l))
-		engines = append(engines, engine.New(l, clusters, settings, engine.Telemetry{Log: log, Registry: unregistered{}}))
+		runs = append(runs, engine.New(l, clusters, settings, engine.Telemetry{Log: log, Registry: unregistered{}}).Run)
 	}
 	h.running.Go(func() {
 		defer r.crash()
@@ -72,8 +77,8 @@ func (h *history) join() {
 		err := clusters.Prepare(running)
 		if err == nil {
 			all, ctx := errgroup.WithContext(running)
-			for _, e := range engines {
-				all.Go(func() error { return e.Run(ctx) })
+			for _, run := range runs {
+				all.Go(func() error { return run(ctx) })
 			}
 			err = all.Wait()
 		}

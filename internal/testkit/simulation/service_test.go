@@ -13,7 +13,6 @@ import (
 
 	"go.uber.org/fx"
 
-	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/plan/topology"
 	"github.com/headwater/headwater/listener"
 	"github.com/headwater/headwater/state"
@@ -66,7 +65,10 @@ type calls struct {
 }
 
 // declare compiles the listener for a new replica, and those that are derived from it.
-func (h *history) declare() (all []*plan.Listener, _ error) {
+func (h *history) declare() (all declared, _ error) {
+	if h.service != nil {
+		return h.service()
+	}
 	options := []listener.Option{
 		listener.Group("g"), listener.Topics(h.mode.topics()...), listener.Emits[result]("out"), listener.Emits[int]("echoes"),
 		listener.Retry(listener.Backoff{Attempts: listener.Forever, First: 100 * time.Millisecond, Max: time.Second}),
@@ -84,14 +86,9 @@ func (h *history) declare() (all []*plan.Listener, _ error) {
 	for _, f := range h.mode {
 		options = append(options, f.options...)
 	}
-	type listeners struct {
-		fx.In
-
-		All []*plan.Listener `group:"headwater.listeners"`
-	}
 	err := fx.New(fx.NopLogger, fx.Supply(h, &topology.Environment{}, &calls{running: map[string]bool{}, attempts: map[int]int{}}),
 		listener.For(func(d dependencies) *service { return &service{d} }, options...),
-		fx.Invoke(func(made listeners) { all = made.All }),
+		fx.Populate(&all),
 	).Err()
 	return all, err
 }
