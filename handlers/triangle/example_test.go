@@ -22,6 +22,8 @@ func Example() {
 			a.Send(triangle.PositionsTopic, p.Key(), p)
 		}
 	}
+	// The joiner waits until no more positions of this moment can come.
+	a.Advance(time.Second)
 
 	for _, m := range listenertest.Emitted[triangle.Triangle](a, triangle.TrianglesTopic) {
 		fmt.Println(m.Value.Start.Format("15:04"), "AB", m.Value.Shape.AB, "area", m.Value.Shape.Area, "strain of AB", m.Value.Strain.AB)

@@ -73,7 +73,7 @@ func TestMinuteWaitsThreeHoursOfStreamTimeForAVertexThatThenIsLate(t *testing.T)
 		string(s.Records(triangle.TrianglesTopic)[0].Value))
 
 	s.smooth(triangle.B, 0, right[1], 12)
-	s.wantLetter(triangle.SmoothedTopic, "Late", "has closed")
+	s.wantLetter(triangle.JoinerTopic, "Late", "has closed")
 	s.want("0 incomplete [B C]")
 }
 
@@ -82,7 +82,7 @@ func TestRepeatedSmoothedVertexIsADeadLetterAndCountsOnce(t *testing.T) {
 	s.fill(0, "AB", right)
 	s.smooth(triangle.B, 48, doubled[1], 12)
 	s.fill(0, "C", right)
-	s.wantLetter(triangle.SmoothedTopic, "Late", "vertex B has already passed 2024-05-04T09:01:00Z")
+	s.wantLetter(triangle.JoinerTopic, "Late", "vertex B has already passed 2024-05-04T09:01:00Z")
 	equal(t, 4, s.triangles()[0].Shape.AB)
 }
 
@@ -99,8 +99,8 @@ func TestBadSmoothedVertexIsADeadLetterThatNamesTheCauseAndClosesNothing(t *test
 		t.Run(c.cause, func(t *testing.T) {
 			s := newScene(t)
 			s.fill(0, "AB", right)
-			s.Send(triangle.SmoothedTopic, "t", strings.Replace(good, c.old, c.new, 1))
-			s.wantLetter(triangle.SmoothedTopic, "Undecodable", c.cause)
+			s.toJoiner(strings.Replace(good, c.old, c.new, 1))
+			s.wantLetter(triangle.JoinerTopic, "Undecodable", c.cause)
 			s.want()
 		})
 	}
@@ -135,7 +135,7 @@ func TestDelaysRunFromEmitToArrivalAndFromFirstArrivalToLast(t *testing.T) {
 	for i, v := range triangle.Vertices() {
 		emitted := listener.Header{Name: "emitted-at", Value: []byte(s.Now().Format(time.RFC3339Nano))}
 		s.Advance(time.Duration(i+1) * time.Second)
-		s.Send(triangle.SmoothedTopic, "t", triangle.Smoothed{Triangle: "t", Vertex: v, Start: second(48), Point: right[i], Samples: 1}, emitted)
+		s.toJoiner(triangle.Smoothed{Triangle: "t", Vertex: v, Start: second(48), Point: right[i], Samples: 1}, emitted)
 	}
 	want := triangle.Delays{Triangle: "t", Start: nine, Travel: []float64{1, 2, 3}, Saturation: 5, Closed: s.Now()}
 	equal(t, want, listenertest.Emitted[triangle.Delays](s.App, triangle.DelaysTopic)[0].Value)

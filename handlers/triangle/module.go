@@ -18,6 +18,8 @@ const (
 	SmoothedTopic  = "triangle.smoothed"
 	TrianglesTopic = "triangle.triangles"
 	DelaysTopic    = "triangle.delays"
+	// JoinerTopic is the one through which the smoother feeds the joiner.
+	JoinerTopic = JoinerGroup + "-repartition"
 )
 
 // The spans of event time that the service goes by.
@@ -30,10 +32,8 @@ const (
 
 // Input declares the topic of positions, for whichever app is first to create it.
 //
-// It has one partition, because those of a backlog are read at different speeds: a
-// vertex could fall more than [Retention] behind the others. The broker stamps its
-// records, so that a monitor whose clock is ahead cannot vouch for itself.
-var Input = app.Topics(app.Topic{Name: PositionsTopic, Partitions: 1, Config: map[string]string{"message.timestamp.type": "LogAppendTime"}})
+// The broker stamps its records, so that a monitor whose clock is ahead cannot vouch for itself.
+var Input = app.Topics(app.Topic{Name: PositionsTopic, Config: map[string]string{"message.timestamp.type": "LogAppendTime"}})
 
 // Module is the service. Its state makes both listeners exactly once.
 var Module = fx.Options(
@@ -41,9 +41,10 @@ var Module = fx.Options(
 	listener.For(newSmoother,
 		listener.Group(SmootherGroup),
 		listener.Topics(PositionsTopic),
-		// Keys that ran in parallel could overtake each other on the way to the joiner.
-		listener.PartitionOrder(),
+		// Each monitor has its own clock, so the steps go by when the positions were written.
+		listener.ArrivalOrder(),
 		listener.Emits[Smoothed](SmoothedTopic),
+		listener.Feeds[Smoothed](JoinerGroup),
 		state.KeepWindows[sum]("sums", state.Windowing{Size: Smoothing}),
 
 		listener.OnEvery((*smoother).add),
@@ -51,7 +52,8 @@ var Module = fx.Options(
 	),
 	listener.For(newJoiner,
 		listener.Group(JoinerGroup),
-		listener.Topics(SmoothedTopic),
+		listener.After(SmootherGroup),
+		listener.ArrivalOrder(),
 		listener.Emits[Triangle](TrianglesTopic),
 		listener.Emits[Delays](DelaysTopic),
 		state.KeepWindows[minute]("minutes", state.Windowing{Size: time.Minute, Grace: Retention, Retention: Retention}),

@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/headwater/headwater/handlers/triangle"
+	"github.com/headwater/headwater/listener"
 	"github.com/headwater/headwater/listener/listenertest"
 )
 
@@ -37,9 +38,14 @@ func (s scene) measure(at int, x float64) {
 	s.Send(triangle.PositionsTopic, "t/A", triangle.Position{Triangle: "t", Vertex: triangle.A, Time: second(at), Point: triangle.Point{X: x}})
 }
 
+// toJoiner goes past the smoother, as the replay of a dead letter does.
+func (s scene) toJoiner(value any, headers ...listener.Header) {
+	s.Send(triangle.JoinerTopic, "t", value, append(headers, listener.Header{Name: "headwater-for-group", Value: []byte(triangle.JoinerGroup)})...)
+}
+
 // smooth sends a smoothed vertex straight to the joiner.
 func (s scene) smooth(v triangle.Vertex, at int, p triangle.Point, samples int) {
-	s.Send(triangle.SmoothedTopic, "t", triangle.Smoothed{Triangle: "t", Vertex: v, Start: second(at), Point: p, Samples: samples})
+	s.toJoiner(triangle.Smoothed{Triangle: "t", Vertex: v, Start: second(at), Point: p, Samples: samples})
 }
 
 // fill sends all five smoothed vertices of a minute, for each vertex named.

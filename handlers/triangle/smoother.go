@@ -2,6 +2,7 @@ package triangle
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/headwater/headwater/listener"
@@ -11,12 +12,12 @@ import (
 // smoother averages each vertex. Its key is one vertex of one triangle, so a monitor
 // that runs behind has a stream time of its own.
 type smoother struct {
-	sums     state.Windows[sum]
-	smoothed listener.Output[Smoothed]
+	sums             state.Windows[sum]
+	smoothed, joiner listener.Output[Smoothed]
 }
 
 func newSmoother(sums state.Windows[sum], smoothed listener.Output[Smoothed]) *smoother {
-	return &smoother{sums, smoothed}
+	return &smoother{sums, smoothed.To(SmoothedTopic), smoothed.To(JoinerGroup)}
 }
 
 func (s *smoother) add(ctx context.Context, r positionRecord) error {
@@ -26,5 +27,6 @@ func (s *smoother) add(ctx context.Context, r positionRecord) error {
 func (s *smoother) emit(ctx context.Context, w state.Window[sum]) error {
 	slash := strings.LastIndex(w.Key, "/")
 	triangle, vertex := w.Key[:slash], Vertex(w.Key[slash+1:])
-	return s.smoothed.Emit(ctx, triangle, Smoothed{triangle, vertex, w.Start, w.Value.mean(), w.Value.Samples}, emittedAt(ctx))
+	smoothed, emitted := Smoothed{triangle, vertex, w.Start, w.Value.mean(), w.Value.Samples}, emittedAt(ctx)
+	return errors.Join(s.smoothed.Emit(ctx, triangle, smoothed, emitted), s.joiner.Emit(ctx, triangle, smoothed, emitted))
 }

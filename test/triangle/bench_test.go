@@ -25,7 +25,7 @@ func BenchmarkRealTime(b *testing.B) {
 	for b.Loop() {
 		s := defaultSite(b)
 		replica := s.startReplica().WaitReady()
-		s.WaitBalanced(joiner, smoothedTopic, 1)
+		s.WaitBalanced(joiner, joinerTopic, 1)
 		monitors := s.startMonitors(fmt.Sprint("--triangles=", triangles))
 		// The first minute is a part of one. Each wait must fit the harness's patience.
 		var closed []delays

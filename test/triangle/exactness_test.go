@@ -75,7 +75,10 @@ func killRepeatedly(s *site) {
 		monitors := s.startMonitors(between(from, to, "--speed=1000")...)
 		var committed time.Duration
 		harness.Eventually(s.t, "the smoother to get well into the span", func() bool {
-			committed = time.Duration(s.Commits(smoother, positionsTopic)[0].At) * time.Second / 3
+			committed = 0
+			for _, commit := range s.Commits(smoother, positionsTopic) {
+				committed += time.Duration(max(0, commit.At)) * time.Second / 3
+			}
 			return committed > from+(to-from)/3
 		})
 		replica.Kill()
@@ -90,7 +93,7 @@ func killRepeatedly(s *site) {
 func shareAndHandOver(s *site) {
 	replicas := []*harness.Replica{s.startReplica().WaitReady(), s.startReplica()}
 	for third := range time.Duration(3) {
-		s.WaitBalanced(joiner, smoothedTopic, 2)
+		s.WaitBalanced(joiner, joinerTopic, 2)
 		s.replay((end * third / 3).Truncate(time.Second), (end * (third + 1) / 3).Truncate(time.Second))
 		if third < 2 {
 			replicas[third].Stop()

@@ -17,6 +17,7 @@ const (
 	joiner         = "triangle-joiner"
 	positionsTopic = "triangle.positions"
 	smoothedTopic  = "triangle.smoothed"
+	joinerTopic    = "triangle-joiner-repartition"
 	trianglesTopic = "triangle.triangles"
 	delaysTopic    = "triangle.delays"
 )
@@ -42,7 +43,7 @@ type site struct {
 // newSite has short timeouts, so that a killed replica is soon replaced.
 func newSite(t testing.TB) *site {
 	t.Helper()
-	return &site{harness.NewKafka(t), t, map[string]string{"KAFKA_SESSION_TIMEOUT": "3s", "KAFKA_TRANSACTION_TIMEOUT": "4s"}}
+	return &site{harness.NewKafka(t), t, map[string]string{"KAFKA_PARTITIONS": "6", "KAFKA_SESSION_TIMEOUT": "3s", "KAFKA_TRANSACTION_TIMEOUT": "4s"}}
 }
 
 func (s *site) startReplica() *harness.Replica {
@@ -77,12 +78,15 @@ func succeed(t testing.TB, p *harness.Process) {
 func (s *site) settle() {
 	s.t.Helper()
 	s.WaitCaughtUp(smoother, positionsTopic)
-	s.WaitCaughtUp(joiner, smoothedTopic)
+	// The joiner's lag never ends, since marks keep coming.
+	for partition, span := range s.Spans(joinerTopic) {
+		harness.Eventually(s.t, "the joiner to catch up", func() bool { return s.Commits(joiner, joinerTopic)[partition].At >= span.End })
+	}
 }
 
 func (s *site) requireNoDeadLetters() {
 	s.t.Helper()
-	for _, topic := range []string{positionsTopic, smoothedTopic} {
+	for _, topic := range []string{positionsTopic, joinerTopic} {
 		if letters := s.Read(topic + "-dlt"); len(letters) > 0 {
 			s.t.Fatalf("%s has %d dead letters; the first has the headers %q", topic, len(letters), letters[0].Headers)
 		}

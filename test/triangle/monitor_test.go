@@ -20,8 +20,8 @@ func TestMonitorsReplayUpToThePresentAndGoOnInRealTime(t *testing.T) {
 			t.Fatalf("%s was stored at %s", records[i].Value, records[i].Timestamp)
 		}
 	}
-	if n := len(s.Spans(positionsTopic)); n != 1 {
-		t.Errorf("the monitors created their topic with %d partitions, want 1", n)
+	if n := len(s.Spans(positionsTopic)); n < 2 {
+		t.Errorf("the monitors created their topic with %d partitions, want several", n)
 	}
 }
 

@@ -2,6 +2,7 @@ package triangle
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/headwater/headwater/internal/devkit/inspect"
 	"github.com/headwater/headwater/internal/testkit/harness"
 )
 
@@ -64,7 +66,7 @@ func TestMinuteWithoutAVertexIsIncompleteAfterThreeHoursAndTheVertexThenLate(t *
 
 	s.Produce(positionsTopic, sparse("C", 2, 4)...)
 	requireSame(t, "triangles", []string{"0 complete[]", "1 incomplete[C]", "2 complete[]"}, s.statuses())
-	if letters := s.Read(smoothedTopic + "-dlt"); len(letters) != 1 || !strings.Contains(string(letters[0].Value), `"vertex":"C","start":"2024-05-04T00:01:00Z"`) {
+	if letters := s.Read(joinerTopic + "-dlt"); len(letters) != 1 || !strings.Contains(string(letters[0].Value), `"vertex":"C","start":"2024-05-04T00:01:00Z"`) {
 		t.Errorf("%d dead letters, want C's of minute 1", len(letters))
 	}
 	if n := replica.Metric("headwater_records_late_total"); n != 1 {
@@ -75,7 +77,8 @@ func TestMinuteWithoutAVertexIsIncompleteAfterThreeHoursAndTheVertexThenLate(t *
 func TestTwelveHourBacklogKeepsItsVerticesTogetherAndLeavesThreeHoursOfWindows(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.startReplica().WaitReady().Stop()
+	// Each vertex has a partition of its own.
+	s.CreateTopic(positionsTopic, 12)
 	s.Produce(positionsTopic, sparse("ABC", 0, 12*60+1)...)
 	s.startReplica()
 
@@ -85,9 +88,8 @@ func TestTwelveHourBacklogKeepsItsVerticesTogetherAndLeavesThreeHoursOfWindows(t
 	}
 	requireSame(t, "triangles", want, s.statuses())
 	s.requireNoDeadLetters()
-	// Not even by a minute has one vertex overtaken another.
-	if !slices.IsSortedFunc(decode[smoothed](t, s.Read(smoothedTopic)), func(a, b smoothed) int { return a.Start.Compare(b.Start) }) {
-		t.Error("the smoothed vertices are not in the order of their positions")
+	if busy := slices.DeleteFunc(slices.Collect(maps.Values(s.Spans(positionsTopic))), func(span inspect.Span) bool { return span.End == 0 }); len(busy) != 3 {
+		t.Errorf("the vertices are in %d partitions", len(busy))
 	}
 
 	for minute := 9 * 60; minute <= 12*60; minute++ {

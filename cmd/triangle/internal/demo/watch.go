@@ -16,7 +16,7 @@ import (
 const refresh = 50 * time.Millisecond
 
 // inputs has each group's topic.
-var inputs = map[string]string{triangle.SmootherGroup: triangle.PositionsTopic, triangle.JoinerGroup: triangle.SmoothedTopic}
+var inputs = map[string]string{triangle.SmootherGroup: triangle.PositionsTopic, triangle.JoinerGroup: triangle.JoinerTopic}
 
 // sample is one look at the positions, in stream time: how much the monitors have sent,
 // and how much of that the smoother has not committed.
@@ -52,7 +52,11 @@ func (s *stage) watch(ctx context.Context, done func(sample) bool) (now sample, 
 		if err := errors.Join(commitsErr, spansErr); err != nil {
 			return false, err
 		}
-		now = sample{time.Now(), streamTime(spans[0].End), streamTime(spans[0].End - commits[0].At)}
+		var sent, lag int64
+		for partition, span := range spans {
+			sent, lag = sent+span.End, lag+span.End-max(0, commits[partition].At)
+		}
+		now = sample{time.Now(), streamTime(sent), streamTime(lag)}
 		s.samples = append(s.samples, now)
 		return done(now), nil
 	})
@@ -71,15 +75,20 @@ func (s *stage) waitOwned(ctx context.Context) error {
 	})
 }
 
-// waitJoined waits until the joiner has no lag.
+// waitJoined waits until the joiner has all that it has been fed so far. Its lag never ends, since marks keep coming.
 func (s *stage) waitJoined(ctx context.Context) error {
+	spans, err := inspect.Spans(ctx, s.admin, triangle.JoinerTopic)
+	if err != nil {
+		return err
+	}
 	return s.until(ctx, func() (bool, error) {
-		lag, err := inspect.Lag(ctx, s.admin, triangle.JoinerGroup, triangle.SmoothedTopic)
-		var total int64
-		for _, behind := range lag {
-			total += behind
+		commits, err := inspect.Commits(ctx, s.admin, triangle.JoinerGroup, triangle.JoinerTopic)
+		for partition, span := range spans {
+			if commits[partition].At < span.End {
+				return false, err
+			}
 		}
-		return total == 0, err
+		return true, err
 	})
 }
 
