@@ -10,7 +10,7 @@ func TestAnOriginComesBackAndLeavesTheRestAsItWas(t *testing.T) {
 	book.Deliver(7)
 	book.Finish(book.Deliver(9))
 	book.Changelog = true
-	for _, origin := range []Origin{{}, {Topic: 1}, {FingerprintOf("a"), FingerprintOf("b"), FingerprintOf("c"), 1 << 40, FingerprintOf("d"), 1 << 33}} {
+	for _, origin := range []Origin{{}, {Topic: 1}, {FingerprintOf("a"), FingerprintOf("b"), FingerprintOf("c"), 1 << 40, FingerprintOf("d"), 1 << 33, 1 << 20}} {
 		metadata := origin.AddTo(book.Metadata())
 		if got, rest := CutOrigin(metadata); got != origin || rest != book.Metadata() {
 			t.Errorf("%+v came back as %+v and %q", origin, got, rest)
@@ -23,7 +23,7 @@ func TestAnOriginComesBackAndLeavesTheRestAsItWas(t *testing.T) {
 
 func TestAStoredOriginIsRead(t *testing.T) {
 	bits := strings.NewReplacer("0", "\n", "1", "\r", " ", "").Replace("00000001 00000010 00000011 00000100 10101100 00000010 00000101")
-	if got, rest := CutOrigin("hw1:" + bits + "AAA\n"); got != (Origin{2, 3, 4, 300, 5, 0}) || rest != "hw1:AAA\n" {
+	if got, rest := CutOrigin("hw1:" + bits + "AAA\n"); got != (Origin{2, 3, 4, 300, 5, 0, 0}) || rest != "hw1:AAA\n" {
 		t.Errorf("got %+v and %q", got, rest)
 	}
 }
