@@ -34,6 +34,8 @@ func main() {
 		module = stockModule(options)
 	case meter.Join:
 		module = joinModule(options, m.Plan)
+	case meter.Risk:
+		module = riskModule(m.Plan)
 	case meter.Values, meter.Windows, meter.Timers:
 		module = countersModule(options, m.Plan)
 	default:

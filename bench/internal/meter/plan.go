@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/kelseyhightower/envconfig"
 )
@@ -18,6 +19,7 @@ const (
 	LeanKongo    Job = "lean-kongo"
 	Stock        Job = "stock"
 	Join         Job = "join"
+	Risk         Job = "risk"
 	OneGroup     Job = "one-group"
 	GroupPerGood Job = "group-per-good"
 
@@ -87,6 +89,15 @@ func (p Plan) LocationTopic(location int) string { return p.Topic + "-" + strcon
 
 // Payments is the second topic of [Join].
 func (p Plan) Payments() string { return p.Topic + "-payments" }
+
+// RiskHistory is how far back the table of [Risk] can be read.
+const RiskHistory = 30 * 24 * time.Hour
+
+// Cards is the table's topic in [Risk].
+func (p Plan) Cards() string { return p.Topic + "-cards" }
+
+// Results names a topic that [Risk] writes to.
+func (p Plan) Results(kind string) string { return p.Violations() + "-" + kind }
 
 // Environ encodes the plan for a contender.
 func (p Plan) Environ() []string {

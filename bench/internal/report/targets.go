@@ -56,7 +56,7 @@ type build struct {
 	// on ends the names of its cases, and bare is the loop on the same client and decoder.
 	on, bare string
 	// These are multiples of a peer's speed.
-	dispatch, formats, kongo, leanKongo, kongoOnDisk, join, restore float64
+	dispatch, formats, kongo, leanKongo, kongoOnDisk, join, risk, restore float64
 	// update is in µs of CPU.
 	update         float64
 	idleTarget     string
@@ -66,11 +66,11 @@ type build struct {
 var builds = []build{
 	{
 		bare: "confluent, same decoder", idleTarget: "none",
-		dispatch: 1.3, formats: 1, kongo: 1, leanKongo: 1.3, kongoOnDisk: 1.1, join: 1.1, restore: 1.2, update: 3,
+		dispatch: 1.3, formats: 1, kongo: 1, leanKongo: 1.3, kongoOnDisk: 1.1, join: 1.1, risk: 1, restore: 1.2, update: 3,
 	},
 	{
 		on: result.OnFranz, bare: "franz, same decoder", idleTarget: "under 5", meetsWhileIdle: atMost(5),
-		dispatch: 2.2, formats: 1.3, kongo: 1.2, leanKongo: 1.6, kongoOnDisk: 1.3, join: 1.6, restore: 2, update: 1.5,
+		dispatch: 2.2, formats: 1.3, kongo: 1.2, leanKongo: 1.6, kongoOnDisk: 1.3, join: 1.6, risk: 1.2, restore: 2, update: 1.5,
 	},
 }
 
@@ -86,6 +86,8 @@ func rows(s result.Set) (all []row) {
 		ratio(dispatch, result.PerCPUSecond, us, builds[0].bare, "Dispatch, records per CPU-second", "0.85x the bare confluent loop, same decoder", atLeast(0.85)),
 		ratio(dispatch, result.PerSecond, us, builds[0].bare, "Dispatch, records per second", "0.85x the bare confluent loop, same decoder", atLeast(0.85)),
 		ratio(dispatch, result.PeakRSS, us, "headwater, tenth of the backlog", "Peak RSS at ten times the backlog, MiB", "flat: at most 1.15x", atMost(1.15)),
+		ratio(s.Get("risk"), result.PeakRSS, us, "headwater, tenth of the backlog", "Risk, peak RSS at ten times the backlog, MiB", "flat: at most 1.15x", atMost(1.15)),
+		wrong(s.Get("risk"), "streams", "Risk in Kafka Streams, wrong results", "none is set", nil),
 		figure(fanOut, result.GoodsPerSecond, "high fan-out", "Kongo at fan-out "+size(fanOut, "high fan-out")+", goods checked per second", "none", nil),
 		ratio(fanOut, result.IdleReading, "high fan-out", "low fan-out", "A reading with no rule, CPU µs",
 			"as at fan-out "+size(fanOut, "low fan-out")+": at most 1.15x", atMost(1.15)),
@@ -114,6 +116,9 @@ func (b build) rows(s result.Set) []row {
 		faster(s.Get("kongo"), "lean"+on, "streams", "Kongo storing what Streams does"+on+", events", b.leanKongo, "Kafka Streams"),
 		faster(s.Get("kongo-disk"), us, "streams", "Kongo on disk"+on+", events", b.kongoOnDisk, "Kafka Streams on RocksDB"),
 		faster(s.Get("join"), us, "streams", "Join"+on+", records", b.join, "Kafka Streams"),
+		faster(s.Get("risk"), us, "streams", "Risk"+on+", payments", b.risk, "Kafka Streams"),
+		wrong(s.Get("risk"), us, "Risk"+on+", wrong results", "none", atMost(0)),
+		figure(s.Get("risk"), result.P99, "live"+on, "Risk"+on+", p99 ms from payment to decision beyond the lateness", "at most 500", atMost(500)),
 		cost(s.Get("updates"), "window"+on, "A window's update"+on, b.update),
 		cost(s.Get("updates"), "timer"+on, "A timer's reset"+on, b.update),
 		ratio(restore, result.Seconds, us, "streams", "Restore of "+size(restore, "entries")+" entries"+on+", s",
@@ -147,6 +152,12 @@ func (b build) rows(s result.Set) []row {
 // faster holds the rate per CPU-second against a multiple of a peer's.
 func faster(w result.Workload, ours, theirs, work string, times float64, peer string) row {
 	return ratio(w, result.PerCPUSecond, ours, theirs, work+" per CPU-second", fmt.Sprint(times, "x ", peer), atLeast(times))
+}
+
+// wrong adds up the results of the risk service that differ from the model's.
+func wrong(w result.Workload, name, work, target string, meets func(float64) bool) row {
+	sum := w.Samples(name, result.WrongDecisions).Median() + w.Samples(name, result.WrongTakings).Median() + w.Samples(name, result.WrongVisits).Median()
+	return row{work, target, sum, result.Number(sum), meets}
 }
 
 // cost holds a record's CPU time, in µs, against a limit.

@@ -37,6 +37,9 @@ const (
 	Threads        Metric = "threads"
 	Connections    Metric = "connections"
 	Files          Metric = "open files"
+	WrongDecisions Metric = "wrong decisions"
+	WrongTakings   Metric = "wrong takings"
+	WrongVisits    Metric = "wrong visits"
 )
 
 // Figures are the outcome of one run.

@@ -30,6 +30,7 @@ var All = []Workload{
 	{"kongo", []rig.Contender{rig.Headwater, rig.HeadwaterFranz, rig.Streams}, 0, kongoBacklog},
 	{"kongo-disk", []rig.Contender{rig.Headwater, rig.HeadwaterFranz, rig.Streams}, 2, kongoOnDisk},
 	{"join", []rig.Contender{rig.Headwater, rig.HeadwaterFranz, rig.Streams}, 0, join},
+	{"risk", []rig.Contender{rig.Headwater, rig.HeadwaterFranz, rig.Streams}, 0, riskSteps},
 	{"updates", []rig.Contender{rig.Headwater, rig.HeadwaterFranz}, 0, updates},
 	{"fanout", []rig.Contender{rig.Headwater}, 0, fanOut},
 	{"latency", []rig.Contender{rig.Headwater, rig.HeadwaterFranz, rig.Spring}, 0, latency},

@@ -34,6 +34,7 @@ public final class Main {
         switch (Meter.plan("JOB")) {
           case "kongo" -> Checker.topology(topic, violations, meter);
           case "join" -> Till.topology(topic, violations, meter);
+          case "risk" -> Risk.topology(topic, violations, meter);
           case "stock" -> Shops.topology(topic, meter);
           default -> throw new IllegalArgumentException("no job " + Meter.plan("JOB"));
         };
