@@ -84,5 +84,5 @@ func openDatabase() (*sqldb.DB, error) {
 			return sqldb.New(sqldb.Config{Driver: driver, URL: fmt.Sprint(scheme, ":", rest), MaxConnections: 2, Log: zap.NewNop(), Registry: prometheus.NewRegistry()})
 		}
 	}
-	return nil, errors.New("DATABASE_URL: want the service's, which starts with postgres: or sqlite:")
+	return nil, errors.New("DATABASE_URL: want the service's postgres: or sqlite: URL")
 }

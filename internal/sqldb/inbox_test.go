@@ -46,7 +46,7 @@ func TestARecordHasOneOutcomeWhoeverDecidesItUntilItIsRewound(t *testing.T) {
 	heir, state := open("1")
 	found, err := heir.Find(ctx, 0, 9)
 	if must(err); decides(heir, 7, "second") || string(found[7]) != "first" || state.End != 8 {
-		t.Fatalf("the heir has %q up to %d, or has decided the record again", found, state.End)
+		t.Fatalf("the heir has %v up to %d, or has decided the record again", found, state.End)
 	}
 	if recreated, _ := open("2"); !decides(recreated, 7, "another record") {
 		t.Error("a new topic of the same name shares its rows")
