@@ -29,7 +29,7 @@ const (
 
 // riskSteps drains a skewed backlog of payments through the three steps of the risk service, and counts the results that differ from the model's.
 func riskSteps(ctx context.Context, b *Bench) (sizes, []entry, error) {
-	payments, live, rehearsals := b.size(400_000, 4000), b.size(10*riskRate, riskRate/2), b.size(2, 1)
+	payments, live, rehearsals := b.size(200_000, 4000), b.size(10*riskRate, riskRate/2), b.size(2, 1)
 	whole, err := newRiskBacklog(ctx, b, payments, riskDays)
 	if err != nil {
 		return nil, nil, err
