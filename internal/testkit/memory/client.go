@@ -25,6 +25,8 @@ type consumer struct {
 	// unstarted has the assigned partitions that have never been read.
 	unstarted map[record.TopicPartition]bool
 	random    *rand.Rand
+	// mixing says that the last poll chose among several partitions, so the next must not overtake it.
+	mixing bool
 }
 
 // NewMember implements kafka.Client.
@@ -87,12 +89,13 @@ func (c *consumer) Poll(ctx context.Context, limit int) ([]kafka.Batch, error) {
 		case <-ctx.Done():
 		}
 		return nil, nil
-	} else if len(ids) > 1 || len(c.unstarted) > 0 {
+	} else if len(ids) > 1 || len(c.unstarted) > 0 || c.mixing {
 		if !c.awaitTurn(ctx) {
 			return nil, nil
 		}
 		// Short bursts mix the partitions, and long ones put one far ahead.
-		if ids, _ = c.unread(); len(ids) > 1 {
+		ids, _ = c.unread()
+		if c.mixing = len(ids) > 1; c.mixing {
 			ids, limit = ids[c.random.IntN(len(ids)):], min(limit, 1<<c.random.IntN(9))
 		}
 	}
