@@ -106,6 +106,8 @@ type history struct {
 	// former, unless nil, is the last leader that was replaced. deposed lasts while it answers.
 	former  *deposed.Leader
 	deposed sync.WaitGroup
+	// replaced is when the former leader was.
+	replaced time.Time
 	// client reaches the broker past all faults.
 	client *kgo.Client
 	// database is nil unless the service has one.
@@ -285,12 +287,19 @@ func (h *history) leaderFault() {
 	if h.deposed.Wait(); h.former == nil {
 		h.note("the leader is replaced")
 		var err error
-		h.elected = true
+		h.elected, h.replaced = true, time.Now()
 		h.former, err = deposed.Replace(h.t.Context(), h.cluster, h.client)
 		h.must(err)
 		return
 	}
 	former, d := h.former, h.duration(3*sessionTimeout)
+	if h.mode.has(step) || slices.Contains(h.mode.names(), "time order") {
+		// A leader that hides records for longer than their lateness of 2 s makes them late.
+		if d = min(d, time.Until(h.replaced.Add(time.Second))); d <= 0 {
+			h.former = nil
+			return
+		}
+	}
 	h.note("the former leader answers for %v", d)
 	former.Answer(true)
 	h.former = nil
