@@ -46,6 +46,8 @@ func (c *Control) Paused(group string) bool {
 //
 // It waits for the running handlers and commits what they have done, so it must not be called
 // from one of them or from a hook. A listener with state cannot seek.
+//
+// The new offsets are committed, so they hold after a restart.
 func (c *Control) SeekToTime(ctx context.Context, group string, t time.Time) error {
 	e, err := c.engine(group)
 	if err != nil {

@@ -23,6 +23,8 @@ import (
 // Each probe calls it, between the modules' start and their stop, with a context that ends
 // with the probe or after 5 s. The answer names the check, and its error goes to the log.
 // Listeners keep running while it fails; to hold them, see [Control].
+//
+// Checks run in parallel, and an open console runs them once a second.
 func ReadyWhen[T any](name string, check func(T, context.Context) error) fx.Option {
 	if name == "" || check == nil {
 		return fx.Error(errors.New("app.ReadyWhen needs a name and a function"))

@@ -35,6 +35,10 @@ func Encode[T any](v T) ([]byte, error) {
 // JSON may start with a byte order mark. JSON null is an error, and so is an object none of whose
 // members has a field in the struct: both would otherwise pass for a zero value. In an interface, a
 // number is a json.Number if a float64 would change it.
+//
+// An empty object is the zero value, and a struct without fields takes any object. Otherwise the
+// rules are those of encoding/json, though the faster github.com/goccy/go-json does the work, so
+// errors have other texts.
 func Decode(data []byte, target any) error {
 	switch target := target.(type) {
 	case *[]byte:

@@ -43,7 +43,8 @@ func Unavailable(err error) error { return failure.New(failure.Unavailable, err)
 var (
 	// Default is [Encode] and [Decode].
 	Default Format = defaultFormat{}
-	// JSON is JSON for every type, so a string is in quotes. Keys are escaped as Java escapes them.
+	// JSON is JSON for every type, so a string is in quotes. Keys are escaped as Java escapes them,
+	// but characters beyond U+FFFF stay UTF-8, which some versions of Jackson escape.
 	JSON Format = jsonFormat{}
 	// Text is the text of a string, number, bool or encoding.TextMarshaler.
 	Text Format = textFormat{}

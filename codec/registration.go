@@ -3,6 +3,19 @@ package codec
 // Registration says where a format's schemas are in a Schema Registry, for
 // avro.Registered and its kin. The zero value is what Confluent's serializers
 // do by default.
+//
+// Records are written with a 4-byte schema id. A GUID is read too, and either in the header
+// __value_schema_id or __key_schema_id. A GUID that the registry cannot look up is undecodable.
+// Data contract rules are not supported.
+//
+// The registry has 3 s to answer. A record whose id it does not know waits 5 s, in case a node
+// lags, and holds up no other id. After a burst of 100, it is asked about 20 unknown ids a second.
+// Until a replica has decoded one record, one whose schema does not fit and is not registered under
+// its topic's subject waits too.
+//
+// An id is unique only within a context, so it is looked up along with the subject "<topic>-value"
+// or "<topic>-key" of the topic that the record was first written to. If the writer has a context
+// and another strategy, name the context.
 type Registration struct {
 	// Strategy names the subject that the schema is registered under.
 	Strategy SubjectStrategy

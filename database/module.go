@@ -27,6 +27,9 @@ type Driver = *sqldb.Driver
 // unset, and sqlite.Driver then uses the file headwater.db.
 //
 // The app's start waits for the database, and creates or updates Headwater's tables in it.
+//
+// It waits up to two minutes, but stops at once if the login is refused. A later outage does not
+// fail /readyz, unless you add app.ReadyWhen.
 func Module(drivers ...Driver) fx.Option {
 	if len(drivers) == 0 || slices.Contains(drivers, nil) {
 		return fx.Error(errors.New("database.Module needs a driver, such as postgres.Driver"))

@@ -72,6 +72,11 @@ func Sends[T any](topic string, options ...listener.OutputOption) Sent {
 //
 // The name is that of a consumer group and of a small topic, through which the replicas agree on the
 // one that relays. No other service may use it.
+//
+// It looks for records every 100 ms. A transaction that commits late is not skipped, and holds up
+// no other. Give one relay all the [Sends] whose records must keep their order. If a stored record
+// cannot be sent, those behind it wait, and the log names its row: cure the cause and restart, or
+// delete the row from headwater_outbox.
 func Relay(name string, sent ...Sent) fx.Option {
 	if len(sent) == 0 {
 		return fx.Error(fmt.Errorf("database.Relay(%q) has no topic; add database.Sends", name))

@@ -15,6 +15,8 @@ import (
 // no longer counts, and the record is handled again.
 //
 // It panics unless ctx is that of a running handler.
+//
+// Up to 1,000 records of a partition can wait. A hand-over waits for them as for running handlers.
 func AckLater(ctx context.Context) (ack func(error)) {
 	c := call.From(ctx)
 	if c == nil {

@@ -37,6 +37,14 @@ type Batch struct {
 // An error fails every record of the batch, and drops its emits and changes. To fail only
 // some, return [Failed]. Failed records are retried in a batch of their own, while their keys' later
 // records wait, or go to the [RetryTopics].
+//
+// Other keys go on meanwhile, and a stuck key is parked unless one of its later records has
+// overtaken the failed one. If an emit or a change of state is refused, as for its size, the batch
+// is handled again in halves, so that only the record to blame is dead-lettered.
+//
+// With windows or timers, a batch ends before a record that closes a window or fires a timer of
+// earlier batches. A listener without state that has both a database and emits runs a partition's
+// batches one after another.
 func OnBatch[S, P any](method func(S, context.Context, []P) error, limits Batch, options ...HandlerOption) Option {
 	r := topology.Route{Role: topology.Every, Param: reflect.TypeFor[P](), Batched: true}
 	r.Compile = func(env *topology.Environment, policy topology.Policy) (func(reflect.Value) *plan.Handler, error) {

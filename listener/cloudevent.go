@@ -14,6 +14,9 @@ import (
 //
 // In either mode an attribute binds as the header "ce_<name>". Embed a [CloudEvent] in the
 // parameter to get the standard ones. A [Record] stays as it is in Kafka.
+//
+// A record is structured if its content-type is application/cloudevents+json, or if it has no
+// ce_type header and is a JSON object with a specversion.
 func CloudEvents() Option {
 	return topology.Option(func(d *topology.Declaration) {
 		typeFrom("CloudEvents type", cloudevent.Type).Declare(d)

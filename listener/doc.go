@@ -39,4 +39,9 @@
 // those that fail with a [Permanent] error. In an outage, records wait.
 //
 // Package listenertest runs all of this in a test, with no broker.
+//
+// # Dependencies
+//
+// Whatever a constructor starts through fx.Lifecycle is started before the first handler runs, and
+// stopped after the last has returned.
 package listener

@@ -40,6 +40,8 @@ func (o Output[T]) To(topic string) Output[T] { return Output[T]{o.topics.choose
 
 // At returns an output whose records have that timestamp, in place of the time at which they are
 // written. The zero time sets none. Kafka's retention goes by the timestamp.
+//
+// It must lie between 1970 and 2199.
 func (o Output[T]) At(timestamp time.Time) Output[T] { return Output[T]{o.topics, timestamp} }
 
 var errNoHandler = errors.New("an Output needs the context of a running handler; elsewhere, use a listener.Producer")

@@ -59,6 +59,8 @@ func Filter(wanted func(Record) bool) HandlerOption {
 
 // RateLimit spaces out the calls of each replica, retries included; a batch is one
 // call. Given to a listener, it is shared by the handlers that have none of their own.
+//
+// A record that waits for its turn takes no worker.
 func RateLimit(perSecond float64) HandlerOption {
 	return policyOption(func(p *topology.Policy) {
 		if p.Rate = new(perSecond); perSecond < 1e-4 || perSecond > 1e9 || math.IsNaN(perSecond) {

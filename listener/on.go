@@ -18,6 +18,15 @@ import (
 //
 // The type is the header event-type, unless the listener has a [TypeHeader], a [TypeField],
 // a [TypeSchema], a [TypeFunc] or [CloudEvents].
+//
+// If a header or a field is repeated, the last one counts. Quotes that Spring's header mapper has
+// added are ignored.
+//
+// A key or header is parsed from text, also into a time.Duration. If it is missing or null, its
+// field is zero, so use a pointer to tell. A map of the headers has the last value of each that is
+// not null. An empty value and JSON null are undecodable, and so is a tombstone unless the payload
+// is a pointer or a []byte. A field for the timestamp makes a record undecodable whose timestamp is
+// in the wrong unit, unless the payload is a []byte or has an EventTime.
 func On[S, P any](value string, method func(S, context.Context, P) error, options ...HandlerOption) Option {
 	return route(topology.ByValue, value, method, options)
 }

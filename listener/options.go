@@ -33,6 +33,10 @@ func InTopic(name string) HandlerOption {
 // regular expression. New ones are noticed within 30 s. Dead-letter and retry
 // topics and changelogs never match. A listener with state joins the topics, and
 // reloads its state when they change.
+//
+// With state, a topic that has another partition count than the state is left out, with an error in
+// the log. The group also gets an empty topic "<group>-anchor-changelog". How soon new topics are
+// noticed is the property topic.metadata.refresh.interval.ms.
 func TopicPattern(pattern string) Option {
 	return topology.Option(func(d *topology.Declaration) { d.Pattern = pattern })
 }
@@ -101,6 +105,9 @@ func FromTime(t time.Time) Option {
 // the same. Nothing takes them over if the replica stops. Two replicas that read the same
 // ones both handle the records, unless the listener has state or [ExactlyOnce]: then they fence
 // each other, and each record counts once.
+//
+// No other listener may join a group of that name. A query reaches only the keys of its own
+// replica.
 func Partitions(list string) Option {
 	return topology.Option(func(d *topology.Declaration) {
 		if d.Partitions != nil {
@@ -116,6 +123,17 @@ func Partitions(list string) Option {
 //
 // It needs Kafka 4.2 and the franz-go client. A replica takes as many records as it has workers,
 // and takes more once all are finished, so prefer [RetryTopics] to a long [Retry].
+//
+//   - The locks of its records are renewed while a replica has them. The broker drops a record
+//     after five deliveries, by default. A handler's errors do not count towards those, but crashes
+//     do, and shutdowns that leave it unfinished. So at its last delivery but one, a record is
+//     dead-lettered without a call.
+//   - Start-up sets the group to start at the earliest record, or as [FromLatest] says, and to read
+//     only committed ones. Without the ACL AlterConfigs on the group, it checks that those are set,
+//     and otherwise refuses to run.
+//   - State, exactly once, database transactions and seeking are refused. There is no lag to show:
+//     use kafka-share-groups.sh.
+//   - Package listenertest runs the listener in a consumer group, with no order.
 func ShareGroup(name string) Option {
 	return topology.Option(func(d *topology.Declaration) {
 		d.Group, d.Shared = name, true
@@ -133,8 +151,12 @@ func OnDemand() Option {
 // a replica has a group of its own, "<group>-<random>", and so starts afresh: at
 // the earliest record, or as [FromLatest] or [FromTime] says.
 //
-// A record that fails is logged, counted and skipped. It gets no dead letter, which
-// every replica would write again at every start.
+// It writes no dead letters, which every replica would write again at every start. A failed record
+// is retried until it succeeds, so that all replicas handle the same records. One that is invalid,
+// has a [Permanent] error or has used up a set number of attempts is logged, counted and skipped.
+//
+// The group is deleted at shutdown. It rules out state, exactly once, retry topics and
+// [OnDeadLetter].
 func Broadcast() Option {
 	return topology.Option(func(d *topology.Declaration) { d.Broadcast = true })
 }

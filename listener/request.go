@@ -25,6 +25,8 @@ import (
 //
 // Each replica reads all new replies, in a group "replies.<topic>-<random>", and
 // ignores those of the others. Both topics are created if they are missing.
+//
+// A request waits until its context ends, or for 30 s.
 func Requests[Q, R any](topic, replyTopic string, options ...OutputOption) fx.Option {
 	return fx.Options(
 		needTopic(topic), needTopic(replyTopic),

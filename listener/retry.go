@@ -13,6 +13,19 @@ import (
 // over about half a minute, which count only once the handler has succeeded for another
 // record. So an outage of another system makes records wait, and a bad record among good ones
 // becomes a dead letter.
+//
+// By default, that is decided for each handler on each replica:
+//
+//   - A record's second attempt and those after it count only once the handler has succeeded for
+//     another record, in a call that began after the record's first.
+//   - When five different records have failed with no success in between, no attempt counts, and
+//     the handler gets one retry a second. New records still get their first attempt at once. After
+//     the next success, all go on with the attempts that they had left.
+//   - When a handler has gone on failing for 15 minutes with no new record to try, one record is
+//     dead-lettered, and the 15 minutes begin again.
+//   - A batch that fails as a whole three times is halved, until the record to blame is alone.
+//
+// The count starts again when the partition moves to another replica.
 type Backoff struct {
 	// Attempts counts the first one too. A number that is set holds whoever is at fault, also
 	// in an outage. Zero is the default; see also [Forever].
@@ -58,6 +71,12 @@ func RetryTopics(delays ...time.Duration) Option {
 // call succeeds. [Permanent] errors do not count, and a batch counts once.
 //
 // Given to a listener, it gives each of its handlers a breaker of its own.
+//
+// One bad record cannot open it, but that many in a row can. They then wait for a good one: the
+// breaker always tries the record that has failed least. A record counts towards opening it only
+// once. With a set number of attempts, one record fewer than the threshold can run out of them
+// before it opens. For a batch handler with [PartitionOrder], choose a threshold no higher than the
+// number of partitions that a replica owns.
 func Breaker(failures int, pause time.Duration) HandlerOption {
 	return policyOption(func(p *topology.Policy) {
 		if p.Breaker = (topology.Breaker{Failures: failures, Pause: pause}); failures < 1 || pause <= 0 {

@@ -50,6 +50,9 @@ func TypeField(path string) Option {
 // TypeSchema makes [On] look at the name in the schema that a value's registry framing
 // refers to: the full name of an Avro record or a Protobuf message, or the title of a JSON
 // schema. The handlers need a Registered [Format].
+//
+// While the registry is down, records wait. With no registry at all, it can still tell the messages
+// of one .proto file apart.
 func TypeSchema() Option {
 	return typeSource(topology.TypeSource{Name: "schema name", Open: recordtype.SchemaName})
 }

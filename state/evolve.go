@@ -13,6 +13,10 @@ import (
 //
 // Fields are named as in JSON. "lines.note" is the field note of the struct in lines, or of each
 // struct if that is a slice or a map.
+//
+// Entries with extra fields are slower, so declare a removal once you will not roll back past it.
+// An element of a slice keeps its extra fields while it stays unchanged or in its place. An entry
+// that a handler replaces without reading it keeps none.
 func Removed(name string, fields ...string) listener.Option {
 	return topology.Option(func(d *topology.Declaration) {
 		if len(fields) == 0 {
@@ -28,6 +32,11 @@ func Removed(name string, fields ...string) listener.Option {
 // An entry is stored as a New when it is next written. Declare one Upgrade for each earlier type.
 //
 // The function may run more than once for an entry, so it must depend on nothing else.
+//
+// An entry is read as the type that would have written exactly its bytes, or else as one that has
+// all its fields, and New comes first. That holds for values, maps, windows and timers. For values
+// and maps in memory, 200 entries of each are checked as a partition is restored, and one that is
+// refused stops the service.
 func Upgrade[Old, New any](name string, convert func(Old) New) listener.Option {
 	return topology.Option(func(d *topology.Declaration) {
 		if convert == nil || sameShape[Old, New]() {
@@ -46,6 +55,10 @@ func Upgrade[Old, New any](name string, convert func(Old) New) listener.Option {
 
 // Format stores the values or maps with that name in a format other than JSON, such as
 // Protobuf. Entries that were stored as JSON before are still read.
+//
+// A release without the option refuses the new entries. [Upgrade] and [Removed] apply only to JSON,
+// and windows and timers are always JSON. With a Schema Registry, the subject is that of a topic
+// "<group>-changelog-<name>".
 func Format(name string, format codec.Format) listener.Option {
 	return topology.Option(func(d *topology.Declaration) {
 		if rule := d.StateRule(name); format == nil || rule.Format != nil {

@@ -25,6 +25,13 @@ var ErrUnavailable = store.ErrUnavailable
 //
 // The answer is never out of date: it was the committed one at some moment during the call. If
 // there is no such answer within two seconds, the error is [ErrUnavailable].
+//
+// It also has no answer while one handler of the key runs for longer than that. A listener's
+// handlers cannot query its state, since two keys could then wait for each other.
+//
+// It looks where murmur2, CRC-32 and FNV-1a would put the key, so it does not find one that
+// producers have placed by a rule of their own. If the records' keys are not text, a key that is
+// encoded in another way is an error that names theirs.
 func (v Value[T]) Query(ctx context.Context, key string) (value T, ok bool, _ error) {
 	err := query(ctx, v.handle, key, nil, func(_ string, found T) error {
 		value, ok = found, true

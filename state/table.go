@@ -24,6 +24,19 @@ import (
 //
 // The options can be listener.Format, listener.KeyFormat, [RowsExpire], [History], and disk.State for a table
 // that is larger than memory or should restart warm.
+//
+//   - Keys are decoded as they are read, so Get finds one however its JSON is spaced or ordered,
+//     and whichever schema id it has. Records without a key are passed over.
+//   - A key that cannot be decoded, or has a part for which K has no field, makes Get fail for
+//     missing keys until a tombstone deletes it. So does a topic whose keys are all binary where K
+//     is text, or whose records all lack a key.
+//   - After the topic has grown, a key's record with the later timestamp counts. To delete such a
+//     key for good, write a tombstone to its old partition too.
+//   - If the topic is truncated or recreated, the service stops, and reads it anew at its next
+//     start.
+//   - A copy on disk is read anew if it is damaged, was read with another key type or format, or is
+//     older than half the topic's delete.retention.ms. Damage that a read finds stops the service.
+//     While the disk is full, handlers that use the table wait.
 func ReadTable[K, V any](topic string, options ...listener.Option) fx.Option {
 	d := &topology.Declaration{Injected: map[reflect.Type]any{}}
 	for _, option := range options {
@@ -105,6 +118,9 @@ type reading struct {
 //
 // The error is that of ctx, or says why the value cannot be read or fails its Validate method. A key
 // without a value is an error too if the topic has keys that cannot be read as a K.
+//
+// In a handler it also waits for a transaction that is open on the topic. Each call decodes the
+// value, so the caller may change it.
 func (t Table[K, V]) Get(ctx context.Context, key K) (value V, ok bool, _ error) {
 	return t.lookUp(key, func(encoded []byte) ([]byte, error) { return t.table.Get(ctx, encoded) })
 }

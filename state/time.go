@@ -25,6 +25,16 @@ import (
 // In a step it is the time that the record has brought along.
 //
 // It is zero where there is none, as for a batch outside [InTime] or a wall-clock timer.
+//
+// Records without an event time, tombstones among them, move no time and cannot update a window. To
+// use the timestamp for one, put the method on a tagged struct.
+//
+// Before a record is handled, all that comes due up to its time happens. That stands even if its
+// handler fails, so check a time in the payload's Validate: a record that is filtered, undecodable
+// or invalid moves nothing. Times must lie in the years 1700 to 2199, and one that was counted in
+// the wrong unit is dead-lettered with the likely unit. Where the payload has the time, such a
+// timestamp is ignored, and the clock takes its place for [MaxAhead]. A replayed dead letter keeps
+// its time.
 func EventTime(ctx context.Context) time.Time {
 	c := current(ctx)
 	if c.Times != nil && (!c.Times.Event.IsZero() || c.Listener().InTimeOrder()) {

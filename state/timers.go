@@ -31,6 +31,11 @@ const (
 // KeepTimers declares timers that carry a T, and lets the listener's constructor take a
 // [Timers] of T. They need an [OnTimer]. The name identifies the data in Kafka: keep it,
 // unless you change the clock.
+//
+// A [WallClock] timer that is due waits until the replica has read its partitions to their ends. So
+// it waits while Kafka cannot be reached, and for a transaction that is open in one of the
+// listener's topics. A [StreamClock] timer that sets itself again fires once for each period of a
+// gap in the data.
 func KeepTimers[T any](name string, clock Clock) listener.Option {
 	return topology.Option(func(d *topology.Declaration) {
 		store := &plan.Store{Name: name, Due: reflect.TypeFor[Timer[T]](), Wall: clock == WallClock}
@@ -47,6 +52,11 @@ func KeepTimers[T any](name string, clock Clock) listener.Option {
 // they do and then of their ids. The timer is gone by then, and the method may set it again. It is a
 // handler like any other: it can emit and use the key's state, and it is retried and at
 // last dead-lettered.
+//
+// Filters do not apply to it, nor to [OnClose]. Middleware sees a record with the key, the offset
+// -1, the header headwater-state and the stored timer or window as its value. That is also its dead
+// letter, which a replay brings to the same method. A method of listener.OnDeadLetter gets such
+// letters only as a listener.Record.
 func OnTimer[S, T any](method func(S, context.Context, Timer[T]) error, options ...listener.HandlerOption) listener.Option {
 	return onDue(method, options, func(c *call.Call, t timer[T]) Timer[T] {
 		if c.Times.At = t.At; !t.Wall {

@@ -20,6 +20,13 @@ import (
 // KeepWindows declares one A for each record key and window of [EventTime], and lets
 // the listener's constructor take a [Windows] of A. The name identifies the data in
 // Kafka: keep it, unless you change Size or Advance.
+//
+// A record that meets a window of another size waits, with an error in the log. A change of Grace
+// or Retention applies to new windows, and a longer Grace lets a straggler open again one that has
+// been removed.
+//
+// Idle waits for the listener's backlog, as a [WallClock] timer does. It leaves the key's stream
+// time and its retained windows; [ForgetTime] removes those.
 func KeepWindows[A any](name string, windowing Windowing) listener.Option {
 	return topology.Option(func(d *topology.Declaration) {
 		store := &plan.Store{Name: name, Due: reflect.TypeFor[Window[A]](), MayGoUnhandled: true, Grace: windowing.Grace}

@@ -1,4 +1,4 @@
-// Boat records a sailing boat's instruments and learns its polar. See docs/boat.md.
+// Boat records a sailing boat's instruments and learns its polar. See handlers/boat/README.md.
 //
 //	boat read SOURCE   send a log's or a feed's readings to Kafka
 //	boat serve         store them in InfluxDB, and build and serve the polar

@@ -1,4 +1,4 @@
-// Kongo runs the Kongo logistics checkers. See docs/kongo.md.
+// Kongo runs the Kongo logistics checkers. See handlers/kongo/README.md.
 //
 //	kongo check      one replica of the service
 //	kongo simulate   produce the events of a seeded world

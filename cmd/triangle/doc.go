@@ -1,4 +1,4 @@
-// Triangle runs the service that watches triangles deform. See docs/triangle.md.
+// Triangle runs the service that watches triangles deform. See handlers/triangle/README.md.
 //
 //	triangle run       one replica of the smoother and the joiner
 //	triangle monitor   send the positions of a seeded world

@@ -1,6 +1,28 @@
 // Package avro is Avro's binary encoding, for listener.Format and listener.KeyFormat.
 // Struct fields take the avro tags of github.com/iskorotkov/avro, the kept fork of
 // hamba/avro, whose avrogen writes such structs from schemas.
+//
+// # Reading
+//
+// Schemas are parsed as leniently as Java parses them. Unlike Java, the writer's logical type
+// counts too:
+//
+//   - A decimal, a timestamp or a time of day is converted to another scale or unit, and is
+//     undecodable if that would round it.
+//   - One logical type is never read as another. A value without one can be read as one, and the
+//     other way round.
+//   - A value is undecodable if it is too large for its Go type, is null for a struct that is no
+//     pointer, is cut off, has bytes after its end, has an int beyond 32 bits, or is nested more
+//     than 1,000 deep.
+//
+// If the whole schema is "bytes", the value follows the schema id with no length, as in Java. Give
+// such a payload a named type, because a plain []byte gets the record's raw bytes. If a writer adds
+// the length all the same, it arrives as a part of the value.
+//
+// # Writing
+//
+// A *big.Rat that does not fit the schema's scale is refused. A time is rounded down to the
+// schema's unit.
 package avro
 
 import (

@@ -9,6 +9,34 @@
 // JSON without a schema does not say how those are written. There the field needs a tag:
 // connect:"scale=2" for a decimal in base64, or one of connect:"days", "seconds", "millis", "micros"
 // and "nanos" for a count.
+//
+// Its time must fit the unit that the tag names.
+//
+// # Columns
+//
+// Fields are matched by their json tags, also for Avro. A column without a field is ignored. A row
+// that lacks a field's column is undecodable, unless that field is a pointer, a [Maybe] or has
+// omitempty. A null leaves a field zero. A decimal can also be a string, and PostgreSQL's infinity
+// must be. A JSON column fits a struct, map, slice, json.RawMessage or string, and MySQL's BOOLEAN
+// a bool. A time without a zone is in UTC. A key of several columns needs a struct.
+//
+// Only Debezium's own placeholder marks a column as left out. In a delete, PostgreSQL's connector
+// makes up a null or a zero for each column beyond the key, so [Change.Unknown] lists all such
+// columns. Where it writes a column's default instead, that cannot be detected.
+//
+// # Deletes and truncates
+//
+// A delete is the operation d, the field __deleted, a null payload or a tombstone. For a handler
+// that takes the row itself, it is a dead letter, unless listener.OnTombstone takes it. A truncate
+// is a dead letter for any handler that does not take a [Change].
+//
+// A table reads its keys with this format too. It keeps a column that an update has left out from
+// the row before, and if compaction has removed that row, Get fails unless the field is a Maybe. A
+// truncate hides the rows of all partitions that are older, by their timestamps and then their
+// position in the database's log. It has no key, so its topic cannot be compacted: give that
+// retention.ms=-1.
+//
+// In a test, listenertest's Send takes a row, a Change, or the connector's bytes.
 package connect
 
 import (

@@ -27,6 +27,8 @@ import (
 // the same .proto file as the handler's message.
 //
 // A [codec.Registration] chooses another subject name strategy or context.
+//
+// Without a registry, the first message of another file passes for the first of the handler's.
 func Registered(registration ...codec.Registration) codec.Format {
 	return topology.Opener(func(env *topology.Environment, t reflect.Type) (codec.Format, error) {
 		as, err := registry.Chosen(registration)

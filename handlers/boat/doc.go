@@ -1,4 +1,4 @@
-// Package boat records a sailing boat's instruments. docs/boat.md is its manual.
+// Package boat records a sailing boat's instruments. README.md is its manual.
 //
 // It owns the records, their topics and the true-wind arithmetic. The packages
 // below it follow the way of a reading:

@@ -1,5 +1,5 @@
 // Package kongo checks the handling of tagged goods as they move between
-// warehouses on trucks. docs/kongo.md is its contract.
+// warehouses on trucks. README.md is its contract.
 //
 // It owns the events, the violations and the rules between them. module.go
 // declares the listener, checker.go has one method per event, and each

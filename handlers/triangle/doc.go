@@ -1,6 +1,6 @@
 // Package triangle watches a triangle deform. Three monitors each report one of its
 // vertices once a second; the service smooths each vertex, joins the three, and emits
-// the sides, area and strain for each minute. docs/triangle.md is its contract.
+// the sides, area and strain for each minute. README.md is its contract.
 //
 //	app.Run(triangle.Module)
 //

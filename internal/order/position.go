@@ -1,6 +1,6 @@
 // Package order has what listeners in time order share: a record's position in that order, the header
 // and the marks that carry it from one step to the next, and the note of how far a partition has come.
-// docs/architecture.md has the formats.
+// docs/stored-formats.md has the formats.
 //
 // It may import record.
 package order

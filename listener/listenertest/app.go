@@ -63,6 +63,8 @@ func OnBroker() fx.Option { return onBroker{fx.Options()} }
 // New starts an app from what app.Run would take, and stops it with the test. Add
 // fx.Replace or fx.Decorate for fakes, fx.Populate to get at a dependency, and
 // app.Env for settings. Warnings and errors go to the test's log.
+//
+// State on disk is kept in a temporary directory of the test.
 func New(t testing.TB, modules ...fx.Option) *App {
 	t.Helper()
 	a := &App{t: t, clock: clock.NewFake(time.Now().Truncate(time.Second)), stateDir: t.TempDir()}

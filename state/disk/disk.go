@@ -13,6 +13,20 @@
 // rebuilt, so the option can be added or removed at any time.
 //
 // It is a package of its own so that only its users link Pebble.
+//
+// # Limits
+//
+//   - A directory is rebuilt if it is in another format, is of a changelog that has been deleted or
+//     truncated, or is behind and older than half the topic's delete.retention.ms, because
+//     compaction may have dropped deletions that it lacks. Damage that a read finds starts a
+//     rebuild then.
+//   - Up to 64 partitions get a database each. More share one, and damage to it rebuilds them all.
+//   - A partition that has moved away is removed after an hour. With less than 256 MiB free, or a
+//     tenth of a small disk, the listener pauses until there is room. A write that still fails ends
+//     the process.
+//   - The first Map.Len after a hand-over reads the key's whole map. The count is then kept, for up
+//     to 16,384 maps of a partition that have 32 entries or more.
+//   - Each key with a wall-clock timer has its next time in memory.
 package disk
 
 import (

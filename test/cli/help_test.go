@@ -10,7 +10,7 @@ import (
 	"github.com/headwater/headwater/internal/testkit/harness"
 )
 
-func TestEveryCommandHasExamplesAndDocumentedFlags(t *testing.T) {
+func TestEveryCommandIsInTheManualAndExplainsItself(t *testing.T) {
 	needsNoCluster(t)
 	s := shell{t: t}
 	docs, err := os.ReadFile(root + "/docs/cli.md")
@@ -24,10 +24,9 @@ func TestEveryCommandHasExamplesAndDocumentedFlags(t *testing.T) {
 		help := s.ok(append(strings.Fields(command[1]), "--help")...)
 		_, examples, _ := strings.Cut(help, "Examples")
 		contains(t, examples, "headwater "+command[1])
-		for _, flag := range regexp.MustCompile(`(?m)^ +(?:-\w, )?--(?:\[no-\])?([\w-]+)`).FindAllStringSubmatch(help, -1) {
-			if !regexp.MustCompile(`--(no-)?` + flag[1] + `\b`).Match(docs) {
-				t.Errorf("docs/cli.md lacks --%s of %s", flag[1], command[1])
-			}
+		contains(t, string(docs), "`"+strings.Fields(command[1])[0]+"`")
+		if bare := regexp.MustCompile(`(?m)^ +(?:-\w, )?--\S+\n(?: *-|\n)`).FindString(help); bare != "" {
+			t.Errorf("%s does not explain %s", command[1], bare)
 		}
 	}
 	s.refuses(2, `did you mean "tail"`, "tial")

@@ -49,7 +49,7 @@ var whole = regexp.MustCompile(`(?m)^package \w+$`)
 // known are the packages that a block may use without importing them.
 var known = []string{
 	"context", "database/sql", "encoding/json", "errors", "fmt", "log", "log/slog", "net/http", "net/url", "os", "slices", "strconv", "strings", "testing", "time",
-	"github.com/shopspring/decimal", "go.uber.org/fx", "go.uber.org/zap", "./app", "./codec/...", "./database/...", "./listener/...", "./state/...",
+	"github.com/shopspring/decimal", "go.uber.org/fx", "go.uber.org/zap", "./app/...", "./codec/...", "./database/...", "./listener/...", "./state/...",
 }
 
 type compiler struct {

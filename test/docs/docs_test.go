@@ -28,7 +28,8 @@ func read(t *testing.T, name string) string {
 
 func pages() []string {
 	docs, _ := fs.Glob(os.DirFS(root), "docs/*.md")
-	return append(docs, "README.md", "CONTRIBUTING.md", "CHANGELOG.md")
+	examples, _ := fs.Glob(os.DirFS(root), "handlers/*/README.md")
+	return append(append(docs, examples...), "README.md", "CONTRIBUTING.md", "CHANGELOG.md")
 }
 
 func goCommand(t *testing.T, args ...string) string {

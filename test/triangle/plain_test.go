@@ -9,7 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 )
 
-// This file computes docs/triangle.md from the positions of one triangle. It shares no
+// This file computes handlers/triangle/README.md from the positions of one triangle. It shares no
 // code or types with the service, and takes other ways: a minute's mean comes straight
 // from the positions, and the area from the sides.
 

@@ -10,7 +10,7 @@ import (
 	"github.com/headwater/headwater/internal/record"
 )
 
-// A note says that a letter has been replayed or dismissed. docs/cli.md describes the
+// A note says that a letter has been replayed or dismissed. docs/stored-formats.md describes the
 // format, which later releases must read.
 const (
 	// NotesSuffix follows a dead-letter topic's name in that of its notes. It ends as a changelog's

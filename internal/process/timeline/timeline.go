@@ -13,7 +13,7 @@ import (
 	"github.com/headwater/headwater/internal/state/store"
 )
 
-// The framework's stores. docs/architecture.md has their format.
+// The framework's stores. docs/stored-formats.md has their format.
 const (
 	// Heads has each key's stream time.
 	Heads           = changelog.Internal + "time"

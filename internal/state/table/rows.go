@@ -15,7 +15,7 @@ import (
 // The rows of all partitions share one store, since only the producers know which has a key. Once a
 // topic has grown, a key can have records in two partitions, which are read in any order. So each
 // row has its origin, and a tombstone is remembered for as long as an older row may still come.
-// docs/architecture.md has the format.
+// docs/stored-formats.md has the format.
 
 func rowKey(key []byte) store.Key { return store.Key{Store: "row", Record: string(key)} }
 
