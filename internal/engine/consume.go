@@ -32,7 +32,7 @@ func (e *Engine) consume(drained chan<- error) error {
 		defer func() { e.close("closing the state directory", state.stores) }()
 		defer e.close("closing the changelog's reader", reader)
 	}
-	if state != nil && e.settings.Standby && e.listener.Partitions == nil {
+	if e.hasStandbys() {
 		follower, err := e.cluster.Client.NewReader(config.ForTailing(), e.group, state.topic.Name)
 		if err != nil {
 			return err

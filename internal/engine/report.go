@@ -24,6 +24,8 @@ type Report struct {
 	Stuck       []Stuck
 	// Watermarks are those of this replica's partitions, earliest first.
 	Watermarks []Watermark
+	// Standby is set if the replica keeps a copy of the state of the others' partitions.
+	Standby bool
 }
 
 // PartitionReport is one partition of the group.
@@ -68,7 +70,7 @@ func (e *Engine) GroupID() string { return e.group }
 func (e *Engine) OwnReport() Report { return e.current().reportOver(nil, nil) }
 
 func (e *Engine) reportOver(group []PartitionReport, unreachable error) Report {
-	r := Report{Listener: e.listener, Partitions: group, Unreachable: unreachable}
+	r := Report{Listener: e.listener, Partitions: group, Unreachable: unreachable, Standby: e.hasStandbys()}
 	each(e.set.assigned(), func(o *assignedPartition) {
 		for _, in := range o.inputs {
 			i := slices.IndexFunc(r.Partitions, func(other PartitionReport) bool { return other.TopicPartition == in.ID })

@@ -13,6 +13,11 @@ import (
 
 const warmUpPoll, standbyLagInterval = 200 * time.Millisecond, 2 * time.Second
 
+// hasStandbys is false for fixed partitions, which never move.
+func (e *Engine) hasStandbys() bool {
+	return e.settings.Standby && e.dispatcher.Changelog != nil && e.listener.Partitions == nil
+}
+
 // startStandbys has them follow their changelog until the shutdown begins. Their reader works until life ends.
 func (e *Engine) startStandbys(life context.Context, s *standbys, spawn func(func())) {
 	spawn(func() {

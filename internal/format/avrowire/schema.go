@@ -2,6 +2,9 @@
 // as leniently as Java does, checks data, resolves it to another schema, and converts it
 // to and from JSON.
 //
+// The Avro library, which fills Go values, does not do these. It refuses schemas that Java writes, and
+// its resolution ignores logical types, so it would read a decimal or a time in the wrong scale or unit.
+//
 // It may import registry.
 package avrowire
 

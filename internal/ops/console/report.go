@@ -34,6 +34,8 @@ type share struct {
 	Stuck   []stuck            `json:"stuck"`
 	// Watermarks has the earliest few, and is empty unless the listener is in time order.
 	Watermarks []watermark `json:"watermarks"`
+	// StandbyLag is in offsets of the changelog, and nil without standbys.
+	StandbyLag *float64 `json:"standbyLag"`
 }
 
 type watermark struct {
@@ -102,6 +104,9 @@ func (l *watched) share(metrics series, unlocked bool) share {
 	s := share{Group: l.Group, Paused: l.Switch.Paused(), Partitions: partitionsOf(own.Partitions), Handlers: []handler{}, Written: map[string]float64{}, Stuck: []stuck{}, Watermarks: []watermark{}}
 	for _, metric := range metrics.all("parked_keys") {
 		s.Parked += metric.GetGauge().GetValue()
+	}
+	if own.Standby {
+		s.StandbyLag = new(metrics.find("standby_lag_offsets", "listener", l.Group).GetGauge().GetValue())
 	}
 	outputs := l.outputs()
 	if len(l.Stores) > 0 {

@@ -5,7 +5,7 @@ import { lagChart } from "./chart.js";
 import { ago, html, nameOf, repeat, several, warning } from "./dom.js";
 import { Letters } from "./letters.js";
 import { Link, Refusal } from "./link.js";
-import { handlers, owners, stuck, tiles, watermarks } from "./panels.js";
+import { handlers, owners, standbys, stuck, tiles, watermarks } from "./panels.js";
 import { patch } from "./patch.js";
 import { replicas } from "./replicas.js";
 import { Service, sum } from "./service.js";
@@ -97,6 +97,7 @@ export class Console {
       owners(card, status, (id, span) => this.#actions.switch(l.group, id, span)),
       handlers(card),
       watermarks(card),
+      standbys(card),
       stuck(card, status.unlocked, (s) => this.#actions.giveUp(l.group, s)),
       l.stores.length > 0 && this.#lookups.panel(l.group, status.unlocked),
       ...l.letters.map((waiting) => this.#letters.panel(l.group, waiting, status)));

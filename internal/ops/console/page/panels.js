@@ -97,6 +97,14 @@ export function watermarks(card) {
   ])), without(card));
 }
 
+/** @type {(card: Card) => HTMLElement | false} */
+export function standbys(card) {
+  const lags = card.spans.map(({ id, now }) => ({ id, lag: now.standbyLag ?? null }));
+  return lags.some(({ lag }) => lag !== null) && panel("Standbys", table("standbys", ["Replica", "Its copy of the others' state"], lags.map(({ id, lag }) => [
+    id, nameOf(id), lag === null ? "is not kept" : lag === 0 ? "is up to date" : `is ${several(lag, "offset")} behind`,
+  ])), without(card));
+}
+
 /** @type {(card: Card, unlocked: boolean, giveUp: (s: Stuck) => HTMLElement) => HTMLElement} */
 export function stuck(card, unlocked, giveUp) {
   const all = card.spans.flatMap(({ id, now }) => now.stuck.map((s) => ({ ...s, id })));

@@ -37,6 +37,7 @@ export interface Share {
   written: Record<string, number>;
   stuck: Stuck[];
   watermarks?: Watermark[];
+  standbyLag?: number | null;
 }
 
 export interface Watermark {
