@@ -26,17 +26,17 @@ func sendError(err error) error {
 	case err == nil || errors.Is(err, ErrBadRecord):
 		return err
 	case errors.Is(err, kafka.ErrTooLarge):
-		return kafka.Mark(ErrBadRecord, err)
+		return kafka.WithKind(ErrBadRecord, err)
 	case kafka.Misconfigured(err):
-		return kafka.Mark(ErrRefused, err)
+		return kafka.WithKind(ErrRefused, err)
 	}
-	return kafka.Mark(ErrUnavailable, err)
+	return kafka.WithKind(ErrUnavailable, err)
 }
 
 // encodeError gives a format's error its kind.
 func encodeError(err error) error {
 	if failure.Of(err).Kind == failure.Unavailable {
-		return kafka.Mark(ErrUnavailable, err)
+		return kafka.WithKind(ErrUnavailable, err)
 	}
-	return kafka.Mark(ErrBadRecord, err)
+	return kafka.WithKind(ErrBadRecord, err)
 }

@@ -104,7 +104,7 @@ func (p *PerPartition) Store(ctx context.Context, b Batch) (written bool, err er
 			return written, err
 		}
 	}
-	return false, kafka.Mark(kafka.ErrUnknownOutcome, fmt.Errorf("loading %s again, which another process may have taken: %w", id, err))
+	return false, kafka.WithKind(kafka.ErrUnknownOutcome, fmt.Errorf("loading %s again, which another process may have taken: %w", id, err))
 }
 
 // Close implements [Guarantee].

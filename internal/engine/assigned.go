@@ -94,7 +94,7 @@ type ownership struct {
 	// store is nil without state, and until the partition is opened.
 	store *store.Cells
 	// inbox is nil without a database, and until the partition is opened.
-	inbox *ownedInbox
+	inbox *inboxRows
 	// noteAhead is set while the changelog says that the state is further than the ledgers are.
 	noteAhead bool
 	// uncommitted is set if the group has no commit for the partition.

@@ -48,7 +48,7 @@ func (c *cut) checkpoint(ctx context.Context) (err error) {
 }
 
 // committed follows a commit that Kafka has stored, and lets the inbox prune what is in it.
-func (own *ownedInbox) committed(c cut) {
+func (own *inboxRows) committed(c cut) {
 	if own == nil {
 		return
 	}

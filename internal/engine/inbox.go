@@ -17,15 +17,15 @@ import (
 	"github.com/headwater/headwater/internal/state/changelog"
 )
 
-// ownedInbox is what an ownership has in the database.
-type ownedInbox struct {
+// inboxRows is what an ownership has in the database.
+type inboxRows struct {
 	inputs []inputRows
 	// steps is nil without state. redo has those that Kafka lacks, until the partition is opened.
 	steps *inbox.Steps
 	redo  []inbox.Step
-	// unmarked is set if nothing may be handled before a commit of our own. The next
+	// needsCommit is set if nothing may be handled before a commit of our own. The next
 	// owner would take the commit for a new seek, or the steps for stale ones.
-	unmarked bool
+	needsCommit bool
 }
 
 type inputRows struct {
@@ -34,7 +34,7 @@ type inputRows struct {
 	floor, firstWritten int64
 }
 
-func (own *ownedInbox) floor(input int) int64 {
+func (own *inboxRows) floor(input int) int64 {
 	if own == nil {
 		return 0
 	}
@@ -57,7 +57,7 @@ func (e *Engine) newInboxLoader(member kafka.Member, connect func(string) (kafka
 }
 
 // load waits out an outage, and fails if the partition is given up first. Without an inbox it gives nil.
-func (l inboxLoader) load(p loading, logs []source.Log, noted changelog.Inputs) (*ownedInbox, error) {
+func (l inboxLoader) load(p loading, logs []source.Log, noted changelog.Inputs) (*inboxRows, error) {
 	if l.inbox == nil {
 		return nil, nil
 	}
@@ -82,8 +82,8 @@ func (l inboxLoader) load(p loading, logs []source.Log, noted changelog.Inputs) 
 	return nil, working.Err()
 }
 
-func (l inboxLoader) open(ctx context.Context, p loading, logs []source.Log, noted changelog.Inputs) (*ownedInbox, error) {
-	own := new(ownedInbox)
+func (l inboxLoader) open(ctx context.Context, p loading, logs []source.Log, noted changelog.Inputs) (*inboxRows, error) {
+	own := new(inboxRows)
 	if l.dispatcher.Changelog != nil {
 		if err := l.openSteps(ctx, p, logs[0], noted[p.id.Topic].Steps, own); err != nil {
 			return nil, err
@@ -96,7 +96,7 @@ func (l inboxLoader) open(ctx context.Context, p loading, logs []source.Log, not
 		if err != nil {
 			return nil, err
 		}
-		own.inputs, own.unmarked = append(own.inputs, rows), own.unmarked || log.Foreign()
+		own.inputs, own.needsCommit = append(own.inputs, rows), own.needsCommit || log.Foreign()
 	}
 	if own.steps == nil {
 		return own, nil

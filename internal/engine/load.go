@@ -214,7 +214,7 @@ func (l *loader) tryRestore(p loading, logs []source.Log, changes store.Changelo
 	}
 	p.update(func() {
 		if p.own == p.ownership && p.Phase() == partition.Loading {
-			p.own.inbox, p.startUnsaved = rows, p.startUnsaved || rows != nil && rows.unmarked
+			p.own.inbox, p.startUnsaved = rows, p.startUnsaved || rows != nil && rows.needsCommit
 			l.open(p, logs, state, noted, partition.Start{Alarms: alarms, Ordered: ordered}, changes.High)
 			if err = p.redoSteps(); err != nil {
 				p.Halt()

@@ -92,7 +92,7 @@ func replay(ctx context.Context, worker *process.Worker, records []*record.Recor
 	}
 	var left []*waiting
 	for _, r := range records {
-		left = append(left, &waiting{Task: process.Task{Record: r, Replayed: true}})
+		left = append(left, &waiting{Task: process.Task{Record: r, Muted: true}})
 	}
 	for range clock.Every(ctx, 10*time.Millisecond) {
 		held := map[string]bool{}

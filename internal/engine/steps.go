@@ -19,7 +19,7 @@ import (
 )
 
 // openSteps shuts the partition's former owners out of the database, and reads those of their steps that Kafka lacks.
-func (l inboxLoader) openSteps(ctx context.Context, p loading, log source.Log, stored *changelog.Steps, own *ownedInbox) error {
+func (l inboxLoader) openSteps(ctx context.Context, p loading, log source.Log, stored *changelog.Steps, own *inboxRows) error {
 	id := record.TopicPartition{Topic: l.dispatcher.Changelog.Name, Partition: p.id.Partition}
 	name := inbox.Name{Group: l.group, TopicPartition: id}
 	excluding, _, err := l.inbox.Open(ctx, name)
@@ -66,7 +66,7 @@ func (l inboxLoader) openSteps(ctx context.Context, p loading, log source.Log, s
 		own.redo = append(own.redo, step)
 	}
 	own.steps = inbox.NewSteps(rows, stored.Below, state.End, own.redo)
-	own.unmarked = log.Committed.Checkpoint == 0
+	own.needsCommit = log.Committed.Checkpoint == 0
 	rows.Watch(ctx, p.reload)
 	return rows.Own(ctx, state.Floor, 0)
 }

@@ -25,14 +25,14 @@ var (
 	ErrUnknownOutcome = errors.New("the outcome of a transaction is unknown")
 )
 
-// Mark gives a client's error one of the kinds, and keeps its text.
-func Mark(kind, err error) error { return marked{err, kind} }
+// WithKind gives a client's error one of the kinds, and keeps its text.
+func WithKind(kind, err error) error { return kindError{err, kind} }
 
-type marked struct{ err, kind error }
+type kindError struct{ err, kind error }
 
-func (m marked) Error() string { return m.err.Error() }
+func (m kindError) Error() string { return m.err.Error() }
 
-func (m marked) Unwrap() []error { return []error{m.err, m.kind} }
+func (m kindError) Unwrap() []error { return []error{m.err, m.kind} }
 
 // Denied reports whether the cluster refused the client's credentials or rights, or the
 // client the cluster's certificate.

@@ -98,7 +98,7 @@ func (d *Dispatcher) recall(ctx context.Context, tasks ...*Task) (result Result,
 		}
 		var effects []*record.Out
 		if effects, err = inbox.Decode(stored, func(name string) *record.Topic { return d.written(t.Record.Topic, name) }); err == nil {
-			if t.Finished, busy = true, true; !t.Replayed {
+			if t.Finished, busy = true, true; !t.Muted {
 				result.Effects = append(result.Effects, effects...)
 			}
 			d.Metrics.Recalled.Inc()

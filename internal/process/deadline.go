@@ -38,7 +38,7 @@ func (d *Worker) firstDue(ctx context.Context, t *Task, state *store.Cells) (_ t
 	} else if t.timing.event != nil {
 		l.event = *t.timing.event
 	}
-	result, ok := d.maintain(ctx, &l.call, t, call.Turn{State: state, Times: &l.times, Replayed: t.Replayed}, nil)
+	result, ok := d.maintain(ctx, &l.call, t, call.Turn{State: state, Times: &l.times, Muted: t.Muted}, nil)
 	due := l.found
 	l.call, l.found = call.Call{}, timeline.Due{}
 	return due, result, ok
@@ -59,7 +59,7 @@ func (d *Worker) catchUp(ctx context.Context, t *Task, state *store.Cells) (_ Re
 	if t.timing.firing == nil {
 		r := standIn(t.Record.TopicPartition, t.Record.Key)
 		r.Value, r.Headers = due.Entry, []record.Header{{Name: deadletter.StateHeader, Value: []byte(due.Store)}}
-		t.timing.firing = &Task{Record: r, Fetched: t.Fetched, Watermark: due.At, Replayed: due.Replayed, timing: new(timing)}
+		t.timing.firing = &Task{Record: r, Fetched: t.Fetched, Watermark: due.At, Muted: due.Muted, timing: new(timing)}
 		if t.Entry != nil {
 			// It stems from no record, whichever has come upon it.
 			if t.timing.firing.Entry = (&order.Entry{Now: t.Entry.Now}); !due.Wall && d.Listener.InTimeOrder() {
@@ -67,13 +67,13 @@ func (d *Worker) catchUp(ctx context.Context, t *Task, state *store.Cells) (_ Re
 			}
 		}
 		if !due.Wall && !d.Listener.InTimeOrder() {
-			t.timing.firing.Watermark, t.timing.firing.Replayed = t.Record.Timestamp, due.Replayed || *cmp.Or(t.timing.muted, &t.Replayed)
+			t.timing.firing.Watermark, t.timing.firing.Muted = t.Record.Timestamp, due.Muted || *cmp.Or(t.timing.muted, &t.Muted)
 		}
 	}
 	result, times := d.fire(ctx, t.timing.firing, due, state)
 	if times != nil {
 		// The windows that a deadline on the wall clock has closed emit only if it does.
-		t.timing.muted, t.timing.firing = &t.timing.firing.Replayed, nil
+		t.timing.muted, t.timing.firing = &t.timing.firing.Muted, nil
 		if result.wake(times); result.Wake != nil && result.Wake.Equal(timeline.AtOnce) {
 			result.Wake = nil
 		}
@@ -91,7 +91,7 @@ func (d *Worker) fire(ctx context.Context, t *Task, due timeline.Due, state *sto
 		letter = d.deadLetter(ctx, t)
 	case h != nil && due.Handle && due.Entry != nil:
 		times := &call.Times{Due: t.Watermark, First: remove, Entry: t.Entry}
-		result, succeeded := d.attempt(ctx, t, h, call.Turn{State: state, Times: times, Fetched: t.Fetched, Replayed: t.Replayed})
+		result, succeeded := d.attempt(ctx, t, h, call.Turn{State: state, Times: times, Fetched: t.Fetched, Muted: t.Muted})
 		if d.countLate(t, times.Late.Load()); succeeded {
 			return result, times
 		}
@@ -109,7 +109,7 @@ func (d *Worker) fire(ctx context.Context, t *Task, due timeline.Due, state *sto
 	}
 	// No handler has removed it: there is none, or that goes with its dead letter.
 	times := &call.Times{First: remove, Entry: t.Entry}
-	removed, ok := d.maintain(ctx, d.newCall(), t, call.Turn{State: state, Times: times, Replayed: t.Replayed}, letter.Effects)
+	removed, ok := d.maintain(ctx, d.newCall(), t, call.Turn{State: state, Times: times, Muted: t.Muted}, letter.Effects)
 	if t.Finished = ok; !ok {
 		return removed, nil
 	}

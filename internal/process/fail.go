@@ -33,7 +33,7 @@ func (d *Dispatcher) inDoubt(ctx context.Context, h *plan.Handler, failed *failu
 // trip tells the breaker of a call whose failure is in doubt.
 func (d *Dispatcher) trip(t *Task, h *plan.Handler, failed *failure.Error, call interval) {
 	// A record in a retry topic was counted on the main topic, and is still one record.
-	if h.Breaker.Fail(d.Clock.Now(), d.epoch.Add(call.start), &t.mark, !d.Listener.ReadsRetries()) {
+	if h.Breaker.Fail(d.Clock.Now(), d.epoch.Add(call.start), &t.judged, !d.Listener.ReadsRetries()) {
 		d.series[h].BreakerOpened.Inc()
 		d.Log.Error("circuit breaker opened; failed records wait until a call succeeds", fields(t, failed, zap.String("handler", h.Name))...)
 	}
@@ -41,7 +41,7 @@ func (d *Dispatcher) trip(t *Task, h *plan.Handler, failed *failure.Error, call 
 
 // judge follows trip, for each of the call's records.
 func (d *Dispatcher) judge(t *Task, h *plan.Handler, call interval) (b blame) {
-	if b.Verdict, b.pause = h.Breaker.Judge(d.Clock.Now(), d.epoch.Add(call.start), &t.mark); !h.Retry.NeedsEvidence && b.Verdict != breaker.Outage {
+	if b.Verdict, b.pause = h.Breaker.Judge(d.Clock.Now(), d.epoch.Add(call.start), &t.judged); !h.Retry.NeedsEvidence && b.Verdict != breaker.Outage {
 		return blame{}
 	}
 	return b
@@ -95,12 +95,12 @@ func (d *Dispatcher) forward(ctx context.Context, t *Task, h *plan.Handler, fail
 		attempt = deadletter.Attempt(r)
 	}
 	// Kafka is to get nothing of a replayed record, so that waits here, and has one more attempt for each retry topic.
-	for n := t.failures - 1; t.Replayed && n > 0 && !h.Retry.Allows(n); n-- {
+	for n := t.failures - 1; t.Muted && n > 0 && !h.Retry.Allows(n); n-- {
 		attempt++
 	}
 	if attempt > len(l.RetryDelays) {
 		return d.giveUp(ctx, t, failed)
-	} else if t.Replayed {
+	} else if t.Muted {
 		return d.afterFailure(l.RetryDelays[attempt-1])
 	}
 	topic := d.Exit(l.Origin(r.Topic) + l.SuffixOfRetry(attempt-1))
@@ -131,7 +131,7 @@ func (d *Dispatcher) giveUp(ctx context.Context, t *Task, cause *failure.Error) 
 
 // deadLetter finishes the record with its dead letter as its only effect.
 func (d *Dispatcher) deadLetter(ctx context.Context, t *Task) (result Result) {
-	if t.Replayed {
+	if t.Muted {
 		t.Finished = true
 		return Result{}
 	}

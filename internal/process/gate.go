@@ -23,7 +23,7 @@ func (d *Dispatcher) gate(t *Task, h *plan.Handler) time.Duration {
 		}
 	}
 	if h.Breaker.Watching() {
-		return h.Breaker.Wait(d.Clock.Now(), &t.mark)
+		return h.Breaker.Wait(d.Clock.Now(), &t.judged)
 	}
 	return 0
 }

@@ -90,7 +90,7 @@ func (d *Worker) turn(ctx context.Context, tasks []*Task, state *store.Cells) Re
 	if h == nil {
 		return result
 	}
-	turn := call.Turn{State: state, Fetched: t.Fetched, Replayed: t.Replayed}
+	turn := call.Turn{State: state, Fetched: t.Fetched, Muted: t.Muted}
 	if d.timed {
 		if result, busy := d.reachEventTime(ctx, t, h, state); busy {
 			return result

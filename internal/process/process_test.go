@@ -73,7 +73,7 @@ func TestARecordEndsWithItsEmitsOrElseInOneOtherTopic(t *testing.T) {
 	} {
 		w := workerOf(plan.Listener{RetryDelays: c.delays}, &plan.Handler{Handle: emitsAnd(c.err), Retry: plan.Retry{Attempts: 3, First: time.Second, Max: time.Minute}})
 		tasks, waits, topics := tasksOf("a"), []time.Duration(nil), []string(nil)
-		for tasks[0].Replayed = c.replayed; !tasks[0].Finished && len(waits) < 10; {
+		for tasks[0].Muted = c.replayed; !tasks[0].Finished && len(waits) < 10; {
 			result := w.Attempt(t.Context(), tasks, nil)
 			if topics = append(topics, topicsOf(result)...); result.Next == Again {
 				waits = append(waits, result.At.Sub(start))

@@ -24,8 +24,8 @@ type Task struct {
 	Watermark time.Time
 	// Entry is nil unless the listener hands over by time.
 	Entry *order.Entry
-	// Replayed is set if the task is handled again to rebuild state, and must not emit again.
-	Replayed bool
+	// Muted is set if the task is handled again to rebuild state, and must not emit again.
+	Muted bool
 	// Finished is set once the task needs no further turn.
 	Finished bool
 	// Retries is set if the task has failed in a batch, and is to be tried again. Its lane may clear it.
@@ -41,7 +41,7 @@ type Task struct {
 	// failures counts the attempts used up. outages counts the other times that
 	// the record was put off, for their back-off.
 	failures, outages int
-	mark              breaker.Mark
+	judged            breaker.Failures
 	// batchLimit, unless 0, is the most records in a batch that starts with this one.
 	batchLimit int
 	// stackLogged is set once a panic's stack is in the log. The next attempt would repeat it.

@@ -160,7 +160,7 @@ func (s *side) started(ctx context.Context) (done bool, _ error) {
 	defer func() { _ = reader.Close() }() // It has only read.
 	err = source.Scan(ctx, reader, bounds, func(r *record.Record) error {
 		if _, err := ParseStart(r.Value); err != nil {
-			return kafka.Mark(kafka.ErrInvalid, err)
+			return kafka.WithKind(kafka.ErrInvalid, err)
 		}
 		done = true
 		return nil

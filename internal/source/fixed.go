@@ -62,7 +62,7 @@ func (m *fixedMember) Commit(ctx context.Context, p kafka.Positions) error {
 }
 
 func (m *fixedMember) notAlone() error {
-	return kafka.Mark(kafka.ErrInvalid, fmt.Errorf("group %s has members, so it cannot keep the commits of fixed partitions; use another listener.Group", m.group))
+	return kafka.WithKind(kafka.ErrInvalid, fmt.Errorf("group %s has members, so it cannot keep the commits of fixed partitions; use another listener.Group", m.group))
 }
 
 // NewTransactor asks for members itself, since brokers take a transaction's commits in spite of them.

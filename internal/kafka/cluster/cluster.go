@@ -126,7 +126,7 @@ func (c *Cluster) send(ctx context.Context, topic string, outs []*record.Out) er
 	for _, out := range outs {
 		out.Topic = c.topic(topic)
 		if err := out.Check(); err != nil {
-			return kafka.Mark(topology.ErrBadRecord, err)
+			return kafka.WithKind(topology.ErrBadRecord, err)
 		}
 	}
 	return c.producer.Send(ctx, outs)

@@ -40,7 +40,7 @@ func (Client) NewReader(c kafka.Config, group, topic string) (kafka.Reader, erro
 
 // NewSharer fails, because confluent-kafka-go has no share consumer.
 func (Client) NewSharer(kafka.Config, kafka.Share) (kafka.Sharer, error) {
-	return nil, kafka.Mark(kafka.ErrInvalid, errors.New("listener.ShareGroup needs the franz-go client; build with `-tags franz` or CGO_ENABLED=0"))
+	return nil, kafka.WithKind(kafka.ErrInvalid, errors.New("listener.ShareGroup needs the franz-go client; build with `-tags franz` or CGO_ENABLED=0"))
 }
 
 // NewProducer makes an idempotent producer.

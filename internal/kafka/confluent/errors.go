@@ -21,14 +21,14 @@ func hasCode(err error, codes ...rdkafka.ErrorCode) bool {
 func classify(err error) error {
 	switch {
 	case unauthenticated(err):
-		return kafka.Mark(kafka.ErrUnauthenticated, err)
+		return kafka.WithKind(kafka.ErrUnauthenticated, err)
 	case untrusted(err):
-		return kafka.Mark(kafka.ErrUntrusted, err)
+		return kafka.WithKind(kafka.ErrUntrusted, err)
 	}
 	if e, ok := errors.AsType[rdkafka.Error](err); ok {
 		for kind, codes := range kinds {
 			if slices.Contains(codes, e.Code()) {
-				return kafka.Mark(kind, err)
+				return kafka.WithKind(kind, err)
 			}
 		}
 	}
@@ -49,7 +49,7 @@ var kinds = map[error][]rdkafka.ErrorCode{
 }
 
 // errLost is a commit that was not tried.
-var errLost = kafka.Mark(kafka.ErrRebalancing, errors.New("the partitions have gone to another member"))
+var errLost = kafka.WithKind(kafka.ErrRebalancing, errors.New("the partitions have gone to another member"))
 
 func unauthenticated(err error) bool {
 	// The same code covers a connection that broke during the handshake, and a

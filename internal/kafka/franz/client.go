@@ -48,7 +48,7 @@ func (c Client) connector(config kafka.Config) (*connector, error) {
 		made.sasl, err = s.security.saslOptions(config)
 	}
 	if err != nil {
-		return nil, kafka.Mark(kafka.ErrInvalid, err)
+		return nil, kafka.WithKind(kafka.ErrInvalid, err)
 	}
 	return made, nil
 }
@@ -83,7 +83,7 @@ func (c *connector) newClient(options ...kgo.Opt) (*kgo.Client, error) {
 		kgo.BrokerMaxReadBytes(maxResponseBytes),
 	}, options)...)
 	if err != nil {
-		return nil, kafka.Mark(kafka.ErrInvalid, fmt.Errorf("creating a Kafka client: %w", err))
+		return nil, kafka.WithKind(kafka.ErrInvalid, fmt.Errorf("creating a Kafka client: %w", err))
 	}
 	return client, nil
 }

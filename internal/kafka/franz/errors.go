@@ -16,12 +16,12 @@ import (
 // classify marks an error with its kind, if it has one.
 func classify(err error) error {
 	if untrusted(err) {
-		return kafka.Mark(kafka.ErrUntrusted, err)
+		return kafka.WithKind(kafka.ErrUntrusted, err)
 	}
 	if e, ok := errors.AsType[*kerr.Error](err); ok {
 		for kind, codes := range kinds {
 			if slices.Contains(codes, e) {
-				return kafka.Mark(kind, err)
+				return kafka.WithKind(kind, err)
 			}
 		}
 	}
@@ -52,7 +52,7 @@ func untrusted(err error) bool {
 }
 
 // errLost is a commit that was not tried.
-var errLost = kafka.Mark(kafka.ErrRebalancing, errors.New("the partitions have gone to another member"))
+var errLost = kafka.WithKind(kafka.ErrRebalancing, errors.New("the partitions have gone to another member"))
 
 // passing is an error after which the library tries again.
 type passing string

@@ -185,6 +185,6 @@ type noFallback struct{ reader *reader }
 // OnBrokerWrite is the library's hook.
 func (n noFallback) OnBrokerWrite(_ kgo.BrokerMetadata, key int16, _ int, _, _ time.Duration, _ error) {
 	if key == kmsg.JoinGroup.Int16() {
-		n.reader.fail(kafka.Mark(kafka.ErrInvalid, errors.New("the brokers do not offer the group protocol \"consumer\", which needs Kafka 4")))
+		n.reader.fail(kafka.WithKind(kafka.ErrInvalid, errors.New("the brokers do not offer the group protocol \"consumer\", which needs Kafka 4")))
 	}
 }

@@ -64,7 +64,7 @@ func (s *sharer) Poll(ctx context.Context) (records []*record.Record, failed err
 	fetches.EachError(func(_ string, _ int32, err error) {
 		switch err = classify(err); {
 		case errors.Is(err, kerr.GroupIDNotFound):
-			failed = kafka.Mark(kafka.ErrInvalid, fmt.Errorf("%s is the name of a consumer group; give the share group another: %w", s.share.Group, err))
+			failed = kafka.WithKind(kafka.ErrInvalid, fmt.Errorf("%s is the name of a consumer group; give the share group another: %w", s.share.Group, err))
 		case s.Fatal(err):
 			failed = err
 		case ctx.Err() == nil:

@@ -34,7 +34,7 @@ func (s *sharer) configure(ctx context.Context) error {
 	if err != nil {
 		return classify(err)
 	} else if !renewsLocks(versions) {
-		return kafka.Mark(kafka.ErrInvalid, errors.New("share groups need brokers of Kafka 4.2 or later"))
+		return kafka.WithKind(kafka.ErrInvalid, errors.New("share groups need brokers of Kafka 4.2 or later"))
 	}
 	wanted := map[string]string{"share.auto.offset.reset": "earliest", "share.isolation.level": "read_committed"}
 	if s.share.FromLatest {

@@ -39,8 +39,8 @@ type Breaker struct {
 	quietSince time.Time
 }
 
-// Mark is kept with a record. The zero value is that of one which has not failed.
-type Mark struct {
+// Failures is kept with a record. The zero value is that of one which has not failed.
+type Failures struct {
 	// since is when its first failed call began, and successes the breaker's count at the end of that.
 	since     *time.Time
 	successes uint32
@@ -68,7 +68,7 @@ func (b *Breaker) open() bool { return b.failing >= b.threshold }
 
 // Wait returns 0 if a call may go through, or else when to ask again. The record that has
 // failed least is the first to be let through.
-func (b *Breaker) Wait(now time.Time, m *Mark) time.Duration {
+func (b *Breaker) Wait(now time.Time, m *Failures) time.Duration {
 	if b.retriesOnly && m.since == nil {
 		return 0
 	}
@@ -110,7 +110,7 @@ func (b *Breaker) Succeed(began time.Time) (closed bool) {
 
 // Fail notes a failed call, by its first record, and reports whether that opened the breaker. Only a
 // record that counts can open it.
-func (b *Breaker) Fail(now, began time.Time, m *Mark, counts bool) (opened bool) {
+func (b *Breaker) Fail(now, began time.Time, m *Failures, counts bool) (opened bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.open() {
@@ -148,7 +148,7 @@ const (
 
 // Judge follows [Breaker.Fail], for each record of the call. The pause is what an open breaker adds
 // to the record's own.
-func (b *Breaker) Judge(now, began time.Time, m *Mark) (_ Verdict, pause time.Duration) {
+func (b *Breaker) Judge(now, began time.Time, m *Failures) (_ Verdict, pause time.Duration) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if m.since == nil {

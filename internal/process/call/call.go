@@ -45,8 +45,8 @@ type Turn struct {
 	Times *Times
 	// Fetched is a [clock.Sequence] that is no earlier than the fetch of the call's records.
 	Fetched uint64
-	// Replayed drops the emits, which Kafka has from an earlier reading.
-	Replayed bool
+	// Muted drops the emits, which Kafka has from an earlier reading.
+	Muted bool
 }
 
 // Call is the context that a handler runs in.
@@ -240,7 +240,7 @@ func (c *Call) Records() []*record.Record {
 // Now is the time by the app's clock. In a rebuild it is the time at which a service with no
 // backlog made the same call.
 func (c *Call) Now() time.Time {
-	if !c.Replayed {
+	if !c.Muted {
 		return c.scope.Clock.Now()
 	}
 	then := c.Record.Timestamp

@@ -23,7 +23,7 @@ func (c *Call) Emit(topic string, out *record.Out) error {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.Replayed && out.Check() == nil {
+	if c.Muted && out.Check() == nil {
 		return nil
 	}
 	return c.hold(out)

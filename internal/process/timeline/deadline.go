@@ -19,8 +19,8 @@ type Deadline struct {
 	Handle bool `json:"handle,omitempty"`
 	// Until is the stream time at which the entry goes, if that is later than At.
 	Until time.Time `json:"until,omitzero"`
-	// Replayed is set for a wall-clock timer that a rebuild has set again after it had fired.
-	Replayed bool `json:"replayed,omitempty"`
+	// Muted is set for a wall-clock timer that a rebuild has set again after it had fired.
+	Muted bool `json:"replayed,omitempty"`
 }
 
 func (a Deadline) field() string {
@@ -38,7 +38,7 @@ func parse(field string) (a Deadline) {
 // Schedule adds a deadline. In stream time it must not lie before [Now].
 func Schedule(c *call.Call, a Deadline) error {
 	return edit(c, func(h head) (head, error) {
-		a.Replayed = c.Replayed && (a.Wall || c.Listener().InTimeOrder()) && hadFired(c, &h, a)
+		a.Muted = c.Muted && (a.Wall || c.Listener().InTimeOrder()) && hadFired(c, &h, a)
 		field := a.field()
 		if next := h.next(a.Wall); next == "" || field < next {
 			h.setNext(a.Wall, field)
@@ -94,7 +94,7 @@ func Look(c *call.Call, event, until time.Time) Due {
 	}
 	a := parse(h.next(wall))
 	terms, _ := deadlines(c, wall).Get(h.next(wall))
-	a.Wall, a.Handle, a.Until, a.Replayed = wall, terms.Handle, terms.Until, terms.Replayed
+	a.Wall, a.Handle, a.Until, a.Muted = wall, terms.Handle, terms.Until, terms.Muted
 	if a.Store == Expiring {
 		return Due{Deadline: &a}
 	}

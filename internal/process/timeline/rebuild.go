@@ -23,7 +23,7 @@ func NotePending(old store.Key, value []byte) (_ store.Key, due []byte, pending 
 		return old, value, old.Store == Pending
 	}
 	a := parse(old.Field)
-	if json.Unmarshal(value, &a) != nil || a.Replayed {
+	if json.Unmarshal(value, &a) != nil || a.Muted {
 		return old, nil, false
 	}
 	due, err := a.At.MarshalJSON()
@@ -35,13 +35,13 @@ func IsDeadline(key store.Key) bool {
 	return key.Store == WallDeadlines || key.Store == streamDeadlines
 }
 
-// AsReplayed returns the value of a deadline that is to emit nothing.
-func AsReplayed(value []byte) []byte {
+// AsMuted returns the value of a deadline that is to emit nothing.
+func AsMuted(value []byte) []byte {
 	var a Deadline
 	if json.Unmarshal(value, &a) != nil {
 		return value
 	}
-	a.Replayed = true
+	a.Muted = true
 	// What has been decoded encodes.
 	value, _ = json.Marshal(a)
 	return value
@@ -54,7 +54,7 @@ func pending(c *call.Call) call.State[time.Time] { return times(c, Pending) }
 // Resume returns when a wall-clock deadline is due. That is its own time, unless a rebuild sets it
 // from the clock while the old state had it for later.
 func Resume(c *call.Call, a Deadline) time.Time {
-	if c.Replayed && c.Times.ReadClock.Load() {
+	if c.Muted && c.Times.ReadClock.Load() {
 		if due, was := pending(c).Get(a.pendingField()); was && due.After(a.At) {
 			return due
 		}

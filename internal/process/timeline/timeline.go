@@ -100,7 +100,7 @@ func edit(c *call.Call, change func(head) (head, error)) (err error) {
 	defer c.Times.Unlock()
 	old, _ := heads(c).Get("")
 	h := old
-	if h.Pending && !c.Replayed {
+	if h.Pending && !c.Muted {
 		if h.Pending, err = false, forgetPending(c); err != nil {
 			return err
 		}

@@ -29,9 +29,9 @@ var assumed = record.Facts{MaxBytes: 1_048_588}
 
 func (s sender) Send(ctx context.Context, name string, outs []*record.Out) error {
 	if s.tx == nil {
-		return kafka.Mark(topology.ErrBadRecord, errors.New("an outbox needs a transaction, not nil"))
+		return kafka.WithKind(topology.ErrBadRecord, errors.New("an outbox needs a transaction, not nil"))
 	} else if !s.topics[name] {
-		return kafka.Mark(topology.ErrBadRecord, fmt.Errorf("relay %s does not declare topic %s with database.Sends", s.name, name))
+		return kafka.WithKind(topology.ErrBadRecord, fmt.Errorf("relay %s does not declare topic %s with database.Sends", s.name, name))
 	}
 	topic := s.clusters.Topic(name)
 	if !topic.Known() {
@@ -41,7 +41,7 @@ func (s sender) Send(ctx context.Context, name string, outs []*record.Out) error
 	for _, out := range outs {
 		out.Topic = topic
 		if err := out.Check(); err != nil {
-			return kafka.Mark(topology.ErrBadRecord, err)
+			return kafka.WithKind(topology.ErrBadRecord, err)
 		}
 	}
 	for i := range outs {

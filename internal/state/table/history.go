@@ -54,7 +54,7 @@ func (t *Table) checkCompaction(ctx context.Context) error {
 	config, err := t.cluster.Admin.TopicConfig(ctx, t.topic)
 	lag, _ := strconv.ParseInt(config[plan.CompactionLag], 10, 64)
 	if wanted := t.declared.History.Milliseconds(); err == nil && strings.Contains(config["cleanup.policy"], "compact") && lag < wanted {
-		return kafka.Mark(kafka.ErrInvalid, fmt.Errorf("compaction may remove a version after %d ms, so a replica that starts later would lack what state.History asks for; set the topic's %s to %d or more",
+		return kafka.WithKind(kafka.ErrInvalid, fmt.Errorf("compaction may remove a version after %d ms, so a replica that starts later would lack what state.History asks for; set the topic's %s to %d or more",
 			lag, plan.CompactionLag, wanted))
 	}
 	return err

@@ -33,8 +33,8 @@ const MaxMetadataBytes = 4096
 // that does not know of them.
 const (
 	version1, version2 = "hw1:", "hw2:"
-	changelogMark      = "\n"
-	followsMark        = "\r"
+	changelogSuffix    = "\n"
+	followsSuffix      = "\r"
 	// maxListBytes leaves room for the prefix, the other fields and base64.
 	maxListBytes = 3000
 )
@@ -61,9 +61,9 @@ func (c contents) encode() string {
 	}
 	text := version + base64.RawStdEncoding.EncodeToString(binary.BigEndian.AppendUint32(b, crc32.ChecksumIEEE(b)))
 	if c.changelog {
-		text += changelogMark
+		text += changelogSuffix
 	} else if c.follows {
-		text += followsMark
+		text += followsSuffix
 	}
 	return text
 }
@@ -80,8 +80,8 @@ func decode(offset int64, metadata string) (c contents, ok bool) {
 	}
 	b, sum := b[:len(b)-crc32.Size], b[len(b)-crc32.Size:]
 	f := fields{b, crc32.ChecksumIEEE(b) == binary.BigEndian.Uint32(sum)}
-	c.follows = strings.HasSuffix(metadata, followsMark)
-	if c.changelog = strings.HasSuffix(metadata, changelogMark); version == version2 {
+	c.follows = strings.HasSuffix(metadata, followsSuffix)
+	if c.changelog = strings.HasSuffix(metadata, changelogSuffix); version == version2 {
 		c.parked = f.parked()
 	}
 	c.start = f.number(math.MaxInt64)

@@ -250,7 +250,7 @@ func (in *Input) prepare(t *task, r *record.Record, reread bool) {
 	if p.alarms != nil {
 		t.Watermark = in.watermarkOf(r, reread)
 	}
-	t.Replayed = in.emitted != nil && in.emitted.Finished(r.Offset, hashOf(r.Key))
+	t.Muted = in.emitted != nil && in.emitted.Finished(r.Offset, hashOf(r.Key))
 }
 
 func (in *Input) putInFlight(t *task, entry *ledger.Entry, size int) {

@@ -204,7 +204,7 @@ func (p *Partition) start(e *order.Entry) {
 		e.Now, e.Until, t.Watermark = e.Time, e.Time, earlier(e.Time.UTC(), p.now)
 	}
 	t.Record, t.Since, t.Fetched, t.input = e.Record, p.now, p.sequence, in
-	t.Replayed = in.emitted != nil && (Finished(in.emitted, e.Record) || p.ordered.Emitted.Finished(e, hashOf(e.Record.Key)))
+	t.Muted = in.emitted != nil && (Finished(in.emitted, e.Record) || p.ordered.Emitted.Finished(e, hashOf(e.Record.Key)))
 	p.ordered.track(t, e)
 	in.putInFlight(t, nil, e.Record.Size())
 	p.parkedTasks++

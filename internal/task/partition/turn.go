@@ -127,7 +127,7 @@ func (p *Partition) Done(turn *Turn, result *process.Result) {
 		return
 	}
 
-	more, replayed := lane.Len() > len(turn.Tasks), turn.Tasks[0].Replayed
+	more, replayed := lane.Len() > len(turn.Tasks), turn.Tasks[0].Muted
 	if p.removeFinished(turn, lane); p.spread() {
 		p.pace += (min(result.Took, slowPace) - p.pace) / 8
 	}

@@ -72,7 +72,7 @@ func (p *Partition) release(lane *lane) {
 func (p *Partition) wake(lane *lane, key []byte, at time.Time, replayed bool) {
 	if at.Equal(timeline.AtOnce) {
 		tick := p.newTick(key, time.Time{})
-		tick.Replayed = replayed
+		tick.Muted = replayed
 		lane.PushFront(tick)
 	} else {
 		p.alarms.Set(string(key), at)

@@ -74,7 +74,7 @@ func (c *Cluster) Append(r record.Record) error {
 // check and append need the lock.
 func (c *Cluster) check(r *record.Record) error {
 	if limit, _ := strconv.Atoi(c.topics[r.Topic].config["max.message.bytes"]); r.Size() > limit {
-		return kafka.Mark(kafka.ErrTooLarge, fmt.Errorf("a record of %d bytes is too large for topic %s", r.Size(), r.Topic))
+		return kafka.WithKind(kafka.ErrTooLarge, fmt.Errorf("a record of %d bytes is too large for topic %s", r.Size(), r.Topic))
 	}
 	return nil
 }

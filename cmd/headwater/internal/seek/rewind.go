@@ -219,7 +219,7 @@ func markFired(then map[changelog.Key][]byte, now []stored.Entry) []stored.Entry
 	}
 	for key, value := range then {
 		if timeline.IsDeadline(key) && value != nil && !waiting[key] {
-			then[key] = timeline.AsReplayed(value)
+			then[key] = timeline.AsMuted(value)
 		}
 	}
 	return slices.DeleteFunc(now, func(e stored.Entry) bool { return timeline.IsDeadline(e.Key) && then[e.Key] != nil })
