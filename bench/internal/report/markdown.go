@@ -48,8 +48,8 @@ func details(s result.Set) string {
 		for _, name := range slices.Sorted(maps.Keys(w.Sizes)) {
 			sizes = append(sizes, name+" "+size(w, name))
 		}
-		fmt.Fprintf(&text, "### %s\n\nSizes: %s.\nMedian (lowest–highest) of %s, on %s at commit %s.\n\n%s\n",
-			w.Name, strings.Join(sizes, "; "), english.Plural(w.Runs, "run", ""), w.Date, w.Revision, figures(w))
+		fmt.Fprintf(&text, "### %s\n\nSizes: %s.\nMedian (lowest–highest) of %s, on %s.\n\n%s\n",
+			w.Name, strings.Join(sizes, "; "), english.Plural(w.Runs, "run", ""), w.Date, figures(w))
 	}
 	return text.String()
 }
