@@ -44,6 +44,8 @@ const (
 	quick
 	// rows has each record and timer write one to a database.
 	rows
+	// standbys has each replica keep a copy of the others' state.
+	standbys
 	// pattern finds the topics by one.
 	pattern
 	// step has the records pass through a topic of the listener's own.
@@ -58,6 +60,7 @@ var features = []feature{
 	{"state on disk", exact | counts, with(disk.State())},
 	{"timers", exact | counts | timed, with(state.KeepTimers[int]("echo", state.WallClock), state.OnTimer((*service).echo))},
 	{"windows", exact | counts | windowed, with(state.KeepWindows[int]("all", state.Windowing{Size: 1000 * time.Hour, Grace: 1000 * time.Hour}))},
+	{"standbys", exact | counts | standbys, nil},
 	{"a join", exact | counts | joined, nil},
 	{"batches", batched, nil},
 	{"no order", unordered, with(listener.Unordered())},
@@ -73,14 +76,17 @@ var features = []feature{
 	{"a database", exact | rows, with(database.Transactional())},
 	{"fixed partitions", 0, with(listener.Partitions("0-2"))},
 	{"a topic pattern", pattern, nil},
-	{"time order", exact, with(listener.Lateness(2 * time.Second))},
-	{"a step", exact | step, with(listener.Repartition(), listener.Lateness(2*time.Second))},
+	{"time order", exact, with(listener.Lateness(lateness))},
+	{"a step", exact | step, with(listener.Repartition(), listener.Lateness(lateness))},
 	{"expiry", exact | counts, with(state.Expire("count", 1000*time.Hour))},
 	{"KIP-848", kip848, nil},
 	{"little room", tight, nil},
 	{"elections", elections, nil},
 	{"quick handlers", quick, nil},
 }
+
+// lateness outlasts a former leader, which can hold up records that already have their time.
+const lateness = 3*sessionTimeout + 2*time.Second
 
 // mode is the features of one history.
 type mode []feature

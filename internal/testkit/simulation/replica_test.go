@@ -55,6 +55,11 @@ func (h *history) join() {
 	settings := engine.Settings{
 		KIP848: h.mode.has(kip848), SessionTimeout: sessionTimeout, TransactionTimeout: transactionTimeout, CommitInterval: 200 * time.Millisecond,
 		ShutdownTimeout: 5 * time.Second, Workers: 4, MaxInFlightBytes: map[bool]int{false: 1 << 20, true: 3 << 10}[h.mode.has(tight)], Clock: clock.Real{},
+		Standby: h.mode.has(standbys), WarmUp: 10 * time.Second,
+	}
+	if h.mode.has(timed) {
+		// The limit also holds for one record's writes, which a timer and an expiry together take past 3 KiB.
+		settings.MaxInFlightBytes *= 2
 	}
 	if slices.ContainsFunc(listeners, func(l *plan.Listener) bool { return l.Disk != nil }) {
 		settings.StateDir, settings.StateCacheBytes = h.t.TempDir(), 1<<20
