@@ -1,11 +1,13 @@
 package engine_test
 
 import (
+	"context"
 	"encoding/base64"
 	"fmt"
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/testkit/harness"
@@ -32,7 +34,8 @@ func TestPartitionsMoveToStandbysWithoutARestore(t *testing.T) {
 			first := s.start()
 			s.send(s.records(keys, keys)...)
 			s.waitCaughtUp()
-			stop := s.load()
+			// A standby that is starved of time falls behind, so the load stays far below what a whole restore would read.
+			stop := s.loadWhen(250*time.Millisecond, func(context.Context) bool { return true })
 
 			// Each of them gets partitions from another that goes on, from one that leaves, or from one that dies.
 			second := s.start()
