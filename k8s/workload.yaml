@@ -107,3 +107,7 @@ spec:
               drop:
               - ALL
             readOnlyRootFilesystem: true
+          volumeMounts:
+            - {name: headwater-tmp, mountPath: /tmp}
+      volumes:
+        - {name: headwater-tmp, emptyDir: {}}

@@ -2,7 +2,7 @@
 apiVersion: batch/v1
 kind: Job
 metadata:
-  name: kongo-simulator-415e3ec8
+  name: kongo-simulator-4d332963
   labels:
     app.kubernetes.io/name: "kongo"
     app.kubernetes.io/instance: "kongo"
@@ -59,3 +59,7 @@ spec:
               drop:
               - ALL
             readOnlyRootFilesystem: true
+          volumeMounts:
+            - {name: headwater-tmp, mountPath: /tmp}
+      volumes:
+        - {name: headwater-tmp, emptyDir: {}}

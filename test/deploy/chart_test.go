@@ -154,14 +154,14 @@ func TestStateGetsAClaimInAStatefulSetAndScratchSpaceInADeployment(t *testing.T)
 	m := render(t, "{kind: StatefulSet, stateVolume: {size: 20Gi, storageClassName: fast}}")
 	spec := object[appsv1.StatefulSet](t, m, "StatefulSet/kongo").Spec
 	requireYAML(t, spec.VolumeClaimTemplates[0].Spec, "{accessModes: [ReadWriteOnce], resources: {requests: {storage: 20Gi}}, storageClassName: fast}")
-	requireYAML(t, spec.Template.Spec.Containers[0].VolumeMounts, "[{name: "+spec.VolumeClaimTemplates[0].Name+", mountPath: /var/lib/headwater}]")
+	requireYAML(t, spec.Template.Spec.Containers[0].VolumeMounts, "[{name: "+spec.VolumeClaimTemplates[0].Name+", mountPath: /var/lib/headwater}, {name: headwater-tmp, mountPath: /tmp}]")
 	requireVariables(t, m.environment(t, spec.Template), map[string]string{
 		"STATE_DIR": "/var/lib/headwater", "STATE_CACHE_BYTES": "134217728", "GOMEMLIMIT": "256MiB", "MALLOC_ARENA_MAX": "1",
 	})
 
 	m = render(t, "{stateVolume: {size: 2Gi}, settings: {STATE_CACHE_BYTES: 33554432}}")
 	pod := object[appsv1.Deployment](t, m, "Deployment/kongo").Spec.Template
-	requireYAML(t, pod.Spec.Volumes, "[{name: state, emptyDir: {sizeLimit: 2Gi}}]")
+	requireYAML(t, pod.Spec.Volumes, "[{name: state, emptyDir: {sizeLimit: 2Gi}}, {name: headwater-tmp, emptyDir: {}}]")
 	requireVariables(t, m.environment(t, pod), map[string]string{"STATE_CACHE_BYTES": "33554432", "GOMEMLIMIT": "352MiB"})
 }
 

@@ -7,6 +7,9 @@
 {{- $database := include "headwater.databaseSecret" $root -}}
 {{- $state := and $service (include "headwater.stateSize" $root) -}}
 {{- $scratch := and $state (eq $values.kind "Deployment") -}}
+{{- /* The root is read-only, and records that wait for their turn in time order need files. */ -}}
+{{- $tmp := true -}}
+{{- range $values.extraVolumeMounts }}{{ if eq (clean .mountPath) "/tmp" }}{{ $tmp = false }}{{ end }}{{ end -}}
 {{- $annotations := deepCopy ($values.podAnnotations | default dict) -}}
 {{- if $service }}{{ $_ := set $annotations "checksum/settings" (include "headwater.settings" $root | sha256sum) }}{{ end -}}
 {{- $args := $values.args -}}
@@ -155,7 +158,6 @@ spec:
         {{- toYaml $values.resources | nindent 8 }}
       securityContext:
         {{- toYaml $values.securityContext | nindent 8 }}
-      {{- if or $credentials $database $state $values.extraVolumeMounts }}
       volumeMounts:
         {{- if $credentials }}
         - {name: kafka-credentials, mountPath: /etc/kafka, readOnly: true}
@@ -169,13 +171,14 @@ spec:
         {{- range $values.extraVolumeMounts }}
         - {{ toJson . }}
         {{- end }}
-      {{- end }}
+        {{- if $tmp }}
+        - {name: headwater-tmp, mountPath: /tmp}
+        {{- end }}
     {{- if $service }}
     {{- range $values.sidecars }}
     - {{ toJson . }}
     {{- end }}
     {{- end }}
-  {{- if or $credentials $database $scratch $values.extraVolumes }}
   volumes:
     {{- with $credentials }}
     - name: kafka-credentials
@@ -201,5 +204,7 @@ spec:
     {{- range $values.extraVolumes }}
     - {{ toJson . }}
     {{- end }}
-  {{- end }}
+    {{- if $tmp }}
+    - {name: headwater-tmp, emptyDir: {}}
+    {{- end }}
 {{- end -}}
