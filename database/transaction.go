@@ -95,9 +95,10 @@ func checkSharing(d *topology.Declaration) {
 //
 // Query libraries work in it:
 //
-//	queries.WithTx(database.Tx(ctx))                          // sqlc
-//	&sqlx.Tx{Tx: database.Tx(ctx), Mapper: db.Mapper}         // sqlx; take Rebind from the *sqlx.DB
-//	db.WithContext(ctx).Statement.ConnPool = database.Tx(ctx) // GORM; go on with that session
+//	queries.WithTx(database.Tx(ctx))                  // sqlc
+//	&sqlx.Tx{Tx: database.Tx(ctx), Mapper: db.Mapper} // sqlx; take Rebind and BindNamed from the *sqlx.DB
+//	session := db.WithContext(ctx)                    // GORM
+//	session.Statement.ConnPool = database.Tx(ctx)
 //
 // Do not send COMMIT as a statement, which is noticed only afterwards. On PostgreSQL a failed
 // statement aborts the transaction, so put a savepoint around one that may fail. A handler may end

@@ -9,8 +9,7 @@
 // JSON without a schema does not say how those are written. There the field needs a tag:
 // connect:"scale=2" for a decimal in base64, or one of connect:"days", "seconds", "millis", "micros"
 // and "nanos" for a count.
-//
-// Its time must fit the unit that the tag names.
+// A row is undecodable without the tag, or if its time shows that the tag names the wrong unit.
 //
 // # Columns
 //
