@@ -31,6 +31,8 @@ unnamed=
 while read -r change; do
   # The example services promise nothing.
   [[ -n $change && ${change%%: *} != */handlers/* ]] || continue
+  # A program cannot name an internal type, so it does not matter where one lives.
+  grep -qE ': changed from (.*) to \1$' < <(sed -E 's|/internal/[a-z/]+\.|/internal.|g' <<<"$change") && continue
   # "- ./codec/avro.(*Codec[T]).Decode: removed" is about avro.Codec.Decode.
   name=$(sed -E 's/^- (package )?//; s/(:|, method set of) .*//; s/\[[^]]*\]//g; s/[(*)]//g; s|.*/||' <<<"$change")
   grep -qE "\`${name//./\\.}[\`[(]" <<<"$notes" || unnamed+="$change (write \`$name\`)"$'\n'

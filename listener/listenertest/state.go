@@ -107,7 +107,7 @@ func (a *App) owner(name string) *plan.Listener {
 		return !slices.ContainsFunc(l.Stores, func(s *plan.Store) bool { return s.Name == name })
 	})
 	if len(owners) != 1 {
-		a.must(fmt.Errorf("%d listeners have state %q; there must be one", len(owners), name))
+		a.must(fmt.Errorf("%d listeners have state %q; there must be one, and the name is that given to state.Keep or its like", len(owners), name))
 	}
 	return owners[0]
 }

@@ -162,4 +162,3 @@ func TestTheSeedDecidesHowPartitionsInterleave(t *testing.T) {
 		t.Errorf("the seeds 1 to 6, and then 1, give\n%s\n%s", strings.Join(orders, "\n"), again)
 	}
 }
-

@@ -50,7 +50,7 @@ func (c *Checked) checkTimeOrder() {
 		{d.Timings == 0 && reads, "to go by time it must know how late its topics' records can be; add listener.Lateness, " +
 			"or listener.OutOfOrder for old records that are written now"},
 		{d.Timings > 0 && !reads && len(t.After) > 0 && !t.Arrival, "it reads no topic, so listener.Lateness and OutOfOrder belong to the listeners that feed it"},
-		{!reads && (len(d.Keys) > 0 || !d.Start.IsZero()), "it reads no topic, so listener.KeyBy, FromLatest and FromTime do not apply to it"},
+		{!reads && (len(d.Keys) > 0 || !d.Start.IsZero()), "it reads no topic, so listener.KeyBy, FromLatest and FromTime do not apply to it; its key is the one that the feeding listener passes to Emit"},
 		{d.Pattern != "" || d.Partitions != nil && (t.Step || len(d.Feeds) > 0),
 			"a watermark must know all of its inputs, so time order cannot go with listener.TopicPattern, nor a step with listener.Partitions"},
 	} {

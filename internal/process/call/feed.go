@@ -19,7 +19,7 @@ func (c *Call) stamp(out *record.Out) error {
 	if c.Times == nil || c.Times.Entry == nil {
 		return fmt.Errorf("a handler of dead letters has no place in time, so it cannot feed %s", out.Topic.Name)
 	} else if out.Key == nil {
-		return fmt.Errorf("a record for %s needs a key", out.Topic.Name)
+		return fmt.Errorf("a record for %s needs a key: what a listener Feeds to a step is ordered by the key that it passes to Emit", out.Topic.Name)
 	} else if c.Batch != nil && l.InTimeOrder() && c.Times.Event.IsZero() {
 		return fmt.Errorf("a batch has no one time, so it can feed %s only within state.InTime", out.Topic.Name)
 	}

@@ -45,10 +45,10 @@ func (v verdict) lines() []line {
 
 // shownVerdict is for the page. Failure is empty if the output was exact.
 type shownVerdict struct {
-	Events int `json:"events"`
-	Violations int `json:"violations"`
-	Lines   []line `json:"lines"`
-	Failure string `json:"failure"`
+	Events     int    `json:"events"`
+	Violations int    `json:"violations"`
+	Lines      []line `json:"lines"`
+	Failure    string `json:"failure"`
 }
 
 func (v verdict) shown() *shownVerdict {

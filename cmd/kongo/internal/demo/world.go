@@ -15,7 +15,7 @@ type world struct {
 	Open       bool                  `json:"open"`
 	Limit      int                   `json:"limit"`
 	Events     int64                 `json:"events"`
-	Waiting int64 `json:"waiting"`
+	Waiting    int64                 `json:"waiting"`
 	Violations int                   `json:"violations"`
 	Replicas   []replica             `json:"replicas"`
 	Places     []place               `json:"places"`
