@@ -38,9 +38,13 @@ type Batch struct {
 // some, return [Failed]. Failed records are retried in a batch of their own, while their keys' later
 // records wait, or go to the [RetryTopics].
 //
-// Other keys go on meanwhile, and a stuck key is parked unless one of its later records has
-// overtaken the failed one. If an emit or a change of state is refused, as for its size, the batch
-// is handled again in halves, so that only the record to blame is dead-lettered.
+// Other keys go on meanwhile, and a stuck key is parked, as long as the method also fails a failed
+// record's later ones of the same key. If it first does otherwise for a key that is parked already,
+// an at-least-once listener repeats those later records at a hand-over that comes before the failed
+// one is done. An exactly-once listener gets a parked key's records one at a time.
+//
+// If an emit or a change of state is refused, as for its size, the batch is handled again in
+// halves, so that only the record to blame is dead-lettered.
 //
 // With windows or timers, a batch ends before a record that closes a window or fires a timer of
 // earlier batches. A listener without state that has both a database and emits runs a partition's

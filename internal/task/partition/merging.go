@@ -24,6 +24,8 @@ type batches struct {
 	filling *lane
 	// lastID is that of the latest merged lane. Should a key have it as its hash, it only waits for the others.
 	lastID uint64
+	// overtakes is set once the handler has finished a record behind one of its key that failed. The commit cannot say that of a parked key.
+	overtakes bool
 }
 
 func newBatches() batches {
@@ -175,13 +177,21 @@ func (p *Partition) splitStuck() {
 // mayPark reports whether all of a lane's records after its first can be read again. Those of a batch can
 // finish out of order.
 func (p *Partition) mayPark(lane *lane) bool {
-	return p.batch == nil || p.members[lane] == nil && p.held.Has(lane) && !slices.ContainsFunc(slices.Collect(lane.Items()), func(t *task) bool { return t.overtaken })
+	if p.batch == nil {
+		return true
+	} else if p.overtakes && !p.exactlyOnce {
+		// At least once, parked keys are handled in whole batches, so as to catch up quickly.
+		return false
+	}
+	return p.members[lane] == nil && p.held.Has(lane) && !slices.ContainsFunc(slices.Collect(lane.Items()), func(t *task) bool { return t.overtaken })
 }
 
 // noteOvertaken takes a finished task, and those before it in its batch that are not.
-func noteOvertaken(finished *task, left []*task) {
+func (p *Partition) noteOvertaken(finished *task, left []*task) {
 	for _, t := range left {
-		t.overtaken = t.overtaken || string(t.Record.Key) == string(finished.Record.Key)
+		if string(t.Record.Key) == string(finished.Record.Key) {
+			t.overtaken, p.overtakes = true, true
+		}
 	}
 }
 

@@ -58,7 +58,7 @@ func (p *Partition) Next(turn *Turn) {
 		p.filling = nil
 	}
 	size := p.batch.Records
-	if p.exactlyOnce && p.isParked(lane.ID) {
+	if (p.exactlyOnce || p.overtakes) && p.isParked(lane.ID) {
 		// The commit could not say that a record has overtaken another of its key.
 		size, lane.First().Since = 1, time.Time{}
 	}
@@ -171,7 +171,7 @@ func (p *Partition) Done(turn *Turn, result *process.Result) {
 func (p *Partition) removeFinished(turn *Turn, lane *lane) {
 	for range turn.Tasks {
 		if t := lane.Pop(); t.Finished {
-			noteOvertaken(t, turn.left)
+			p.noteOvertaken(t, turn.left)
 			p.finish(t)
 		} else {
 			turn.left = append(turn.left, t)
