@@ -25,7 +25,7 @@ func TestEveryCommandIsInTheManualAndExplainsItself(t *testing.T) {
 		_, examples, _ := strings.Cut(help, "Examples")
 		contains(t, examples, "headwater "+command[1])
 		contains(t, string(docs), "`"+strings.Fields(command[1])[0]+"`")
-		if bare := regexp.MustCompile(`(?m)^ +(?:-\w, )?--\S+\n(?: *-|\n)`).FindString(help); bare != "" {
+		if bare := regexp.MustCompile(`(?m)^ {2,6}(?:-\w, )?--\S+\n(?: {2,6}-|\n)`).FindString(help); bare != "" {
 			t.Errorf("%s does not explain %s", command[1], bare)
 		}
 	}

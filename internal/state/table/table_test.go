@@ -11,6 +11,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/headwater/headwater/internal/clock"
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/plan"
@@ -44,7 +45,7 @@ func TestATableLoadsTheLastRowsFollowsItsTopicAndEndsIfThatIsRecreated(t *testin
 		put("a", []byte("1"))
 		put("b", []byte("2"))
 		put("a", []byte("3"))
-		table, ended := New(declared, clusters, Settings{Log: zap.NewNop()}), make(chan error, 1)
+		table, ended := New(declared, clusters, Settings{Log: zap.NewNop(), Clock: clock.Real{}}), make(chan error, 1)
 		go func() { ended <- table.Run(t.Context()) }()
 		want("3,2")
 		put("b", nil)
