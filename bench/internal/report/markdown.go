@@ -55,7 +55,12 @@ func details(s result.Set) string {
 }
 
 func figures(w result.Workload) string {
-	metrics := slices.Sorted(maps.Keys(w.Cases[0].Samples))
+	var metrics []result.Metric
+	for _, c := range w.Cases {
+		metrics = slices.AppendSeq(metrics, maps.Keys(c.Samples))
+	}
+	slices.Sort(metrics)
+	metrics = slices.Compact(metrics)
 	heading := []string{"Case"}
 	for _, metric := range metrics {
 		heading = append(heading, string(metric))
