@@ -25,6 +25,11 @@ func TestEveryCommandIsInTheManualAndExplainsItself(t *testing.T) {
 		_, examples, _ := strings.Cut(help, "Examples")
 		contains(t, examples, "headwater "+command[1])
 		contains(t, string(docs), "`"+strings.Fields(command[1])[0]+"`")
+		for _, flag := range regexp.MustCompile(`(?m)^ +(?:-\w, )?--(?:\[no-\])?([\w-]+)`).FindAllStringSubmatch(help, -1) {
+			if !regexp.MustCompile(`--(no-)?` + flag[1] + `\b`).Match(docs) {
+				t.Errorf("docs/cli.md lacks --%s of %s", flag[1], command[1])
+			}
+		}
 		if bare := regexp.MustCompile(`(?m)^ {2,6}(?:-\w, )?--\S+\n(?: {2,6}-|\n)`).FindString(help); bare != "" {
 			t.Errorf("%s does not explain %s", command[1], bare)
 		}
