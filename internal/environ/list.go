@@ -1,14 +1,8 @@
 package environ
 
 import (
-	"fmt"
-	"io"
 	"reflect"
 	"strconv"
-	"strings"
-	"text/template"
-
-	"github.com/kelseyhightower/envconfig"
 )
 
 // Variable describes a setting. It never holds the value that is set.
@@ -26,16 +20,4 @@ func List(prefix string, t reflect.Type) (all []Variable, err error) {
 		all = append(all, v)
 	})
 	return all, err
-}
-
-func each(prefix string, target any, visit func(name string, field reflect.Value, tags reflect.StructTag)) error {
-	// A usage template is the only way to envconfig's list of variables.
-	usage := template.Must(template.New("").Funcs(template.FuncMap{"visit": func(name string, field reflect.Value, tags reflect.StructTag) string {
-		visit(name, field, tags)
-		return ""
-	}}).Parse("{{range .}}{{visit .Key .Field .Tags}}{{end}}"))
-	if err := envconfig.Usaget(strings.TrimSuffix(prefix, "_"), target, io.Discard, usage); err != nil {
-		return fmt.Errorf("settings %T: %w", target, err)
-	}
-	return nil
 }

@@ -2,6 +2,7 @@
 package docs_test
 
 import (
+	"bytes"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -56,6 +57,10 @@ func TestServiceInTheREADMEWorksAndHasTheDocumentedMetrics(t *testing.T) {
 		goCommand(t, "build", "-race", "-o", program, source)
 	} else {
 		goCommand(t, "build", "-o", program, source)
+	}
+	// The linker keeps this unused method only if something can call methods by name, as text/template can. It then keeps all, which adds a sixth.
+	if binary, err := os.ReadFile(program); err != nil || bytes.Contains(binary, []byte("reflect.(*rtype).Methods")) {
+		t.Errorf("the linker has kept unused methods (%v); see what is marked ReflectMethod under -ldflags=-dumpdep", err)
 	}
 
 	k := harness.NewKafka(t)

@@ -5,70 +5,79 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
-	"text/template"
 )
-
-var strimzi = template.Must(template.New("").Funcs(template.FuncMap{"objectName": objectName, "join": strings.Join}).Parse(`
-{{- range .Topics}}{{if .ReadOnly}}# Topic {{.Name}} is only read, and is left to its owner.
-{{end}}{{end}}
-{{- range .Topics}}{{if not .ReadOnly}}---
-apiVersion: kafka.strimzi.io/v1
-kind: KafkaTopic
-metadata:
-  name: {{objectName .Name | printf "%q"}}
-  labels: {strimzi.io/cluster: {{printf "%q" $.Kafka}}}
-spec:
-  topicName: {{printf "%q" .Name}}
-  partitions: {{.Partitions}}{{with .StateOf}} # must be as many as {{.}} has{{end}}
-{{- with .ReplicationFactor}}
-  replicas: {{.}}
-{{- end}}
-{{- with .Config}}
-  config:
-{{- range $name, $value := .}}
-    {{printf "%q: %q" $name $value}}
-{{- end}}
-{{- end}}
-{{end}}{{end}}---
-apiVersion: kafka.strimzi.io/v1
-kind: KafkaUser
-metadata:
-  name: {{objectName .User | printf "%q"}}
-  labels: {strimzi.io/cluster: {{printf "%q" .Kafka}}}
-spec:
-  authentication: {type: {{.Authentication}}}
-  authorization:
-    type: simple
-    acls:
-{{- range .ACLs}}
-      - resource: {type: {{.Type}}, name: {{printf "%q" .Name}}, patternType: {{.Pattern}}}
-        operations: [{{join .Operations ", "}}]
-{{- end}}
-`))
 
 // Strimzi writes KafkaTopics and a KafkaUser for each cluster. The default cluster's Kafka
 // resource is named kafka, and the others as in the service.
 func (s Service) Strimzi(w io.Writer, kafka string) error {
-	type resources struct {
-		needs
-		Kafka, User, Authentication string
-	}
 	all, err := s.needs()
 	for _, n := range all {
-		r, variable := resources{n, cmp.Or(n.Cluster, kafka), s.Name, "tls"}, "KAFKA_SASL_MECHANISM"
+		r := resources{kafka: cmp.Or(n.Cluster, kafka)}
+		user, authentication, variable := s.Name, "tls", "KAFKA_SASL_MECHANISM"
 		if n.Cluster != "" {
-			r.User, variable = s.Name+"-"+n.Cluster, "KAFKA_"+strings.ToUpper(n.Cluster)+"_SASL_MECHANISM"
+			user, variable = s.Name+"-"+n.Cluster, "KAFKA_"+strings.ToUpper(n.Cluster)+"_SASL_MECHANISM"
 		}
 		if strings.EqualFold(strings.TrimSpace(s.Env.Vars[variable]), "SCRAM-SHA-512") {
-			r.Authentication = "scram-sha-512"
+			authentication = "scram-sha-512"
 		}
-		if err := strimzi.Execute(w, r); err != nil {
+		r.addTopics(n)
+		r.addUser(n, user, authentication)
+		if _, err := w.Write(r.yaml); err != nil {
 			return err
 		}
 	}
 	return err
+}
+
+// resources are one cluster's. They are written without text/template, which would keep the linker from
+// dropping any service's unused methods.
+type resources struct {
+	kafka string
+	yaml  []byte
+}
+
+func (r *resources) add(format string, args ...any) { r.yaml = fmt.Appendf(r.yaml, format, args...) }
+
+func (r *resources) begin(kind, name string) {
+	r.add("---\napiVersion: kafka.strimzi.io/v1\nkind: %s\nmetadata:\n  name: %q\n  labels: {strimzi.io/cluster: %q}\nspec:\n", kind, objectName(name), r.kafka)
+}
+
+func (r *resources) addTopics(n needs) {
+	for _, t := range n.Topics {
+		if t.ReadOnly {
+			r.add("# Topic %s is only read, and is left to its owner.\n", t.Name)
+		}
+	}
+	for _, t := range n.Topics {
+		if t.ReadOnly {
+			continue
+		}
+		r.begin("KafkaTopic", t.Name)
+		if r.add("  topicName: %q\n  partitions: %d", t.Name, t.Partitions); t.StateOf != "" {
+			r.add(" # must be as many as %s has", t.StateOf)
+		}
+		if r.add("\n"); t.ReplicationFactor != 0 {
+			r.add("  replicas: %d\n", t.ReplicationFactor)
+		}
+		if len(t.Config) > 0 {
+			r.add("  config:\n")
+		}
+		for _, name := range slices.Sorted(maps.Keys(t.Config)) {
+			r.add("    %q: %q\n", name, t.Config[name])
+		}
+	}
+}
+
+func (r *resources) addUser(n needs, name, authentication string) {
+	r.begin("KafkaUser", name)
+	r.add("  authentication: {type: %s}\n  authorization:\n    type: simple\n    acls:\n", authentication)
+	for _, acl := range n.ACLs {
+		r.add("      - resource: {type: %s, name: %q, patternType: %s}\n        operations: [%s]\n", acl.Type, acl.Name, acl.Pattern, strings.Join(acl.Operations, ", "))
+	}
 }
 
 var (
