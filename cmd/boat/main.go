@@ -10,7 +10,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/alecthomas/kong"
 	"go.uber.org/fx"
 	"go.uber.org/zap"
 
@@ -31,12 +30,7 @@ type commands struct {
 }
 
 func main() {
-	cli := kong.Parse(&commands{},
-		kong.Name("boat"),
-		flags.RefuseRepeats(),
-		kong.Description("Records a sailing boat's instruments and learns its polar. KAFKA_BROKERS names the cluster."),
-	)
-	cli.FatalIfErrorf(cli.Run())
+	flags.Main[commands]("boat", "Records a sailing boat's instruments and learns its polar.")
 }
 
 func isSet(variable string) bool { return strings.TrimSpace(os.Getenv(variable)) != "" }

@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/alecthomas/kong"
 
@@ -23,13 +21,7 @@ type commands struct {
 }
 
 func main() {
-	cli := kong.Parse(&commands{},
-		kong.Name("kongo"),
-		flags.RefuseRepeats(),
-		kong.Description("Flags unsafe handling of goods in warehouses and on trucks. KAFKA_BROKERS names the cluster."),
-		kong.WithHyphenPrefixedParameters(true),
-	)
-	cli.FatalIfErrorf(cli.Run())
+	flags.Main[commands]("kongo", "Flags unsafe handling of goods in warehouses and on trucks.", kong.WithHyphenPrefixedParameters(true))
 }
 
 type checkCommand struct{}
@@ -72,17 +64,13 @@ type demoCommand struct {
 }
 
 func (c demoCommand) Run() error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	defer stop()
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
 	rate := 5000
 	if c.Rate != nil {
 		rate = *c.Rate
 	} else if c.Stay {
 		rate = 1000
 	}
-	return demo.Run(ctx, demo.Config{Program: self, Brokers: os.Getenv("KAFKA_BROKERS"), Seed: c.Seed, Rate: rate, Stay: c.Stay, Addr: c.Addr, Out: os.Stdout})
+	return flags.Demo(func(ctx context.Context, program string) error {
+		return demo.Run(ctx, demo.Config{Program: program, Brokers: os.Getenv("KAFKA_BROKERS"), Seed: c.Seed, Rate: rate, Stay: c.Stay, Addr: c.Addr, Out: os.Stdout})
+	})
 }

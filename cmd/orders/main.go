@@ -3,10 +3,6 @@ package main
 import (
 	"context"
 	"os"
-	"os/signal"
-	"syscall"
-
-	"github.com/alecthomas/kong"
 
 	"github.com/headwater/headwater/app"
 	"github.com/headwater/headwater/cmd/orders/internal/demo"
@@ -24,12 +20,7 @@ type commands struct {
 }
 
 func main() {
-	cli := kong.Parse(&commands{},
-		kong.Name("orders"),
-		flags.RefuseRepeats(),
-		kong.Description("Settles orders, and books their payments in a database. KAFKA_BROKERS names the cluster."),
-	)
-	cli.FatalIfErrorf(cli.Run())
+	flags.Main[commands]("orders", "Settles orders, and books their payments in a database.")
 }
 
 type fulfilCommand struct{}
@@ -51,11 +42,7 @@ type demoCommand struct {
 }
 
 func (c demoCommand) Run() error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	defer stop()
-	program, err := os.Executable()
-	if err == nil {
-		err = demo.Run(ctx, program, c.Orders, os.Stdout)
-	}
-	return err
+	return flags.Demo(func(ctx context.Context, program string) error {
+		return demo.Run(ctx, program, c.Orders, os.Stdout)
+	})
 }

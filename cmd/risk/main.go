@@ -3,10 +3,6 @@ package main
 import (
 	"context"
 	"os"
-	"os/signal"
-	"syscall"
-
-	"github.com/alecthomas/kong"
 
 	"github.com/headwater/headwater/app"
 	"github.com/headwater/headwater/cmd/risk/internal/demo"
@@ -23,12 +19,7 @@ type commands struct {
 }
 
 func main() {
-	cli := kong.Parse(&commands{},
-		kong.Name("risk"),
-		flags.RefuseRepeats(),
-		kong.Description("Decides on card payments, and sums them up by merchant and by visit. KAFKA_BROKERS names the cluster."),
-	)
-	cli.FatalIfErrorf(cli.Run())
+	flags.Main[commands]("risk", "Decides on card payments, and sums them up by merchant and by visit.")
 }
 
 type runCommand struct{}
@@ -44,11 +35,7 @@ type demoCommand struct {
 }
 
 func (c demoCommand) Run() error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	defer stop()
-	program, err := os.Executable()
-	if err == nil {
-		err = demo.Run(ctx, demo.Config{Program: program, Payments: c.Payments, Seed: c.Seed, Out: os.Stdout})
-	}
-	return err
+	return flags.Demo(func(ctx context.Context, program string) error {
+		return demo.Run(ctx, demo.Config{Program: program, Payments: c.Payments, Seed: c.Seed, Out: os.Stdout})
+	})
 }

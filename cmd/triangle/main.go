@@ -5,9 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -26,13 +24,7 @@ type commands struct {
 }
 
 func main() {
-	cli := kong.Parse(&commands{},
-		kong.Name("triangle"),
-		flags.RefuseRepeats(),
-		kong.Description("Joins three monitors' positions into a triangle's sides, area and strain. KAFKA_BROKERS names the cluster."),
-		kong.WithHyphenPrefixedParameters(true),
-	)
-	cli.FatalIfErrorf(cli.Run())
+	flags.Main[commands]("triangle", "Joins three monitors' positions into a triangle's sides, area and strain.", kong.WithHyphenPrefixedParameters(true))
 }
 
 type runCommand struct{}
@@ -90,11 +82,7 @@ type demoCommand struct {
 }
 
 func (c demoCommand) Run() error {
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	defer stop()
-	return demo.Run(ctx, demo.Config{Program: self, Picture: c.Out, Hours: c.Hours, Speed: c.Speed, Seed: c.Seed, Out: os.Stdout})
+	return flags.Demo(func(ctx context.Context, program string) error {
+		return demo.Run(ctx, demo.Config{Program: program, Picture: c.Out, Hours: c.Hours, Speed: c.Speed, Seed: c.Seed, Out: os.Stdout})
+	})
 }

@@ -3,20 +3,17 @@ package demo
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/headwater/headwater/handlers/orders"
-	"github.com/headwater/headwater/internal/devkit/broker"
 	"github.com/headwater/headwater/internal/devkit/inspect"
+	"github.com/headwater/headwater/internal/devkit/stage"
 )
 
 const (
@@ -28,13 +25,9 @@ const (
 
 // demo belongs to one goroutine.
 type demo struct {
-	fleet
+	*stage.Stage
 	shop
 	admin *kadm.Client
-	// brokers and database say where those are.
-	brokers, database string
-	out               io.Writer
-	began             time.Time
 }
 
 // Run plays the demo with that many orders, and returns nil if all was exact. The program is the
@@ -43,50 +36,34 @@ func Run(ctx context.Context, program string, count int, out io.Writer) error {
 	if count < 6 || count > maxOrders {
 		return fmt.Errorf("orders must be from 6 to %d, not %d", maxOrders, count)
 	}
-	// This only ends a demo that is stuck.
-	limit := 3*time.Minute + 10*time.Duration(count)*time.Second/perSecond
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("gave up after %s", limit))
-	defer cancel()
-
-	dir, err := os.MkdirTemp("", "orders-demo-")
-	if err != nil {
-		return err
+	config := stage.Config{
+		Program: program, Out: out, Limit: 3*time.Minute + 10*time.Duration(count)*time.Second/perSecond,
+		Env: []string{"HEADWATER_DEVELOPMENT=true", fmt.Sprint("PAYMENT_TIMEOUT=", paymentTimeout), fmt.Sprint("KAFKA_PARTITIONS=", partitions)},
 	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	b, err := broker.Start(broker.Config{})
-	if err != nil {
-		return err
-	}
-	defer b.Close()
-	d := &demo{brokers: b.Addr(), database: filepath.Join(dir, "orders.db"), out: out, began: time.Now()}
-	if d.client, err = kgo.NewClient(kgo.SeedBrokers(d.brokers), kgo.ProducerLinger(0), kgo.MetadataMinAge(50*time.Millisecond)); err != nil {
-		return err
-	}
-	defer d.client.Close()
-	d.admin, d.program, d.env = kadm.NewClient(d.client), program, []string{
-		"HEADWATER_DEVELOPMENT=true",
-		"KAFKA_BROKERS=" + d.brokers, "DATABASE_URL=sqlite:" + d.database, "PEER_TOKEN=" + rand.Text(), fmt.Sprint("PAYMENT_TIMEOUT=", paymentTimeout),
-		fmt.Sprint("KAFKA_PARTITIONS=", partitions), "KAFKA_SESSION_TIMEOUT=3s", "KAFKA_TRANSACTION_TIMEOUT=3s", "LOG_LEVEL=error", "LOG_FORMAT=console",
-	}
-	defer d.close()
-	if err := d.play(ctx, count); err != nil {
-		return fmt.Errorf("the demo stopped early: %w", err)
-	}
-	return d.judge(ctx)
+	return stage.Run(ctx, config, func(ctx context.Context, s *stage.Stage) error {
+		client, err := kgo.NewClient(kgo.SeedBrokers(s.Brokers), kgo.ProducerLinger(0), kgo.MetadataMinAge(50*time.Millisecond))
+		if err != nil {
+			return err
+		}
+		defer client.Close()
+		d := &demo{Stage: s, shop: shop{client: client}, admin: kadm.NewClient(client)}
+		if err := d.play(ctx, count); err != nil {
+			return fmt.Errorf("the demo stopped early: %w", err)
+		}
+		return d.judge(ctx)
+	})
 }
 
-func (d *demo) say(format string, args ...any) { _, _ = fmt.Fprintf(d.out, format+"\n", args...) }
-
 func (d *demo) tell(event string) {
-	d.say("%5.1f s  %5d orders  %s", time.Since(d.began).Seconds(), len(d.outcomes), event)
+	d.Tellf("%5d orders  %s", len(d.outcomes), event)
 }
 
 func (d *demo) play(ctx context.Context, count int) error {
-	d.say("Settling %d orders and booking their payments, on an embedded broker and SQLite. An order has %s to be paid.\n", count, paymentTimeout)
+	d.Sayf("Settling %d orders and booking their payments, on an embedded broker and SQLite. An order has %s to be paid.\n", count, paymentTimeout)
 	// A replica has all customers that were there when it started.
 	if _, err := d.admin.CreateTopic(ctx, 1, 1, map[string]*string{"cleanup.policy": new("compact")}, orders.CustomersTopic); err != nil {
 		return err
-	} else if err := cmp.Or(d.registerCustomers(ctx), d.add("fulfil", "book", "fulfil", "book")); err != nil {
+	} else if err := cmp.Or(d.registerCustomers(ctx), d.Add("fulfil", "book", "fulfil", "book")); err != nil {
 		return err
 	}
 	for act, scene := range []struct {
@@ -99,7 +76,7 @@ func (d *demo) play(ctx context.Context, count int) error {
 	} {
 		// Only the last act begins at once, so that some orders come due while nobody reads their payments.
 		if act < 2 {
-			if err := d.await(ctx, func() error { return d.shared(ctx) }); err != nil {
+			if err := d.Await(ctx, func() error { return d.shared(ctx) }); err != nil {
 				return err
 			}
 			d.tell("two replicas of fulfil and two of book share the partitions")
@@ -109,12 +86,12 @@ func (d *demo) play(ctx context.Context, count int) error {
 				return err
 			}
 		}
-		if err := d.replace(scene.kill); err != nil {
+		if err := d.Replace(scene.kill); err != nil {
 			return err
 		}
 		d.tell(scene.event)
 	}
-	if err := d.await(ctx, func() error { return d.finished(ctx) }); err != nil {
+	if err := d.Await(ctx, func() error { return d.finished(ctx) }); err != nil {
 		return err
 	}
 	d.tell("all are settled and booked")
@@ -124,7 +101,7 @@ func (d *demo) play(ctx context.Context, count int) error {
 // shared fails until each service's partitions are with its two replicas.
 func (d *demo) shared(ctx context.Context) error {
 	for group, topic := range map[string]string{orders.FulfilGroup: orders.OrdersTopic, orders.BookGroup: orders.PaymentsTopic} {
-		if members, err := inspect.Members(ctx, d.client, group); err != nil || !inspect.Balanced(members, 2, topic, partitions) || !d.has(members[0]) || !d.has(members[1]) {
+		if members, err := inspect.Members(ctx, d.client, group); err != nil || !inspect.Balanced(members, 2, topic, partitions) || !d.Has(members[0]) || !d.Has(members[1]) {
 			return cmp.Or(err, fmt.Errorf("group %s does not have two members with equal shares", group))
 		}
 	}

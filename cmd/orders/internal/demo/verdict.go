@@ -9,36 +9,38 @@ import (
 	"net/http"
 
 	"github.com/twmb/franz-go/pkg/kgo"
-	_ "modernc.org/sqlite" // The demo reads the file by itself.
 
 	"github.com/headwater/headwater/handlers/orders"
 	"github.com/headwater/headwater/internal/devkit/inspect"
+	"github.com/headwater/headwater/internal/devkit/stage"
 )
 
 // judge prints a line for each check, and fails unless all are exact.
 func (d *demo) judge(ctx context.Context) error {
 	outcomes, outcomesErr := read[orders.Outcome](ctx, d, orders.OutcomesTopic)
 	booked, bookedErr := read[orders.Payment](ctx, d, orders.BookedTopic)
-	rows, rowsErr := d.rows(ctx)
+	rows, rowsErr := stage.Rows(ctx, d.Stage, `SELECT order_id, amount FROM payments`, func(rows *sql.Rows, p *orders.Payment) error {
+		return rows.Scan(&p.Order, &p.Amount)
+	})
 	answers, answersErr := d.ask(ctx)
 	if err := errors.Join(outcomesErr, bookedErr, rowsErr, answersErr); err != nil {
 		return err
 	}
-	d.say("\n%-30s %9s %9s %9s %9s", "", "expected", "found", "missing", "surplus")
+	d.Sayf("\n%-30s %9s %9s %9s %9s", "", "expected", "found", "missing", "surplus")
 	err := errors.Join(
-		compare(d, "outcomes in "+orders.OutcomesTopic, d.outcomes, outcomes),
-		compare(d, "answers to GET /orders/{id}", statuses(d.outcomes), answers),
-		compare(d, "rows in the table payments", d.payments, rows),
-		compare(d, "records in "+orders.BookedTopic, d.payments, booked),
+		compare(d.Sayf, "outcomes in "+orders.OutcomesTopic, d.outcomes, outcomes),
+		compare(d.Sayf, "answers to GET /orders/{id}", statuses(d.outcomes), answers),
+		compare(d.Sayf, "rows in the table payments", d.payments, rows),
+		compare(d.Sayf, "records in "+orders.BookedTopic, d.payments, booked),
 	)
 	if err == nil {
-		d.say("\nExact: each order has one outcome, and each payment one row and one record.")
+		d.Sayf("\nExact: each order has one outcome, and each payment one row and one record.")
 	}
 	return err
 }
 
 // compare ignores the order, but not how often an item is there.
-func compare[T comparable](d *demo, what string, expected, found []T) (err error) {
+func compare[T comparable](say func(string, ...any), what string, expected, found []T) (err error) {
 	balance, missing, surplus := map[T]int{}, 0, 0
 	for _, item := range expected {
 		balance[item]--
@@ -51,13 +53,13 @@ func compare[T comparable](d *demo, what string, expected, found []T) (err error
 			err = fmt.Errorf("the %s are not exact: the count of %+v is off by %+d", what, item, n)
 		}
 	}
-	d.say("%-30s %9d %9d %9d %9d", what, len(expected), len(found), missing, surplus)
+	say("%-30s %9d %9d %9d %9d", what, len(expected), len(found), missing, surplus)
 	return err
 }
 
 // read decodes a topic's committed records.
 func read[T any](ctx context.Context, d *demo, topic string) (values []T, err error) {
-	reader, err := inspect.NewReader(topic, kgo.SeedBrokers(d.brokers))
+	reader, err := inspect.NewReader(topic, kgo.SeedBrokers(d.Brokers))
 	if err != nil {
 		return nil, err
 	}
@@ -68,24 +70,6 @@ func read[T any](ctx context.Context, d *demo, topic string) (values []T, err er
 		err = errors.Join(err, json.Unmarshal(r.Value, &values[len(values)-1]))
 	})
 	return values, errors.Join(err, readErr)
-}
-
-func (d *demo) rows(ctx context.Context) (payments []orders.Payment, err error) {
-	db, err := sql.Open("sqlite", d.database+"?_pragma=busy_timeout(10000)")
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = db.Close() }()
-	rows, err := db.QueryContext(ctx, `SELECT order_id, amount FROM payments`)
-	if err != nil {
-		return nil, err
-	}
-	for rows.Next() {
-		var p orders.Payment
-		err = errors.Join(err, rows.Scan(&p.Order, &p.Amount))
-		payments = append(payments, p)
-	}
-	return payments, errors.Join(err, rows.Err())
 }
 
 type answer struct {
@@ -104,7 +88,7 @@ func statuses(outcomes []orders.Outcome) (answers []answer) {
 func (d *demo) ask(ctx context.Context) (answers []answer, _ error) {
 	for i, o := range d.outcomes {
 		a := answer{Order: o.Order}
-		if err := d.await(ctx, func() error { return a.fetch(ctx, d.replicas[i%2*2].addr) }); err != nil {
+		if err := d.Await(ctx, func() error { return a.fetch(ctx, d.Replicas[i%2*2]) }); err != nil {
 			return nil, err
 		}
 		answers = append(answers, a)
@@ -113,22 +97,10 @@ func (d *demo) ask(ctx context.Context) (answers []answer, _ error) {
 }
 
 // fetch fails if it is worth another try. Any other answer than 200 passes for a wrong status.
-func (a *answer) fetch(ctx context.Context, addr string) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+addr+"/orders/"+a.Order, nil)
-	if err != nil {
-		return err
+func (a *answer) fetch(ctx context.Context, from *stage.Replica) error {
+	err := stage.Get(ctx, from, "/orders/"+a.Order, a)
+	if status, is := errors.AsType[stage.StatusError](err); is && status != http.StatusServiceUnavailable {
+		a.Status, err = orders.Status(status.Error()), nil
 	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = response.Body.Close() }()
-	switch response.StatusCode {
-	case http.StatusOK:
-		return json.NewDecoder(response.Body).Decode(a)
-	case http.StatusServiceUnavailable:
-		return fmt.Errorf("order %s: %s", a.Order, response.Status)
-	}
-	a.Status = orders.Status(response.Status)
-	return nil
+	return err
 }

@@ -6,15 +6,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
-	_ "modernc.org/sqlite" // The demo reads the file by itself.
 
 	"github.com/headwater/headwater/handlers/risk"
 	"github.com/headwater/headwater/handlers/risk/reference"
+	"github.com/headwater/headwater/internal/devkit/stage"
 )
 
 // found is what the service has committed so far.
@@ -61,7 +60,9 @@ func decode[T any](all *[]T, r *kgo.Record) error {
 
 // judge prints a line for each check, and fails unless all are exact.
 func (d *demo) judge(ctx context.Context) error {
-	rows, err := d.rows(ctx)
+	rows, err := stage.Rows(ctx, d.Stage, `SELECT payment, decision FROM decisions`, func(rows *sql.Rows, row *risk.Decision) error {
+		return rows.Scan(&row.Payment, &row.Decision)
+	})
 	if err != nil {
 		return err
 	}
@@ -70,7 +71,7 @@ func (d *demo) judge(ctx context.Context) error {
 	for i := range decided {
 		decided[i].Recent = 0
 	}
-	d.say("\n%-34s %9s %9s %9s %9s", "", "expected", "found", "missing", "wrong")
+	d.Sayf("\n%-34s %9s %9s %9s %9s", "", "expected", "found", "missing", "wrong")
 	err = errors.Join(
 		compare(d, "records in "+risk.DecisionsTopic, must.Decisions, may.Decisions, d.found.Decisions),
 		compare(d, "rows in the table decisions", decided, decided, rows),
@@ -78,15 +79,15 @@ func (d *demo) judge(ctx context.Context) error {
 		compare(d, "records in "+risk.VisitsTopic, must.Visits, may.Visits, d.found.Visits),
 		compare(d, "dead letters", nil, nil, make([]struct{}, d.found.letters)),
 	)
-	for i, r := range d.replicas {
+	for i, r := range d.Replicas {
 		var top []risk.Total
-		if err := d.await(ctx, func() error { return get(ctx, "http://"+r.addr+"/merchants/top", &top) }); err != nil {
+		if err := d.Await(ctx, func() error { return stage.Get(ctx, r, "/merchants/top", &top) }); err != nil {
 			return err
 		}
 		err = errors.Join(err, compare(d, fmt.Sprint("GET /merchants/top on replica ", i+1), ranked(must.Top), ranked(must.Top), ranked(top)))
 	}
 	if err == nil {
-		d.say("\nExact: every result is what a sequential model makes of the same input.")
+		d.Sayf("\nExact: every result is what a sequential model makes of the same input.")
 	}
 	return err
 }
@@ -101,43 +102,9 @@ func ranked(top []risk.Total) (lines []string) {
 // compare expects a result that may or may not be due yet if it is there.
 func compare[T comparable](d *demo, what string, must, may, found []T) error {
 	differs := reference.Compare(must, may, found)
-	d.say("%-34s %9d %9d %9d %9d", what, len(found)-len(differs.Wrong)+len(differs.Missing), len(found), len(differs.Missing), len(differs.Wrong))
+	d.Sayf("%-34s %9d %9d %9d %9d", what, len(found)-len(differs.Wrong)+len(differs.Missing), len(found), len(differs.Missing), len(differs.Wrong))
 	if all := slices.Concat(differs.Missing, differs.Wrong); len(all) > 0 {
 		return fmt.Errorf("the %s are not exact, as with %+v", what, all[0])
 	}
 	return nil
-}
-
-func (d *demo) rows(ctx context.Context) (decisions []risk.Decision, err error) {
-	db, err := sql.Open("sqlite", d.database+"?_pragma=busy_timeout(10000)")
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = db.Close() }()
-	rows, err := db.QueryContext(ctx, `SELECT payment, decision FROM decisions`)
-	if err != nil {
-		return nil, err
-	}
-	for rows.Next() {
-		var row risk.Decision
-		err = errors.Join(err, rows.Scan(&row.Payment, &row.Decision))
-		decisions = append(decisions, row)
-	}
-	return decisions, errors.Join(err, rows.Err())
-}
-
-func get(ctx context.Context, url string, into *[]risk.Total) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = response.Body.Close() }()
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s: %s", url, response.Status)
-	}
-	return json.NewDecoder(response.Body).Decode(into)
 }
