@@ -109,7 +109,7 @@ func (a *App) Start(modules ...fx.Option) {
 			// A developer's own settings must not lead a test to a real database.
 			"DATABASE_URL": "sqlite:" + filepath.Join(a.stateDir, "test.db"), "DATABASE_URL_FILE": "",
 		},
-		Log:   zaptest.NewLogger(a.t, zaptest.Level(zap.WarnLevel)),
+		Log:   zaptest.NewLogger(a.t, zaptest.Level(zap.WarnLevel), zaptest.WrapOptions(zap.WrapCore(a.withHints))),
 		Clock: a.clock,
 	}
 	a.cluster.prepare(rig)
