@@ -8,6 +8,11 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/headwater/headwater/internal/order"
 	"github.com/headwater/headwater/internal/testkit/harness"
 )
 
@@ -32,6 +37,31 @@ func TestLagShowsOwnersCommitsAndLag(t *testing.T) {
 		"orders 0 pod-1 4 10 6 0.0 0.0 not gaining", "orders 1 pod-1 - 5 5", "orders 2 pod-1 - 0 0 0.0 0.0 caught up")
 	contains(t, s.ok("lag", "--interval", "100ms"), "CATCH-UP audit 0 5 0.0 0.0 not gaining billing 1 11")
 	s.refuses(1, "has no members and no commits", "lag", "biling")
+}
+
+func TestTheMarksThatARunningStepHasNotCommittedAreNoLag(t *testing.T) {
+	const topic = "totals-repartition"
+	marks := func(n int) (records []*kgo.Record) {
+		for range n {
+			records = append(records, &kgo.Record{Headers: []kgo.RecordHeader{{Key: order.MarkHeader, Value: []byte{1}}}})
+		}
+		return records
+	}
+	s := newScene(t)
+	s.CreateTopic(topic, 2)
+	s.ProduceTo(topic, 0, slices.Concat(keyed(2, 2), marks(20))...)
+	s.ProduceTo(topic, 1, marks(20)...)
+	s.SetCommit("totals", topic, 0, 2, "")
+	s.SetCommit("totals", topic, 1, 0, "")
+	lag := func() string { return s.ok("lag", "totals", "--interval", "100ms") }
+	contains(t, lag(), "totals 0 40 0.0 0.0 not gaining")
+
+	s.join("totals", topic, "pod-1")
+	s.WaitBalanced("totals", topic, 1)
+	contains(t, lag(), "totals 1 0 0.0 0.0 caught up", topic+" 0 pod-1 2 22 0 0.0 0.0 caught up")
+
+	s.ProduceTo(topic, 1, slices.Concat(keyed(1, 1), marks(2))...)
+	contains(t, lag(), "totals 1 3 0.0 0.0 not gaining", topic+" 1 pod-1 0 23 3 ")
 }
 
 func TestWatchedLagHasRatesAndATimeToCatchUp(t *testing.T) {

@@ -18,7 +18,7 @@ type Pace struct {
 	ConsumeRate float64 `json:"consume_rate"`
 	// CatchUpSeconds is nil if the lag is not shrinking.
 	CatchUpSeconds *float64 `json:"catch_up_seconds"`
-	// Unknown, unless empty, says why there may be more to do than Lag.
+	// Unknown, unless empty, says why Lag may not be what is left to do.
 	Unknown string `json:"unknown,omitempty"`
 }
 
@@ -86,6 +86,7 @@ func Measure(ctx context.Context, c *remote.Cluster, name string, earlier *Repor
 		} else if err != nil {
 			r.Unknown = "topic " + topic + " does not exist"
 		}
+		first := len(r.Partitions)
 		for _, number := range spans.Partitions() {
 			span := spans[number]
 			p := Partition{Topic: topic, Partition: number, Owner: owners[place{c.Full(group.Leader(topic)), number}], End: span.End}
@@ -99,8 +100,13 @@ func Measure(ctx context.Context, c *remote.Cluster, name string, earlier *Repor
 			case commit < span.Start && p.Lag == 0:
 				p.Unknown = "records were deleted before a commit passed them"
 			}
-			r.Unknown = cmp.Or(r.Unknown, p.Unknown)
 			r.Partitions = append(r.Partitions, p)
+		}
+		if err := passMarks(ctx, c, topic, r.Partitions[first:]); err != nil {
+			return nil, err
+		}
+		for _, p := range r.Partitions[first:] {
+			r.Unknown = cmp.Or(r.Unknown, p.Unknown)
 		}
 	}
 	if len(r.Partitions) == 0 {
