@@ -42,6 +42,7 @@ func (s *service) mountConsole(lifecycle fx.Lifecycle, p parts) {
 	c := console.New(console.Config{
 		Service: programName(), Version: buildVersion(), Replica: s.settings.Kafka.ClientID, Token: s.settings.ConsoleToken,
 		Engines: s.engines, Clusters: &s.clusters, Peers: s.peers, Gatherer: p.Gatherer, Ready: s.ready, SetPaused: p.Control.set,
+		Shadow: s.settings.Shadow, Outlets: p.Environment.Outlets,
 	})
 	c.Mount(p.Mux)
 	lifecycle.Append(fx.StopHook(c.Close))

@@ -9,12 +9,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/headwater/headwater/cmd/headwater/internal/display"
 	"github.com/headwater/headwater/cmd/headwater/internal/payload"
 	"github.com/headwater/headwater/cmd/headwater/internal/shadows"
+	"github.com/headwater/headwater/cmd/headwater/internal/wire"
+	"github.com/headwater/headwater/internal/ops/comparison"
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/record"
 )
 
 type shadowCommand struct {
@@ -96,15 +97,16 @@ func (c shadowCompareCommand) Run(ctx context.Context, screen *display.Screen) e
 	if err != nil {
 		return err
 	}
-	results, err := s.Compare(ctx, cluster, shadows.Options{Topics: c.Topic, Ignore: c.Ignore, Wait: c.Wait, Settle: c.Settle, Show: int(c.Show),
-		Decode: func(r *kgo.Record) (key, value []byte) {
-			seen := viewer.view(r.Topic, r)
-			return firstOf(seen.KeyJSON, r.Key), firstOf(seen.ValueJSON, r.Value)
-		}})
-	if err != nil {
-		return err
+	options := comparison.Options{Topics: c.Topic, Ignore: c.Ignore, Wait: c.Wait, Settle: c.Settle, Show: int(c.Show), MaxKept: 100_000}
+	options.Decode = func(_ string, r *record.Record) (key, value []byte, _ error) {
+		seen := viewer.view(r.Topic, wire.ForClient(r))
+		return firstOf(seen.KeyJSON, r.Key), firstOf(seen.ValueJSON, r.Value), nil
 	}
-	showRows(screen, results, []string{"TOPIC", "SAME", "DIFFERENT", "MISSING", "EXTRA"}, func(r shadows.Result) []string {
+	results, err := comparison.Shadow{Name: s.Name, Topics: s.Topics, Groups: s.Groups, Naming: cluster.Naming}.Compare(ctx, cluster.ForComparison(), options)
+	if err != nil {
+		return withFlags(err)
+	}
+	showRows(screen, results, []string{"TOPIC", "SAME", "DIFFERENT", "MISSING", "EXTRA"}, func(r comparison.Result) []string {
 		return []string{r.Topic, strconv.Itoa(r.Same), strconv.Itoa(r.Different), strconv.Itoa(r.Missing), strconv.Itoa(r.Extra)}
 	})
 	same, differences := 0, 0
@@ -121,6 +123,19 @@ func (c shadowCompareCommand) Run(ctx context.Context, screen *display.Screen) e
 	return nil
 }
 
+// withFlags adds what the command can do about a comparison's error.
+func withFlags(err error) error {
+	switch {
+	case errors.Is(err, comparison.ErrPath):
+		return fmt.Errorf("--ignore: %w", err)
+	case errors.Is(err, comparison.ErrBehind):
+		return fmt.Errorf("%w, or raise --wait", err)
+	case errors.Is(err, comparison.ErrExpired):
+		return fmt.Errorf("%w, or name the other outputs with --topic", err)
+	}
+	return err
+}
+
 func firstOf(decoded, data []byte) []byte {
 	if decoded != nil {
 		return decoded
@@ -128,7 +143,7 @@ func firstOf(decoded, data []byte) []byte {
 	return data
 }
 
-func showDifferences(screen *display.Screen, r shadows.Result) {
+func showDifferences(screen *display.Screen, r comparison.Result) {
 	const maxPaths = 10
 	for _, d := range r.First {
 		screen.Linef("")

@@ -17,7 +17,7 @@ var layers = [][]string{
 	{"internal/devkit"},
 	{"app", "listener", "state", "database", "codec/"},
 	{"internal/ops/console", "internal/ops/describe"},
-	{"internal/engine", "internal/ops/letters", "internal/state/table", "internal/sqldb"},
+	{"internal/engine", "internal/ops/letters", "internal/ops/comparison", "internal/state/table", "internal/sqldb"},
 	{"internal/shadow"},
 	{"internal/source", "internal/commit"},
 	{"internal/task"},

@@ -14,14 +14,18 @@ import (
 	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/ops/peer"
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/plan/topology"
 )
 
 // Config describes one replica.
 type Config struct {
 	Service, Version, Replica string
+	// Shadow is empty in production.
+	Shadow string
 	// Token is empty where nothing is to be unlocked.
 	Token    string
 	Engines  []*engine.Engine
+	Outlets  []topology.Outlet
 	Clusters *cluster.Set
 	Peers    *peer.Peers
 	Gatherer prometheus.Gatherer
@@ -37,6 +41,9 @@ type Console struct {
 	listeners []*watched
 	polls     *polls
 	readiness polled[string]
+	shadows   polled[[]string]
+	// comparing is held for a comparison, of which a replica bears one at a time.
+	comparing sync.Mutex
 
 	mu sync.Mutex
 	// others has the latest reports of the other replicas.
@@ -56,6 +63,7 @@ type watched struct {
 // New returns a console that must be closed before the clusters are.
 func New(config Config) *Console {
 	c := &Console{Config: config, started: time.Now(), polls: newPolls(), letters: map[lettersKey]*deadLetters{}}
+	c.shadows.every = shadowsEvery
 	for _, e := range config.Engines {
 		l := e.OwnReport().Listener
 		c.listeners = append(c.listeners, &watched{Listener: l, engine: e, cluster: config.Clusters.Of(l.Home())})
@@ -82,6 +90,7 @@ func (c *Console) Mount(mux *http.ServeMux) {
 		"POST /console/listeners/{group}/letters/{topic}/dismiss":                        c.settleLetters(true),
 		"POST /console/listeners/{group}/state":                                          c.lookUp,
 		"POST /console/listeners/{group}/erase":                                          c.erase,
+		"POST /console/shadows/{name}/compare":                                           c.compareShadow,
 		"GET /console/topics":                                                            c.listTopics,
 		"GET /console/pprof/{profile}":                                                   profile,
 	} {

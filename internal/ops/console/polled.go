@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -54,6 +55,9 @@ func (p *polls) close() {
 // polled is the last answer to a question that may be slow. Any number of viewers cause one
 // question at a time, and none of them has to wait for it.
 type polled[T any] struct {
+	// every, unless 0, replaces askEvery.
+	every time.Duration
+
 	mu    sync.Mutex
 	value T
 	err   error
@@ -74,7 +78,7 @@ type freshness struct {
 // get asks again if it is time to, and waits for that answer only while patience lasts.
 func (p *polled[T]) get(patience context.Context, owner *polls, ask func(context.Context) (T, error)) (T, freshness) {
 	p.mu.Lock()
-	if p.asking == nil && time.Since(p.asked) >= askEvery {
+	if p.asking == nil && time.Since(p.asked) >= cmp.Or(p.every, askEvery) {
 		if p.asking, p.asked = make(chan struct{}), time.Now(); p.unanswered.IsZero() {
 			p.unanswered = p.asked
 		}

@@ -25,6 +25,9 @@ type status struct {
 	Unlocked  bool       `json:"unlocked"`
 	Replicas  []replica  `json:"replicas"`
 	Listeners []listener `json:"listeners"`
+	// Shadow is this replica's own name as one, and Shadows are those that it can compare.
+	Shadow  string   `json:"shadow"`
+	Shadows []string `json:"shadows"`
 }
 
 // listener is what a listener declares, and what Kafka says of its group.
@@ -74,13 +77,14 @@ type group struct {
 }
 
 func (c *Console) serveStatus(w http.ResponseWriter, r *http.Request) {
-	s := status{Service: c.Service, Self: c.self(), Lockable: c.Token != "", Unlocked: bears(r, c.Token), Listeners: make([]listener, len(c.listeners))}
+	s := status{Service: c.Service, Self: c.self(), Shadow: c.Shadow, Lockable: c.Token != "", Unlocked: bears(r, c.Token), Listeners: make([]listener, len(c.listeners))}
 	ctx, cancel := context.WithTimeout(r.Context(), patience)
 	defer cancel()
 	var asking sync.WaitGroup
 	for i, l := range c.listeners {
 		asking.Go(func() { s.Listeners[i] = c.describe(ctx, l, s.Unlocked) })
 	}
+	asking.Go(func() { s.Shadows = c.shadowNames(ctx) })
 	asking.Wait()
 	var members []string
 	for i, l := range c.listeners {

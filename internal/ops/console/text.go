@@ -51,7 +51,7 @@ func (d *decoder) decode(l letters.Letter) (value, undecoded string) {
 	data, err := l.Record.Value, d.outage
 	if err == nil && data != nil {
 		var decoded []byte
-		if decoded, err = d.asJSON(l); decoded != nil {
+		if decoded, err = d.routed(l); decoded != nil {
 			data = decoded
 		}
 	}
@@ -63,26 +63,33 @@ func (d *decoder) decode(l letters.Letter) (value, undecoded string) {
 	return printable(data, d.limit), undecoded
 }
 
-// asJSON returns nil for a value that has no format but the default, whose bytes say more than any Go value.
-func (d *decoder) asJSON(l letters.Letter) (_ []byte, err error) {
-	defer func() {
-		// The record may be a dead letter because it makes the format panic.
-		if v := recover(); v != nil {
-			err = fmt.Errorf("decoding panicked: %v", v)
-		}
-	}()
+// routed returns nil for a value that has no format but the default, whose bytes say more than any Go value.
+func (d *decoder) routed(l letters.Letter) (_ []byte, err error) {
+	defer catchPanic(&err)
 	original := *l.Record
 	original.Topic = cmp.Or(l.Failure.Topic, original.Topic)
 	h, err := d.router.Of(original.Topic).Route(&original)
 	if h == nil || h.Payload == nil || h.Formats.Value == nil {
 		return nil, err
 	}
-	payload := h.Payload
+	return asJSON(h.Formats.Value, h.Payload, codec.Place{Topic: original.Topic, Headers: original.Headers}, original.Value)
+}
+
+// catchPanic is for a record that makes its format or its routing panic, as a dead letter may.
+func catchPanic(err *error) {
+	if v := recover(); v != nil {
+		*err = fmt.Errorf("decoding panicked: %v", v)
+	}
+}
+
+// asJSON decodes a value into that type, and writes it again.
+func asJSON(format codec.Format, payload reflect.Type, at codec.Place, value []byte) (_ []byte, err error) {
+	defer catchPanic(&err)
 	if payload.Kind() == reflect.Pointer {
 		payload = payload.Elem()
 	}
 	target := reflect.New(payload).Interface()
-	if err := h.Formats.Value.Decode(codec.Place{Topic: original.Topic, Headers: original.Headers}, original.Value, target); err != nil {
+	if err := format.Decode(at, value, target); err != nil {
 		return nil, err
 	}
 	var text strings.Builder

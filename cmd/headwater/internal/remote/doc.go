@@ -2,5 +2,5 @@
 // own settings, and the reading of topics and groups through it.
 //
 // Its methods take and return names as a service declares them, without
-// KAFKA_PREFIX. It may import connection, environ, inspect, letters, wire and plan.
+// KAFKA_PREFIX. It may import comparison, connection, environ, inspect, letters, wire and plan.
 package remote

@@ -37,12 +37,16 @@ func asBounds(spans Spans, err error) (letters.Spans, error) {
 	return bounds, err
 }
 
-func (c forLetters) Read(ctx context.Context, topic string, bounds letters.Spans, visit func(*record.Record) error) error {
+func asSpans(bounds letters.Spans) Spans {
 	spans := Spans{}
 	for p, b := range bounds {
 		spans[p] = inspect.Span{Start: b.Low, End: b.High}
 	}
-	return c.Cluster.Read(ctx, topic, spans, func(r *kgo.Record) error { return visit(wire.Plain(r)) })
+	return spans
+}
+
+func (c forLetters) Read(ctx context.Context, topic string, bounds letters.Spans, visit func(*record.Record) error) error {
+	return c.Cluster.Read(ctx, topic, asSpans(bounds), func(r *kgo.Record) error { return visit(wire.Plain(r)) })
 }
 
 // TakeOver fits the batches to the last of the topics, which takes the letters themselves.

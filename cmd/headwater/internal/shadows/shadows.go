@@ -1,4 +1,4 @@
-// Package shadows lists and removes shadows, and compares one's outputs with production's.
+// Package shadows lists and removes shadows.
 //
 // It may import remote.
 package shadows

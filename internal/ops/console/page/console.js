@@ -9,6 +9,7 @@ import { handlers, owners, standbys, stuck, tiles, watermarks } from "./panels.j
 import { patch } from "./patch.js";
 import { replicas } from "./replicas.js";
 import { Service, sum } from "./service.js";
+import { Shadows } from "./shadows.js";
 import { Lookups } from "./state.js";
 import { topology } from "./topology.js";
 
@@ -26,6 +27,8 @@ export class Console {
   #lookups;
   /** @type {Actions} */
   #actions;
+  /** @type {Shadows} */
+  #shadows;
   #stopped = false;
 
   /**
@@ -37,6 +40,7 @@ export class Console {
     this.link = new Link(base);
     this.#letters = new Letters(this.link, this.#service, () => this.#draw());
     this.#actions = new Actions(this.link, () => this.#draw());
+    this.#shadows = new Shadows(this.link, () => this.#draw());
     this.#lookups = new Lookups(this.link, () => this.#draw());
   }
 
@@ -48,7 +52,7 @@ export class Console {
       try {
         const status = /** @type {Status} */ (await (await this.link.ask("GET", ["status"], { seconds: 10 })).json());
         this.#actions.recover(status);
-        if (this.#service.silent) for (const part of [this.#letters, this.#lookups]) part.recover();
+        if (this.#service.silent) for (const part of [this.#letters, this.#lookups, this.#shadows]) part.recover();
         this.#service.remember(status);
         seen(status);
       } catch (error) {
@@ -74,7 +78,8 @@ export class Console {
       : ["The service does not answer."];
     patch(this.#root, [
       html("div", { class: "banner" }, service.silent && warning(...silence)),
-      ...(status ? [replicas(service, status), ...status.listeners.map((l) => this.#card(status, service.card(l)))] : []),
+      ...(status ? [replicas(service, status), ...status.shadows.map((name) => this.#shadows.section(name, status)),
+        ...status.listeners.map((l) => this.#card(status, service.card(l)))] : []),
       ...(status?.listeners.length === 0 ? [html("section", { class: "faint" }, "This service has no listener.")] : []),
     ]);
   }
@@ -112,6 +117,7 @@ function stateOf({ listener, old, silent, spans, partitions }, { replicas }) {
   if (old !== null || listener.age < 0) return ["asking Kafka", "faint"];
   if (replicas.some((r) => r.trouble && partitions.some((p) => p.owner === r.id))) return ["an owner does not answer", "bad"];
   if (partitions.some((p) => p.trouble)) return ["cannot load", "bad"];
+  if (replicas.some((r) => !r.trouble && r.report?.notReady.includes(`listener ${listener.group}: the cluster no longer has`))) return ["a topic is gone", "bad"];
   if (paused.length > 0) return [`paused on ${paused.map((span) => nameOf(span.id)).join(", ")}`, "warn"];
   if (partitions.length === 0) return ["no partitions", "warn"];
   if (partitions.some((p) => !p.owner || p.state === "leaving")) return ["rebalancing", "warn"];

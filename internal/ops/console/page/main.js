@@ -10,8 +10,9 @@ token.oninput = () => (view.link.token = token.value.trim());
 const say = (id, text) => patch(byId(id), [new Text(text)]);
 
 view.run((status) => {
-  document.title = `${status.service} · Headwater console`;
-  say("service", status.service);
+  const name = status.shadow ? `${status.service}, shadow ${status.shadow}` : status.service;
+  document.title = `${name} · Headwater console`;
+  say("service", name);
   say("about", `as seen from ${nameOf(status.self)}`);
   say("lock", status.unlocked ? "Unlocked" : view.link.token ? "Wrong token" : "Read only");
   byId("unlock").hidden = !status.lockable;

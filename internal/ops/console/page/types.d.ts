@@ -1,4 +1,4 @@
-// What the console's routes answer; see status.go, report.go, waiting.go, letters.go and state.go.
+// What the console's routes answer; see status.go, report.go, waiting.go, letters.go, state.go and compare.go.
 
 export interface Status {
   service: string;
@@ -7,6 +7,8 @@ export interface Status {
   unlocked: boolean;
   replicas: Replica[];
   listeners: Listener[];
+  shadow: string;
+  shadows: string[];
 }
 
 export interface Freshness {
@@ -125,6 +127,27 @@ export interface Letter {
 export interface KeyState {
   entries: { store: string; field: string; value: string }[];
   total: number;
+}
+
+export interface Compared {
+  topic: string;
+  same: number;
+  different: number;
+  missing: number;
+  extra: number;
+  skipped?: boolean;
+  unpaired?: boolean;
+  typed: boolean;
+  first: Difference[];
+}
+
+export interface Difference {
+  kind: "different" | "missing" | "extra";
+  key: string;
+  production?: string;
+  shadow?: string;
+  changes: { path: string; production: string; shadow: string }[];
+  more: number;
 }
 
 // What the page makes of that; see service.js.

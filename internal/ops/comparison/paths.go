@@ -1,9 +1,10 @@
-package shadows
+package comparison
 
 import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -12,8 +13,8 @@ import (
 	"unicode/utf8"
 )
 
-// Leaves are all that a value has: by its JSON path, the JSON of each part that has no parts.
-type Leaves map[string]string
+// leaves are all that a value has: by its JSON path, the JSON of each part that has no parts.
+type leaves map[string]string
 
 var plainName = regexp.MustCompile(`^[\pL_][\pL\pN_-]*$`)
 
@@ -24,8 +25,8 @@ func member(path, name string) string {
 	return fmt.Sprintf("%s[%q]", path, name)
 }
 
-// Add takes JSON, or else any bytes as one leaf.
-func (l Leaves) Add(path string, data []byte) {
+// add takes JSON, or else any bytes as one leaf.
+func (l leaves) add(path string, data []byte) {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
 	var value any
@@ -39,13 +40,13 @@ func (l Leaves) Add(path string, data []byte) {
 	}
 }
 
-func (l Leaves) addText(path string, data []byte) {
+func (l leaves) addText(path string, data []byte) {
 	if l[path] = "base64 " + base64.StdEncoding.EncodeToString(data); utf8.Valid(data) {
 		l[path] = fmt.Sprintf("%q", data)
 	}
 }
 
-func (l Leaves) walk(path string, value any) {
+func (l leaves) walk(path string, value any) {
 	switch value := value.(type) {
 	case map[string]any:
 		for name, part := range value {
@@ -77,8 +78,8 @@ type Change struct {
 	After  string `json:"shadow"`
 }
 
-// Changes are in the order of their paths.
-func Changes(before, after Leaves) (all []Change) {
+// changes are in the order of their paths.
+func changes(before, after leaves) (all []Change) {
 	both := maps.Clone(before)
 	maps.Copy(both, after)
 	for _, path := range slices.Sorted(maps.Keys(both)) {
@@ -89,13 +90,16 @@ func Changes(before, after Leaves) (all []Change) {
 	return all
 }
 
+// ErrPath is wrapped by the error about one of [Options.Ignore].
+var ErrPath = errors.New("not a path as differences show them, such as $.time, $.items[*].id or headers.sent-at")
+
 // ignoring matches the paths and all under them. In a path, [*] stands for any index.
 func ignoring(paths []string) (*regexp.Regexp, error) {
 	// These differ from one run to the next.
 	either := []string{`headers\.(traceparent|tracestate|baggage|retry_topic-backoff-timestamp|kafka_(dlt-)?exception-stacktrace)`}
 	for _, path := range paths {
 		if !strings.HasPrefix(path, "$") && !strings.HasPrefix(path, "headers") || !utf8.ValidString(path) {
-			return nil, fmt.Errorf("--ignore %.100q: want a path as this command prints it, such as $.time, $.items[*].id or headers.sent-at", path)
+			return nil, fmt.Errorf("%.100q is %w", path, ErrPath)
 		}
 		either = append(either, strings.ReplaceAll(regexp.QuoteMeta(path), `\[\*\]`, `\[\d+\]`))
 	}

@@ -1,4 +1,4 @@
-package shadows
+package comparison
 
 import (
 	"cmp"
@@ -10,10 +10,9 @@ import (
 	"time"
 
 	"github.com/cespare/xxhash/v2"
-	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/headwater/headwater/cmd/headwater/internal/remote"
 	"github.com/headwater/headwater/internal/order"
+	"github.com/headwater/headwater/internal/record"
 )
 
 // Options say how to compare.
@@ -24,8 +23,12 @@ type Options struct {
 	Wait, Settle time.Duration
 	// Show is how many differences of each topic to describe.
 	Show int
-	// Decode returns a record's key and value as JSON where a schema tells how, and otherwise as they are.
-	Decode func(*kgo.Record) (key, value []byte)
+	// MaxOffsets, unless 0, leaves out an output of which both sides together have more. Memory grows with them.
+	MaxOffsets int64
+	// MaxKept bounds each side's unmatched records in memory. Further ones count as missing and extra.
+	MaxKept int
+	// Decode returns the key and value of an output's record as JSON where a schema tells how, and otherwise as they are.
+	Decode func(topic string, r *record.Record) (key, value []byte, err error)
 }
 
 // Result is the comparison of one topic.
@@ -37,6 +40,9 @@ type Result struct {
 	Missing int          `json:"missing"`
 	Extra   int          `json:"extra"`
 	First   []Difference `json:"first"`
+	// Skipped is set beyond [Options.MaxOffsets], and Unpaired beyond [Options.MaxKept].
+	Skipped  bool `json:"skipped,omitempty"`
+	Unpaired bool `json:"unpaired,omitempty"`
 }
 
 // Difference is a record that is different, missing or extra.
@@ -50,7 +56,7 @@ type Difference struct {
 }
 
 // Compare pairs each key's records by their content, so their order does not count.
-func (s *Shadow) Compare(ctx context.Context, c *remote.Cluster, o Options) (results []Result, _ error) {
+func (s Shadow) Compare(ctx context.Context, c Cluster, o Options) (results []Result, _ error) {
 	ignored, err := ignoring(o.Ignore)
 	if err != nil {
 		return nil, err
@@ -61,19 +67,9 @@ func (s *Shadow) Compare(ctx context.Context, c *remote.Cluster, o Options) (res
 	}
 	for _, out := range outputs {
 		m := &matching{Options: o, ignored: ignored, tallies: map[uint64]*tally{}, byKey: map[string]*keyRecords{}, Result: Result{Topic: out.name, First: []Difference{}}}
-		// The first reading only counts, so that the second need keep no record that has its like.
-		for _, visit := range []func(int, *content){m.count, m.keepUnmatched} {
-			for side, e := range out.sides {
-				err := c.Read(ctx, e.topic, e.wide, func(r *kgo.Record) error {
-					// A step's marks come when they come.
-					if r.Key != nil || r.Value != nil || !slices.ContainsFunc(r.Headers, func(h kgo.RecordHeader) bool { return h.Key == order.MarkHeader }) {
-						visit(side, m.contentOf(r, e.zoneOf(r)))
-					}
-					return nil
-				})
-				if err != nil {
-					return nil, err
-				}
+		if m.Skipped = o.MaxOffsets > 0 && out.offsets() > o.MaxOffsets; !m.Skipped {
+			if err := m.read(ctx, c, out); err != nil {
+				return nil, err
 			}
 		}
 		results = append(results, m.conclude())
@@ -81,11 +77,34 @@ func (s *Shadow) Compare(ctx context.Context, c *remote.Cluster, o Options) (res
 	return results, nil
 }
 
+// read only counts the first time, so that the second need keep no record that has its like.
+func (m *matching) read(ctx context.Context, c Cluster, out *output) error {
+	for _, visit := range []func(int, *content){m.count, m.keepUnmatched} {
+		for side, e := range out.sides {
+			err := c.Read(ctx, e.topic, e.wide, func(r *record.Record) error {
+				// A step's marks come when they come.
+				if r.Value == nil && order.IsMark(r) {
+					return nil
+				}
+				key, value, err := m.Decode(out.name, r)
+				if err == nil {
+					visit(side, m.contentOf(r, key, value, e.zoneOf(r)))
+				}
+				return err
+			})
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // content is a record as it is compared.
 type content struct {
 	key, place string
 	zone       zone
-	leaves     Leaves
+	leaves     leaves
 	hash       uint64
 	// firmBefore counts the records of its key and side that precede it, and are sure to have their like.
 	firmBefore int
@@ -106,9 +125,6 @@ type keyRecords struct {
 	firm [2]int
 }
 
-// maxKept bounds each side's unmatched records in memory. Further ones count as missing and extra.
-const maxKept = 100_000
-
 type matching struct {
 	Options
 	Result
@@ -121,14 +137,13 @@ type matching struct {
 	kept  [2]int
 }
 
-func (m *matching) contentOf(r *kgo.Record, z zone) *content {
-	key, value := m.Decode(r)
-	c := &content{key: string(key), place: fmt.Sprintf("%d:%d", r.Partition, r.Offset), zone: z, leaves: Leaves{}}
-	c.leaves.Add("$", value)
+func (m *matching) contentOf(r *record.Record, key, value []byte, z zone) *content {
+	c := &content{key: string(key), place: fmt.Sprintf("%d:%d", r.Partition, r.Offset), zone: z, leaves: leaves{}}
+	c.leaves.add("$", value)
 	for _, h := range r.Headers {
-		path := member("headers", h.Key)
+		path := member("headers", h.Name)
 		for n := 1; c.leaves[path] != ""; n++ {
-			path = fmt.Sprintf("%s[%d]", member("headers", h.Key), n)
+			path = fmt.Sprintf("%s[%d]", member("headers", h.Name), n)
 		}
 		c.leaves.addText(path, h.Value)
 	}
@@ -178,7 +193,8 @@ func (m *matching) keepUnmatched(side int, c *content) {
 	default:
 		return
 	}
-	if m.kept[side]++; m.kept[side] > maxKept {
+	if m.kept[side]++; m.kept[side] > m.MaxKept {
+		m.Unpaired = m.Unpaired || c.zone == exact
 		m.note(side, c, nil)
 		return
 	} else if len(k.left[production])+len(k.left[ours]) == 0 {
@@ -240,7 +256,7 @@ func (k *keyRecords) pair(side int, least float64, paired func(side int, c, othe
 }
 
 // likeness is the share of the paths that both have at which they agree.
-func likeness(a, b Leaves) float64 {
+func likeness(a, b leaves) float64 {
 	common, same := 0, 0
 	for path, leaf := range a {
 		if other, has := b[path]; has {
@@ -268,8 +284,8 @@ func (m *matching) note(side int, c, other *content) {
 		d.Kind, m.Extra = "extra", m.Extra+1
 	}
 	if len(m.First) < m.Show {
-		both[1-side] = cmp.Or(other, &content{leaves: Leaves{}})
-		d.Production, d.Shadow, d.Changes = both[production].place, both[ours].place, Changes(both[production].leaves, both[ours].leaves)
+		both[1-side] = cmp.Or(other, &content{leaves: leaves{}})
+		d.Production, d.Shadow, d.Changes = both[production].place, both[ours].place, changes(both[production].leaves, both[ours].leaves)
 		m.First = append(m.First, d)
 	}
 }
