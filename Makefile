@@ -33,6 +33,7 @@ test-kafka: ## Run the tests that depend on the broker on Apache Kafka: the engi
 	$(ON_APACHE) ./internal/kafka/confluent -run Conformance
 	$(ON_APACHE) ./test/engine ./test/security ./test/spring -skip 'DamagedDirectory|InOneDirectory|DoesNotFitItsType|SIGTERMExitsInTimeWithHandlers'
 	$(ON_APACHE) ./test/cli -run QuietChangelog
+	$(ON_APACHE) ./test/console -run AnACL
 	$(NO_CGO) $(ON_APACHE) ./test/kongo ./test/risk ./internal/kafka/franz ./test/security
 	$(NO_CGO) $(ON_APACHE) ./test/orders ./test/engine -run 'EveryOrder|AShareGroup'
 

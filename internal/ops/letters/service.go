@@ -5,7 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/headwater/headwater/internal/kafka"
@@ -177,5 +180,9 @@ func (w serviceWriter) Write(ctx context.Context, records []*record.Record) erro
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	return w.Send(context.WithoutCancel(ctx), outs)
+	// A client does not always say why it has dropped a transaction's records, nor which topic has refused them.
+	if err := w.Send(context.WithoutCancel(ctx), outs); err != nil {
+		return fmt.Errorf("%w; check that the service has the ACL Write on %s", err, strings.Join(slices.Sorted(maps.Keys(w.topics)), " and "))
+	}
+	return nil
 }
