@@ -13,7 +13,9 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
+# The folder under cmd/ to build.
 ARG COMMAND=kongo
+# Shown in headwater_build_info and the image's label.
 ARG VERSION=dev
 # With cgo, librdkafka is linked in, with its own TLS and compression.
 ARG CGO_ENABLED=1

@@ -23,6 +23,10 @@ import (
 // An empty variable counts as unset. If T has a method Validate() error, it is
 // called too. All mistakes in all settings are reported together, before any
 // constructor runs.
+//
+// Unlike in envconfig, only the prefixed name is read, and an error never shows a value. A map is
+// key:value pairs separated by commas, each split at its first colon, or else a JSON object.
+// A secret's file loses its last line ending.
 func Settings[T any](prefix string) fx.Option {
 	type loaded struct {
 		fx.Out

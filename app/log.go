@@ -17,6 +17,8 @@ import (
 
 // LogTo sends all of the app's lines to a handler, in place of LOG_LEVEL and LOG_FORMAT.
 // For a zap logger of your own, pass fx.Replace(logger) or an fx.Decorate to [Run].
+//
+// If a module provides its own *slog.Logger, constructors get that one.
 func LogTo(handler slog.Handler) fx.Option {
 	if handler == nil {
 		return fx.Error(errors.New("app.LogTo needs a handler, not nil"))

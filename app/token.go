@@ -9,8 +9,8 @@ import (
 
 // TokenSource gets the tokens for KAFKA_SASL_MECHANISM=OAUTHBEARER. Provide one
 // with fx.Provide. Each Kafka client calls it when it starts and before its
-// token expires, possibly at the same time; after an error it tries again.
-// The cluster is "" for the default one.
+// token expires, possibly at the same time; after an error it tries again within
+// ten seconds. The cluster is "" for the default one.
 type TokenSource func(ctx context.Context, cluster string) (Token, error)
 
 // Token is an OAuth bearer token.

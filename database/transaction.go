@@ -103,6 +103,8 @@ func checkSharing(d *topology.Declaration) {
 // Do not send COMMIT as a statement, which is noticed only afterwards. On PostgreSQL a failed
 // statement aborts the transaction, so put a savepoint around one that may fail. A handler may end
 // under SET LOCAL ROLE, or a search_path that has no access to Headwater's tables.
+//
+// In a batch, write nothing for a record that you fail with listener.Failed, since the transaction still commits.
 func Tx(ctx context.Context) *sql.Tx {
 	t := sqldb.From(ctx)
 	if t == nil {

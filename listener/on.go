@@ -52,6 +52,8 @@ func OnTombstone[S, P any](method func(S, context.Context, P) error, options ...
 // OnDeadLetter reads the records that this listener has dead-lettered, in the group
 // "<group>-dlt". Its parameter is usually a [Record], whose Failure method says what
 // went wrong. It has no state, and what it fails goes to "<topic>-dlt-dlt".
+//
+// A dead letter is in the partition with its record's number, if the topic has one.
 func OnDeadLetter[S, P any](method func(S, context.Context, P) error, options ...HandlerOption) Option {
 	return route(topology.DeadLetter, "", method, options)
 }

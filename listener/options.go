@@ -14,6 +14,9 @@ import (
 // cluster that KAFKA_EU_BROKERS points to. In the name of a topic or a group,
 // ${NAME} or ${NAME:default} stands for an environment variable, which here may
 // hold a list.
+//
+// A cluster's name has lower-case letters and digits. In a join with windows or stream timers, a record waits
+// until the other topics are known to have nothing earlier.
 func Topics(names ...string) Option {
 	return topology.Option(func(d *topology.Declaration) { d.Topics = append(d.Topics, names...) })
 }

@@ -56,6 +56,8 @@ func Retry(b Backoff) HandlerOption {
 //
 // Names and headers are those of Spring's @RetryableTopic: "<topic>-retry-<ms>", or
 // "<topic>-retry" if all delays are the same. The groups take the same suffixes.
+//
+// A [Permanent] error skips the retry topics.
 func RetryTopics(delays ...time.Duration) Option {
 	return topology.Option(func(d *topology.Declaration) {
 		if d.RetryDelays = slices.Clone(delays); len(delays) == 0 || slices.Min(delays) < time.Millisecond {

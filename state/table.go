@@ -37,6 +37,8 @@ import (
 //   - A copy on disk is read anew if it is damaged, was read with another key type or format, or is
 //     older than half the topic's delete.retention.ms. Damage that a read finds stops the service.
 //     While the disk is full, handlers that use the table wait.
+//
+// By default keys are text and values are JSON. A tombstone removes its key.
 func ReadTable[K, V any](topic string, options ...listener.Option) fx.Option {
 	d := &topology.Declaration{Injected: map[reflect.Type]any{}}
 	for _, option := range options {

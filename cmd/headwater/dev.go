@@ -19,7 +19,9 @@ type devCommand struct {
 }
 
 func (devCommand) Help() string {
-	return `Ctrl-C stops the replicas gracefully, and then the broker. Delete the data folder to start afresh.
+	return `Ctrl-C stops the replicas gracefully, and then the broker. Delete the data folder and any headwater.db* to start afresh.
+
+The replicas get your environment without the default cluster's TLS and SASL settings, and with HEADWATER_DEVELOPMENT=true and a PEER_TOKEN. One that you kill is not replaced.
 
 Examples:
 

@@ -37,6 +37,10 @@ A line of --file looks like this, or like the output of tail --json:
 
   {"key":"o1","headers":{"event-type":"order.placed"},"value":{"id":"o1"}}
 
+The value is required. In it and the key, a string is sent as its text, and other JSON as it is written; value_base64 and key_base64 take binary data. The headers can also be a list of objects, each with a name and a value or value_base64. A timestamp is RFC 3339 or milliseconds since 1970, and Kafka's retention goes by it. With a schema, value_json and key_json come first. The other fields of tail --json are ignored.
+
+Protobuf has its standard JSON form, and its imports are looked for in the file's folder and above. In Avro, a decimal is a number, a time is ISO 8601 text, bytes are base64, and a union with several branches besides null is {"branch": value}. A field that is left out takes its default. An unknown field is an error, and so is a value that would be rounded.
+
 Examples:
 
   headwater send orders '{"id":"o1","total":30}' --key o1 --type order.placed

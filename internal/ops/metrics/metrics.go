@@ -107,14 +107,14 @@ func ForListener(registry prometheus.Registerer, name string, snapshot func() Sn
 		Late:       counter("records_late_total", "Records that came behind the watermark, or missed a window because it had closed."),
 		Recalled:   counter("records_recalled_total", "Records that the database had already, whose emits were taken from its inbox."),
 		Misplaced:  counter("records_misplaced_total", "Records whose key has another partition in the listener's other topics."),
-		Written:    counters("records_written_total", "Emits, state changes, retries and dead letters that Kafka has stored.", "topic"),
+		Written:    counters("records_written_total", "Emits, state changes, retries and dead letters that Kafka has stored. Each change counts, even if a later one in its transaction replaces it.", "topic"),
 		Expired:    counter("offsets_expired_total", "Offsets that retention deleted before they were read."),
 		Rebalances: counters("rebalances_total", "Changes to this replica's assignment.", "event", "assigned", "revoked", "lost"),
-		Commits:    counters("commits_total", "Commits and transactions.", "result", "ok", "rebalancing", "failed", "unknown"),
+		Commits:    counters("commits_total", "Commits and transactions. Rebalancing is normal while partitions move. After an unknown outcome, state is restored from Kafka.", "result", "ok", "rebalancing", "failed", "unknown"),
 		Restores:   with.NewHistogram(restores),
 		Restored:   counter("restored_entries_total", "State entries restored from the changelog."),
 		StandbyLag: with.NewGauge(prometheus.GaugeOpts{Name: "standby_lag_offsets", Help: "Offsets of the changelog that the copies of other replicas' partitions lack."}),
-		Opened:     counters("state_directories_opened_total", "Partitions whose state on disk was opened.", "start", "warm", "cold"),
+		Opened:     counters("state_directories_opened_total", "Partitions whose state on disk was reused (warm) or rebuilt (cold).", "start", "warm", "cold"),
 	}
 }
 
@@ -125,13 +125,13 @@ func (l *Listener) Handler(name string) Handler {
 }
 
 var (
-	lag       = prometheus.NewDesc("lag", "Offsets between the commit and the end of an assigned partition.", []string{"topic", "partition"}, nil)
-	assigned  = prometheus.NewDesc("partitions", "Assigned partitions.", []string{"state"}, nil)
+	lag       = prometheus.NewDesc("lag", "Offsets between the commit and the end of an assigned partition, refreshed every 2 s.", []string{"topic", "partition"}, nil)
+	assigned  = prometheus.NewDesc("partitions", "Assigned partitions. A blocked one is full of stuck records that cannot be parked, or is held by a misplaced one.", []string{"state"}, nil)
 	busy      = prometheus.NewDesc("workers_busy", "Handlers running.", nil, nil)
 	workers   = prometheus.NewDesc("workers", "Handlers that may run at once.", nil, nil)
 	records   = prometheus.NewDesc("in_flight_records", "Records polled and not finished.", nil, nil)
 	bytes     = prometheus.NewDesc("in_flight_bytes", "Size of the records polled and not finished.", nil, nil)
-	retrying  = prometheus.NewDesc("retrying_records", "Records waiting for their next attempt.", nil, nil)
+	retrying  = prometheus.NewDesc("retrying_records", "Records waiting for their next attempt, a circuit breaker or a rate limit.", nil, nil)
 	effects   = prometheus.NewDesc("uncommitted_effects", "Emits, state changes and dead letters not yet stored.", nil, nil)
 	parked    = prometheus.NewDesc("parked_keys", "Stuck keys whose records are left in Kafka.", []string{"topic", "partition"}, nil)
 	margin    = prometheus.NewDesc("parked_retention_margin", "Offsets that retention can delete before it reaches a parked key's records.", []string{"topic", "partition"}, nil)
