@@ -7,19 +7,21 @@ import (
 	"runtime/metrics"
 )
 
-// paceCollector suits Go's collector to a service, for the rest of the process. The result is called at its end.
-func paceCollector() (release func()) {
-	// With a heap of a few megabytes the collector would take a third of the time.
-	// This is never touched, and lets that much more garbage gather between cycles. It is in parts,
-	// because the runtime clears all of one that overlaps memory which has been used.
-	var ballast [16][]byte
-	for i := range ballast {
-		ballast[i] = make([]byte, 1<<20)
+const (
+	// leastGrowth keeps a small heap from being collected all the time, which would take a third of the CPU.
+	leastGrowth = 28 << 20
+	// A heap grows by up to three times what a cycle has to scan, as far as that is within spareGrowth.
+	spareGrowth = 96 << 20
+	// mostPercent is the percentage at which Go's smallest heap is leastGrowth.
+	mostPercent = 100 * leastGrowth / (4 << 20)
+)
+
+// paceCollector suits Go's collector to a service for the rest of the process, unless the user has.
+func paceCollector() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(mostPercent)
+		afterCycle(mostPercent)
 	}
-	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		afterCycle(100)
-	}
-	return func() { runtime.KeepAlive(ballast) }
 }
 
 // afterCycle sets the growth of the heap after each cycle, for as long as it finds the percentage that it has left.
@@ -37,9 +39,9 @@ func afterCycle(left uint64) {
 	}, struct{}{})
 }
 
-// growthPercent lets the heap grow by what a cycle has to scan, where Go would double it. Stored
-// state is mostly bytes, which cost the collector little. Steps of ten keep changes rare, since each stops the world.
+// growthPercent goes by what a cycle has to scan, where Go would double the heap. Stored state is
+// mostly bytes, which cost the collector little. Steps of ten keep changes rare, since each stops the world.
 func growthPercent(live, scanned uint64) uint64 {
-	const least = 64 << 20
-	return min(100, max(30, 10*(10*max(least, scanned)/max(live, 1))))
+	growth := max(leastGrowth, min(3*scanned, spareGrowth), scanned)
+	return min(mostPercent, max(30, 10*(10*growth/max(live, 1))))
 }

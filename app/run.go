@@ -25,9 +25,8 @@ func Run(modules ...fx.Option) {
 		// fx listens too, which would swallow the second signal.
 		signal.Reset(os.Interrupt, syscall.SIGTERM)
 	})
-	release := paceCollector()
+	paceCollector()
 	err := RunContext(ctx, fx.Options(modules...), fx.Supply(unparsedArguments()))
-	release()
 	if err != nil {
 		if fmt.Fprintln(os.Stderr, err); errors.Is(err, errArguments) {
 			os.Exit(2)
