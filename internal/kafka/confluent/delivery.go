@@ -41,10 +41,12 @@ func newDelivery(outs []*record.Out, closed <-chan struct{}) *delivery {
 }
 
 func (r *report) settle(err error) {
-	d := r.delivery
-	if err == nil {
-		r.arrived.Store(true)
-	} else if d.first.Load() == nil && d.first.CompareAndSwap(nil, new(fmt.Errorf("writing to topic %s: %w", r.topic, err))) {
+	r.arrived.Store(err == nil)
+	r.delivery.settle(r.topic, err)
+}
+
+func (d *delivery) settle(topic string, err error) {
+	if err != nil && d.first.Load() == nil && d.first.CompareAndSwap(nil, new(fmt.Errorf("writing to topic %s: %w", topic, err))) {
 		close(d.failed)
 	}
 	if d.pending.Add(-1) == 0 {
@@ -67,3 +69,6 @@ func (d *delivery) wait(ctx context.Context, failed <-chan struct{}) error {
 	}
 	return nil
 }
+
+// answered is true of nil.
+func (d *delivery) answered() bool { return d == nil || d.pending.Load() == 0 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	rdkafka "github.com/confluentinc/confluent-kafka-go/v2/kafka"
@@ -24,6 +25,8 @@ type producer struct {
 	closed   chan struct{}
 	// hung is set when a transaction call was left behind, and ends with it.
 	hung chan error
+	// current is the delivery of a transaction's records, most of which have no report of their own.
+	current atomic.Pointer[delivery]
 	// onNotice, if set, sees each notice and says whether it will be reported.
 	onNotice func(rdkafka.Error) bool
 }
@@ -78,9 +81,12 @@ func (p *producer) serveEvents(c kafka.Config) {
 	for event := range p.client.Events() {
 		switch event := event.(type) {
 		case *rdkafka.Message:
-			r := event.Opaque.(*report)
-			r.next = int64(event.TopicPartition.Offset) + 1
-			r.settle(event.TopicPartition.Error)
+			if r, own := event.Opaque.(*report); own {
+				r.next = int64(event.TopicPartition.Offset) + 1
+				r.settle(event.TopicPartition.Error)
+			} else {
+				p.current.Load().settle(*event.TopicPartition.Topic, event.TopicPartition.Error)
+			}
 		case rdkafka.Error:
 			if p.onNotice == nil || !p.onNotice(event) {
 				logNotice(c.Log, event)
@@ -95,7 +101,8 @@ func (p *producer) serveEvents(c kafka.Config) {
 
 // Send writes the records in order, and waits for them.
 func (p *producer) Send(ctx context.Context, outs []*record.Out) error {
-	d := p.queueAll(ctx, outs)
+	d := newDelivery(outs, p.closed)
+	p.queueAll(ctx, outs, d, func(int) bool { return true })
 	err := d.wait(ctx, nil)
 	for i, out := range outs {
 		if d.reports[i].arrived.Load() {
@@ -106,30 +113,30 @@ func (p *producer) Send(ctx context.Context, outs []*record.Out) error {
 }
 
 // queueAll queues the records in order, waiting while the queue is full. Whether
-// they arrived is for the delivery to say.
-func (p *producer) queueAll(ctx context.Context, outs []*record.Out) *delivery {
-	d := newDelivery(outs, p.closed)
+// they arrived is for the delivery to say. It must be the current one unless each record is reported.
+func (p *producer) queueAll(ctx context.Context, outs []*record.Out, d *delivery, reported func(i int) bool) {
 	var err error
 	for i, out := range outs {
 		// After one refusal nothing more is queued, to keep the order.
 		if err == nil {
-			err = p.queue(ctx, out, &d.reports[i])
+			err = p.queue(ctx, out, &d.reports[i], reported(i))
 		}
 		if err != nil {
 			d.reports[i].settle(err)
 		}
 	}
-	return d
 }
 
-func (p *producer) queue(ctx context.Context, out *record.Out, r *report) error {
+func (p *producer) queue(ctx context.Context, out *record.Out, r *report, reported bool) error {
 	m := &rdkafka.Message{
 		TopicPartition: rdkafka.TopicPartition{Topic: &out.Topic.Name, Partition: out.Partition},
 		Key:            out.Key,
 		Value:          out.Value,
 		Headers:        make([]rdkafka.Header, len(out.Headers)),
 		Timestamp:      out.Timestamp(),
-		Opaque:         r,
+	}
+	if reported {
+		m.Opaque = r
 	}
 	for i, h := range out.Headers {
 		m.Headers[i] = rdkafka.Header{Key: h.Name, Value: h.Value}

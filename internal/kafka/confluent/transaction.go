@@ -97,7 +97,7 @@ func (t *transactor) Commit(ctx context.Context, outs []*record.Out, p kafka.Pos
 		// No commit was asked for, so the transaction can only end aborted. Unless all that was sent has
 		// been answered, that is left to the next epoch. The client's own abort hands out the sequence
 		// numbers of unanswered records again, and a broker that has those drops the next ones as repeats.
-		t.broken = !errors.Is(err, kafka.ErrRebalancing) || t.end(ctx, t.producer.client.AbortTransaction) != nil
+		t.broken = !errors.Is(err, kafka.ErrRebalancing) || !t.producer.current.Load().answered() || t.end(ctx, t.producer.client.AbortTransaction) != nil
 		t.group.noteRefusal(err)
 		return err
 	}
@@ -114,7 +114,12 @@ func (t *transactor) write(ctx context.Context, outs []*record.Out, p kafka.Posi
 	if err := t.producer.client.BeginTransaction(); err != nil {
 		return err
 	}
-	d := t.producer.queueAll(ctx, outs)
+	d := newDelivery(outs, t.producer.closed)
+	t.producer.current.Store(d)
+	// A report of its own costs a record a third more, so only those have one whose offsets are needed.
+	t.producer.queueAll(ctx, outs, d, func(i int) bool {
+		return i+1 == len(outs) || outs[i+1].Topic != outs[i].Topic || outs[i+1].Partition != outs[i].Partition
+	})
 	// In a failed transaction the other records get no report. So the positions, which a rebalance
 	// may well refuse, follow only once all are acknowledged.
 	if err := d.wait(ctx, d.failed); err != nil || generation == nil {

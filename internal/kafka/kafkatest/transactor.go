@@ -40,19 +40,20 @@ func (r *replica) transactor(timeout time.Duration, topics ...*record.Topic) kaf
 func storesRecordsAndPositionsTogether(f *fixture) {
 	r, tp, out := f.transacting()
 	t := r.transactor(time.Minute, out)
-	var nexts []int64
+	// nexts has the offset after each transaction's last record, by that record's number.
+	nexts, count := map[int]int64{}, 0
 	for i, n := range []int{2, 0, 0, 1} {
-		sent, p := outs(out, len(nexts), n), positions(int64(i+1), tp)
+		sent, p := outs(out, count, n), positions(int64(i+1), tp)
 		f.check(t.Commit(f.patient(), sent, p))
 		want(f, "commits", r.committed(tp), p.Commits)
-		for _, o := range sent {
-			nexts = append(nexts, o.Next)
+		if count += n; n > 0 {
+			nexts[count-1] = sent[n-1].Next
 		}
 	}
 	stored := f.k.Read("out")
 	want(f, "values", valuesOf(stored), valuesOf(numbered(0, 3)))
-	for i, s := range stored {
-		want(f, "the offset after a record", nexts[i], s.Offset+1)
+	for i, next := range nexts {
+		want(f, "the offset after a record", next, stored[i].Offset+1)
 	}
 	want(f, "broken", t.Broken(), false)
 }
