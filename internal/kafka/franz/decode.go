@@ -2,6 +2,7 @@ package franz
 
 import (
 	"errors"
+	"sync"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -93,29 +94,31 @@ func (d *decoder) record(tp record.TopicPartition, from *kgo.Record) *record.Rec
 
 // scratch lends the library the records that it decodes into, which are turned into our own at once.
 type scratch struct {
-	records []kgo.Record
+	records *[]kgo.Record
 	used    int
 }
 
-// maxScratch bounds the records that an idle decoder keeps.
-const maxScratch = 4096
+// spareRecords are those that no decoder is using, so an idle one keeps none.
+var spareRecords = sync.Pool{New: func() any { return new([]kgo.Record) }}
 
 // GetRecords is the library's hook.
 func (s *scratch) GetRecords(n int) []kgo.Record {
-	if s.used+n > maxScratch {
-		return make([]kgo.Record, n)
+	if s.records == nil {
+		s.records = spareRecords.Get().(*[]kgo.Record)
 	}
-	if s.used+n > len(s.records) {
-		s.records = make([]kgo.Record, min(2*(s.used+n), maxScratch))
+	if s.used += n; s.used > len(*s.records) {
+		*s.records = make([]kgo.Record, s.used+s.used/2)
 	}
-	s.used += n
-	return s.records[s.used-n : s.used : s.used]
+	return (*s.records)[s.used-n : s.used : s.used]
 }
 
 // PutRecords is the library's hook. They all come back with reset.
 func (*scratch) PutRecords([]kgo.Record) {}
 
 func (s *scratch) reset() {
-	clear(s.records[:s.used])
-	s.used = 0
+	if s.records != nil {
+		clear((*s.records)[:s.used])
+		spareRecords.Put(s.records)
+	}
+	*s = scratch{}
 }
