@@ -44,7 +44,7 @@ func Registered(registration ...codec.Registration) codec.Format {
 		}
 		f := &registered{registry: r, writers: registry.NewWriters(r, protofile.Parse)}
 		if t != nil {
-			f.own = f.kindOf(reflect.Zero(t).Interface().(proto.Message))
+			f.own, f.ownType = f.kindOf(reflect.Zero(t).Interface().(proto.Message)), t
 		}
 		return f, nil
 	})
@@ -54,7 +54,8 @@ type registered struct {
 	registry *registry.Registry
 	writers  *registry.Writers[protofile.Outline]
 	// own is the handler's or the output's message, if that is known.
-	own *kind
+	own     *kind
+	ownType reflect.Type
 	// kinds has one for each message type of the program that has come by.
 	kinds sync.Map
 }
@@ -68,6 +69,9 @@ type kind struct {
 }
 
 func (f *registered) kindOf(message proto.Message) *kind {
+	if f.own != nil && reflect.TypeOf(message) == f.ownType {
+		return f.own
+	}
 	d := descriptorOf(message)
 	if d == nil {
 		return nil
