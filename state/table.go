@@ -95,7 +95,7 @@ func openTable[K, V any](env *topology.Environment, t plan.Table) (Table[K, V], 
 	if err := errors.Join(errs[:]...); err != nil {
 		return Table[K, V]{}, topology.ConfigError{Err: fmt.Errorf("table %s: %w", t.Topic, err)}
 	}
-	table := Table[K, V]{table: &t, topic: env.FullName(t.Topic), reading: &reading{validate: binding.Validator(reflect.TypeFor[V]())}}
+	table := Table[K, V]{table: &t, topic: env.FullName(t.Topic), reading: &reading[V]{validate: binding.Validator(reflect.TypeFor[V]()), rows: newRowCache[V]()}}
 	t.Keys, table.encodeKey = keysOf[K](t.Formats.Key)
 	return table, nil
 }
@@ -105,11 +105,12 @@ func openTable[K, V any](env *topology.Environment, t plan.Table) (Table[K, V], 
 type Table[K, V any] struct {
 	table *plan.Table
 	topic string
-	*reading
+	*reading[V]
 }
 
 // reading is behind a pointer, so that tables can be compared.
-type reading struct {
+type reading[V any] struct {
+	rows      *rowCache[V]
 	encodeKey func(codec.Place, any) ([]byte, error)
 	validate  func(reflect.Value) error
 }
@@ -121,8 +122,8 @@ type reading struct {
 // The error is that of ctx, or says why the value cannot be read or fails its Validate method. A key
 // without a value is an error too if the topic has keys that cannot be read as a K.
 //
-// In a handler it also waits for a transaction that is open on the topic. Each call decodes the
-// value, so the caller may change it.
+// In a handler it also waits for a transaction that is open on the topic. The value is a copy, so the
+// caller may change it.
 func (t Table[K, V]) Get(ctx context.Context, key K) (value V, ok bool, _ error) {
 	return t.lookUp(key, func(encoded []byte) ([]byte, error) { return t.table.Get(ctx, encoded) })
 }
@@ -153,7 +154,7 @@ func (t Table[K, V]) lookUp(key K, find func(encoded []byte) ([]byte, error)) (v
 	data, err := find(encoded)
 	if data == nil {
 		return value, false, err
-	} else if value, err = t.decode(data); err != nil {
+	} else if value, err = t.rows.get(data, t.decode); err != nil {
 		return *new(V), false, fmt.Errorf("decoding the value of key %.100q in table %s: %w", encoded, t.topic, err)
 	}
 	return value, true, nil
