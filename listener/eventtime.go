@@ -2,6 +2,7 @@ package listener
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"reflect"
 	"time"
@@ -10,40 +11,48 @@ import (
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/plan/topology"
 	"github.com/headwater/headwater/internal/process/binding"
+	"github.com/headwater/headwater/internal/process/call"
 	"github.com/headwater/headwater/internal/process/deadletter"
 	"github.com/headwater/headwater/internal/process/failure"
 	"github.com/headwater/headwater/internal/process/timeline"
 	"github.com/headwater/headwater/internal/record"
 )
 
-// eventTimeOf returns a handler's [plan.Handler.EventTime]. A payload is decoded for
-// it alone, since windows close and timers fire between this and the handler.
-func eventTimeOf[P any](binder binding.Binder[P], policy topology.Policy) func(*record.Record, time.Time) (*time.Time, error) {
+// eventTimeOf returns a handler's [plan.Handler.EventTime]. It decodes the payload ahead of
+// the handler, since windows close and timers fire between the two.
+func eventTimeOf[P any](binder binding.Binder[P], policy topology.Policy) func(*record.Record, time.Time) (plan.Event, error) {
 	ask, _ := binding.EventTime(reflect.TypeFor[P]())
 	if policy.EventTime == topology.NoEventTime || policy.EventTime == topology.FromPayload && ask == nil {
 		return nil
 	}
 	limit := cmp.Or(policy.MaxAhead, plan.DefaultMaxAhead)
-	return func(r *record.Record, now time.Time) (*time.Time, error) {
+	return func(r *record.Record, now time.Time) (e plan.Event, _ error) {
 		// Also for a timestamp: a record that is not valid must not move stream time.
-		param, err := binder.Bind(r)
+		param, err := binder.Decode(r)
 		if err != nil && failure.Of(err).Kind == failure.Unavailable {
-			return nil, err
+			return e, err
 		} else if err != nil {
-			return nil, nil
+			return e, nil
 		}
-		if policy.EventTime == topology.FromTimestamp {
-			return checkEventTime(deadletter.FirstTimestamp(r), "the clock", now, limit)
-		}
-		if event := ask(reflect.ValueOf(&param).Elem()); event != nil {
-			if clock.CheckTimestamp("", r.Timestamp) != nil {
-				return checkEventTime(*event, "the clock", now, limit)
-			}
+		if e.Param = param; policy.EventTime == topology.FromTimestamp {
+			e.Time, err = checkEventTime(deadletter.FirstTimestamp(r), "the clock", now, limit)
+		} else if event := ask(reflect.ValueOf(param).Elem()); event != nil && clock.CheckTimestamp("", r.Timestamp) != nil {
+			e.Time, err = checkEventTime(*event, "the clock", now, limit)
+		} else if event != nil {
 			// Unlike the clock, the timestamp gives the same verdict whenever it is read.
-			return checkEventTime(*event, "the record's timestamp", r.Timestamp, limit)
+			e.Time, err = checkEventTime(*event, "the record's timestamp", r.Timestamp, limit)
 		}
-		return nil, nil
+		return e, err
 	}
+}
+
+// decodedAhead returns the parameter that [eventTimeOf] has left for the call, or nil.
+func decodedAhead[P any](ctx context.Context) (param *P) {
+	if c := call.From(ctx); c != nil && c.Times != nil {
+		param, _ = c.Times.Decoded.(*P)
+		c.Times.Decoded = nil
+	}
+	return param
 }
 
 // plainTimeOf returns a handler's [plan.Handler.PlainTime].
@@ -60,13 +69,13 @@ func plainTimeOf[P any](binder binding.Binder[P], policy topology.Policy) func(*
 	}
 }
 
-func checkEventTime(event time.Time, name string, reference time.Time, limit time.Duration) (*time.Time, error) {
+func checkEventTime(event time.Time, name string, reference time.Time, limit time.Duration) (record.Time, error) {
 	if err := cmp.Or(clock.CheckUnit("the event time", event), timeline.Check("the event time", event)); err != nil {
-		return nil, err
+		return 0, err
 	}
 	if event.After(reference.Add(limit)) {
-		return nil, fmt.Errorf("the event time %s is more than %v ahead of %s, and would make its key's next records late; if it is right, raise state.MaxAhead",
+		return 0, fmt.Errorf("the event time %s is more than %v ahead of %s, and would make its key's next records late; if it is right, raise state.MaxAhead",
 			event.Format(time.RFC3339), limit, name)
 	}
-	return &event, nil
+	return record.TimeOf(event), nil
 }

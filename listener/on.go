@@ -92,11 +92,14 @@ func handlerOf[S, P any](binder binding.Binder[P], policy topology.Policy, metho
 	return func(v reflect.Value) *plan.Handler {
 		service, _ := reflect.TypeAssert[S](v)
 		return &plan.Handler{Formats: binder.Formats, EventTime: eventTimeOf(binder, policy), PlainTime: plainTimeOf(binder, policy), Handle: func(ctx context.Context, r *record.Record) error {
-			param, err := binder.Bind(r)
-			if err != nil {
-				return failure.OfCodec(failure.Undecodable, err)
+			param := decodedAhead[P](ctx)
+			if param == nil {
+				var err error
+				if param, err = binder.Decode(r); err != nil {
+					return failure.OfCodec(failure.Undecodable, err)
+				}
 			}
-			return method(service, ctx, param)
+			return method(service, ctx, binder.Take(param))
 		}}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/headwater/headwater/internal/process/deadletter"
 	"github.com/headwater/headwater/internal/process/timeline"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/state/store"
 	"github.com/headwater/headwater/listener"
 )
 
@@ -97,6 +98,9 @@ func onDue[S, E, P any](method func(S, context.Context, P) error, options []list
 			c := current(ctx)
 			i := slices.IndexFunc(c.Listener().Stores, func(s *plan.Store) bool { return s.Due == reflect.TypeFor[P]() })
 			entries := call.Open[E](c, c.Listener().Stores[i])
+			if decoded, kept := c.Times.Decoded.(*plan.Decoded[E]); kept {
+				return method(service, ctx, open(c, entries.Decode(c.Times.ID, store.Value{Data: r.Value, Decoded: decoded})))
+			}
 			entry, _, err := entries.Codec.Unmarshal(r.Value)
 			if err != nil {
 				entries.Misfit(err)

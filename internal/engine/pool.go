@@ -177,6 +177,9 @@ func (p *pool) run(o *assignedPartition, w *worker) {
 	for n, took := 0, time.Duration(0); n < maxRun && took < maxRunTime && o.Ready() && p.set.mayRun(); n++ {
 		own := o.own
 		if o.Next(turn); n == 0 || !turn.InRun() {
+			if o.Refill() {
+				o.publish()
+			}
 			o.offer()
 			o.watchRun()
 		}

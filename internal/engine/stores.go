@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// recentKeys is how many keys with windows or timers stay unpacked in all partitions together.
-	recentKeys = 4000
+	// uncompressedKeys is how many keys with windows or timers stay so in all partitions together.
+	uncompressedKeys = 30_000
 	// cellBytes is the room for the keys in use, in all partitions together.
 	cellBytes = 8 << 20
 )
@@ -39,7 +39,7 @@ func openStores(l *plan.Listener, s Settings, topic *record.Topic, r reporter) (
 			codecs[declared.Name] = l.Codecs[i].InMemory
 		}
 		if l.Timed() {
-			return store.Packing{InMemory: codecs, Recent: max(64, recentKeys/int(topic.Facts().Partitions))}, nil
+			return store.Packing{InMemory: codecs, Uncompressed: uncompressedKeys / int(topic.Facts().Partitions)}, nil
 		}
 		return codecs, nil
 	}

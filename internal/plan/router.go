@@ -23,9 +23,9 @@ type Handler struct {
 	Handle func(context.Context, *record.Record) error
 	Batch  *Batch
 
-	// EventTime is nil if its records have none, and gives nil for one that has none or is
+	// EventTime is nil if its records have none, and gives no time for one that has none or is
 	// not valid. An error is a time that must not be used, or an outage of the format.
-	EventTime func(r *record.Record, now time.Time) (*time.Time, error)
+	EventTime func(r *record.Record, now time.Time) (Event, error)
 
 	// PlainTime is as EventTime for a listener that does not go by it. It checks nothing, and is asked only if the handler asks.
 	PlainTime func(*record.Record) time.Time
@@ -40,6 +40,13 @@ type Handler struct {
 	// Limiter and Breaker are nil for none.
 	Limiter *ratelimit.Limiter
 	Breaker *breaker.Breaker
+}
+
+// Event is a record's time, with the handler's parameter that has been decoded for it.
+type Event struct {
+	Time record.Time
+	// Param is a pointer to that.
+	Param any
 }
 
 // Batch is a handler of many records of one partition.

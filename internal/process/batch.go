@@ -74,7 +74,7 @@ func (d *Worker) gather(ctx context.Context, tasks []*Task, h *plan.Handler, sta
 	for _, t := range tasks {
 		// Records that have failed are retried by themselves, so that they cannot take new ones
 		// down with them. State belongs to one key, and a transaction's rows to one topic.
-		if t.timing != nil && t.timing.tick || t.cause != nil || t.tried() != first.tried() || t.Muted != first.Muted || d.untilDue(t) > 0 ||
+		if t.tick || t.cause != nil || t.tried() != first.tried() || t.Muted != first.Muted || d.untilDue(t) > 0 ||
 			d.Changelog != nil && !sameKey(t.Record.Key, first.Record.Key) || d.Listener.Inbox != nil && t.Record.Topic != first.Record.Topic {
 			return batch, false
 		}

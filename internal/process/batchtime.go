@@ -20,16 +20,16 @@ func (d *Worker) mayFollow(ctx context.Context, t *Task, h *plan.Handler, state 
 	} else if !d.deadlines {
 		return true
 	}
-	due, _, ok := d.firstDue(ctx, t, state)
-	return ok && due.Deadline == nil
+	found, stopped := d.firstDue(ctx, t, state)
+	return !found && stopped == nil
 }
 
 // eventsOf has the times of those records that have one.
 func eventsOf(batch []*Task) map[*record.Record]time.Time {
 	events := map[*record.Record]time.Time{}
 	for _, t := range batch {
-		if t.timing.known = t.timing.event != nil; t.timing.known {
-			events[t.Record] = t.timing.event.UTC()
+		if t.known, t.decoded = t.event != 0, nil; t.known {
+			events[t.Record] = t.event.UTC()
 		}
 	}
 	return events

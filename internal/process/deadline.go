@@ -3,7 +3,6 @@ package process
 import (
 	"cmp"
 	"context"
-	"time"
 
 	"go.uber.org/zap"
 
@@ -11,127 +10,188 @@ import (
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/process/call"
 	"github.com/headwater/headwater/internal/process/deadletter"
+	"github.com/headwater/headwater/internal/process/failure"
 	"github.com/headwater/headwater/internal/process/timeline"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/state/store"
 )
 
-// look is a worker's search for a key's first deadline. It runs no code of the user's, so its call can be used again.
-type look struct {
-	call         call.Call
-	times        call.Times
-	event, until time.Time
-	found        timeline.Due
-	first        func(*call.Call) error
-}
-
-func (l *look) do(c *call.Call) error {
-	l.found = timeline.Look(c, l.event, l.until)
-	return nil
-}
-
-// firstDue looks for the first deadline on the task's way. If it cannot, the result says what follows.
-func (d *Worker) firstDue(ctx context.Context, t *Task, state *store.Cells) (_ timeline.Due, _ Result, ok bool) {
-	l := &d.look
-	if l.event, l.until, l.times.First = (time.Time{}), t.Watermark, l.first; d.Listener.InTimeOrder() {
-		l.event = t.Entry.Until.UTC()
-	} else if t.timing.event != nil {
-		l.event = *t.timing.event
+// firstDue looks for the first deadline on the task's way, which it leaves in d.due. If it cannot, the result says what follows.
+func (d *Worker) firstDue(ctx context.Context, t *Task, state *store.Cells) (found bool, stopped *Result) {
+	if t.Record.Key == nil {
+		return false, nil
+	} else if d.cell == nil {
+		d.cell = state.Open(t.Record.Key)
 	}
-	result, ok := d.maintain(ctx, &l.call, t, call.Turn{State: state, Times: &l.times, Muted: t.Muted}, nil)
-	due := l.found
-	l.call, l.found = call.Call{}, timeline.Due{}
-	return due, result, ok
+	event := t.event
+	if d.Listener.InTimeOrder() {
+		event = t.Entry.Until
+	}
+	found, err := timeline.Look(d.cell, event, t.Watermark, &d.due)
+	if err != nil {
+		return false, new(d.putOff(ctx, t, failure.New(failure.Unavailable, err)))
+	}
+	return found, nil
 }
 
-// catchUp takes a turn at the first deadline on the task's way. If there is none, it
-// is not busy, and the result of a tick has the key's wake time.
+// catchUp takes a turn at the first deadline on the task's way. If there is none, it is not busy.
 func (d *Worker) catchUp(ctx context.Context, t *Task, state *store.Cells) (_ Result, busy bool) {
-	due, result, ok := d.firstDue(ctx, t, state)
-	if !ok {
-		return result, true
-	} else if due.Deadline == nil && t.timing.tick {
-		return Result{Wake: new(due.Wake), Deadline: due.First}, false
-	} else if due.Deadline == nil {
+	if found, stopped := d.firstDue(ctx, t, state); stopped != nil {
+		return *stopped, true
+	} else if !found {
+		// An operator may have erased the one in hand.
+		t.firing = nil
 		return Result{}, false
 	}
-
-	if t.timing.firing == nil {
-		r := standIn(t.Record.TopicPartition, t.Record.Key)
-		r.Value, r.Headers = due.Entry, []record.Header{{Name: deadletter.StateHeader, Value: []byte(due.Store)}}
-		t.timing.firing = &Task{Record: r, Fetched: t.Fetched, Watermark: due.At, Muted: due.Muted, timing: new(timing)}
-		if t.Entry != nil {
-			// It stems from no record, whichever has come upon it.
-			if t.timing.firing.Entry = (&order.Entry{Now: t.Entry.Now}); !due.Wall && d.Listener.InTimeOrder() {
-				t.timing.firing.Entry.Now = record.TimeOf(due.At)
-			}
-		}
-		if !due.Wall && !d.Listener.InTimeOrder() {
-			t.timing.firing.Watermark, t.timing.firing.Muted = t.Record.Timestamp, due.Muted || *cmp.Or(t.timing.muted, &t.Muted)
-		}
-	}
-	result, times := d.fire(ctx, t.timing.firing, due, state)
-	if times != nil {
+	due, turn := &d.due, call.Turn{State: state, Fetched: t.Fetched, Muted: d.due.Muted}
+	if !due.Wall && !d.Listener.InTimeOrder() {
 		// The windows that a deadline on the wall clock has closed emit only if it does.
-		t.timing.muted, t.timing.firing = &t.timing.firing.Muted, nil
-		if result.wake(times); result.Wake != nil && result.Wake.Equal(timeline.AtOnce) {
+		turn.Muted = due.Muted || t.fired && t.firedMuted || !t.fired && t.Muted
+	}
+	result, removed := d.fire(ctx, t, turn)
+	if removed {
+		t.fired, t.firedMuted, t.firing = true, turn.Muted, nil
+		if result.Wake != nil && result.Wake.Equal(timeline.AtOnce) {
 			result.Wake = nil
 		}
 	}
 	return result, true
 }
 
-// fire takes a turn at one deadline. Once that is removed, it returns the moment of
-// the call that did so.
-func (d *Worker) fire(ctx context.Context, t *Task, due timeline.Due, state *store.Cells) (Result, *call.Times) {
-	remove := func(c *call.Call) error { return timeline.Fire(c, *due.Deadline) }
-	var letter Result
-	switch h := d.Listener.Router.Due[due.Store]; {
-	case t.cause != nil:
-		letter = d.deadLetter(ctx, t)
-	case h != nil && due.Handle && due.Entry != nil:
-		times := &call.Times{Due: t.Watermark, First: remove, Entry: t.Entry}
-		result, succeeded := d.attempt(ctx, t, h, call.Turn{State: state, Times: times, Fetched: t.Fetched, Muted: t.Muted})
-		if d.countLate(t, times.Late.Load()); succeeded {
-			return result, times
-		}
-		letter = result
-	case due.Store != timeline.Forgetting && due.Store != timeline.Idling && due.Store != timeline.Expiring && d.Listener.Store(due.Store) == nil:
-		d.Log.Warn("a window or timer came due in state that is no longer declared; its entry is left alone",
-			append(call.Fields(t.Record), zap.String("state", due.Store))...)
-		remove = func(c *call.Call) error { return timeline.Cancel(c, *due.Deadline) }
-		t.Finished = true
-	default:
-		t.Finished = true
+// tickTurn takes a turn at a tick. That ends with the last deadline that is due, and says when the key needs the next.
+func (d *Worker) tickTurn(ctx context.Context, t *Task, state *store.Cells) Result {
+	if d.misplaced(t) {
+		return Result{Next: Hold}
 	}
-	if !t.Finished {
-		return letter, nil
+	result, _ := d.catchUp(ctx, t, state)
+	if result.Next != Done {
+		return result
+	} else if more, stopped := d.firstDue(ctx, t, state); more || stopped != nil {
+		return result
 	}
-	// No handler has removed it: there is none, or that goes with its dead letter.
-	times := &call.Times{First: remove, Entry: t.Entry}
-	removed, ok := d.maintain(ctx, d.newCall(), t, call.Turn{State: state, Times: times, Muted: t.Muted}, letter.Effects)
-	if t.Finished = ok; !ok {
-		return removed, nil
+	// The head has just been read.
+	wake, deadline, _ := timeline.Next(d.cell)
+	if t.Finished, result.Wake = true, &wake; d.Listener.InTimeOrder() {
+		result.Deadline = &deadline
 	}
-	return removed, times
+	return result
 }
 
-// ownWork stands for the handler of a call that has nothing but the first step of its moment.
+// fire takes a turn at the deadline in d.due, and reports whether it has gone.
+func (d *Worker) fire(ctx context.Context, t *Task, turn call.Turn) (result Result, removed bool) {
+	due := &d.due.Deadline
+	h := d.Listener.Router.Due[due.Store]
+	var entry store.Value
+	if h != nil && due.Handle {
+		var err error
+		if entry, err = d.cell.Get(due.Store, due.ID); err == nil && entry.Exists() && t.firing == nil {
+			t.firing, err = d.newFiring(t, entry, turn.Muted)
+		}
+		if err != nil {
+			return d.putOff(ctx, t, failure.New(failure.Unavailable, err)), false
+		}
+	}
+	switch own := t.firing; {
+	case own != nil && own.cause != nil:
+		result = d.deadLetter(ctx, own)
+	case entry.Exists():
+		turn.Times = &call.Times{Due: own.Watermark, First: d.remove, Decoded: entry.Decoded}
+		if t.Entry != nil {
+			turn.Times.Entry = new(d.entryOfDue(t))
+		}
+		result, removed = d.attempt(ctx, own, h, turn)
+		if d.countLate(own, turn.Times.Late.Load()); removed {
+			result.wake(turn.Times)
+			return result, true
+		}
+	default:
+		t.firing = nil
+	}
+	if t.firing != nil && !t.firing.Finished {
+		return result, false
+	}
+	// No handler has removed it: there is none, or that goes with its dead letter.
+	if result = d.maintain(ctx, t, turn, result.Effects); result.Next != Done && t.firing != nil {
+		t.firing.Finished = false
+	}
+	return result, result.Next == Done
+}
+
+// removeDue is the first step of a call for the deadline in d.due.
+func (d *Worker) removeDue(c *call.Call) error {
+	due := d.due.Deadline
+	if due.Store == timeline.Forgetting || due.Store == timeline.Idling || due.Store == timeline.Expiring || d.Listener.Store(due.Store) != nil {
+		return timeline.Fire(c, due)
+	}
+	d.Log.Warn("a window or timer came due in state that is no longer declared; its entry is left alone",
+		append(call.Fields(c.Record), zap.String("state", due.Store))...)
+	return timeline.Cancel(c, due)
+}
+
+// newFiring returns the task for a deadline that has a handler.
+func (d *Worker) newFiring(t *Task, entry store.Value, muted bool) (_ *Task, err error) {
+	due := &d.due
+	f := &struct {
+		Task
+		record record.Record
+		header [1]record.Header
+	}{Task: Task{Fetched: t.Fetched, Watermark: due.At, Muted: muted}}
+	if !due.Wall && !d.Listener.InTimeOrder() {
+		f.Watermark = t.Record.Timestamp
+	}
+	f.header[0] = record.Header{Name: deadletter.StateHeader, Value: []byte(due.Store)}
+	f.Record, f.record = &f.record, record.Record{TopicPartition: t.Record.TopicPartition, Offset: record.NoOffset, Key: t.Record.Key, Headers: f.header[:]}
+	if f.record.Value, err = entry.Encoded(); err != nil {
+		return nil, err
+	}
+	return &f.Task, nil
+}
+
+// entryOfDue gives the deadline its place in time order. It stems from no record, whichever has come upon it.
+func (d *Worker) entryOfDue(t *Task) order.Entry {
+	if d.due.Wall || !d.Listener.InTimeOrder() {
+		return order.Entry{Now: t.Entry.Now}
+	}
+	return order.Entry{Now: record.TimeOf(d.due.At)}
+}
+
+// ownWork stands for the handler of a call that has nothing but its first step.
 var ownWork = &plan.Handler{Name: "of timers"}
 
-// maintain runs the framework's own work on a key as a call, whose effects follow the given ones. It is tried until it works.
-func (d *Worker) maintain(ctx context.Context, c *call.Call, t *Task, turn call.Turn, before []*record.Out) (_ Result, ok bool) {
-	effects, failed := d.call(ctx, c, ownWork, t.Record, turn)
-	if effects = append(before, effects...); failed == nil && d.Listener.Inbox != nil {
-		failed = d.storeOwnWork(ctx, c, effects)
+// ownCall is such a call. No code of the user's sees it, so it can be used again.
+type ownCall struct {
+	call  call.Call
+	times call.Times
+	entry order.Entry
+}
+
+// maintain removes the deadline in a call of the framework's own, whose effects follow the given ones. It is tried until it works.
+func (d *Worker) maintain(ctx context.Context, t *Task, turn call.Turn, before []*record.Out) (result Result) {
+	if d.own == nil {
+		d.own = new(ownCall)
 	}
-	if failed == nil {
-		return Result{Effects: effects}, true
-	} else if ctx.Err() != nil {
-		return Result{Next: Abandoned}, false
+	own := d.own
+	defer func() { *own = ownCall{} }()
+	if turn.Times, own.times.First = &own.times, d.remove; t.Entry != nil {
+		own.entry, own.times.Entry = d.entryOfDue(t), &own.entry
+	}
+	effects, failed := d.call(ctx, &own.call, ownWork, t.Record, turn)
+	if result.Effects = append(before, effects...); failed == nil && d.Listener.Inbox != nil {
+		failed = d.storeOwnWork(ctx, &own.call, result.Effects)
+	}
+	if failed != nil {
+		return d.putOff(ctx, cmp.Or(t.firing, t), failed)
+	}
+	result.wake(&own.times)
+	return result
+}
+
+func (d *Worker) putOff(ctx context.Context, t *Task, failed *failure.Error) Result {
+	if ctx.Err() != nil {
+		return Result{Next: Abandoned}
 	}
 	t.last = failed
 	t.outages++
 	d.failures.write(zap.ErrorLevel, "cannot keep a key's windows and timers; its records wait", t, failed)
-	return d.afterFailure(outageRetry.Delay(t.outages)), false
+	return d.afterFailure(outageRetry.Delay(t.outages))
 }

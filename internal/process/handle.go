@@ -78,31 +78,18 @@ func (d *Worker) turn(ctx context.Context, tasks []*Task, state *store.Cells) Re
 	if t.Fetched == 0 {
 		t.Fetched = clock.Sequence()
 	}
-	if t.timing != nil && t.timing.tick {
-		if d.misplaced(t) {
-			return Result{Next: Hold}
-		}
-		result, busy := d.catchUp(ctx, t, state)
-		t.Finished = !busy
-		return result
+	if t.tick {
+		return d.tickTurn(ctx, t, state)
 	}
 	h, result := d.route(ctx, t, state)
-	if h == nil {
-		return result
-	}
 	turn := call.Turn{State: state, Fetched: t.Fetched, Muted: t.Muted}
-	if d.timed {
-		if result, busy := d.reachEventTime(ctx, t, h, state); busy {
-			return result
-		}
-		turn.Times = t.timing.newTimes()
-		turn.Times.Entry = t.Entry
-	}
 	switch {
+	case h == nil:
+		return result
+	case d.timed:
+		return d.timedTurn(ctx, tasks, h, turn)
 	case h.Batch != nil:
 		return d.attemptBatch(ctx, tasks, h, turn)
-	case d.timed:
-		return d.attemptTimed(ctx, t, h, turn)
 	}
 	result, _ = d.attempt(ctx, t, h, turn)
 	return result

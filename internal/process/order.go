@@ -35,10 +35,10 @@ func (d *Dispatcher) Time(records []*record.Record) error {
 		} else if h == nil {
 			continue
 		}
-		if event, failed := d.eventTime(h, r); failed != nil && failed.Kind == failure.Unavailable {
+		if event, failed := d.eventTime(h, r, now); failed != nil && failed.Kind == failure.Unavailable {
 			return failed
-		} else if event != nil {
-			r.Time = record.TimeOf(*event)
+		} else if failed == nil {
+			r.Time = event.Time
 		}
 	}
 	return nil

@@ -33,8 +33,7 @@ type Task struct {
 
 	// handler is set once the record is routed, so that filters run once.
 	handler *plan.Handler
-	// timing is nil unless the listener has windows or timers.
-	timing *timing
+	timing
 	// due is when a record of a retry topic may be handled, once that is known.
 	due   time.Time
 	place ratelimit.Place
@@ -59,16 +58,14 @@ func Condemned(r *record.Record, cause error) Task {
 
 // Trouble returns the latest failure, or nil, and how many there have been.
 func (t *Task) Trouble() (last *failure.Error, count int) {
-	if t.timing != nil && t.timing.firing != nil {
-		t = t.timing.firing
-	}
+	t = cmp.Or(t.firing, t)
 	return cmp.Or(t.cause, t.last), t.failures + t.outages
 }
 
 // GiveUp has the task's next turn dead-letter it with its latest failure, and reports whether there is one.
 func (t *Task) GiveUp() bool {
-	if t.timing != nil && t.timing.firing != nil {
-		t = t.timing.firing
+	if t.firing != nil {
+		t = t.firing
 	} else if t.Record.Offset == record.NoOffset {
 		return false
 	}

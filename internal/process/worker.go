@@ -8,6 +8,7 @@ import (
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/process/call"
 	"github.com/headwater/headwater/internal/process/failure"
+	"github.com/headwater/headwater/internal/process/timeline"
 	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/state/store"
 )
@@ -33,13 +34,16 @@ type Worker struct {
 	step int64
 	// retrying is set if the call in hand has been tried before.
 	retrying bool
-	look     look
+	// due is the deadline that was last found, remove is removeDue, and own is nil until that needs a call.
+	due    timeline.Due
+	remove func(*call.Call) error
+	own    *ownCall
 }
 
 // NewWorker returns one more.
 func (d *Dispatcher) NewWorker() *Worker {
 	w := &Worker{Dispatcher: d, number: d.workers.Add(1)}
-	w.look.first = w.look.do
+	w.remove = w.removeDue
 	return w
 }
 
@@ -51,8 +55,11 @@ func (d *Worker) Attempt(ctx context.Context, tasks []*Task, state *store.Cells)
 	return result
 }
 
-// call runs a handler in a zero Call.
+// call runs a handler in an unused Call.
 func (d *Worker) call(ctx context.Context, c *call.Call, h *plan.Handler, r *record.Record, turn call.Turn) ([]*record.Out, *failure.Error) {
+	if d.cell != nil {
+		c.Adopt(d.cell)
+	}
 	effects, failed := d.Run(ctx, c, h, r, turn)
 	if cell := c.Cell(); cell != nil {
 		d.cell = cell

@@ -88,15 +88,14 @@ type Out struct {
 	// Change marks a changelog record: a later one with the same key replaces it.
 	Change bool
 	// Stored is set once Kafka holds the record for good.
-	Stored bool
-	// OnDisk is set, under its store's lock, once a change is there.
-	OnDisk  bool
+	Stored  bool
 	Key     []byte
 	Value   []byte
 	Headers []Header
 	// Millis is its timestamp, or 0 for the time at which it is written.
 	Millis int64
-	// Next is the offset after a record that a transaction has stored, or 0 if unknown.
+	// Next is the offset after a record that a transaction has stored, or 0 if unknown. That may be so of all but the
+	// last in a row of records for one partition.
 	Next int64
 }
 

@@ -112,14 +112,14 @@ func passOn(router *plan.Router, key keyFunc, topic string) *plan.Handler {
 	return &plan.Handler{
 		Name: "KeyBy", Retry: plan.Retry{Attempts: 1}.Filled(),
 		Filters: []func(*record.Record) bool{func(r *record.Record) bool { h, err := router.Route(r); return h != nil || err != nil }},
-		EventTime: func(r *record.Record, now time.Time) (*time.Time, error) {
+		EventTime: func(r *record.Record, now time.Time) (plan.Event, error) {
 			h, err := router.Route(r)
 			if h != nil && h.EventTime != nil {
 				return h.EventTime(r, now)
 			} else if err != nil && failure.Of(err).Kind == failure.Unavailable {
-				return nil, err
+				return plan.Event{}, err
 			}
-			return nil, nil
+			return plan.Event{}, nil
 		},
 		Handle: func(ctx context.Context, r *record.Record) error {
 			out := &record.Out{Key: r.Key, Value: r.Value, Headers: deadletter.WithoutControl(r.Headers, []*record.Record{r}, false)}
@@ -145,7 +145,7 @@ func showSources(h *plan.Handler) {
 		h.Handle = func(ctx context.Context, r *record.Record) error { return inner.Handle(ctx, order.AtSource(r)) }
 	}
 	if h.EventTime != nil {
-		h.EventTime = func(r *record.Record, now time.Time) (*time.Time, error) {
+		h.EventTime = func(r *record.Record, now time.Time) (plan.Event, error) {
 			return inner.EventTime(order.AtSource(r), now)
 		}
 	}

@@ -77,17 +77,27 @@ func (c *compiler) unwrapped(set setter) setter {
 
 // Bind decodes and validates.
 func (b Binder[P]) Bind(r *record.Record) (P, error) {
+	p, err := b.Decode(r)
+	return b.Take(p), err
+}
+
+// Decode is the first half of Bind.
+func (b Binder[P]) Decode(r *record.Record) (*P, error) {
 	p, _ := b.spare.Get().(*P)
 	if p == nil {
 		p = new(P)
 	}
-	err := b.set(reflect.ValueOf(p).Elem(), r)
+	return p, b.set(reflect.ValueOf(p).Elem(), r)
+}
+
+// Take is the second, after which p is no longer the caller's.
+func (b Binder[P]) Take(p *P) P {
 	value := *p
 	if b.reuses {
 		*p = *new(P)
 		b.spare.Put(p)
 	}
-	return value, err
+	return value
 }
 
 // staysUnshared reports whether no method of the user's can have left a pointer into a value inside that value.

@@ -117,7 +117,7 @@ var nothing held
 
 var errEnded = errors.New("the handler that this context belongs to has returned")
 
-// Run calls the handler, with a zero Call as its context. On success it returns the call's effects; on failure
+// Run calls the handler, with an unused Call as its context. On success it returns the call's effects; on failure
 // it has undone them.
 func (s *Scope) Run(ctx context.Context, c *Call, h *plan.Handler, r *record.Record, turn Turn) ([]*record.Out, *failure.Error) {
 	if timeout := h.Timeout; timeout > 0 {
@@ -222,9 +222,6 @@ func From(ctx context.Context) *Call {
 	c, _ := ctx.Value(contextKey{}).(*Call)
 	return c
 }
-
-// Cell returns that of the call's key, if the call has used it. Whoever has run the call is to end that use.
-func (c *Call) Cell() *store.Cell { return c.cell }
 
 // Listener is the one that the call belongs to.
 func (c *Call) Listener() *plan.Listener { return c.scope.Listener }

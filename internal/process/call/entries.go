@@ -41,15 +41,14 @@ func (s State[V]) each(field string, limit int, visit func(*store.Entry) bool) {
 }
 
 // First returns the first field from that one on, or the empty one.
-func (s State[V]) First(from string) (field string) {
-	if cell := s.Call.use(); cell != nil {
-		var room [1]store.Entry
-		page, err := cell.Page(s.Name, from, room[:0])
-		if s.Call.done(err); len(page) > 0 {
-			field = page[0].Field
-		}
+func (s State[V]) First(from string) string {
+	cell := s.Call.use()
+	if cell == nil {
+		return ""
 	}
-	return field
+	found, err := cell.First(s.Name, from)
+	s.Call.done(err)
+	return found.Field
 }
 
 // From yields the entries in order, starting at a field. The loop may change them.

@@ -9,7 +9,6 @@ import (
 
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/process/failure"
-	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/state/store"
 )
 
@@ -33,26 +32,6 @@ func Open[V any](c *Call, declared *plan.Store) State[V] {
 }
 
 func (s State[V]) keepsDecoded() bool { return s.Codec != nil && s.Codec.KeepDecoded }
-
-// use returns the cell of the call's key with the call's lock held, or nil without it if the state reads as empty.
-func (c *Call) use() *store.Cell {
-	if c.mu.Lock(); c.ended || c.Record.Key == nil {
-		c.mu.Unlock()
-		return nil
-	} else if c.cell == nil {
-		c.cell = c.State.Open(c.Record.Key)
-		c.writes = int32(c.cell.Writes())
-	}
-	return c.cell
-}
-
-// done follows use.
-func (c *Call) done(err error) {
-	defer c.mu.Unlock()
-	if err != nil {
-		c.stall(fmt.Errorf("reading state from disk: %w", err))
-	}
-}
 
 // Get returns an entry, and whether it exists.
 func (s State[V]) Get(field string) (value V, ok bool) {
@@ -120,11 +99,6 @@ func (s State[V]) unmarshal(field string, data []byte) (value V, extra bool) {
 	return value, extra
 }
 
-func plain[V any](data []byte) (value V, err error) {
-	err = json.Unmarshal(data, &value)
-	return value, err
-}
-
 // remember saves decoding an entry a second time. One with extra fields stays encoded, so that every
 // read notices them.
 func (s State[V]) remember(field string, stored store.Value) store.Value {
@@ -141,11 +115,11 @@ func (s State[V]) remember(field string, stored store.Value) store.Value {
 	return stored
 }
 
-// Misfit ends the handler because an entry does not fit the store's type.
+// Misfit ends the handler because an entry does not fit the store's type. The record waits.
 func (s State[V]) Misfit(err error) {
 	s.Call.mu.Lock()
 	defer s.Call.mu.Unlock()
-	s.Call.stall(fmt.Errorf("state %s of key %.100q does not fit its Go type: %w", s.Name, s.Call.Record.Key, err))
+	panic(s.Call.refuse(failure.New(failure.Unavailable, fmt.Errorf("state %s of key %.100q does not fit its Go type: %w", s.Name, s.Call.Record.Key, err))))
 }
 
 // maxDeferred bounds a value that is encoded only at the commit. A larger one is measured exactly.
@@ -177,44 +151,20 @@ func (s State[V]) Put(field string, value V) (err error) {
 func (s State[V]) Delete(field string) error { return s.write(field, store.Value{}, 0) }
 
 // write takes a bound on the size of a value that has no data.
-func (s State[V]) write(field string, v store.Value, size int) (err error) {
+func (s State[V]) write(field string, v store.Value, size int) error {
 	c := s.Call
-	cell := c.use()
-	if cell == nil {
-		if c.Record.Key != nil {
-			return errEnded
-		}
+	if c.Record.Key == nil {
 		return c.Refuse(fmt.Errorf("state %s belongs to a record's key, and this record has none", s.Name))
-	}
-	defer c.mu.Unlock()
-	if err = c.mayWrite(); err != nil {
+	} else if _, err := c.Lock(); err != nil {
 		return err
-	} else if c.held != nil && c.held.extra != nil {
-		err = s.keepExtra(field, &v)
 	}
-	if v.Data != nil {
-		size = len(v.Data)
+	defer c.Unlock()
+	if c.held != nil && c.held.extra != nil {
+		if err := s.keepExtra(field, &v); err != nil {
+			return c.refuse(fmt.Errorf("storing state %s: %w", s.Name, err))
+		}
 	}
-	bytes := store.SizeOf(s.Name, len(c.Record.Key), field, size)
-	if err == nil && bytes > c.scope.Changelog.Facts().MaxBytes {
-		err = s.checkSize(field, v)
-	}
-	if err != nil {
-		return c.refuse(fmt.Errorf("storing state %s: %w", s.Name, err))
-	} else if err := c.count(bytes); err != nil {
-		return err
-	} else if err := cell.Put(s.Name, field, v, size); err != nil {
-		c.stall(fmt.Errorf("reading state from disk: %w", err))
-	}
-	c.changes.Add(1)
-	return nil
-}
-
-// checkSize measures an entry that may be too large for the changelog.
-func (s State[V]) checkSize(field string, v store.Value) error {
-	data, err := v.Encoded()
-	out := record.Out{Topic: s.Call.scope.Changelog, Key: store.Key{Store: s.Name, Record: string(s.Call.Record.Key), Field: field}.Bytes(), Value: data}
-	return errors.Join(err, out.Check())
+	return c.Write(s.Name, field, v, size)
 }
 
 // keepExtra gives a value the extra fields of the entry as the call has read it. It needs the lock.
@@ -232,7 +182,7 @@ func (s State[V]) keepExtra(field string, v *store.Value) error {
 	return err
 }
 
-// stall keeps the record waiting, through no fault of its own. Reads have no error
-// to return, and the handler must not go on as if the entry were missing, so it
-// panics. It needs the lock.
-func (c *Call) stall(err error) { panic(c.refuse(failure.New(failure.Unavailable, err))) }
+func plain[V any](data []byte) (value V, err error) {
+	err = json.Unmarshal(data, &value)
+	return value, err
+}

@@ -1,7 +1,6 @@
 package call
 
 import (
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -21,6 +20,8 @@ type Times struct {
 	First func(*Call) error
 	// Event is the event time, and zero if there is none.
 	Event time.Time
+	// Decoded, unless nil, saves the handler decoding its record, window or timer a second time.
+	Decoded any
 	// Store, ID and At tell the window or timer that is being handled, if any.
 	Store, ID string
 	At        time.Time
@@ -30,8 +31,8 @@ type Times struct {
 	Entry   *order.Entry
 	Carried time.Time
 
-	// Mutex guards Wake, and the key's timeline, against the handler's goroutines.
-	sync.Mutex
+	// The call's lock guards the rest.
+
 	// Wake is set if the call has changed when its key next needs a turn.
 	Wake *time.Time
 	// Deadline, in time order, is set if it has changed when its key's first is due.

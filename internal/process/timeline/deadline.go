@@ -1,30 +1,46 @@
 package timeline
 
 import (
-	"errors"
+	"bytes"
 	"strings"
 	"time"
 
+	"github.com/goccy/go-json"
+
 	"github.com/headwater/headwater/internal/process/call"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/state/store"
 )
 
 // Deadline is a moment at which something happens to the entry ID of a store. Those
 // of one moment fire in the order of their stores and IDs.
 type Deadline struct {
-	Wall      bool      `json:"-"`
-	At        time.Time `json:"-"`
-	Store, ID string    `json:"-"`
+	Wall      bool
+	At        time.Time
+	Store, ID string
 	// Handle is whether the store's handler is called with the entry.
-	Handle bool `json:"handle,omitempty"`
+	Handle bool
 	// Until is the stream time at which the entry goes, if that is later than At.
-	Until time.Time `json:"until,omitzero"`
-	// Muted is set for a wall-clock timer that a rebuild has set again after it had fired.
-	Muted bool `json:"replayed,omitempty"`
+	Until time.Time
 }
 
-func (a Deadline) field() string {
-	return string(appendStamp(make([]byte, 0, 32), a.At)) + "/" + a.Store + "/" + a.ID
+// deadlines names the store that has those of a clock.
+func deadlines(wall bool) string {
+	if wall {
+		return WallDeadlines
+	}
+	return streamDeadlines
+}
+
+func (a *Deadline) field() string {
+	b := append(appendStamp(make([]byte, 0, 128), a.At), '/')
+	return string(append(append(append(b, a.Store...), '/'), a.ID...))
+}
+
+// follows reports whether the text is what follows the time in the deadline's field.
+func (a *Deadline) follows(text string) bool {
+	store, id, _ := strings.Cut(strings.TrimPrefix(text, "/"), "/")
+	return store == a.Store && id == a.ID
 }
 
 // parse is the inverse of field. A time that it cannot read is long past.
@@ -35,101 +51,117 @@ func parse(field string) (a Deadline) {
 	return a
 }
 
+// terms are what a deadline's entry has.
+type terms struct {
+	Handle bool      `json:"handle,omitempty"`
+	Until  time.Time `json:"until,omitzero"`
+	// Muted is set for a deadline that a rebuild has set again after it had fired.
+	Muted bool `json:"replayed,omitempty"`
+}
+
+// Nearly all deadlines have one of these.
+var handled, unhandled = []byte(`{"handle":true}`), []byte(`{}`)
+
+func (t terms) encode() []byte {
+	switch t {
+	case terms{Handle: true}:
+		return handled
+	case terms{}:
+		return unhandled
+	}
+	// Its time has been checked.
+	data, _ := json.Marshal(t)
+	return data
+}
+
+func decodeTerms(data []byte) (terms, error) {
+	if isHandled := bytes.Equal(data, handled); isHandled || data == nil || bytes.Equal(data, unhandled) {
+		return terms{Handle: isHandled}, nil
+	}
+	var t terms
+	err := json.Unmarshal(data, &t)
+	return t, err
+}
+
 // Schedule adds a deadline. In stream time it must not lie before [Now].
 func Schedule(c *call.Call, a Deadline) error {
-	return edit(c, func(h head) (head, error) {
-		a.Muted = c.Muted && (a.Wall || c.Listener().InTimeOrder()) && hadFired(c, &h, a)
-		field := a.field()
-		if next := h.next(a.Wall); next == "" || field < next {
-			h.setNext(a.Wall, field)
-		}
-		return h, deadlines(c, a.Wall).Put(field, a)
-	})
+	e := begin(c)
+	e.schedule(&a)
+	return e.end()
 }
 
 // Cancel removes a deadline.
 func Cancel(c *call.Call, a Deadline) error {
-	return edit(c, func(h head) (head, error) {
-		field, all := a.field(), deadlines(c, a.Wall)
-		err := all.Delete(field)
-		if h.next(a.Wall) == field && err == nil {
-			h.setNext(a.Wall, all.First(field))
-		}
-		return h, err
-	})
+	e := begin(c)
+	e.cancel(&a)
+	return e.end()
 }
 
-// Move cancels one deadline and schedules another. In this order, no search is needed
-// where they are the key's only ones.
+// Move replaces one deadline by another for the same entry.
 func Move(c *call.Call, from, to Deadline) error {
-	if err := Schedule(c, to); err != nil || from.At.Equal(to.At) {
-		return err
-	}
-	return Cancel(c, from)
+	e := begin(c)
+	e.move(&from, &to)
+	return e.end()
 }
 
-// Due is the result of [Look].
+// Due is a deadline whose time has come.
 type Due struct {
-	// Deadline is nil if none is due. Then Wake is when to look again and, in time order, First when the first is due.
-	*Deadline
-	Entry []byte
-	Wake  time.Time
-	First *time.Time
+	Deadline
+	// Muted is set if its handler is to emit nothing.
+	Muted bool
 }
 
-// Look finds the key's first deadline in stream time up to event, or to where that
-// stands if later; or else the first on the wall clock up to until.
-func Look(c *call.Call, event, until time.Time) Due {
-	h, _ := heads(c).Get("")
-	if event.After(h.Stream) {
-		h.Stream = event
+// Look finds a key's first deadline in stream time up to event, or to where that
+// stands if later; or else the first on the wall clock up to until. It leaves due as it is if there is none.
+func Look(cell *store.Cell, event record.Time, until time.Time, due *Due) (found bool, _ error) {
+	h, err := headOf(cell)
+	wall := !h.reaches(event)
+	if wall && (h.onWall.at == 0 || h.onWall.at.UTC().After(until)) {
+		return false, err
 	}
-	wake := h.wake()
-	wall := !wake.Equal(AtOnce)
-	if wall && (wake.IsZero() || wake.After(until)) {
-		if c.Record.Offset == record.NoOffset && c.Listener().InTimeOrder() {
-			return Due{Wake: wake, First: new(h.streamAt)}
-		}
-		return Due{Wake: wake}
-	}
-	a := parse(h.next(wall))
-	terms, _ := deadlines(c, wall).Get(h.next(wall))
-	a.Wall, a.Handle, a.Until, a.Muted = wall, terms.Handle, terms.Until, terms.Muted
-	if a.Store == Expiring {
-		return Due{Deadline: &a}
-	}
-	entries := call.State[struct{}]{Call: c, Name: a.Store}
-	entry, err := entries.Stored(a.ID).Encoded()
+	first := h.first(wall)
+	entry, err := cell.First(deadlines(wall), first.seek())
 	if err != nil {
-		entries.Misfit(err)
+		return false, err
+	} else if !strings.HasPrefix(entry.Field, first.seek()) {
+		// The head is ahead of its entries, and firing it sets that right.
+		entry = store.Entry{Field: first.field}
 	}
-	return Due{Deadline: &a, Entry: entry}
+	t, err := decodeTerms(entry.Data)
+	due.Deadline = parse(entry.Field)
+	due.Wall, due.Handle, due.Until, due.Muted = wall, t.Handle, t.Until, t.Muted
+	return err == nil, err
 }
 
 // Fire makes the call the one for a deadline that is due, and removes that. In
 // stream time, the key moves up to it.
-func Fire(c *call.Call, a Deadline) (err error) {
+func Fire(c *call.Call, a Deadline) error {
 	if a.Store == Forgetting {
 		return forgetSome(c, a)
 	}
 	c.Times.Store, c.Times.ID, c.Times.At = a.Store, a.ID, a.At
-	switch {
-	case a.Store == Expiring:
-		err = fireExpiry(c, a)
-	case a.Until.After(a.At):
-		// Even in time order the key's time is stored then, so that a query can tell that the window has closed.
-		err = errors.Join(Move(c, a, Deadline{At: a.Until, Store: a.Store, ID: a.ID}), advance(c, a.At))
-	default:
-		err = errors.Join(Cancel(c, a), call.State[struct{}]{Call: c, Name: a.Store}.Delete(a.ID))
+	e, retained := begin(c), a.Until.After(a.At)
+	if retained {
+		e.move(&a, &Deadline{At: a.Until, Store: a.Store, ID: a.ID})
+	} else if e.cancel(&a); a.Store != Expiring {
+		e.write(a.Store, a.ID, store.Value{}, 0)
 	}
-	if err == nil && a.Store == Idling {
-		return fireIdle(c, a)
-	} else if err != nil || a.Wall {
+	// Even in time order the key's time is stored for a window that is retained, so that a query can tell that it has closed.
+	if retained || !a.Wall && !c.Listener().InTimeOrder() {
+		e.stream = max(e.stream, record.TimeOf(a.At))
+	}
+	if !a.Wall {
+		c.Times.Event = a.At.UTC()
+	}
+	switch err, declared := e.end(), c.Listener().Store(a.Store); {
+	case err != nil:
 		return err
+	case a.Store == Expiring:
+		return expire(c, a)
+	case a.Store == Idling:
+		return fireIdle(c, a)
+	case declared != nil && declared.Sweep != nil && !a.Wall:
+		return declared.Sweep(c)
 	}
-	c.Times.Event = a.At.UTC()
-	if store := c.Listener().Store(a.Store); store != nil && store.Sweep != nil {
-		return errors.Join(Observe(c), store.Sweep(c))
-	}
-	return Observe(c)
+	return nil
 }

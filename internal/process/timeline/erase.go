@@ -17,9 +17,11 @@ func Stores(l *plan.Listener) (names []string) {
 
 // Erase deletes all entries of the call's key.
 func Erase(c *call.Call) (err error) {
-	if c.Times != nil {
+	if c.Times != nil && c.Record.Key != nil {
 		// This tells the partition that the key needs no more turns.
-		err = edit(c, func(head) (head, error) { return head{}, nil })
+		e := begin(c)
+		e.head = head{}
+		err = e.end()
 	}
 	for _, name := range Stores(c.Listener()) {
 		entries := call.State[struct{}]{Call: c, Name: name}

@@ -50,12 +50,11 @@ func Unexpire(c *call.Call, store *plan.Store, field string) error {
 	return nil
 }
 
-// fireExpiry leaves the entry if its state no longer expires.
-func fireExpiry(c *call.Call, a Deadline) error {
+// expire follows the removal of such a deadline. It leaves the entry if its state no longer expires.
+func expire(c *call.Call, a Deadline) (err error) {
 	name, field, _ := strings.Cut(a.ID, "/")
-	err := Cancel(c, a)
 	if store := c.Listener().Store(name); store != nil && store.Expiry > 0 {
-		err = errors.Join(err, call.State[struct{}]{Call: c, Name: name}.Delete(field))
+		err = call.State[struct{}]{Call: c, Name: name}.Delete(field)
 	}
 	if notes := times(c, Expiring); notes.Stored(a.ID).Exists() {
 		err = errors.Join(err, notes.Delete(a.ID))
@@ -66,11 +65,11 @@ func fireExpiry(c *call.Call, a Deadline) error {
 // expireAll is for a key that has written nothing to a store for its whole period, by the wall clock.
 func expireAll(c *call.Call, store *plan.Store, due time.Time) error {
 	left := forgetAtOnce
-	for field := range deadlines(c, false).From("") {
+	for field := range (call.State[struct{}]{Call: c, Name: streamDeadlines}).From("") {
 		if a := parse(field); a.Store == Expiring && strings.HasPrefix(a.ID, store.Name+"/") {
 			if left--; left < 0 {
 				return Idle(c, store.Name, due, 0)
-			} else if err := fireExpiry(c, a); err != nil {
+			} else if err := errors.Join(Cancel(c, a), expire(c, a)); err != nil {
 				return err
 			}
 		}

@@ -36,12 +36,10 @@ func forgetSome(c *call.Call, own Deadline) error {
 			}
 		}
 	}
-	return edit(c, func(head) (h head, err error) {
-		err = deadlines(c, false).Delete(own.field())
-		h.setNext(false, deadlines(c, false).First(""))
-		h.setNext(true, deadlines(c, true).First(""))
-		return h, err
-	})
+	e := begin(c)
+	e.cancel(&own)
+	e.head = head{onStream: firstAt(e.firstField(streamDeadlines, "")), onWall: firstAt(e.firstField(WallDeadlines, ""))}
+	return e.end()
 }
 
 // endsEntries reports whether one of the framework's entries is there for a value or map to expire. Those stay.

@@ -1,7 +1,6 @@
 package timeline
 
 import (
-	"encoding/json"
 	"errors"
 	"time"
 
@@ -23,7 +22,7 @@ func NotePending(old store.Key, value []byte) (_ store.Key, due []byte, pending 
 		return old, value, old.Store == Pending
 	}
 	a := parse(old.Field)
-	if json.Unmarshal(value, &a) != nil || a.Muted {
+	if t, err := decodeTerms(value); err != nil || t.Muted {
 		return old, nil, false
 	}
 	due, err := a.At.MarshalJSON()
@@ -37,25 +36,20 @@ func IsDeadline(key store.Key) bool {
 
 // AsMuted returns the value of a deadline that is to emit nothing.
 func AsMuted(value []byte) []byte {
-	var a Deadline
-	if json.Unmarshal(value, &a) != nil {
+	t, err := decodeTerms(value)
+	if t.Muted = true; err != nil {
 		return value
 	}
-	a.Muted = true
-	// What has been decoded encodes.
-	value, _ = json.Marshal(a)
-	return value
+	return t.encode()
 }
 
-func (a Deadline) pendingField() string { return a.Store + "/" + a.ID }
-
-func pending(c *call.Call) call.State[time.Time] { return times(c, Pending) }
+func (a *Deadline) pendingField() string { return a.Store + "/" + a.ID }
 
 // Resume returns when a wall-clock deadline is due. That is its own time, unless a rebuild sets it
 // from the clock while the old state had it for later.
 func Resume(c *call.Call, a Deadline) time.Time {
 	if c.Muted && c.Times.ReadClock.Load() {
-		if due, was := pending(c).Get(a.pendingField()); was && due.After(a.At) {
+		if due, was := times(c, Pending).Get(a.pendingField()); was && due.After(a.At) {
 			return due
 		}
 	}
@@ -63,20 +57,13 @@ func Resume(c *call.Call, a Deadline) time.Time {
 }
 
 // hadFired is for a deadline that a rebuild sets, on the wall clock or in time order.
-func hadFired(c *call.Call, h *head, a Deadline) bool {
-	// If the disk fails, the partition is dropped with all that it has done.
-	stored, _ := c.State.Stored(changelog.RebuildKey)
-	note, waiting := changelog.ParseRebuild(stored.Data), pending(c).Stored(a.pendingField()).Exists()
-	if h.Pending = h.Pending || waiting; c.Times.ReadClock.Load() && !note.At.IsZero() && a.Wall {
+func (e *edit) hadFired(a *Deadline) bool {
+	stored, noteErr := e.call.State.Stored(changelog.RebuildKey)
+	pending, err := e.cell.Get(Pending, a.pendingField())
+	e.check(errors.Join(noteErr, err))
+	note, waiting := changelog.ParseRebuild(stored.Data), pending.Exists()
+	if e.pending = e.pending || waiting; e.call.Times.ReadClock.Load() && !note.At.IsZero() && a.Wall {
 		return !waiting && a.At.Before(note.At)
 	}
 	return a.At.Before(note.Fired)
-}
-
-// forgetPending is for a key that the rebuild is done with.
-func forgetPending(c *call.Call) (err error) {
-	for field := range pending(c).From("") {
-		err = errors.Join(err, pending(c).Delete(field))
-	}
-	return err
 }

@@ -8,9 +8,10 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/process/call"
+	"github.com/headwater/headwater/internal/record"
 	"github.com/headwater/headwater/internal/state/changelog"
-	"github.com/headwater/headwater/internal/state/store"
 )
 
 // The framework's stores. docs/stored-formats.md has their format.
@@ -43,6 +44,9 @@ func Check(what string, t time.Time) error {
 	return nil
 }
 
+// stampBytes is the length of a [Stamp], and timeBytes bounds that of a time in JSON.
+const stampBytes, timeBytes = len("2006-01-02T15:04:05.000000000Z"), 40
+
 // Stamp writes a time so that times sort as text: in UTC, with nine decimals.
 func Stamp(t time.Time) string { return string(appendStamp(make([]byte, 0, 32), t)) }
 
@@ -55,82 +59,6 @@ func appendStamp(to []byte, t time.Time) []byte {
 	return append(to, 'Z')
 }
 
-// head is all that most records need to read of their key's timeline.
-type head struct {
-	Stream time.Time `json:"stream,omitzero"`
-	// NextStream and NextWall are the fields of the first deadlines. Seeking from
-	// there also steps over what was deleted before them.
-	NextStream string `json:"next_stream,omitempty"`
-	NextWall   string `json:"next_wall,omitempty"`
-	// Pending is set while the key has entries of that store.
-	Pending bool `json:"pending,omitempty"`
-	// streamAt and wallAt are the times in those fields.
-	streamAt, wallAt time.Time
-}
-
-func (h *head) next(wall bool) string {
-	if wall {
-		return h.NextWall
-	}
-	return h.NextStream
-}
-
-func (h *head) setNext(wall bool, field string) {
-	var at time.Time
-	if field != "" {
-		at = parse(field).At
-	}
-	if wall {
-		h.NextWall, h.wallAt = field, at
-	} else {
-		h.NextStream, h.streamAt = field, at
-	}
-}
-
-func (h *head) wake() time.Time {
-	if h.NextStream != "" && !h.streamAt.After(h.Stream) {
-		return AtOnce
-	}
-	return h.wallAt
-}
-
-// edit changes the head, and keeps the key's wake time in step.
-func edit(c *call.Call, change func(head) (head, error)) (err error) {
-	c.Times.Lock()
-	defer c.Times.Unlock()
-	old, _ := heads(c).Get("")
-	h := old
-	if h.Pending && !c.Muted {
-		if h.Pending, err = false, forgetPending(c); err != nil {
-			return err
-		}
-	}
-	if h, err = change(h); err != nil {
-		return err
-	} else if h.NextStream == "" && !h.Stream.IsZero() && !c.Listener().KeepsStreamTime() {
-		h.Stream = time.Time{}
-	}
-	if h == old {
-		return nil
-	} else if h.NextStream != old.NextStream && c.Listener().InTimeOrder() {
-		c.Times.Deadline = new(h.streamAt)
-	}
-	if wake := h.wake(); !wake.Equal(old.wake()) {
-		c.Times.Wake = new(wake)
-		if err := putOrDelete(times(c, WakeTimes), wake); err != nil {
-			return err
-		}
-	}
-	return putOrDelete(heads(c), h)
-}
-
-func putOrDelete[V comparable](s call.State[V], value V) error {
-	if value == *new(V) {
-		return s.Delete("")
-	}
-	return s.Put("", value)
-}
-
 // Observe moves the stream time of the call's key up to the call's event time. The deadlines on the
 // way must have fired.
 func Observe(c *call.Call) error { return Advance(c, c.Times.Event) }
@@ -140,16 +68,9 @@ func Advance(c *call.Call, to time.Time) error {
 	if c.Record.Key == nil || c.Listener().InTimeOrder() {
 		return nil
 	}
-	return advance(c, to)
-}
-
-func advance(c *call.Call, to time.Time) error {
-	return edit(c, func(h head) (head, error) {
-		if to.After(h.Stream) {
-			h.Stream = to
-		}
-		return h, nil
-	})
+	e := begin(c)
+	e.stream = max(e.stream, record.TimeOf(to))
+	return e.end()
 }
 
 // Now is the stream time of the call's key, or zero if it has none. In time order it is the partition's, and is not stored.
@@ -157,21 +78,27 @@ func Now(c *call.Call) time.Time {
 	if e := c.Times.Entry; c.Listener().InTimeOrder() {
 		return e.Now.UTC()
 	}
-	h, _ := heads(c).Get("")
-	if h.Stream.IsZero() && !c.Listener().KeepsStreamTime() {
+	heads := call.State[struct{}]{Call: c, Name: Heads}
+	h, err := decodeHead(heads.Stored(""))
+	if err != nil {
+		heads.Misfit(err)
+	} else if h.stream == 0 && !c.Listener().KeepsStreamTime() {
 		return c.Times.Event
 	}
-	return h.Stream
+	return h.stream.UTC()
 }
 
-// Wakes reports each key that will need a turn without a record.
-func Wakes(in store.Store, report func(key string, at time.Time)) error {
-	return in.Each(WakeTimes, func(k store.Key, v store.Value) error {
-		var at time.Time
-		if err := at.UnmarshalJSON(v.Data); err != nil {
-			return fmt.Errorf("entry %.100q: %w", k.Bytes(), err)
-		}
-		report(k.Record, at)
-		return nil
-	})
+// timeCodec is for the framework's entries that are a time. Those have been checked, so they always encode.
+var timeCodec = &plan.TypedCodec[time.Time]{
+	KeepDecoded: true,
+	Bound:       func(*time.Time) (int, bool) { return timeBytes, true },
+	Marshal:     (*time.Time).MarshalJSON,
+	Unmarshal: func(data []byte) (t time.Time, _ bool, err error) {
+		err = t.UnmarshalJSON(data)
+		return t, false, err
+	},
+}
+
+func times(c *call.Call, name string) call.State[time.Time] {
+	return call.State[time.Time]{Call: c, Name: name, Codec: timeCodec}
 }

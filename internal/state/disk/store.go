@@ -40,22 +40,17 @@ func (s *partitionStore) Get(k store.Key) (v store.Value, err error) {
 	return v, err
 }
 
-func (s *partitionStore) Put(k store.Key, v store.Value) (old store.Value) {
+func (s *partitionStore) Put(k store.Key, v store.Value) {
 	key := string(k.Bytes())
 	if prefix := key[:len(key)-len(k.Field)]; s.counted(prefix) {
 		defer s.recount(prefix, k)()
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if v.Change == nil || v.Change.Value != nil {
+	if v.Change.Value != nil {
 		s.gaps.fill(key)
 	}
-	if v.Change == nil || v.Change.OnDisk {
-		old.Change, _ = s.pending.Delete(key)
-	} else {
-		old.Change, _ = s.pending.Set(key, v.Change)
-	}
-	return old
+	s.pending.Set(key, v.Change)
 }
 
 func (s *partitionStore) Page(from store.Key, page []store.Entry) ([]store.Entry, error) {
@@ -105,7 +100,8 @@ func (s *partitionStore) Restored() (empty bool, _ error) {
 func (s *partitionStore) Committed(outs []*record.Out, since time.Time) {
 	var entries []entry
 	// Only a key's last change is written: Pebble would step over the others in every scan.
-	for _, out := range changelog.Coalesce(outs) {
+	outs = changelog.Coalesce(outs)
+	for _, out := range outs {
 		if out.Change {
 			entries, s.at.Offset = append(entries, entry{Key: string(out.Key), Value: out.Value}), max(s.at.Offset, out.Next)
 		}
@@ -117,12 +113,8 @@ func (s *partitionStore) Committed(outs []*record.Out, since time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, out := range outs {
-		// A running handler may have covered this one, and may yet uncover it.
-		out.OnDisk = true
-	}
-	for _, e := range entries {
-		if change, found := s.pending.Get(e.Key); found && change.OnDisk {
-			s.pending.Delete(e.Key)
+		if change, _ := s.pending.Get(string(out.Key)); change == out {
+			s.pending.Delete(string(out.Key))
 		}
 	}
 }

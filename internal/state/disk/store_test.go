@@ -35,7 +35,7 @@ func TestAllStoresReadAsASortedMapAndTheDiskHoldsOnlyWhatWasCommitted(t *testing
 		case 2:
 			provider = store.InMemory{"s": {}}
 		default:
-			provider = store.Packing{InMemory: store.InMemory{"s": {}}, Recent: 1}
+			provider = store.Packing{InMemory: store.InMemory{"s": {}}, Uncompressed: 1}
 		}
 		s, _, err := provider.Open(t.Context(), 0, log, func(error) {})
 		if err != nil {
@@ -69,7 +69,6 @@ func play(t *testing.T, s store.Store, random *rand.Rand, fields int) {
 	}
 	for i := range 100 {
 		// One call, with a commit of earlier ones in the middle of it.
-		before, undo := maps.Clone(want), []func(){}
 		var changes []*record.Out
 		// Some calls delete enough to leave gaps.
 		count, sweep := random.IntN(7), random.IntN(8) == 0
@@ -82,20 +81,14 @@ func play(t *testing.T, s store.Store, random *rand.Rand, fields int) {
 				change.Value = []byte(strconv.Itoa(i))
 			}
 			want.put(k.Field, change.Value)
-			old := s.Put(k, store.Value{Data: change.Value, Change: change})
-			changes, undo = append(changes, change), append(undo, func() { s.Put(k, old) })
+			s.Put(k, store.Value{Data: change.Value, Change: change})
+			changes = append(changes, change)
 		}
 		commit(random.IntN(len(outbox)/2 + 1))
 		wantSame(t, s, want, "", 1+random.IntN(40))
 		// Another key's turn, for which this one may be packed.
 		if v, _ := s.Get(store.Key{Store: "s", Record: "j"}); string(v.Data) != "0" {
 			t.Fatalf("the neighbour is %q", v.Data)
-		}
-		if random.IntN(3) == 0 {
-			for _, undo := range slices.Backward(undo) {
-				undo()
-			}
-			want, changes = before, nil
 		}
 		outbox = append(outbox, changes...)
 		wantSame(t, s, want, field(), 1+random.IntN(4))

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// cellBytes and entryBytes are about what those take when empty.
-	cellBytes, entryBytes = 300, 200
+	// These are about what a cell, a further slot, a slot's [more] and an entry take when empty.
+	cellBytes, slotBytes, moreBytes, entryBytes = 300, 150, 200, 200
 	// largeCell is the most that one counts as where its store is in memory.
 	largeCell = 4 << 10
 	// unfinished is the segment of a change that no journal has yet.
@@ -58,7 +58,7 @@ func (c *Cell) slot(name string) *slot {
 	}
 	s := &c.firstSlot
 	if len(c.slots) > 0 {
-		s = new(slot)
+		s, c.bytes = new(slot), c.bytes+slotBytes
 	}
 	s.cell, s.name, s.count, c.slots = c, name, -1, append(c.slots, s)
 	return s
@@ -170,6 +170,13 @@ func (c *Cell) Undo(n int) {
 // order of their fields from one on. A page that is not full is the last.
 func (c *Cell) Page(name, from string, page []Entry) ([]Entry, error) {
 	return c.slot(name).page(from, page)
+}
+
+// First returns the first such entry, or one that does not exist.
+func (c *Cell) First(name, from string) (Entry, error) {
+	var room [1]Entry
+	_, err := c.slot(name).page(from, room[:0])
+	return room[0], err
 }
 
 // Len counts the entries of the state with that name.

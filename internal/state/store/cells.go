@@ -23,6 +23,8 @@ type Cells struct {
 	byKey map[string]*Cell
 	// oldest and newest are the ends of the list in which cells wait to be evicted.
 	oldest, newest *Cell
+	// rest counts the openings that are to evict nothing.
+	rest int
 }
 
 // Limits say how much of a partition's state is kept in cells.
@@ -61,15 +63,21 @@ func (cs *Cells) Open(key []byte) *Cell {
 		c.used = true
 	}
 	c.busy.Store(true)
-	cs.evict(2)
+	// The cells that wait for a commit can be most of them, and shrink sees to those.
+	if cs.rest--; cs.rest < 0 && cs.evict(2) == 0 {
+		cs.rest = 15
+	}
 	return c
 }
 
-// evict needs the lock.
-func (cs *Cells) evict(tries int) {
+// evict returns how many have gone. It needs the lock.
+func (cs *Cells) evict(tries int) (n int) {
 	for ; tries > 0 && cs.oldest != nil && cs.bytes.Load() > int64(cs.Bytes); tries-- {
-		cs.evictOldest()
+		if cs.evictOldest() {
+			n++
+		}
 	}
+	return n
 }
 
 // shrink follows a commit, which has let cells go that were over the limit. It takes the lock in
@@ -96,7 +104,7 @@ func (cs *Cells) queue(c *Cell) {
 }
 
 // evictOldest gives a cell that has been used since its last turn here another.
-func (cs *Cells) evictOldest() {
+func (cs *Cells) evictOldest() (evicted bool) {
 	c := cs.oldest
 	if cs.oldest = c.next; c.next == nil {
 		cs.newest = nil
@@ -104,7 +112,7 @@ func (cs *Cells) evictOldest() {
 	if c.busy.Load() || c.used || c.Unstored() {
 		c.used = false
 		cs.queue(c)
-		return
+		return false
 	}
 	delete(cs.byKey, c.key)
 	c.next = nil
@@ -119,4 +127,5 @@ func (cs *Cells) evictOldest() {
 			}
 		}
 	}
+	return true
 }

@@ -170,7 +170,7 @@ func TestCellsThatAreCommittedStayWithinTheirLimit(t *testing.T) {
 			journal.Committed(changes)
 		}
 	}
-	if keys, large := len(cells.byKey), cells.byKey["large"].slots[0].live.Len(); keys > 300 || large > 300 {
+	if keys, large := len(cells.byKey), cells.byKey["large"].slots[0].live.len(); keys > 300 || large > 300 {
 		t.Errorf("%d keys have a cell, and the large one has %d entries", keys, large)
 	}
 }

@@ -16,8 +16,8 @@ type Journal struct {
 	// closed is the number of the last segment that has ended, and start where the next begins.
 	closed uint64
 	start  int
-	// void counts the changes since then that have come to nothing.
-	void int
+	// spare, unless nil, is a change that has come to nothing.
+	spare *Change
 	// Count and Bytes are those of all changes.
 	Count, Bytes int
 }
@@ -29,8 +29,9 @@ type Change struct {
 	version
 	// later is the entry's next change, if this one was not committed by then.
 	later *Change
-	// created is set if the changelog lacks the entry, and void if it is to stay so.
-	created, void bool
+	// index is its place in its segment, until that ends. created is set if the changelog lacks the entry.
+	index   int32
+	created bool
 }
 
 // keyBytes bounds what a changelog's key has besides its parts, and framing what a record has.
@@ -70,38 +71,41 @@ func (j *Journal) add(w write) {
 		j.Bytes += e.size - last.size
 		last.version = e.version
 	} else {
-		if e.change = (&Change{slot: w.slot, field: e.field, version: e.version, created: w.wasAbsent}); last != nil && last.segment > w.slot.cell.of.stored.Load() {
+		if e.change, j.spare = j.spare, nil; e.change == nil {
+			e.change = new(Change)
+		}
+		*e.change = Change{slot: w.slot, field: e.field, version: e.version, index: int32(len(j.changes) - j.start), created: w.wasAbsent}
+		if last != nil && last.segment > w.slot.cell.of.stored.Load() {
 			last.later = e.change
 		}
 		j.changes, j.Count, j.Bytes = append(j.changes, e.change), j.Count+1, j.Bytes+e.change.bytes()
 	}
-	if change := e.change; change.created && !e.exists() {
-		change.void, j.void, j.Count, j.Bytes = true, j.void+1, j.Count-1, j.Bytes-change.bytes()
-		e.change, e.segment = nil, 0
-		if e.field != "" {
-			delete(w.slot.deleted, e.field)
-		}
-		if j.void > 16 && 2*j.void > len(j.changes)-j.start {
-			j.dropVoid()
+	if e.change.created && !e.exists() {
+		j.remove(e.change)
+		if e.change, e.segment = nil, 0; e.field != "" {
+			w.slot.deleted.delete(e.field)
 		}
 	}
 }
 
-func (j *Journal) dropVoid() {
-	open := slices.DeleteFunc(j.changes[j.start:], func(c *Change) bool { return c.void })
-	j.changes, j.void = j.changes[:j.start+len(open)], 0
+// remove is for the change of an entry that has come and gone within the open segment.
+func (j *Journal) remove(c *Change) {
+	n := len(j.changes) - 1
+	moved := j.changes[n]
+	j.changes[j.start+int(c.index)], moved.index = moved, c.index
+	j.changes[n], j.changes, j.spare = nil, j.changes[:n], c
+	j.Count, j.Bytes = j.Count-1, j.Bytes-c.bytes()
 }
 
 // Close ends the current segment, and returns its number.
 func (j *Journal) Close() uint64 {
-	j.dropVoid()
 	j.closed, j.start = j.closed+1, len(j.changes)
 	return j.closed
 }
 
 // Through returns each entry's last change up to the end of a segment. They no longer change.
 func (j *Journal) Through(segment uint64) Changes {
-	all := Changes{segment: segment}
+	all := Changes{list: make([]*Change, 0, j.start), segment: segment}
 	for _, c := range j.changes[:j.start] {
 		if c.segment > segment {
 			break
@@ -118,7 +122,9 @@ func (j *Journal) Committed(done Changes) {
 	for ; n < j.start && j.changes[n].segment <= done.segment; n++ {
 		j.Count, j.Bytes = j.Count-1, j.Bytes-j.changes[n].bytes()
 	}
-	j.changes, j.start = slices.Clone(j.changes[n:]), j.start-n
+	if j.changes, j.start = slices.Delete(j.changes, 0, n), j.start-n; cap(j.changes) > 4*(n+len(j.changes)) {
+		j.changes = slices.Clone(j.changes)
+	}
 }
 
 // Changes are those of one commit.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/headwater/headwater/internal/record"
@@ -42,9 +41,6 @@ func (InMemory) Close() error { return nil }
 
 type memory struct {
 	codecs InMemory
-
-	// mu guards the maps. A record key's fields belong to its one user.
-	mu     sync.Mutex
 	stores map[string]named
 }
 
@@ -52,45 +48,35 @@ func newMemory(codecs InMemory) *memory {
 	return &memory{codecs: codecs, stores: map[string]named{}}
 }
 
-func (m *memory) entries(k Key) entries {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.stores[k.Store].of(k.Record)
+func (m *memory) Get(k Key) (Value, error) {
+	return m.stores[k.Store].get(k.Record, k.Field).value(), nil
 }
 
-func (m *memory) Get(k Key) (Value, error) { return m.entries(k).get(k.Field).value(), nil }
-
-func (m *memory) Put(k Key, v Value) Value {
+func (m *memory) Put(k Key, v Value) {
 	if v.Decoded != nil && m.codecs[k.Store].Single {
 		v.Data = nil
 	}
-	return m.put(k, v)
-}
-
-func (m *memory) put(k Key, v Value) Value {
-	m.mu.Lock()
-	defer m.mu.Unlock()
 	state, known := m.stores[k.Store]
 	if !known {
 		state = newNamed()
 		m.stores[strings.Clone(k.Store)] = state
 	}
-	return state.put(k.Record, field{k.Field, content{v.Data, v.Decoded}}).value()
+	state.put(k.Record, k.Field, content{v.Data, v.Decoded})
 }
 
 func (m *memory) Page(from Key, page []Entry) ([]Entry, error) {
-	m.entries(from).ascend(from.Field, func(f field) bool {
-		page = append(page, Entry{f.name, f.value()})
+	m.stores[from.Store].ascend(from.Record, from.Field, func(field string, c content) bool {
+		page = append(page, Entry{field, c.value()})
 		return len(page) < cap(page)
 	})
 	return page, nil
 }
 
-func (m *memory) Len(k Key) (int, error) { return m.entries(k).len(), nil }
+func (m *memory) Len(k Key) (int, error) { return m.stores[k.Store].len(k.Record), nil }
 
 func (m *memory) Each(store string, visit func(Key, Value) error) error {
-	for key, f := range m.stores[store].all() {
-		if err := visit(Key{Store: store, Record: key, Field: f.name}, f.value()); err != nil {
+	for k, c := range m.stores[store].all() {
+		if err := visit(Key{Store: store, Record: k.Record, Field: k.Field}, c.value()); err != nil {
 			return err
 		}
 	}
@@ -116,26 +102,30 @@ func (m *memory) Restored() (empty bool, _ error) {
 	empty = true
 	for name, state := range m.stores {
 		empty = empty && len(state.values)+len(state.fields) == 0
-		codec, declared := m.codecs[name]
-		if !declared && !strings.HasPrefix(name, changelog.Internal) {
+		if _, declared := m.codecs[name]; !declared && !strings.HasPrefix(name, changelog.Internal) {
 			delete(m.stores, name)
 		}
-		if codec.Check == nil {
-			continue
-		}
 		left := sample
-		for key, entry := range state.all() {
-			if entry.data == nil {
-				// A store that has had an owner before keeps some values only decoded.
-				continue
-			} else if err := codec.Check(entry.name, entry.data); err != nil {
-				return false, fmt.Errorf("state %s of key %.100q does not fit its Go type: %w", name, key, err)
-			} else if left--; left == 0 {
+		for k, c := range state.all() {
+			if k.Store = name; left == 0 {
 				break
+			} else if err := m.codecs.check(k, c.value()); err != nil {
+				return false, err
 			}
+			left--
 		}
 	}
 	return empty, nil
+}
+
+// check passes a value without data, as a store that has had an owner before keeps some.
+func (codecs InMemory) check(k Key, v Value) error {
+	if check := codecs[k.Store].Check; check != nil && v.Data != nil {
+		if err := check(k.Field, v.Data); err != nil {
+			return fmt.Errorf("state %s of key %.100q does not fit its Go type: %w", k.Store, k.Record, err)
+		}
+	}
+	return nil
 }
 
 func (*memory) Committed([]*record.Out, time.Time) {}

@@ -2,14 +2,22 @@ package store
 
 import "iter"
 
+// content is what a store in memory keeps of a [Value].
+type content struct {
+	data    []byte
+	decoded Decoded
+}
+
+func (c content) value() Value { return Value{Data: c.data, Decoded: c.decoded} }
+
 // named is the state of one name, by record key.
 type named struct {
 	// values has the entries whose field is empty. Most keys have no other, and so need no list.
 	values map[string]single
-	fields map[string]fields
+	fields map[string]*sorted[content]
 }
 
-func newNamed() named { return named{map[string]single{}, map[string]fields{}} }
+func newNamed() named { return named{map[string]single{}, map[string]*sorted[content]{}} }
 
 // single is a content in two words, since a map has up to twice as many slots as entries. It
 // holds the data alone, the decoded value alone, or a *content with both.
@@ -37,72 +45,72 @@ func (s single) content() content {
 	return content{}
 }
 
-func (n named) of(key string) entries { return entries{n.values[key].content(), n.fields[key]} }
+func (n named) get(key, field string) content {
+	if field == "" {
+		return n.values[key].content()
+	} else if fields := n.fields[key]; fields != nil {
+		return fields.get(field)
+	}
+	return content{}
+}
 
 // put deletes the entry if it has no content.
-func (n named) put(key string, entry field) (old content) {
-	if entry.name == "" {
-		if old = n.values[key].content(); !entry.value().Exists() {
-			delete(n.values, key)
-		} else {
-			n.values[key] = singleOf(entry.content)
+func (n named) put(key, field string, c content) {
+	switch exists := c.value().Exists(); {
+	case field == "" && exists:
+		n.values[key] = singleOf(c)
+	case field == "":
+		delete(n.values, key)
+	case exists:
+		fields := n.fields[key]
+		if fields == nil {
+			fields = new(sorted[content])
+			n.fields[key] = fields
 		}
-		return old
+		fields.set(field, c)
+	default:
+		if fields := n.fields[key]; fields != nil {
+			if fields.delete(field); fields.len() == 0 {
+				delete(n.fields, key)
+			}
+		}
 	}
-	f := n.fields[key]
-	before := f.len()
-	if old = f.put(entry).content; f.len() == 0 {
-		delete(n.fields, key)
-	} else if f.len() != before {
-		n.fields[key] = f
-	}
-	return old
 }
 
-func (n named) delete(key string) {
-	delete(n.values, key)
-	delete(n.fields, key)
+func (n named) len(key string) (count int) {
+	if fields := n.fields[key]; fields != nil {
+		count = fields.len()
+	}
+	if _, has := n.values[key]; has {
+		count++
+	}
+	return count
 }
 
-// all yields each entry with its record key.
-func (n named) all() iter.Seq2[string, field] {
-	return func(yield func(string, field) bool) {
-		more := true
+// ascend visits a key's entries from a field on.
+func (n named) ascend(key, from string, yield func(string, content) bool) {
+	if from == "" {
+		if value, has := n.values[key]; has && !yield("", value.content()) {
+			return
+		}
+	}
+	if fields := n.fields[key]; fields != nil {
+		fields.ascend(from, yield)
+	}
+}
+
+// all yields each entry. Its key lacks the store's name.
+func (n named) all() iter.Seq2[Key, content] {
+	return func(yield func(Key, content) bool) {
 		for key, value := range n.values {
-			if !yield(key, field{content: value.content()}) {
+			if !yield(Key{Record: key}, value.content()) {
 				return
 			}
 		}
-		for key, f := range n.fields {
-			if f.ascend("", func(entry field) bool { more = yield(key, entry); return more }); !more {
+		for key, fields := range n.fields {
+			if !fields.ascend("", func(field string, c content) bool { return yield(Key{Record: key, Field: field}, c) }) {
 				return
 			}
 		}
-	}
-}
-
-// entries are all that one record key has under one name.
-type entries struct {
-	single content
-	fields fields
-}
-
-func (e entries) get(name string) content {
-	if name == "" {
-		return e.single
-	}
-	return e.fields.get(name).content
-}
-
-func (e entries) len() int {
-	if !e.single.value().Exists() {
-		return e.fields.len()
-	}
-	return 1 + e.fields.len()
-}
-
-func (e entries) ascend(from string, yield func(field) bool) {
-	if from != "" || !e.single.value().Exists() || yield(field{content: e.single}) {
-		e.fields.ascend(from, yield)
 	}
 }

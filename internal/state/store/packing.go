@@ -3,11 +3,11 @@ package store
 import (
 	"context"
 	"encoding/binary"
+	"hash/maphash"
+	"slices"
 	"strings"
-	"sync"
 
 	"github.com/klauspost/compress/s2"
-	"github.com/tidwall/btree"
 
 	"github.com/headwater/headwater/internal/record"
 )
@@ -16,147 +16,190 @@ import (
 const maxPacked = 2 << 10
 
 // Packing provides stores in memory for windows and timers. One of those takes four entries, which
-// repeat each other's times. So the entries of a key that is not in use are compressed together.
+// repeat each other's times. So all the entries of a key are kept together, and compressed.
 type Packing struct {
 	InMemory
-	// Recent is how many keys of a partition stay unpacked.
-	Recent int
+	// Uncompressed is how many keys a partition may have before that is worth its time.
+	Uncompressed int
 }
 
 // Open implements Provider.
 func (p Packing) Open(_ context.Context, _ int32, log Changelog, _ func(error)) (Store, int64, error) {
-	return &packing{memory: newMemory(p.InMemory), recent: make([]string, 0, p.Recent), isRecent: map[string]bool{}}, log.Low, nil
+	s := &packing{memory: newMemory(p.InMemory), large: map[string]int{}, packs: map[uint64]pack{}, seed: maphash.MakeSeed(), uncompressed: p.Uncompressed}
+	s.hand.hash = maphash.String(s.seed, "")
+	return s, log.Low, nil
 }
 
 type packing struct {
-	// memory has the recent keys, and the large ones.
+	// memory has the keys that are too large, or whose hash is taken. large counts their entries.
 	*memory
+	large map[string]int
+	// packs has the others, by their hashes.
+	packs        map[uint64]pack
+	seed         maphash.Seed
+	uncompressed int
+	// dictionary is one key's entries, which those of the others resemble.
+	dictionary *s2.Dict
+	hand       inHand
+	scratch    []byte
+}
 
-	// moving is held through each call, since any of them may pack another user's key.
-	moving sync.Mutex
-	// recent is a ring, which starts at oldest.
-	recent   []string
-	oldest   int
-	isRecent map[string]bool
-	// packed has an item for each other key: that key as a part, and then its compressed entries.
-	packed btree.Set[string]
-	// dictionary is the first key's entries, which those of the others resemble.
-	dictionary        *s2.Dict
-	plain, compressed []byte
+// pack is a key as a part, a byte that is 1 if the rest is compressed, and the key's entries.
+type pack string
+
+// inHand is the key that was used last, since uses of one come together.
+type inHand struct {
+	key              string
+	hash             uint64
+	entries          entries
+	isLarge, changed bool
+}
+
+// take puts a key in hand, and reports whether it is large.
+func (p *packing) take(key string) (isLarge bool) {
+	h := &p.hand
+	if h.key == key {
+		return h.isLarge
+	}
+	p.flush()
+	h.key, h.hash, h.entries = key, maphash.String(p.seed, key), h.entries[:0]
+	if _, h.isLarge = p.large[key]; !h.isLarge && p.packs[h.hash] != "" {
+		owner, entries := p.unpack(p.packs[h.hash], h.entries)
+		h.entries, h.isLarge = entries, owner != key
+	}
+	return h.isLarge
+}
+
+// flush packs the changes to the key in hand.
+func (p *packing) flush() {
+	h := &p.hand
+	if !h.changed {
+		return
+	} else if h.changed = false; len(h.entries) == 0 {
+		delete(p.packs, h.hash)
+		return
+	}
+	if p.scratch = appendPart(p.scratch[:0], h.key); len(p.packs) < p.uncompressed {
+		p.scratch = append(append(p.scratch, 0), h.entries...)
+	} else {
+		if p.dictionary == nil {
+			p.dictionary = s2.MakeDict(append(make([]byte, s2.MinDictSize), h.entries...), nil)
+		}
+		p.scratch = slices.Grow(append(p.scratch, 1), s2.MaxEncodedLen(len(h.entries)))
+		p.scratch = append(p.scratch, p.dictionary.Encode(p.scratch[len(p.scratch):cap(p.scratch)], h.entries)...)
+	}
+	p.packs[h.hash] = pack(p.scratch)
+}
+
+func (p *packing) unpack(from pack, room entries) (key string, _ entries) {
+	size, n := binary.Uvarint([]byte(from[:min(len(from), binary.MaxVarintLen32)]))
+	key, rest := string(from[n:][:size]), from[n:][size:]
+	if rest[0] == 0 {
+		return key, append(room[:0], rest[1:]...)
+	}
+	all, err := p.dictionary.Decode(room[:cap(room)], []byte(rest[1:]))
+	if err != nil {
+		panic(err) // It was encoded here.
+	}
+	return key, all
 }
 
 func (p *packing) Get(k Key) (Value, error) {
-	defer p.use(k.Record).Unlock()
-	return p.memory.Get(k)
+	if p.take(k.Record) {
+		return p.memory.Get(k)
+	}
+	_, _, data := p.hand.entries.find(k)
+	return Value{Data: slices.Clone(data)}, nil
 }
 
-// Put keeps the data, which is what gets packed.
-func (p *packing) Put(k Key, v Value) Value {
-	defer p.use(k.Record).Unlock()
-	return p.put(k, v)
+// Put keeps only the data.
+func (p *packing) Put(k Key, v Value) {
+	h := &p.hand
+	if p.take(k.Record) {
+		p.putLarge(k, v.Data)
+		return
+	}
+	start, end, _ := h.entries.find(k)
+	if p.scratch = p.scratch[:0]; v.Data != nil {
+		p.scratch = appendPart(appendPart(appendPart(p.scratch, k.Store), k.Field), v.Data)
+	}
+	if h.entries, h.changed = slices.Replace(h.entries, start, end, p.scratch...), true; len(h.entries) > maxPacked {
+		delete(p.packs, h.hash)
+		all := h.entries
+		h.entries, h.changed, h.isLarge, p.scratch = nil, false, true, nil
+		_ = all.each(strings.Clone(k.Record), func(k Key, v Value) error { p.putLarge(k, v.Data); return nil })
+	}
+}
+
+// putLarge is for the key in hand, which is small again once it has no entry.
+func (p *packing) putLarge(k Key, data []byte) {
+	before, _ := p.memory.Len(k)
+	p.memory.Put(k, Value{Data: data})
+	after, _ := p.memory.Len(k)
+	if p.large[k.Record] += after - before; p.large[k.Record] == 0 {
+		delete(p.large, k.Record)
+		p.hand.entries, p.hand.isLarge = p.hand.entries[:0], p.packs[p.hand.hash] != ""
+	}
 }
 
 func (p *packing) Page(from Key, page []Entry) ([]Entry, error) {
-	defer p.use(from.Record).Unlock()
-	return p.memory.Page(from, page)
+	if p.take(from.Record) {
+		return p.memory.Page(from, page)
+	}
+	start, _, _ := p.hand.entries.find(from)
+	for rest := p.hand.entries[start:]; len(rest) > 0 && len(page) < cap(page) && string(rest.next()) == from.Store; {
+		page = append(page, Entry{Field: string(rest.next()), Value: Value{Data: slices.Clone(rest.next())}})
+	}
+	return page, nil
 }
 
-func (p *packing) Len(k Key) (int, error) {
-	defer p.use(k.Record).Unlock()
-	return p.memory.Len(k)
+func (p *packing) Len(k Key) (n int, _ error) {
+	if p.take(k.Record) {
+		return p.memory.Len(k)
+	}
+	for rest := p.hand.entries; len(rest) > 0; _, _ = rest.next(), rest.next() {
+		if string(rest.next()) == k.Store {
+			n++
+		}
+	}
+	return n, nil
 }
 
 func (p *packing) Each(store string, visit func(Key, Value) error) error {
-	err := p.memory.Each(store, visit)
-	p.packed.Scan(func(item string) bool {
-		p.entriesOf(item, func(k Key, v Value) {
-			if err == nil && k.Store == store {
-				err = visit(k, v)
-			}
-		})
-		return err == nil
-	})
-	return err
+	p.flush()
+	for _, pack := range p.packs {
+		if err := p.visit(pack, store, visit); err != nil {
+			return err
+		}
+	}
+	return p.memory.Each(store, visit)
+}
+
+// visit is for a pack's entries of one store. It needs no lock.
+func (p *packing) visit(from pack, store string, visit func(Key, Value) error) error {
+	key, all := p.unpack(from, nil)
+	for len(all) > 0 {
+		if name, field, data := all.next(), all.next(), all.next(); string(name) != store {
+			continue
+		} else if err := visit(Key{Store: store, Record: key, Field: string(field)}, Value{Data: data}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (p *packing) Restore(records []*record.Record) error { return restore(p, records) }
 
 func (p *packing) Restored() (empty bool, err error) {
+	p.flush()
 	empty, err = p.memory.Restored()
-	return empty && p.packed.Len() == 0, err
-}
-
-// use makes a key recent, and returns the lock that keeps it so.
-func (p *packing) use(key string) *sync.Mutex {
-	if p.moving.Lock(); p.isRecent[key] {
-		return &p.moving
-	}
-	if key = strings.Clone(key); len(p.recent) < cap(p.recent) {
-		p.recent = append(p.recent, key)
-	} else {
-		p.pack(p.recent[p.oldest])
-		delete(p.isRecent, p.recent[p.oldest])
-		p.recent[p.oldest], p.oldest = key, (p.oldest+1)%len(p.recent)
-	}
-	p.isRecent[key] = true
-	prefix, found := string(appendPart(nil, key)), ""
-	p.packed.Ascend(prefix, func(item string) bool { found = item; return false })
-	if strings.HasPrefix(found, prefix) {
-		p.packed.Delete(found)
-		p.entriesOf(found, func(k Key, v Value) { p.put(k, v) })
-	}
-	return &p.moving
-}
-
-func (p *packing) pack(key string) {
-	p.plain = p.plain[:0]
-	for name, state := range p.stores {
-		fits := true
-		state.of(key).ascend("", func(f field) bool {
-			if fits = len(p.plain)+len(f.name)+len(f.data) <= maxPacked; fits {
-				p.plain = appendPart(appendPart(appendPart(p.plain, name), f.name), f.data)
-			}
-			return fits
-		})
-		if !fits {
-			return
+	left := sample
+	for _, pack := range p.packs {
+		if left--; left < 0 || err != nil {
+			break
 		}
+		key, all := p.unpack(pack, nil)
+		err = all.each(key, p.codecs.check)
 	}
-	if len(p.plain) == 0 {
-		return
-	} else if p.dictionary == nil {
-		p.dictionary = s2.MakeDict(append(make([]byte, s2.MinDictSize), p.plain...), nil)
-	}
-	p.compressed = p.dictionary.Encode(p.compressed[:cap(p.compressed)], p.plain)
-	p.plain = append(appendPart(p.plain[:0], key), p.compressed...)
-	p.packed.Insert(string(p.plain))
-	for _, state := range p.stores {
-		state.delete(key)
-	}
-}
-
-func (p *packing) entriesOf(item string, visit func(Key, Value)) {
-	rest := parts(item)
-	key := string(rest.next())
-	rest, err := p.dictionary.Decode(nil, rest)
-	if err != nil {
-		panic(err) // It was encoded here.
-	}
-	for len(rest) > 0 {
-		visit(Key{Store: string(rest.next()), Record: key, Field: string(rest.next())}, Value{Data: rest.next()})
-	}
-}
-
-// parts follow one another, each after its length.
-type parts []byte
-
-func appendPart[T string | []byte](to []byte, part T) []byte {
-	return append(binary.AppendUvarint(to, uint64(len(part))), part...)
-}
-
-func (p *parts) next() []byte {
-	size, n := binary.Uvarint(*p)
-	part := (*p)[n:][:size:size]
-	*p = (*p)[n+len(part):]
-	return part
+	return empty && len(p.packs) == 0, err
 }

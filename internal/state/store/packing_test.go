@@ -2,8 +2,10 @@ package store
 
 import (
 	"fmt"
+	"hash/maphash"
 	"maps"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/headwater/headwater/internal/record"
@@ -25,7 +27,7 @@ func TestPackedKeysAreRestoredVisitedAndDeletedLikeOthers(t *testing.T) {
 			restore(k, []byte(want[k]))
 		}
 	}
-	if packed := s.(*packing).packed.Len(); packed < 50 || packed > 150 {
+	if packed := len(s.(*packing).packs); packed < 50 || packed > 150 {
 		t.Errorf("%d keys are packed", packed)
 	}
 	for _, name := range []string{"a", "b"} {
@@ -44,5 +46,38 @@ func TestPackedKeysAreRestoredVisitedAndDeletedLikeOthers(t *testing.T) {
 	}
 	if empty, _ := s.Restored(); !empty {
 		t.Error("something is left")
+	}
+}
+
+func TestKeysWithOneHashKeepTheirOwnEntries(t *testing.T) {
+	s, _, _ := Packing{InMemory{"a": {}}, 0}.Open(t.Context(), 0, Changelog{}, nil)
+	p, first, second := s.(*packing), Key{Store: "a", Record: "first"}, Key{Store: "a", Record: "second"}
+	p.Put(first, Value{Data: []byte("1")})
+	p.flush()
+	taken := p.packs[maphash.String(p.seed, first.Record)]
+	p.packs[maphash.String(p.seed, second.Record)] = taken
+	for _, data := range [][]byte{nil, []byte("2"), nil, []byte("3")} {
+		p.Put(second, Value{Data: data})
+		other, _ := p.Get(first)
+		if own, _ := p.Get(second); string(own.Data) != string(data) || string(other.Data) != "1" || p.packs[maphash.String(p.seed, second.Record)] != taken {
+			t.Fatalf("after %q, the keys have %q and %q", data, other.Data, own.Data)
+		}
+	}
+}
+
+func TestAScanFindsTheKeysThatOutgrowTheirPacksMeanwhile(t *testing.T) {
+	s, _, _ := Packing{InMemory{"a": {}}, 10}.Open(t.Context(), 0, Changelog{}, nil)
+	const keys = 100
+	for i := range keys {
+		s.Put(Key{Store: "a", Record: fmt.Sprint(i)}, Value{Data: []byte("1")})
+	}
+	found := map[string]bool{}
+	_ = s.(Scanner).Scan("a", new(sync.Mutex), func(k Key, _ Value) error {
+		found[k.Record] = true
+		s.Put(Key{Store: "b", Record: fmt.Sprint(len(found) % keys)}, Value{Data: make([]byte, maxPacked)})
+		return nil
+	})
+	if len(found) != keys {
+		t.Errorf("it found %d of %d keys", len(found), keys)
 	}
 }

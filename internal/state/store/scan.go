@@ -44,8 +44,8 @@ func (m *memory) Scan(name string, users sync.Locker, visit func(Key, Value) err
 	defer users.Unlock()
 	state := m.stores[name]
 	take := func(key string) (more bool) {
-		state.of(key).ascend("", func(f field) bool {
-			found = append(found, keyed{Key{Store: name, Record: key, Field: f.name}, f.value()})
+		state.ascend(key, "", func(field string, c content) bool {
+			found = append(found, keyed{Key{Store: name, Record: key, Field: field}, c.value()})
 			return true
 		})
 		if len(found) >= atOnce {
@@ -68,17 +68,17 @@ func (m *memory) Scan(name string, users sync.Locker, visit func(Key, Value) err
 	return err
 }
 
-// Scan works on a copy, since keys move between the two forms as they are used. That of the packed ones costs nothing.
-func (p *packing) Scan(name string, users sync.Locker, visit func(Key, Value) error) (err error) {
-	var unpacked []keyed
+// Scan takes the large keys last, since a key that exists throughout can only become one of those.
+func (p *packing) Scan(name string, users sync.Locker, visit func(Key, Value) error) error {
 	users.Lock()
-	_ = p.memory.Each(name, func(k Key, v Value) error { unpacked = append(unpacked, keyed{k, v}); return nil })
-	frozen := &packing{memory: newMemory(nil), packed: *p.packed.Copy(), dictionary: p.dictionary}
-	users.Unlock()
-	for _, e := range unpacked {
-		if err := visit(e.Key, e.Value); err != nil {
+	p.flush()
+	for _, pack := range p.packs {
+		users.Unlock()
+		if err := p.visit(pack, name, visit); err != nil {
 			return err
 		}
+		users.Lock()
 	}
-	return frozen.Each(name, visit)
+	users.Unlock()
+	return p.memory.Scan(name, users, visit)
 }

@@ -3,8 +3,6 @@ package store
 import (
 	"iter"
 	"sync"
-
-	"github.com/tidwall/btree"
 )
 
 // loadAtOnce is how many entries a scan takes from the store with one read.
@@ -27,13 +25,15 @@ type slot struct {
 
 type more struct {
 	// live has the other entries that exist. deleted has those that the store may still have.
-	live    btree.Map[string, *entry]
-	deleted map[string]*entry
+	live, deleted sorted[*entry]
 	// swept is how many were left in deleted when it was last cleaned up.
 	swept int
 	// If scanned is set, no entry is missing from the field from on: up to to or, if that is empty, at all.
 	scanned  bool
 	from, to string
+
+	// firstLive is the first room of live.
+	firstLive [2]item[*entry]
 }
 
 type entry struct {
@@ -82,10 +82,10 @@ func (s *slot) find(field string) *entry {
 		return nil
 	} else if s.more == nil {
 		return nil
-	} else if e, ok := s.live.Get(field); ok {
+	} else if e := s.live.get(field); e != nil {
 		return e
 	}
-	return s.deleted[field]
+	return s.deleted.get(field)
 }
 
 func (s *slot) newEntry(field string) *entry {
@@ -100,6 +100,8 @@ func (s *slot) newEntry(field string) *entry {
 func (s *slot) grow() {
 	if s.more == nil {
 		s.more = new(more)
+		s.live.first = s.firstLive[:0]
+		s.cell.bytes += moreBytes
 	}
 }
 
@@ -119,7 +121,7 @@ func (s *slot) load(field string) (*entry, error) {
 func (s *slot) adopt(field string, v Value) *entry {
 	e := s.newEntry(field)
 	if e.version = (version{Data: v.Data, Decoded: v.Decoded, size: len(v.Data)}); field != "" {
-		s.live.Set(field, e)
+		s.live.set(field, e)
 	}
 	s.cell.bytes += e.bytes()
 	return e
@@ -138,26 +140,20 @@ func (s *slot) set(e *entry, v version) {
 	switch {
 	case e.field == "" || exists && existed:
 	case exists:
-		delete(s.deleted, e.field)
-		s.live.Set(e.field, e)
+		s.deleted.delete(e.field)
+		s.live.set(e.field, e)
 	default:
-		s.live.Delete(e.field)
+		s.live.delete(e.field)
 		s.noteDeleted(e)
 	}
 }
 
 func (s *slot) noteDeleted(e *entry) {
-	if s.deleted == nil {
-		s.deleted = map[string]*entry{}
-	} else if len(s.deleted) > 2*s.swept+8 {
-		for field, old := range s.deleted {
-			if !old.unstored(s.cell.of) {
-				delete(s.deleted, field)
-			}
-		}
-		s.swept = len(s.deleted)
+	if s.deleted.len() > 2*s.swept+2 {
+		s.deleted.keep(func(old *entry) bool { return old.unstored(s.cell.of) })
+		s.swept = s.deleted.len()
 	}
-	s.deleted[e.field] = e
+	s.deleted.set(e.field, e)
 }
 
 // forget has the store asked again for an entry that does not exist here.
@@ -167,7 +163,7 @@ func (s *slot) forget(e *entry) {
 	}
 	if s.more != nil {
 		s.scanned = false
-		delete(s.deleted, e.field)
+		s.deleted.delete(e.field)
 	}
 }
 
@@ -175,7 +171,7 @@ func (s *slot) forget(e *entry) {
 func (s *slot) all() iter.Seq[*entry] {
 	return func(yield func(*entry) bool) {
 		if (!s.hasSingle || yield(&s.single)) && s.more != nil {
-			s.live.Scan(func(_ string, e *entry) bool { return yield(e) })
+			s.live.ascend("", func(_ string, e *entry) bool { return yield(e) })
 		}
 	}
 }
@@ -185,16 +181,14 @@ func (s *slot) dropStored() {
 	if s.more == nil {
 		return
 	}
-	var kept btree.Map[string, *entry]
-	s.live.Scan(func(field string, e *entry) bool {
-		if e.unstored(s.cell.of) {
-			kept.Load(field, e)
-		} else {
+	s.scanned = false
+	s.live.keep(func(e *entry) bool {
+		unstored := e.unstored(s.cell.of)
+		if !unstored {
 			s.cell.bytes -= e.bytes()
 		}
-		return true
+		return unstored
 	})
-	s.live, s.scanned = kept, false
 }
 
 func (s *slot) page(from string, page []Entry) ([]Entry, error) {
@@ -207,7 +201,7 @@ func (s *slot) page(from string, page []Entry) ([]Entry, error) {
 		if from == "" && s.hasSingle && s.single.exists() {
 			page = append(page, Entry{"", s.single.value()})
 		}
-		s.live.Ascend(from, func(field string, e *entry) bool {
+		s.live.ascend(from, func(field string, e *entry) bool {
 			if len(page) == cap(page) || s.to != "" && field >= s.to {
 				return false
 			}
@@ -275,9 +269,7 @@ func (s *slot) len() (int, error) {
 	for e := range s.all() {
 		correct(e)
 	}
-	for _, e := range s.deleted {
-		correct(e)
-	}
+	s.deleted.ascend("", func(_ string, e *entry) bool { correct(e); return true })
 	if err == nil {
 		s.count = int32(n)
 	}

@@ -57,11 +57,11 @@ type Found struct {
 // ErrUnavailable marks a query that has no current answer for now.
 var ErrUnavailable = errors.New("the key's state is unavailable")
 
-// Store is safe for concurrent use, as long as one record key's entries have one user at a time.
+// Store has one user at a time, beside whom Committed may run. But for [Packing], any number may read it together.
 type Store interface {
 	Get(Key) (Value, error)
 	// Put makes a change, which Committed is to follow.
-	Put(Key, Value) (old Value)
+	Put(Key, Value)
 	// Page appends to an empty page, up to its capacity, the entries of from's store and record
 	// key in the order of their fields, starting at from's. A page that is not full is the last.
 	Page(from Key, page []Entry) ([]Entry, error)

@@ -166,7 +166,7 @@ func (in *Input) hasRoom(offset int64, size int) bool {
 }
 
 func (p *Partition) hasRoomForATask() bool {
-	return p.totals.InFlight-p.parkedTasks+p.ticks < MaxInFlight
+	return p.totals.InFlight-p.parkedTasks+p.ticks < MaxInFlight && !p.hasEnoughReady()
 }
 
 // nextSize is that of the record which waits for room, or 0.

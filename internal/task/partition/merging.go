@@ -197,7 +197,7 @@ func (p *Partition) noteOvertaken(finished *task, left []*task) {
 
 // endGathering lets batches go as they are, once nothing else can make room for more records.
 func (p *Partition) endGathering() {
-	if len(p.gathering) == 0 || p.lanes.Ready() || p.Busy() {
+	if len(p.gathering) == 0 || p.lanes.Ready() > 0 || p.Busy() {
 		return
 	}
 	lanes := slices.SortedFunc(maps.Keys(p.gathering), func(a, b *lane) int { return cmp.Compare(a.First().Record.Offset, b.First().Record.Offset) })

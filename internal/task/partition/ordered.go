@@ -19,6 +19,9 @@ import (
 const (
 	// maxLane is how many records of one key are in flight. That is all the room which a key keeps once it is stuck.
 	maxLane = 100
+	// enoughReady is how many lanes wait for a worker. What is due is cheaper to keep in its queue, and a task that
+	// runs soon after it was made is still in the CPU's cache.
+	enoughReady = 16
 	// maxParkedKeys and parkedShare, a multiple of the queues' memory, bound what stuck keys may put aside.
 	maxParkedKeys, parkedShare = 500, 64
 )
@@ -121,6 +124,20 @@ func (p *Partition) handOver() bool {
 			t.cursor = e.Next()
 		}
 	}
+}
+
+// hasEnoughReady does not count stuck lanes, or their attempts could keep all others out. A batch wants all that it can get.
+func (p *Partition) hasEnoughReady() bool {
+	return p.ordered != nil && p.batch == nil && p.lanes.Ready() >= enoughReady+len(p.stuck)
+}
+
+// Refill follows [Partition.Next], and reports whether it has put more in flight, since the workers have taken all that was ready.
+func (p *Partition) Refill() bool {
+	wanted := p.ordered != nil && p.ordered.blockedAt > 0 && p.lanes.Ready() == 0
+	if wanted {
+		p.admit()
+	}
+	return wanted && p.lanes.Ready() > 0
 }
 
 // noteMove has a change of the cursor committed: soon if another step waits for it, and else with the next notice.

@@ -302,3 +302,26 @@ func (w *timedWorld) finish() {
 		}
 	}
 }
+
+func TestInTimeOrderLittleIsInFlightYetEveryWorkerGetsATurn(t *testing.T) {
+	const keys, workers = 600, 200
+	id := record.TopicPartition{Topic: "a"}
+	p := partition.New(&plan.Listener{Time: &plan.TimeOrder{}}, id)
+	ordered := &partition.Ordered{Failed: func(err error) { t.Error(err) }}
+	ordered.Space.Limit = 1 << 20
+	p.Load()
+	p.Open(partition.Start{Inputs: []partition.InputStart{{Ledger: ledger.New(0)}}, Ordered: ordered})
+	defer p.Drop()
+	var records []*record.Record
+	for i := range int64(keys) {
+		records = append(records, &record.Record{TopicPartition: id, Offset: i, Key: fmt.Append(nil, i), Time: record.TimeOf(time.Unix(1+i, 0))})
+	}
+	p.Inputs()[0].Fetched(records, keys, 1<<20, time.Now(), 1)
+	for running := range workers {
+		if inFlight := p.Totals().InFlight; !p.Ready() || inFlight > running+20 {
+			t.Fatalf("with %d handlers running, %d records are in flight", running, inFlight)
+		}
+		p.Next(new(partition.Turn))
+		p.Refill()
+	}
+}

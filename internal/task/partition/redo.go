@@ -11,8 +11,7 @@ import (
 func (p *Partition) Redo(key []byte, result *process.Result) {
 	if p.version++; p.listener.InTimeOrder() && result.Cell != nil {
 		// If the disk fails, the partition is dropped with all that it has done.
-		head, _ := result.Cell.Get(timeline.Heads, "")
-		first, _ := timeline.FirstDeadline(head)
+		_, first, _ := timeline.Next(result.Cell)
 		result.Deadline = &first
 	}
 	p.setDeadline(key, result)

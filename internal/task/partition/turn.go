@@ -35,14 +35,14 @@ func (t *Turn) InRun() bool { return t.own != nil && t.own.input != nil }
 
 // Ready reports whether Next has a turn to give.
 func (p *Partition) Ready() bool {
-	return p.phase == Running && len(p.holding) == 0 && (p.lanes.Ready() || p.runnable() != nil)
+	return p.phase == Running && len(p.holding) == 0 && (p.lanes.Ready() > 0 || p.runnable() != nil)
 }
 
 // Next starts a turn. Ready must be true.
 func (p *Partition) Next(turn *Turn) {
 	turn.epoch, turn.index, turn.Noticed = p.epoch, len(p.running), time.Time{}
 	p.running = append(p.running, turn)
-	if turn.viewed = !p.lanes.Ready(); turn.viewed {
+	if turn.viewed = p.lanes.Ready() == 0; turn.viewed {
 		in := p.next()
 		turn.First = in.backlog[0]
 		p.nextInRun(turn, in)

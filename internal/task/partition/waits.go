@@ -54,8 +54,8 @@ func (p *Partition) Tick(now time.Time) {
 // newTick returns one that is to fire a key's wall-clock deadlines up to a time.
 func (p *Partition) newTick(key []byte, until time.Time) *task {
 	p.ticks++
-	tick := &task{Task: process.Tick(p.inputs[0].ID, key, until)}
-	if p.ordered != nil {
+	tick := spareTasks.Get().(*task)
+	if tick.Task = process.Tick(p.inputs[0].ID, key, until); p.ordered != nil {
 		p.ordered.track(tick, &order.Entry{Now: p.ordered.cursor.Time})
 	}
 	return tick

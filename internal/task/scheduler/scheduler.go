@@ -48,10 +48,10 @@ func (s *Scheduler[T]) Lane(id uint64) *Lane[T] { return s.lanes[id] }
 // Len counts the lanes.
 func (s *Scheduler[T]) Len() int { return len(s.lanes) }
 
-// Ready reports whether Next has a lane to give.
-func (s *Scheduler[T]) Ready() bool { return s.ready.len() > 0 }
+// Ready counts the lanes that Next has to give.
+func (s *Scheduler[T]) Ready() int { return s.ready.len() }
 
-// Next holds the lane that has been ready longest. Ready must be true.
+// Next holds the lane that has been ready longest. There must be one.
 func (s *Scheduler[T]) Next() *Lane[T] { return s.ready.pop() }
 
 // Release makes a held lane ready. One that is empty ends, and must not be used again.

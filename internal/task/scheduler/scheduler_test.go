@@ -15,7 +15,7 @@ func TestLanesTakeTurnsAndAHeldOneWaits(t *testing.T) {
 		s.Add(uint64(1+i%3), item)
 	}
 	run := func() (items []string) {
-		for s.Ready() {
+		for s.Ready() > 0 {
 			lane := s.Next()
 			items = append(items, lane.Pop())
 			s.Release(lane)

@@ -58,7 +58,7 @@ func (h *history) join() {
 		Standby: h.mode.has(standbys), WarmUp: 10 * time.Second,
 	}
 	if h.mode.has(timed) {
-		// The limit also holds for one record's writes, which a timer and an expiry together take past 3 KiB.
+		// The limit also holds for one record's writes. A timer and an expiry make a dozen, and each counts with a batch's framing.
 		settings.MaxInFlightBytes *= 2
 	}
 	if slices.ContainsFunc(listeners, func(l *plan.Listener) bool { return l.Disk != nil }) {
