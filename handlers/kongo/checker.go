@@ -24,7 +24,7 @@ func NewChecker(location state.Value[Location], goods state.Map[Tag, Goods], vio
 // Register creates or updates a location.
 func (c *Checker) Register(ctx context.Context, r Keyed[Register]) error {
 	here, _ := c.location.Get(ctx)
-	here.Kind, here.MaxLoad = r.Event.Kind, r.Event.MaxLoad
+	here.Kind, here.MaxLoad = r.Event.Kind, r.Event.MaxLoad.number()
 	return c.location.Set(ctx, here)
 }
 
@@ -39,9 +39,10 @@ func (c *Checker) Load(ctx context.Context, r Keyed[Load]) error {
 		return c.report(ctx, e.violation(TypeInventory, "duplicate-load", e.Goods.Tag))
 	}
 
-	here.Load = here.Load.Plus(e.Goods.Weight)
+	load := kilograms(here.Load).Plus(e.Goods.Weight)
+	here.Load = load.number()
 	if here.Kind == Truck {
-		found := append(checkColocation(e, c.goods.All(ctx)), checkOverload(e, here)...)
+		found := append(checkColocation(e, c.goods.All(ctx)), checkOverload(e, load, kilograms(here.MaxLoad))...)
 		if err := c.report(ctx, found...); err != nil {
 			return err
 		}
@@ -64,7 +65,7 @@ func (c *Checker) Unload(ctx context.Context, r Keyed[Unload]) error {
 		return c.report(ctx, e.violation(TypeInventory, "missing-goods", e.Tag))
 	}
 
-	here.Load = here.Load.Minus(goods.Weight)
+	here.Load = kilograms(here.Load).Minus(goods.Weight).number()
 	if err := c.goods.Delete(ctx, e.Tag); err != nil {
 		return err
 	}

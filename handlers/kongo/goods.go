@@ -16,7 +16,7 @@ type Goods struct {
 	// Categories may be empty, but not nil.
 	Categories  []Category `json:"categories"`
 	Temperature *Class     `json:"temperature,omitempty"`
-	UseBy       Time       `json:"use_by,omitzero"`
+	UseBy       *Time      `json:"use_by,omitempty"`
 }
 
 // Category is a property of goods that rules refer to.

@@ -1,6 +1,7 @@
 package kongo
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
 	"math/big"
@@ -62,6 +63,25 @@ func (k Kilograms) String() string {
 	}
 	decimals, _ := k.exact.FloatPrec()
 	return k.exact.FloatString(decimals)
+}
+
+// number is empty for a weight that was not given.
+func (k Kilograms) number() json.Number {
+	if k.IsZero() {
+		return ""
+	}
+	return json.Number(k.String())
+}
+
+// kilograms is the inverse of [Kilograms.number].
+func kilograms(n json.Number) Kilograms {
+	if n == "" {
+		return Kilograms{}
+	} else if whole, err := n.Int64(); err == nil {
+		return Kg(whole)
+	}
+	exact, _ := new(big.Rat).SetString(string(n))
+	return exactly(exact)
 }
 
 // MarshalJSON writes a JSON number.

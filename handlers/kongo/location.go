@@ -1,5 +1,7 @@
 package kongo
 
+import "encoding/json"
+
 // Kind tells trucks, which have loading rules, from warehouses, which store anything.
 type Kind string
 
@@ -9,10 +11,11 @@ const (
 	Warehouse Kind = "warehouse"
 )
 
-// Location is what the checker remembers about a location, besides its goods.
+// Location is what the checker remembers about a location, besides its goods. Its fields are plain,
+// so it is encoded once for each commit and not for each event.
 type Location struct {
-	Kind    Kind      `json:"kind"`
-	MaxLoad Kilograms `json:"max_load_kg,omitzero"`
+	Kind    Kind        `json:"kind"`
+	MaxLoad json.Number `json:"max_load_kg,omitempty"`
 	// Load is the total weight of the goods there.
-	Load Kilograms `json:"load_kg,omitzero"`
+	Load json.Number `json:"load_kg,omitempty"`
 }

@@ -31,12 +31,12 @@ func checkColocation(e Load, aboard iter.Seq2[Tag, Goods]) []Violation {
 	return confirm(suspected, aboard)
 }
 
-// checkOverload takes the truck as it is after the load.
-func checkOverload(e Load, truck Location) []Violation {
-	if !truck.Load.Above(truck.MaxLoad) {
+// checkOverload takes the weight aboard after the load.
+func checkOverload(e Load, load, limit Kilograms) []Violation {
+	if !load.Above(limit) {
 		return nil
 	}
 	violation := e.violation(TypeOverload, "overload", e.Goods.Tag)
-	violation.Load = truck.Load
+	violation.Load = load
 	return []Violation{violation}
 }

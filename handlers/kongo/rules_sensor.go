@@ -64,5 +64,5 @@ func outsideTheirClass(e Reading) func(*Goods) bool {
 }
 
 func pastTheirUseBy(e Reading) func(*Goods) bool {
-	return func(g *Goods) bool { return !g.UseBy.IsZero() && !e.Time.Before(g.UseBy) && g.Is(Perishable) }
+	return func(g *Goods) bool { return g.UseBy != nil && !e.Time.Before(*g.UseBy) && g.Is(Perishable) }
 }

@@ -40,7 +40,7 @@ func newGoods(random *rand.Rand, index int, thermostat float64) kongo.Goods {
 	}
 	if goods.Is(kongo.Perishable) {
 		const longestLifeInHours = 30 * 24
-		goods.UseBy = kongo.At(epoch.Add(time.Duration(random.IntN(longestLifeInHours)) * time.Hour))
+		goods.UseBy = new(kongo.At(epoch.Add(time.Duration(random.IntN(longestLifeInHours)) * time.Hour)))
 	}
 	return goods
 }
