@@ -18,6 +18,7 @@ import (
 	"github.com/headwater/headwater/internal/format/registry"
 	"github.com/headwater/headwater/internal/format/registry/registrytest"
 	"github.com/headwater/headwater/internal/plan/topology"
+	"github.com/headwater/headwater/internal/testkit/harness"
 	"github.com/headwater/headwater/listener"
 	"github.com/headwater/headwater/listener/listenertest"
 	"github.com/headwater/headwater/state"
@@ -150,16 +151,6 @@ func TestHandlersSeeDeletesInEverySpelling(t *testing.T) {
 	want(t, "error: "+a.DeadLetters("parts")[0].Failure().Message, "error: truncated")
 }
 
-func get[K, V any](t *testing.T, table state.Table[K, V], key K) string {
-	value, found, err := table.Get(t.Context(), key)
-	if err != nil {
-		return "error: " + err.Error()
-	} else if !found {
-		return "none"
-	}
-	return fmt.Sprint(value)
-}
-
 func TestATableFollowsADatabase(t *testing.T) {
 	for name, c := range map[string]struct {
 		where   fx.Option
@@ -169,9 +160,9 @@ func TestATableFollowsADatabase(t *testing.T) {
 			var parts state.Table[int, part]
 			a := listenertest.New(t, c.where, state.ReadTable[int, part]("parts", append(c.options, listener.Format(connect.Format()))...), fx.Populate(&parts))
 			send := func(key, value string) { a.Advance(time.Second); a.Send("parts", []byte(key), []byte(value)) }
-			table := func() string { return get(t, parts, 1) + get(t, parts, 2) + get(t, parts, 3) }
+			table := func() string { return harness.Row(t, parts, 1) + harness.Row(t, parts, 2) + harness.Row(t, parts, 3) }
 			a.SendRecord(listener.Record{Topic: "parts", Value: []byte(event("c", "null", `{"id":1,"notes":"a"}`))})
-			want(t, get(t, parts, 1), "error: no keys")
+			want(t, harness.Row(t, parts, 1), "error: no keys")
 			send(`{"schema":{"type":"struct"},"payload":{"id":1}}`, event("r", "null", `{"id":1,"notes":"long"}`))
 			send(`{"id":2}`, event("c", "null", `{"id":2,"notes":"b"}`))
 			send(`{"id": 1}`, event("u", "null", leftOut))
@@ -179,9 +170,9 @@ func TestATableFollowsADatabase(t *testing.T) {
 			a.Send("parts", 3, part{3, "c"})
 			want(t, table(), "{1 long}none{3 c}")
 			send(`{"id":4}`, event("u", "null", leftOut))
-			want(t, get(t, parts, 4), "error: connect.Maybe")
+			want(t, harness.Row(t, parts, 4), "error: connect.Maybe")
 			send(`{"id":5}`, "{")
-			want(t, get(t, parts, 5), "error: not JSON")
+			want(t, harness.Row(t, parts, 5), "error: not JSON")
 
 			a.Advance(time.Second)
 			a.SendRecord(listener.Record{Topic: "parts", Value: []byte(`{"source":{},"op":"t"}`)})
@@ -222,9 +213,9 @@ func TestAvroNeedsNoSchemaOfTheReader(t *testing.T) {
 	var parts state.Table[int64, priced]
 	a := listenertest.New(t, server.Env(), state.ReadTable[int64, priced]("parts", listener.Format(connect.Format())), fx.Populate(&parts))
 	a.Send("parts", write(key, `{"id":7}`), write(envelope, `{"after":{"price":12.5,"at":1772368245000001,"weight":{"scale":3,"value":"BOI="}},"source":{},"op":"c"}`))
-	want(t, get(t, parts, 7), "{12.5 1.25 2026-03-01 12:30:45.000001 +0000 UTC}")
+	want(t, harness.Row(t, parts, 7), "{12.5 1.25 2026-03-01 12:30:45.000001 +0000 UTC}")
 	a.Send("parts", write(key, `{"id":7}`), write(envelope, `{"source":{},"op":"d"}`))
-	want(t, get(t, parts, 7), "none")
+	want(t, harness.Row(t, parts, 7), "none")
 }
 
 // FuzzWhatIsReadIsReadAgain also holds a table's rows and keys to surviving their stored form.

@@ -3,7 +3,6 @@ package features_test
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"github.com/headwater/headwater/codec/avro"
 	"github.com/headwater/headwater/internal/format/registry"
 	"github.com/headwater/headwater/internal/format/registry/registrytest"
+	"github.com/headwater/headwater/internal/testkit/harness"
 	"github.com/headwater/headwater/listener"
 	"github.com/headwater/headwater/state"
 )
@@ -33,17 +33,6 @@ func (d depot) Validate() error {
 type siteKey struct {
 	Firm string `json:"firm" avro:"firm"`
 	Site int    `json:"site" avro:"site"`
-}
-
-// row is what a table has for a key: its value, "none" or the error.
-func row[K, V any](t *testing.T, table state.Table[K, V], key K) string {
-	value, found, err := table.Get(t.Context(), key)
-	if err != nil {
-		return "error: " + err.Error()
-	} else if !found {
-		return "none"
-	}
-	return fmt.Sprint(value)
 }
 
 func mentions(t *testing.T, got string, parts ...string) {
@@ -76,7 +65,7 @@ func TestAValueThatFillsNoFieldIsRefusedByHandlersAndTables(t *testing.T) {
 				mentions(t, letters[before].Failure().Message, cause)
 			}
 			a.Send("depots", "k", []byte(value))
-			mentions(t, row(t, depots, "k"), "error: ", cause)
+			mentions(t, harness.Row(t, depots, "k"), "error: ", cause)
 		}
 		a.Send("in", "k", []byte(`{}`))
 		a.Send("in", "k", []byte(`{"DOCKS":0,"other":1}`))
@@ -106,18 +95,18 @@ func TestATableFindsAJSONKeyHoweverItIsWritten(t *testing.T) {
 		a := start(state.ReadTable[siteKey, string]("sites", listener.KeyFormat(codec.JSON)), fx.Populate(&sites))
 		a.Send("sites", []byte(`{"site":2, "firm":"Aho"}`), "reordered")
 		a.Send("sites", []byte(`{"firm":"Aho \u0026 Sons","site":1}`), "as an earlier release wrote it")
-		equal(t, "reordered", row(t, sites, siteKey{"Aho", 2}))
-		equal(t, "as an earlier release wrote it", row(t, sites, siteKey{"Aho & Sons", 1}))
+		equal(t, "reordered", harness.Row(t, sites, siteKey{"Aho", 2}))
+		equal(t, "as an earlier release wrote it", harness.Row(t, sites, siteKey{"Aho & Sons", 1}))
 		a.Advance(time.Second)
 		a.Send("sites", []byte(`{"firm":"Aho & Sons","site":1}`), nil)
-		equal(t, "none", row(t, sites, siteKey{"Aho & Sons", 1}))
+		equal(t, "none", harness.Row(t, sites, siteKey{"Aho & Sons", 1}))
 
 		const wider = `{"firm":"Aho","site":2,"region":"north"}`
 		a.Send("sites", []byte(wider), "another row")
-		equal(t, "reordered", row(t, sites, siteKey{"Aho", 2}))
-		mentions(t, row(t, sites, siteKey{"Aho", 3}), "error: ", `"region"`)
+		equal(t, "reordered", harness.Row(t, sites, siteKey{"Aho", 2}))
+		mentions(t, harness.Row(t, sites, siteKey{"Aho", 3}), "error: ", `"region"`)
 		a.Send("sites", []byte(wider), nil)
-		equal(t, "none", row(t, sites, siteKey{"Aho", 3}))
+		equal(t, "none", harness.Row(t, sites, siteKey{"Aho", 3}))
 	})
 }
 
@@ -126,12 +115,12 @@ func TestKeysOfAnotherFormatDoNotLookLikeAMissingKey(t *testing.T) {
 		var longs state.Table[int64, string]
 		var texts state.Table[string, string]
 		a := start(state.ReadTable[int64, string]("longs"), state.ReadTable[string, string]("texts"), fx.Populate(&longs, &texts))
-		equal(t, "none", row(t, longs, 31))
+		equal(t, "none", harness.Row(t, longs, 31))
 		a.Send("longs", []byte("\x00\x00\x00\x00\x00\x00\x00\x1f"), "x")
-		mentions(t, row(t, longs, 31), "error: ", "codec.BigEndian")
+		mentions(t, harness.Row(t, longs, 31), "error: ", "codec.BigEndian")
 		a.Send("texts", `{"id":31}`, "x")
-		mentions(t, row(t, texts, "31"), "error: ", "JSON", "listener.KeyFormat")
-		equal(t, "x", row(t, texts, `{"id":31}`))
+		mentions(t, harness.Row(t, texts, "31"), "error: ", "JSON", "listener.KeyFormat")
+		equal(t, "x", harness.Row(t, texts, `{"id":31}`))
 	})
 }
 
@@ -147,8 +136,8 @@ func TestATableFindsAnAvroKeyOfAnotherSchemaIDAndRegistersNothing(t *testing.T) 
 		a.SendRecord(listener.Record{Topic: "sites", Key: []byte("\x06Aho\x06"), Value: []byte("in a header"),
 			Headers: []listener.Header{{Name: "__key_schema_id", Value: registry.Frame(id)}}})
 		a.Send("sites", append(registry.Frame(wider), "\x06Aho\x04\x02"...), "another row")
-		equal(t, []string{"framed", "in a header"}, []string{row(t, sites, siteKey{"Aho", 2}), row(t, sites, siteKey{"Aho", 3})})
-		mentions(t, row(t, sites, siteKey{"Aho", 4}), "error: ", "region")
+		equal(t, []string{"framed", "in a header"}, []string{harness.Row(t, sites, siteKey{"Aho", 2}), harness.Row(t, sites, siteKey{"Aho", 3})})
+		mentions(t, harness.Row(t, sites, siteKey{"Aho", 4}), "error: ", "region")
 		equal(t, 2, len(server.Schemas()))
 	})
 }
