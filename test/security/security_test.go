@@ -25,17 +25,20 @@ func TestSecureConnections(t *testing.T) {
 	s := startSecured(t)
 	s.CreateTopic(probe.In, 1)
 	s.addUser("admin", kadm.ScramSha256)
-	for _, user := range []string{"admin", "nobody", "reader", "writer", "service"} {
+	for _, user := range []string{"admin", "nobody", "reader", "writer", "silent", "service"} {
 		s.addUser(user, kadm.ScramSha512)
 	}
-	// The rights that docs/security.md lists, and two steps on the way to them.
+	// The rights that docs/security.md lists, and three steps on the way to them.
 	for _, user := range []string{"reader", "writer", "service"} {
 		s.allow(user, kadm.NewACLs().Topics(s.Prefix), kadm.OpRead, kadm.OpWrite, kadm.OpCreate, kadm.OpDescribeConfigs)
 	}
 	s.allow("reader", kadm.NewACLs().TransactionalIDs(s.Name(probe.Group)), kadm.OpWrite)
 	s.allow("writer", kadm.NewACLs().Groups(s.Name(probe.Group)), kadm.OpRead)
-	s.allow("service", kadm.NewACLs().Groups(s.Name(probe.Group)), kadm.OpRead)
-	s.allow("service", kadm.NewACLs().TransactionalIDs(s.Name(probe.Group)), kadm.OpWrite)
+	s.allow("silent", kadm.NewACLs().Topics(s.Prefix), kadm.OpRead, kadm.OpDescribeConfigs)
+	for _, user := range []string{"silent", "service"} {
+		s.allow(user, kadm.NewACLs().Groups(s.Name(probe.Group)), kadm.OpRead)
+		s.allow(user, kadm.NewACLs().TransactionalIDs(s.Name(probe.Group)), kadm.OpWrite)
+	}
 
 	base := env{"PROBE_DIR": t.TempDir(), "KAFKA_TLS_CA_FILE": s.path("ca.crt"), "KAFKA_PARTITIONS": "1", "LOG_LEVEL": "debug"}
 	sasl := func(mechanism, user, secret string) env {
@@ -71,6 +74,9 @@ func TestSecureConnections(t *testing.T) {
 		}
 	}
 
+	// Only with a record does a service find that it may not write.
+	handled++
+	s.Produce(probe.In, harness.Record("k", "{}"))
 	for _, c := range []struct {
 		env  env
 		want string
@@ -82,6 +88,7 @@ func TestSecureConnections(t *testing.T) {
 		{sasl("SCRAM-SHA-512", "nobody", password), "an ACL is missing: describing topic " + s.Prefix},
 		{sasl("SCRAM-SHA-512", "reader", password), "Group authorization failed"},
 		{sasl("SCRAM-SHA-512", "writer", password), "an ACL is missing: starting transactions as " + s.Name(probe.Group)},
+		{sasl("SCRAM-SHA-512", "silent", password), "an ACL is missing"},
 		{env{"KAFKA_BROKERS": s.sasl, "KAFKA_SASL_MECHANISM": "OAUTHBEARER"}, "provides an app.TokenSource"},
 	} {
 		r := launch(c.env)

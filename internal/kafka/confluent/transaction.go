@@ -3,6 +3,7 @@
 package confluent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -122,7 +123,10 @@ func (t *transactor) write(ctx context.Context, outs []*record.Out, p kafka.Posi
 	})
 	// In a failed transaction the other records get no report. So the positions, which a rebalance
 	// may well refuse, follow only once all are acknowledged.
-	if err := d.wait(ctx, d.failed); err != nil || generation == nil {
+	if err := d.wait(ctx, d.failed); hasCode(err, rdkafka.ErrPurgeQueue) {
+		// The client purges its queue once the transaction has failed, and says why only to the next call.
+		return fmt.Errorf("writing a transaction: %w", cmp.Or(t.producer.client.BeginTransaction(), err))
+	} else if err != nil || generation == nil {
 		return err
 	}
 	for i, out := range outs {
