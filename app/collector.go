@@ -9,9 +9,9 @@ import (
 
 const (
 	// leastGrowth keeps a small heap from being collected all the time, which would take a third of the CPU.
-	leastGrowth = 28 << 20
-	// A heap grows by up to three times what a cycle has to scan, as far as that is within spareGrowth.
-	spareGrowth = 96 << 20
+	leastGrowth = 20 << 20
+	// Any service has about usualScan bytes to scan. For more it grows six times as much, up to spareGrowth.
+	usualScan, spareGrowth = 7 << 20, 96 << 20
 	// mostPercent is the percentage at which Go's smallest heap is leastGrowth.
 	mostPercent = 100 * leastGrowth / (4 << 20)
 )
@@ -42,6 +42,6 @@ func afterCycle(left uint64) {
 // growthPercent goes by what a cycle has to scan, where Go would double the heap. Stored state is
 // mostly bytes, which cost the collector little. Steps of ten keep changes rare, since each stops the world.
 func growthPercent(live, scanned uint64) uint64 {
-	growth := max(leastGrowth, min(3*scanned, spareGrowth), scanned)
+	growth := max(min(leastGrowth+6*(scanned-min(scanned, usualScan)), spareGrowth), scanned)
 	return min(mostPercent, max(30, 10*(10*growth/max(live, 1))))
 }
