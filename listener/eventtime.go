@@ -3,6 +3,7 @@ package listener
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"time"
@@ -70,7 +71,9 @@ func plainTimeOf[P any](binder binding.Binder[P], policy topology.Policy) func(*
 }
 
 func checkEventTime(event time.Time, name string, reference time.Time, limit time.Duration) (record.Time, error) {
-	if err := cmp.Or(clock.CheckUnit("the event time", event), timeline.Check("the event time", event)); err != nil {
+	if event.IsZero() {
+		return 0, errors.New("the event time is the zero time.Time, so it was probably never set; check that the record has that field, and that its name matches the struct's tag")
+	} else if err := cmp.Or(clock.CheckUnit("the event time", event), timeline.Check("the event time", event)); err != nil {
 		return 0, err
 	}
 	if event.After(reference.Add(limit)) {

@@ -38,7 +38,9 @@ var (
 
 // Check refuses a time out of range.
 func Check(what string, t time.Time) error {
-	if t.Before(earliest) || !t.Before(latest) {
+	if t.IsZero() {
+		return fmt.Errorf("%s is the zero time.Time, so it was probably never set", what)
+	} else if t.Before(earliest) || !t.Before(latest) {
 		return fmt.Errorf("%s %s is not between the years %d and %d", what, t.Format(time.RFC3339), earliest.Year(), latest.Year())
 	}
 	return nil
