@@ -81,7 +81,7 @@ func (e *Engine) snapshot() metrics.Snapshot {
 		for _, in := range o.inputs {
 			status := metrics.Partition{TopicPartition: in.ID, Lag: -1, Loading: o.Phase() < partition.Running || in.high < 0, Paused: in.stalled}
 			if !status.Loading {
-				status.Lag = max(in.high, in.Position(), in.Saved()) - in.Saved()
+				status.Lag = max(in.high, in.Position(), in.Saved()) - in.Settled()
 				if status.Parked, status.Blocked = in.Parked(), blocked; status.Parked > 0 {
 					status.Retained = max(0, in.Saved()-in.low)
 				}

@@ -162,3 +162,16 @@ func TestTheSeedDecidesHowPartitionsInterleave(t *testing.T) {
 		t.Errorf("the seeds 1 to 6, and then 1, give\n%s\n%s", strings.Join(orders, "\n"), again)
 	}
 }
+
+func TestMarksAreNoLag(t *testing.T) {
+	w := startWaiting(t, func(w *waiting) fx.Option {
+		return step("g", listener.Topics("in"), listener.Repartition(), listener.Lateness(time.Second), w.handler())
+	})
+	w.Send("in", "k", "text")
+	for range 5 {
+		w.Advance(time.Second)
+	}
+	if lag, _ := w.gauge("g", "lag", ""); lag != 0 || len(w.Records("g-repartition")) < 5 {
+		t.Errorf("an idle step lags by %v among %d records", lag, len(w.Records("g-repartition")))
+	}
+}

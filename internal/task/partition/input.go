@@ -45,6 +45,14 @@ func (in *Input) Position() int64 { return in.position }
 // Saved is the offset of the group's commit.
 func (in *Input) Saved() int64 { return in.saved }
 
+// Settled is the offset from which the input lags. That is the commit, but for a step that has read only marks since.
+func (in *Input) Settled() int64 {
+	if t := in.of.ordered; t != nil && t.Step && !t.resuming && in.unfinished.count == 0 && in.of.totals.Effects == 0 {
+		return in.admitted()
+	}
+	return in.saved
+}
+
 // Backlog counts the fetched records that are not in flight yet.
 func (in *Input) Backlog() (records, bytes int) { return len(in.backlog), in.backlogBytes }
 
