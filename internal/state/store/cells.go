@@ -64,20 +64,20 @@ func (cs *Cells) Open(key []byte) *Cell {
 	}
 	c.busy.Store(true)
 	// The cells that wait for a commit can be most of them, and shrink sees to those.
-	if cs.rest--; cs.rest < 0 && cs.evict(2) == 0 {
+	if cs.rest--; cs.rest < 0 && cs.evict(2) == 2 {
 		cs.rest = 15
 	}
 	return c
 }
 
-// evict returns how many have gone. It needs the lock.
-func (cs *Cells) evict(tries int) (n int) {
+// evict returns how many of its tries have met a cell that waits for a commit. It needs the lock.
+func (cs *Cells) evict(tries int) (unstored int) {
 	for ; tries > 0 && cs.oldest != nil && cs.bytes.Load() > int64(cs.Bytes); tries-- {
 		if cs.evictOldest() {
-			n++
+			unstored++
 		}
 	}
-	return n
+	return unstored
 }
 
 // shrink follows a commit, which has let cells go that were over the limit. It takes the lock in
@@ -104,15 +104,16 @@ func (cs *Cells) queue(c *Cell) {
 }
 
 // evictOldest gives a cell that has been used since its last turn here another.
-func (cs *Cells) evictOldest() (evicted bool) {
+func (cs *Cells) evictOldest() (unstored bool) {
 	c := cs.oldest
 	if cs.oldest = c.next; c.next == nil {
 		cs.newest = nil
 	}
-	if c.busy.Load() || c.used || c.Unstored() {
+	busy := c.busy.Load()
+	if unstored = !busy && c.Unstored(); busy || unstored || c.used {
 		c.used = false
 		cs.queue(c)
-		return false
+		return unstored
 	}
 	delete(cs.byKey, c.key)
 	c.next = nil
@@ -127,5 +128,5 @@ func (cs *Cells) evictOldest() (evicted bool) {
 			}
 		}
 	}
-	return true
+	return false
 }

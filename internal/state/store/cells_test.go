@@ -174,3 +174,14 @@ func TestCellsThatAreCommittedStayWithinTheirLimit(t *testing.T) {
 		t.Errorf("%d keys have a cell, and the large one has %d entries", keys, large)
 	}
 }
+
+func TestCellsThatAreOnlyReadStayWithinTheirLimitWithoutACommit(t *testing.T) {
+	cold, _, _ := InMemory{"a": {}}.Open(t.Context(), 0, Changelog{}, nil)
+	cells := NewCells(cold, Limits{Bytes: 100 << 10})
+	for i := range 40_000 {
+		cells.Open([]byte(strconv.Itoa(i / 2))).Release()
+	}
+	if keys := len(cells.byKey); keys > 400 {
+		t.Errorf("%d keys have a cell", keys)
+	}
+}
