@@ -88,7 +88,9 @@ func (s Sessions[A]) Update(ctx context.Context, change func(A) A) error {
 	joined := s.join(at, near)
 	joined.Value = change(joined.Value)
 	err := errors.Join(closeWhenIdle(c, s.handle.store, s.sessioning.Idle), sessions.Put(timeline.Stamp(joined.Start), joined))
-	if len(near) == 1 && near[0].Start.Equal(joined.Start) {
+	if extends := len(near) == 1 && near[0].Start.Equal(joined.Start); extends && near[0].Due.Equal(joined.Due) {
+		return err
+	} else if extends {
 		return errors.Join(err, timeline.Move(c, s.closing(near[0]), s.closing(joined)))
 	}
 	err = errors.Join(err, timeline.Schedule(c, s.closing(joined)))
