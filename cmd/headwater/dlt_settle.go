@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/headwater/headwater/cmd/headwater/internal/display"
@@ -40,11 +41,29 @@ func (f settleFlags) settle(ctx context.Context, screen *display.Screen, request
 	}
 	return f.withTopic(ctx, screen, func(topic *letters.Topic) error {
 		outcome, err := topic.Settle(ctx, request)
-		if err == nil {
-			show(outcome)
+		if err != nil {
+			return err
+		} else if show(outcome); outcome.Done == 0 && request.Group != "" {
+			return noteOtherGroups(ctx, screen, topic, request.Selection)
 		}
-		return err
+		return nil
 	})
+}
+
+// noteOtherGroups is for a user who has named a listener, where the letters are those of a group that it runs besides its own.
+func noteOtherGroups(ctx context.Context, screen *display.Screen, topic *letters.Topic, selection letters.Selection) error {
+	named, pending := selection.Group, map[string]int{}
+	selection.Group = ""
+	causes, err := topic.Summarize(ctx, selection)
+	for _, cause := range causes {
+		if cause.Pending > 0 && cause.Group != "" && cause.Group != named {
+			pending[cause.Group] += cause.Pending
+		}
+	}
+	for _, group := range slices.Sorted(maps.Keys(pending)) {
+		screen.Notef("Group %q has %s pending there.", group, display.Count(pending[group], "dead letter"))
+	}
+	return err
 }
 
 // leftOut is the rest of a replay's or a dismissal's result.

@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -62,4 +63,32 @@ func TestInTimeOrderARebuildEmitsNoWindowTwiceAndAnErasedKeysWindowNeverCloses(t
 			equal(t, "the windows", fmt.Sprint(s.values("out")), "[a@0:2/2 a@1:1/3 a@2:1/4 b@0:1/1 b@1:1/2 c@1:1/1 c@2:1/2 z@2:1/1]")
 		})
 	}
+}
+
+func TestInTimeOrderOnlyARecordThatHasHadItsTurnIsStuck(t *testing.T) {
+	s := newScene(t)
+	s.CreateTopic("in", 1)
+	s.serve(func() *tills { return new(tills) }, listener.OutOfOrder(time.Minute), listener.OnEvery(func(_ *tills, _ context.Context, text string) error {
+		return map[string]error{"bad": errors.New("it is down")}[text]
+	}), listener.Retry(listener.Backoff{Attempts: listener.Forever}))
+	send := func(key string, ago time.Duration) {
+		r := harness.Record(key, key)
+		r.Timestamp = time.Now().Add(-ago)
+		s.Produce("in", r)
+	}
+	// Only the first lies behind the watermark. A fourth will take that past the third.
+	send("good", 3*time.Hour)
+	send("early", time.Hour)
+	send("bad", time.Hour+50*time.Second)
+	harness.Eventually(t, "the first to be committed", func() bool { return s.Commits("g", "in")[0].At == 1 })
+	contains(t, s.exits(0, "stuck", "g", "--interval", "100ms").stderr, "No key is stuck")
+	send("later", time.Hour-30*time.Second)
+	harness.Eventually(t, "the stuck key", func() bool { return strings.Contains(s.ok("stuck", "g", "--interval", "100ms"), "bad") })
+	if listed := s.ok("stuck", "g", "--interval", "100ms"); strings.Contains(listed, "early") {
+		t.Errorf("a record that waits for the watermark is listed:\n%s", listed)
+	}
+
+	send("late", 5*time.Hour)
+	s.ReadAtLeast("in-dlt", 1)
+	contains(t, s.exits(0, "dlt", "replay", "in", "--group", "other").stderr, `Group "g" has 1 dead letter pending`)
 }

@@ -51,9 +51,13 @@ func Find(ctx context.Context, c *remote.Cluster, name string, interval time.Dur
 	if err != nil || len(group.Members) == 0 {
 		return nil, err
 	}
+	before, err := readNotes(ctx, c, name)
+	if err != nil {
+		return nil, err
+	}
 	var found []Record
 	for _, topic := range c.Assigned(group) {
-		first, err := firstUnfinished(ctx, c, topic, group)
+		first, err := firstUnfinished(ctx, c, topic, group, before)
 		if err != nil && !errors.Is(err, remote.ErrNoTopic) {
 			return nil, err
 		}
@@ -63,14 +67,18 @@ func Find(ctx context.Context, c *remote.Cluster, name string, interval time.Dur
 		return nil, ctx.Err()
 	}
 	later, err := c.Group(ctx, name)
+	after, notesErr := readNotes(ctx, c, name)
 	found = slices.DeleteFunc(found, func(r Record) bool {
+		if running, noted := after.running(c.Full(r.Topic), r.Partition, later.Commits[r.Topic][r.Partition]); noted {
+			return !slices.Contains(running, r.Offset)
+		}
 		was, _ := ledger.Restore(group.Commits[r.Topic][r.Partition], group.Metadata[r.Topic][r.Partition])
 		book, _ := ledger.Restore(later.Commits[r.Topic][r.Partition], later.Metadata[r.Topic][r.Partition])
 		// A record that no commit has listed may only be next, unless the partition stands still.
 		return !slices.Contains(book.Unfinished(), r.Offset) && (book.End() != was.End() || r.Offset < book.End())
 	})
 	slices.SortFunc(found, compare)
-	return found, err
+	return found, cmp.Or(err, notesErr)
 }
 
 func compare(a, b Record) int {
@@ -81,7 +89,7 @@ func compare(a, b Record) int {
 const nearby = 10_000
 
 // firstUnfinished reads the records that the commits list, or else a partition's next.
-func firstUnfinished(ctx context.Context, c *remote.Cluster, topic string, group remote.Group) (found []Record, _ error) {
+func firstUnfinished(ctx context.Context, c *remote.Cluster, topic string, group remote.Group, notes notes) (found []Record, _ error) {
 	all, err := c.StableSpans(ctx, topic)
 	if err != nil {
 		return nil, err
@@ -92,7 +100,9 @@ func firstUnfinished(ctx context.Context, c *remote.Cluster, topic string, group
 		for _, from := range book.Parked() {
 			parked[p] = append(parked[p], from)
 		}
-		if wanted[p] = book.Unfinished(); len(wanted[p]) == 0 && ours {
+		if running, noted := notes.running(c.Full(topic), p, offset); noted {
+			wanted[p] = slices.Sorted(slices.Values(running))
+		} else if wanted[p] = book.Unfinished(); len(wanted[p]) == 0 && ours {
 			wanted[p] = []int64{offset}
 		}
 	}
