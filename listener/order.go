@@ -92,7 +92,7 @@ func After(groups ...string) Option {
 // the group. The listener must be in time order itself.
 //
 // What a handler emits there needs a key, and has the time of the handler's record or timer, or the last instant of its
-// window. [Output.At] can choose a later one.
+// window. A session lasts until its Gap has passed. [Output.At] can choose a later one.
 func Feeds[T any](group string, options ...OutputOption) Option {
 	return topology.Option(func(d *topology.Declaration) {
 		Emits[T](group+plan.StepSuffix, options...).Declare(d)
