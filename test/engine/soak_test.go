@@ -17,7 +17,7 @@ import (
 var (
 	faultCount = flag.Int("faults", 10, "how many faults the fault run injects")
 	fullLoad   = flag.Bool("full-load", false, "gives the fault run 500 records a second for each service, however far behind it is")
-	everySetup = flag.Bool("every-setup", false, "has the fault run's services on both clients and both group protocols at once, or with -full-load on one protocol each; needs cgo")
+	everySetup = flag.Bool("every-setup", false, "has the fault run's services on both clients and both group protocols at once, or with -full-load one service on one protocol each; needs cgo")
 	loadPace   = flag.Duration("pace", 200*time.Millisecond, "how often each service of the fault run gets ten records, without -full-load")
 	faultSeed  = flag.Uint64("seed", 1, "the seed of the fault run")
 )
@@ -40,9 +40,11 @@ type setup struct {
 	protocol string
 }
 
-// modes leaves out one kind of state, by turns, where the services would be too many for two cores.
+// modes leaves out some, by turns, where the services would be too many for two cores.
 func modes() []probe.Mode {
-	if *everySetup {
+	if *everySetup && *fullLoad {
+		return []probe.Mode{[]probe.Mode{probe.OnDisk, probe.Stateful, probe.AtLeastOnce}[*faultSeed%3]}
+	} else if *everySetup {
 		return []probe.Mode{[]probe.Mode{probe.OnDisk, probe.Stateful}[*faultSeed%2], probe.AtLeastOnce}
 	}
 	return []probe.Mode{probe.Stateful, probe.AtLeastOnce, probe.OnDisk}
@@ -62,6 +64,8 @@ type service struct {
 	*scene
 	name     string
 	replicas []*harness.Replica
+	// steady is nil without -full-load.
+	steady *steadyLoad
 }
 
 // The seed fixes the faults, their targets and their lengths, but not what the
@@ -85,6 +89,7 @@ func TestFaultRunLosesRepeatsAndReordersNothing(t *testing.T) {
 	}
 	defer s.explainFailure()
 	var stopLoad []func()
+	began := time.Now()
 	for _, svc := range s.services {
 		stopLoad = append(stopLoad, svc.bearableLoad())
 	}
@@ -103,16 +108,22 @@ func TestFaultRunLosesRepeatsAndReordersNothing(t *testing.T) {
 		if s.rng.IntN(2) == 0 {
 			s.waitProgress()
 		}
+		if (i+1)%len(faults) == 0 {
+			s.settle()
+		}
 	}
 
-	for i, svc := range s.services {
-		stopLoad[i]()
+	took := time.Since(began)
+	for _, stop := range stopLoad {
+		stop()
+	}
+	for _, svc := range s.services {
 		svc.waitCaughtUp()
 		for _, r := range svc.replicas {
 			r.WaitReady().Stop()
 		}
 		svc.wantGuarantee()
-		t.Logf("%s: %d records, %d results, %d handler calls", svc.name, svc.total(), len(svc.Read(probe.Out)), len(svc.journal(probe.Ended)))
+		t.Logf("%s: %d records at %.0f a second, %d results, %d handler calls", svc.name, svc.total(), float64(svc.total())/took.Seconds(), len(svc.Read(probe.Out)), len(svc.journal(probe.Ended)))
 	}
 	t.Logf("seed %d: %v", *faultSeed, tally)
 }
@@ -138,7 +149,7 @@ func startSoak(t *testing.T) *soak {
 // look like a stall.
 func (s *service) bearableLoad() (stop func()) {
 	if *fullLoad {
-		return s.load()
+		return s.steadyLoad()
 	}
 	const maxBacklog = 1000
 	committed := 0
