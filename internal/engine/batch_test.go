@@ -32,8 +32,13 @@ func TestABatchHandlersStuckKeyIsParkedAndHoldsUpNoOther(t *testing.T) {
 			r.send("a", "stuck", make([]string, 100)...)
 			r.send("a", strings.Repeat("k", 1+i%7), make([]string, 10)...)
 		}
-		if r.wait(time.Minute); handled.Load() != 300 || r.snapshot().Partitions[0].Parked != 1 {
-			r.t.Fatalf("%d other records were handled, and the partitions are %+v", handled.Load(), r.snapshot().Partitions)
+		r.wait(time.Minute)
+		parked := 0
+		for _, p := range r.snapshot().Partitions {
+			parked += p.Parked
+		}
+		if handled.Load() != 300 || parked != 1 {
+			r.t.Fatalf("%d other records were handled, and %d keys are parked", handled.Load(), parked)
 		}
 		down.Store(false)
 		calls.Store(0)
