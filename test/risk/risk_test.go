@@ -166,7 +166,10 @@ func TestTheDemoIsExact(t *testing.T) {
 	t.Parallel()
 	// The caller's own settings must not reach the replicas.
 	demo := harness.Start(t, harness.Build(t, "./cmd/risk"), map[string]string{"DATABASE_URL": "nonsense"}, "demo", "--payments=200")
-	if demo.WaitOutput("Exact:"); demo.Wait() != 0 {
+	for _, stage := range []string{"live payments begin", "the last payment is made", "Exact:"} {
+		demo.WaitOutput(stage)
+	}
+	if demo.Wait() != 0 {
 		t.Error("its exit code is not 0")
 	}
 }

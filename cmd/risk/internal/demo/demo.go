@@ -20,6 +20,8 @@ const (
 	minPayments, maxPayments = 100, 200_000
 	// Live payments come in parts, that many at a time and that far apart.
 	livePart, liveInterval = 10, 100 * time.Millisecond
+	// maxLiveParts bounds them in each stage, so that a slow machine is not given ever more to do.
+	maxLiveParts = 80
 	// lead is how early they are sent. A machine that stalls must not break the demo's promise to be punctual.
 	lead = 2 * time.Second
 )
@@ -132,8 +134,10 @@ func (d *demo) send(ctx context.Context, until time.Time, n int) error {
 
 // decided waits for that many decisions, and may make live payments meanwhile.
 func (d *demo) decided(ctx context.Context, n int, live bool) error {
+	parts := 0
 	return d.Await(ctx, func() error {
-		if from := time.Now().Add(lead); live && from.After(d.sent) {
+		if from := time.Now().Add(lead); live && parts < maxLiveParts && from.After(d.sent) {
+			parts++
 			if d.sent = from; d.send(ctx, from.Add(liveInterval), livePart) != nil {
 				return errors.New("the broker takes no payments")
 			}
