@@ -85,7 +85,7 @@ func (d *demo) play(ctx context.Context) error {
 	}
 	d.tell("two replicas start on the backlog")
 	backlog := len(d.input.Expect(d.sent).Decisions)
-	if err := d.decided(ctx, backlog/4, false); err != nil {
+	if err := d.decided(ctx, backlog/4, 0); err != nil {
 		return err
 	}
 	d.Kill(1)
@@ -93,12 +93,12 @@ func (d *demo) play(ctx context.Context) error {
 		return err
 	}
 	d.tell("SIGKILL to one, and two more start")
-	if err := d.decided(ctx, backlog, false); err != nil {
+	if err := d.decided(ctx, backlog, 0); err != nil {
 		return err
 	}
 	d.tell("the backlog is done, and live payments begin")
 	for _, event := range []string{"SIGKILL to two of the three; payments keep coming", "the last payment is made"} {
-		if err := d.decided(ctx, len(d.found.Decisions)+20*livePart, true); err != nil {
+		if err := d.decided(ctx, len(d.found.Decisions)+20*livePart, maxLiveParts); err != nil {
 			return err
 		} else if len(d.Replicas) == 3 {
 			d.Kill(2)
@@ -132,12 +132,11 @@ func (d *demo) send(ctx context.Context, until time.Time, n int) error {
 	return d.client.ProduceSync(ctx, records...).FirstErr()
 }
 
-// decided waits for that many decisions, and may make live payments meanwhile.
-func (d *demo) decided(ctx context.Context, n int, live bool) error {
-	parts := 0
+// decided waits for that many decisions, and meanwhile sends up to that many parts of live payments.
+func (d *demo) decided(ctx context.Context, n, parts int) error {
 	return d.Await(ctx, func() error {
-		if from := time.Now().Add(lead); live && parts < maxLiveParts && from.After(d.sent) {
-			parts++
+		if from := time.Now().Add(lead); parts > 0 && from.After(d.sent) {
+			parts--
 			if d.sent = from; d.send(ctx, from.Add(liveInterval), livePart) != nil {
 				return errors.New("the broker takes no payments")
 			}
