@@ -83,6 +83,8 @@ func (e *Engine) consume(drained chan<- error) error {
 			}
 		})
 	}
+	// The idle hook's timer is set before any partition runs, since a test may move the clock as soon as one does.
+	stopIdle := e.dispatcher.WatchIdle(e.running, e.set.pool.activeAt, e.halt)
 	e.set.pool.start(e.settings.Workers, e.dispatcher)
 	for _, f := range fetchers {
 		parts.Go(func() {
@@ -129,7 +131,6 @@ func (e *Engine) consume(drained chan<- error) error {
 			}
 		})
 	}
-	stopIdle := e.dispatcher.WatchIdle(e.running, e.set.pool.activeAt, e.halt)
 
 	<-e.running.Done()
 	err = e.assignment.shutDown(polling)
