@@ -188,8 +188,15 @@ func (t *Table) awaitTime(ctx context.Context, at time.Time) bool {
 	} else if left := complete.Sub(t.Clock.Now()); left < 0 {
 		close(passed)
 	} else {
+		// The timer comes first, since a test's clock may move as soon as the call has paused.
+		t.mu.Lock()
+		defer t.Clock.AfterFunc(left+1, func() {
+			t.mu.Lock()
+			defer t.mu.Unlock()
+			w.wake()
+		})()
 		wait()
-		defer t.Clock.AfterFunc(left+1, w.wake)()
+		t.mu.Unlock()
 	}
 	defer resume()
 	select {
