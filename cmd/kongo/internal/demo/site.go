@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/headwater/headwater/internal/devkit/child"
 	"github.com/headwater/headwater/internal/ops/console"
 )
 
@@ -85,7 +86,8 @@ func (s *site) awaitVerdict(w http.ResponseWriter, r *http.Request) {
 // forward passes on the console's status from the oldest replica that gives one.
 func (s *site) forward(w http.ResponseWriter, r *http.Request) {
 	for _, replica := range s.world.Load().Replicas {
-		if status := statusOf(r.Context(), replica); status != nil && !s.ending.Load() {
+		var status json.RawMessage
+		if child.Get(r.Context(), replica.Address, "/console/status", &status) == nil && !s.ending.Load() {
 			console.WriteJSON(w, status)
 			return
 		}
@@ -95,22 +97,6 @@ func (s *site) forward(w http.ResponseWriter, r *http.Request) {
 	} else {
 		http.Error(w, "no replica answers", http.StatusServiceUnavailable)
 	}
-}
-
-func statusOf(ctx context.Context, r replica) (status json.RawMessage) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+r.Address+"/console/status", nil)
-	if err != nil {
-		return nil
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil
-	}
-	defer func() { _ = response.Body.Close() }()
-	if response.StatusCode != http.StatusOK || json.NewDecoder(response.Body).Decode(&status) != nil {
-		return nil
-	}
-	return status
 }
 
 func (s *site) wish(w http.ResponseWriter, r *http.Request) {

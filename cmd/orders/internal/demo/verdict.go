@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/headwater/headwater/handlers/orders"
+	"github.com/headwater/headwater/internal/devkit/child"
 	"github.com/headwater/headwater/internal/devkit/inspect"
 	"github.com/headwater/headwater/internal/devkit/stage"
 )
@@ -98,8 +99,8 @@ func (d *demo) ask(ctx context.Context) (answers []answer, _ error) {
 
 // fetch fails if it is worth another try. Any other answer than 200 passes for a wrong status.
 func (a *answer) fetch(ctx context.Context, from *stage.Replica) error {
-	err := stage.Get(ctx, from, "/orders/"+a.Order, a)
-	if status, is := errors.AsType[stage.StatusError](err); is && status != http.StatusServiceUnavailable {
+	err := child.Get(ctx, from.Addr, "/orders/"+a.Order, a)
+	if status, is := errors.AsType[child.StatusError](err); is && status != http.StatusServiceUnavailable {
 		a.Status, err = orders.Status(status.Error()), nil
 	}
 	return err

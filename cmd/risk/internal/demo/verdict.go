@@ -13,6 +13,7 @@ import (
 
 	"github.com/headwater/headwater/handlers/risk"
 	"github.com/headwater/headwater/handlers/risk/reference"
+	"github.com/headwater/headwater/internal/devkit/child"
 	"github.com/headwater/headwater/internal/devkit/stage"
 )
 
@@ -81,7 +82,7 @@ func (d *demo) judge(ctx context.Context) error {
 	)
 	for i, r := range d.Replicas {
 		var top []risk.Total
-		if err := d.Await(ctx, func() error { return stage.Get(ctx, r, "/merchants/top", &top) }); err != nil {
+		if err := d.Await(ctx, func() error { return child.Get(ctx, r.Addr, "/merchants/top", &top) }); err != nil {
 			return err
 		}
 		err = errors.Join(err, compare(d, fmt.Sprint("GET /merchants/top on replica ", i+1), ranked(must.Top), ranked(must.Top), ranked(top)))
