@@ -57,7 +57,7 @@ vulncheck: ## Look for known vulnerabilities that the code can reach; needs the 
 simulate: ## Play HISTORIES simulated histories from SEED
 	go test -count=1 -timeout 0 -tags synctests ./internal/testkit/simulation -histories $(HISTORIES) -seed $(SEED)
 
-faults: ## Run FAULTS faults from SEED on three brokers, against both clients at 500 records a second for each service
+faults: ## Run FAULTS faults from SEED on three brokers, against both clients at over 500 records a second for each service
 	HEADWATER_TEST_BROKER=apache go test -count=1 -v -timeout 0 ./test/engine -run FaultRun -every-setup -full-load -faults $(FAULTS) -seed $(SEED)
 
 database-faults: ## Run orders book through FAULTS faults from SEED on PostgreSQL and BROKERS brokers

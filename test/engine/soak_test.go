@@ -16,7 +16,7 @@ import (
 
 var (
 	faultCount = flag.Int("faults", 10, "how many faults the fault run injects")
-	fullLoad   = flag.Bool("full-load", false, "gives the fault run 500 records a second for each service, however far behind it is")
+	fullLoad   = flag.Bool("full-load", false, "gives the fault run over 500 records a second for each service, however far behind it is")
 	everySetup = flag.Bool("every-setup", false, "has the fault run's services on both clients and both group protocols at once, or with -full-load one service on one protocol each; needs cgo")
 	loadPace   = flag.Duration("pace", 200*time.Millisecond, "how often each service of the fault run gets ten records, without -full-load")
 	faultSeed  = flag.Uint64("seed", 1, "the seed of the fault run")

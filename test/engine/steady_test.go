@@ -15,8 +15,9 @@ import (
 	"github.com/headwater/headwater/test/probe"
 )
 
-// steadyRate is that of each service under -full-load, in records a second.
-const steadyRate = 500
+// steadyRate is that of each service under -full-load, in records a second. It leaves room for the last rest,
+// which is not made up for, so that a run averages over 500.
+const steadyRate = 520
 
 // steadyLoad does not wait for acknowledgements, and makes up for what an outage has kept it from sending.
 type steadyLoad struct {
