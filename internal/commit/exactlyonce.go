@@ -89,7 +89,14 @@ func (x *ExactlyOnce) Fence(ctx context.Context, id record.TopicPartition) {
 }
 
 // Limits implements [Guarantee].
-func (x *ExactlyOnce) Limits() Limits { return Limits{Bytes: x.maxBytes, Timeout: 3 * x.stretched} }
+func (x *ExactlyOnce) Limits() Limits {
+	return Limits{Bytes: x.maxBytes, Timeout: longestStore(x.stretched)}
+}
+
+// longestStore covers starting an epoch, writing and committing.
+func longestStore(timeout time.Duration) time.Duration {
+	return 2*timeout + kafka.CommitTimeout(timeout)
+}
 
 // Store implements [Guarantee].
 func (x *ExactlyOnce) Store(ctx context.Context, b Batch) (written bool, err error) {

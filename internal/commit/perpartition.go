@@ -86,7 +86,7 @@ func (*PerPartition) Prepare(context.Context) error { return nil }
 func (p *PerPartition) Limits() Limits {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	all := Limits{Bytes: firstTransactionBytes, Timeout: 3 * p.timeout, Singly: true}
+	all := Limits{Bytes: firstTransactionBytes, Timeout: longestStore(p.timeout), Singly: true}
 	for _, x := range p.each {
 		all.Bytes, all.Timeout = min(all.Bytes, x.Limits().Bytes), max(all.Timeout, x.Limits().Timeout)
 	}

@@ -35,7 +35,7 @@ type Producer interface {
 type Transactor interface {
 	// Commit stores the records, of which there may be none, and the positions in one transaction,
 	// and sets Next on each record. After an error nothing is stored, unless it is
-	// [ErrUnknownOutcome]. Writing and ending each take at most the producer's timeout.
+	// [ErrUnknownOutcome]. Writing takes at most the producer's timeout, and committing [CommitTimeout].
 	Commit(ctx context.Context, outs []*record.Out, p Positions) error
 	// Broken reports whether the transactor must be replaced. That follows every failure but
 	// one of the positions in a rebalance, and may follow a success in which an answer was lost.
@@ -50,3 +50,9 @@ type AtomicProducer interface {
 	Send(ctx context.Context, outs []*record.Out) error
 	Close()
 }
+
+// CommitTimeout is how long a producer asks for the commit of a transaction that has the given timeout.
+// It outlasts a coordinator's failover, because a commit that nobody repeats is aborted by the successor.
+// If the former coordinator had noted that commit and restarts meanwhile, it still commits the
+// transaction in the partitions that it reaches first, and Kafka keeps only a part.
+func CommitTimeout(timeout time.Duration) time.Duration { return 3 * timeout }

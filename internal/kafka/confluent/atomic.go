@@ -24,8 +24,8 @@ func (Client) NewAtomicProducer(ctx context.Context, c kafka.Config, id string, 
 // Send writes the records in one transaction.
 func (p atomicProducer) Send(ctx context.Context, outs []*record.Out) error {
 	if err := p.write(ctx, outs, kafka.Positions{}, nil); err != nil {
-		_ = p.end(ctx, p.producer.client.AbortTransaction) // otherwise its timeout aborts it
+		_ = p.abort(ctx) // otherwise its timeout aborts it
 		return classify(err)
 	}
-	return classify(p.end(ctx, p.producer.client.CommitTransaction))
+	return classify(p.commit(ctx))
 }

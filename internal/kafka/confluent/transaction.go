@@ -68,18 +68,19 @@ func newTransactor(ctx context.Context, c kafka.Config, id string, o kafka.Produ
 	if err != nil {
 		return nil, err
 	}
-	if err := p.initTransactions(ctx); err != nil {
+	if err := resume(ctx, p.client.InitTransactions); err != nil {
 		p.Close()
 		return nil, classify(err)
 	}
 	return &transactor{producer: p, timeout: o.Timeout}, nil
 }
 
-func (p *producer) initTransactions(ctx context.Context) error {
+// resume makes a call in slices of time, so that it ends with ctx.
+func resume(ctx context.Context, call func(context.Context) error) error {
 	for ctx.Err() == nil {
 		// A call that times out is resumed by the next.
 		slice, cancel := context.WithTimeout(ctx, 250*time.Millisecond)
-		err := p.client.InitTransactions(slice)
+		err := call(slice)
 		cancel()
 		if e, ok := errors.AsType[rdkafka.Error](err); !ok || !e.IsRetriable() {
 			return err
@@ -98,11 +99,11 @@ func (t *transactor) Commit(ctx context.Context, outs []*record.Out, p kafka.Pos
 		// No commit was asked for, so the transaction can only end aborted. Unless all that was sent has
 		// been answered, that is left to the next epoch. The client's own abort hands out the sequence
 		// numbers of unanswered records again, and a broker that has those drops the next ones as repeats.
-		t.broken = !errors.Is(err, kafka.ErrRebalancing) || !t.producer.current.Load().answered() || t.end(ctx, t.producer.client.AbortTransaction) != nil
+		t.broken = !errors.Is(err, kafka.ErrRebalancing) || !t.producer.current.Load().answered() || t.abort(ctx) != nil
 		t.group.noteRefusal(err)
 		return err
 	}
-	if err := t.end(ctx, t.producer.client.CommitTransaction); err != nil {
+	if err := t.commit(ctx); err != nil {
 		t.broken = true
 		return fmt.Errorf("%w: %w", kafka.ErrUnknownOutcome, classify(err))
 	}
@@ -138,10 +139,20 @@ func (t *transactor) write(ctx context.Context, outs []*record.Out, p kafka.Posi
 	return t.producer.addCommits(ctx, p.Commits, generation)
 }
 
-func (t *transactor) end(ctx context.Context, end func(context.Context) error) error {
+func (t *transactor) commit(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, kafka.CommitTimeout(t.timeout))
+	defer cancel()
+	began := time.Now()
+	err := resume(ctx, t.producer.client.CommitTransaction)
+	// The client repeats a request that has timed out. The first may yet arrive, and must not end a later transaction.
+	t.broken = t.broken || time.Since(began) > t.timeout/2
+	return err
+}
+
+func (t *transactor) abort(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, t.timeout)
 	defer cancel()
-	return end(ctx)
+	return t.producer.client.AbortTransaction(ctx)
 }
 
 // Broken reports whether the transactor must be replaced.

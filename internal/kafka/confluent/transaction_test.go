@@ -41,7 +41,7 @@ func TestClosingAFencedProducerIsSafe(t *testing.T) {
 						outs = append(outs, &record.Out{Topic: topic, Partition: i % partitions, Value: []byte("x")})
 					}
 					if err = transactor.write(t.Context(), outs, kafka.Positions{}, nil); err == nil {
-						err = transactor.end(t.Context(), transactor.producer.client.CommitTransaction)
+						err = transactor.commit(t.Context())
 					}
 				}
 				p.Close()

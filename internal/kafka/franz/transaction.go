@@ -61,7 +61,10 @@ func (c Client) NewTransactor(ctx context.Context, config kafka.Config, group, i
 
 func newTransactor(ctx context.Context, c *connector, id string, o kafka.ProducerOptions) (_ *transactor, err error) {
 	t := &transactor{connector: c, id: id, timeout: o.Timeout}
-	if t.producer, err = newProducer(c, o, kgo.TransactionalID(id), kgo.TransactionTimeout(o.Timeout), kgo.WithHooks(t)); err != nil {
+	t.producer, err = newProducer(c, o, kgo.TransactionalID(id), kgo.TransactionTimeout(o.Timeout), kgo.WithHooks(t),
+		// A commit that a silent coordinator has swallowed must be sent again in time.
+		kgo.RequestTimeoutOverhead(min(c.socketTimeout, max(time.Second, o.Timeout))))
+	if err != nil {
 		return nil, err
 	}
 	for failures := 1; ; failures++ {
@@ -168,7 +171,11 @@ func (t *transactor) addCommits(ctx context.Context, commits []record.Commit, g 
 
 // end goes through the library only if there were records. Of other transactions it knows nothing.
 func (t *transactor) end(ctx context.Context, withRecords bool, how kgo.TransactionEndTry) error {
-	ctx, cancel := context.WithTimeout(ctx, t.timeout)
+	timeout := t.timeout
+	if how == kgo.TryCommit {
+		timeout = kafka.CommitTimeout(timeout)
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	if withRecords {
 		return t.producer.client.EndTransaction(ctx, how)

@@ -1,6 +1,7 @@
 package kafkatest
 
 import (
+	"cmp"
 	"errors"
 	"sync/atomic"
 	"time"
@@ -20,6 +21,7 @@ var transactorCases = map[string]func(*fixture){
 	"is fenced by its successor":            isFencedByItsSuccessor,
 	"breaks on a record that is too large":  breaksOnARecordThatIsTooLarge,
 	"admits an unknown outcome":             admitsAnUnknownOutcome,
+	"asks for its commit past the timeout":  asksForItsCommitPastTheTimeout,
 	"loses nothing after a lost answer":     losesNothingAfterALostAnswer,
 }
 
@@ -122,6 +124,26 @@ func admitsAnUnknownOutcome(f *fixture) {
 	for _, c := range commits {
 		want(f, "a commit whose transaction has not been committed", c.Offset, record.NoOffset)
 	}
+}
+
+// A coordinator's successor takes about as long to appear as a transaction may last.
+func asksForItsCommitPastTheTimeout(f *fixture) {
+	const timeout = 2 * time.Second
+	fake := f.k.Fake()
+	r, tp, out := f.transacting()
+	firstAsked := map[int16]time.Time{}
+	fake.ControlKey(kmsg.EndTxn.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		fake.KeepControl()
+		epoch, answer := request.(*kmsg.EndTxnRequest).ProducerEpoch, request.ResponseKind().(*kmsg.EndTxnResponse)
+		if firstAsked[epoch] = cmp.Or(firstAsked[epoch], time.Now()); time.Since(firstAsked[epoch]) < timeout*5/4 {
+			answer.ErrorCode = kerr.CoordinatorLoadInProgress.Code
+		}
+		return answer, nil, true
+	})
+	// On a busy machine the short timeout may end a transaction before its commit.
+	harness.Eventually(f, "a commit that is answered late", func() bool {
+		return r.transactor(timeout, out).Commit(f.patient(), outs(out, 0, 1), positions(1, tp)) == nil
+	})
 }
 
 // The broker has stored the records of a transaction that then fails, but the client has not heard so.
