@@ -45,8 +45,13 @@ func (l *loader) keepUpWithState(log source.Log, noted changelog.Input) record.C
 		return commit
 	}
 	book.Skip(commit.Offset)
-	l.log.Warn("the commit was deleted, or set by another program behind what the state has; going on from the state, since those records would count twice; "+
-		"to read them again, use `headwater seek`", fieldsOf(commit.TopicPartition, zap.Int64("commit", commit.Offset), zap.Int64("state", book.Offset()))...)
+	const goingOn = "going on from the state, since those records would count twice; to read them again, use `headwater seek`"
+	if fields := fieldsOf(commit.TopicPartition, zap.Int64("commit", commit.Offset), zap.Int64("state", book.Offset())); ours {
+		l.log.Error("the group's own commit is behind its state; unless it was restored from a copy, Kafka has committed only a part of a transaction, "+
+			"and what that emitted may be missing; "+goingOn, fields...)
+	} else {
+		l.log.Warn("the commit was deleted, or set by another program behind what the state has; "+goingOn, fields...)
+	}
 	if commit.Offset, commit.Metadata = book.Offset(), book.Metadata(); log.Epoch != 0 {
 		commit.Epoch = record.LeaderEpoch(noted.Epoch)
 	}

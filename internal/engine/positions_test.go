@@ -36,10 +36,13 @@ func TestACommitThatIsMovedBackUnderItsStateCountsNothingTwice(t *testing.T) {
 		r.wait(time.Second)
 		backup, _ := r.Committed(r.t.Context(), "g", partitionA)
 		r.send("a", "k", "3")
-		for _, commit := range []record.Commit{{Offset: 0}, backup[0]} {
+		for own, commit := range []record.Commit{{Offset: 0}, backup[0]} {
 			r.restartAt(commit, counts)
 			r.wantCount("k", "3")
 			r.wantCommit("a", 3)
+			if n := r.logs.FilterMessageSnippet("only a part of a transaction").Len(); n != own {
+				r.t.Errorf("at commit %d, a torn transaction is suspected %d times", commit.Offset, n)
+			}
 		}
 	})
 }
