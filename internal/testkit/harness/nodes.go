@@ -3,6 +3,7 @@ package harness
 import (
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 )
 
@@ -47,6 +48,14 @@ func (k *Kafka) RestartNode(node int32, kill bool) {
 	switch {
 	case Apache():
 		k.onNode(map[bool]string{false: "stop", true: "kill"}[kill], node)
+		// A killed node of 4.4 that is back before the others have taken its partitions can tear a transaction.
+		retry(k.t, "the cluster to give up on the node", func(ctx context.Context) error {
+			brokers, err := k.Admin.ListBrokers(ctx)
+			if slices.Contains(brokers.NodeIDs(), node) {
+				return errors.New("it is still listed")
+			}
+			return err
+		})
 		k.onNode("start", node)
 	case kill:
 		k.KillBroker()
