@@ -107,7 +107,8 @@ func FromTime(t time.Time) Option {
 // "${PARTITIONS}", and join no consumer group. Its commits are kept under the group's name all
 // the same. Nothing takes them over if the replica stops. Two replicas that read the same
 // ones both handle the records, unless the listener has state or [ExactlyOnce]: then they fence
-// each other, and each record counts once.
+// each other, and each record counts once. One that is fenced again and again waits up to two
+// minutes before it takes a partition back.
 //
 // No other listener may join a group of that name. A query reaches only the keys of its own
 // replica.

@@ -36,12 +36,12 @@ type transactions struct {
 	pause     time.Duration
 }
 
-// Two processes that fenced each other at once would never commit. So the wait before a new ownership grows
-// until there has been none for a while.
-var fencedBackoff = clock.Backoff{First: 500 * time.Millisecond, Max: 15 * time.Second}
+// Processes that fenced each other before their handlers had ended would never commit. So the wait before a
+// new ownership grows until there has been none for a while.
+var fencedBackoff = clock.Backoff{First: 500 * time.Millisecond, Max: time.Minute}
 
 func (x *transactions) noteLoss() {
-	if time.Since(x.lostAt) > 4*fencedBackoff.Max {
+	if time.Since(x.lostAt) > max(time.Minute, 4*x.pause) {
 		x.pause = 0
 	}
 	x.lostAt, x.pause = time.Now(), fencedBackoff.After(x.pause)
