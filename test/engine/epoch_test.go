@@ -2,8 +2,10 @@ package engine_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/headwater/headwater/internal/testkit/deposed"
 	"github.com/headwater/headwater/internal/testkit/harness"
@@ -127,6 +129,8 @@ func TestATopicThatWasRecreatedAndHasGrownPastThePositionIsReadFromItsStart(t *t
 	r.Freeze()
 	s.recreateInput()
 	s.send(s.records(20, 2)...)
+	// The fault lasts as long as the silence after which a replica asks for the topic's id.
+	time.Sleep(400 * time.Millisecond)
 	r.Thaw()
 	s.waitCaughtUp()
 	s.wantEachCallOnce()
@@ -146,4 +150,24 @@ func TestACommitForAFormerTopicOfTheSameNameDoesNotCount(t *testing.T) {
 	s.start()
 	s.waitCaughtUp()
 	s.wantEachCallOnce()
+}
+
+// A replica that has not noticed any silence goes on at its old offset, until it next asks for the topic's id.
+func TestATopicThatIsRecreatedInAMomentLosesNothing(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, probe.AtLeastOnce, 1)
+	s.send(s.records(5, 2)...)
+	r := s.start(freshMetadata)
+	s.waitCaughtUp()
+	r.Freeze()
+	s.recreateInput()
+	s.send(s.records(20, 2)...)
+	r.Thaw()
+	s.ReadUntil(probe.Out, "a result for each record", func(results []*kgo.Record) bool {
+		seen := map[int]bool{}
+		for _, r := range results {
+			seen[s.result(r).Seq] = true
+		}
+		return len(seen) == s.total()
+	})
 }
