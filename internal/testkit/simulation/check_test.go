@@ -75,6 +75,11 @@ func (h *history) check() {
 }
 
 func (h *history) await(what string, done func() bool) {
+	patience := patience
+	if slices.Contains(h.mode.names(), "fixed partitions") {
+		// All replicas want the same partitions, and fence each other until their waits have grown to minutes.
+		patience *= 5
+	}
 	for deadline := time.Now().Add(patience); !done(); time.Sleep(time.Second) {
 		if time.Now().After(deadline) {
 			h.fail("no progress: waited %v for %s", patience, what)
