@@ -120,8 +120,9 @@ func (s *scene) recreateInput() {
 	s.CreateTopic(probe.In, 1)
 }
 
-func TestATopicThatWasRecreatedAndHasGrownPastThePositionIsReadFromItsStart(t *testing.T) {
-	t.Parallel()
+// recreatedWhileFrozen returns a frozen replica whose topic is new, and has grown past its position.
+func recreatedWhileFrozen(t *testing.T) (*scene, *harness.Replica) {
+	t.Helper()
 	s := newScene(t, probe.AtLeastOnce, 1)
 	s.send(s.records(5, 2)...)
 	r := s.start(freshMetadata)
@@ -129,6 +130,12 @@ func TestATopicThatWasRecreatedAndHasGrownPastThePositionIsReadFromItsStart(t *t
 	r.Freeze()
 	s.recreateInput()
 	s.send(s.records(20, 2)...)
+	return s, r
+}
+
+func TestATopicThatWasRecreatedAndHasGrownPastThePositionIsReadFromItsStart(t *testing.T) {
+	t.Parallel()
+	s, r := recreatedWhileFrozen(t)
 	// The fault lasts as long as the silence after which a replica asks for the topic's id.
 	time.Sleep(400 * time.Millisecond)
 	r.Thaw()
@@ -155,13 +162,7 @@ func TestACommitForAFormerTopicOfTheSameNameDoesNotCount(t *testing.T) {
 // A replica that has not noticed any silence goes on at its old offset, until it next asks for the topic's id.
 func TestATopicThatIsRecreatedInAMomentLosesNothing(t *testing.T) {
 	t.Parallel()
-	s := newScene(t, probe.AtLeastOnce, 1)
-	s.send(s.records(5, 2)...)
-	r := s.start(freshMetadata)
-	s.waitCaughtUp()
-	r.Freeze()
-	s.recreateInput()
-	s.send(s.records(20, 2)...)
+	s, r := recreatedWhileFrozen(t)
 	r.Thaw()
 	s.ReadUntil(probe.Out, "a result for each record", func(results []*kgo.Record) bool {
 		seen := map[int]bool{}
