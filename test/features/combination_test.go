@@ -3,7 +3,6 @@ package features_test
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -87,7 +86,7 @@ func TestWithStateABatchHoldsOneKeysRecords(t *testing.T) {
 					a.Send("in", key, 1<<i)
 				}
 				a.Advance(2 * time.Hour)
-				equal(t, []string{"a11", "b4"}, slices.Sorted(slices.Values(s.take())))
+				s.wantInAnyOrder("a11", "b4")
 			})
 		})
 	}

@@ -91,6 +91,12 @@ func (s *service) want(calls ...string) {
 	equal(s.t, calls, s.take())
 }
 
+// wantInAnyOrder is for the calls of different keys that can run at the same time.
+func (s *service) wantInAnyOrder(calls ...string) {
+	s.t.Helper()
+	equal(s.t, slices.Sorted(slices.Values(calls)), slices.Sorted(slices.Values(s.take())))
+}
+
 func equal[T any](t *testing.T, want, got T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {

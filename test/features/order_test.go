@@ -195,7 +195,7 @@ func TestStepsChainAndAStuckRecordUpstreamHoldsTheirWindowsOpen(t *testing.T) {
 		a.Advance(time.Second)
 		a.Send("in", "3", "b fine")
 		a.Advance(30 * time.Minute)
-		s.want("a stuck", "a fine", "b fine")
+		s.wantInAnyOrder("a stuck", "a fine", "b fine")
 		s.fail(nil)
 		a.Advance(time.Hour)
 		s.want("a stuck", "3 minutes")
@@ -234,7 +234,7 @@ func TestInArrivalOrderEachKeyKeepsItsOwnTimeAndNoneWaitsForAnother(t *testing.T
 		s.at("fast", 100, 110)
 		s.at("slow", 1, 2, 10)
 		s.Advance(time.Second)
-		equal(t, []string{"fast 100-110: 100", "slow 0-10: 1 2"}, slices.Sorted(slices.Values(s.take())))
+		s.wantInAnyOrder("fast 100-110: 100", "slow 0-10: 1 2")
 	})
 }
 
