@@ -65,10 +65,15 @@ func (e *Engine) settled(ctx context.Context) (settled bool, progress uint64) {
 	return settled && !e.Busy(), progress
 }
 
-// Quiet reports whether no handler is running, nor about to.
-func (e *Engine) Quiet() bool {
+// Quiet reports whether no handler is running, nor about to. Its progress changes whenever a record has finished.
+func (e *Engine) Quiet() (quiet bool, progress uint64) {
 	e = e.current()
-	return !e.Busy() && (e.listener.Switch.Paused() || !some(e.set.assigned(), (*assignedPartition).Ready))
+	running, ready := 0, false
+	// Both are asked under one lock, since a partition in a run has no other turn ready.
+	each(e.set.all(), func(o *assignedPartition) {
+		running, ready, progress = running+len(o.Running()), ready || o.Ready(), progress+o.Version()
+	})
+	return running <= int(e.set.pool.awaiting.Load()) && (!ready || e.listener.Switch.Paused()), progress
 }
 
 // Busy implements topology.Engine.

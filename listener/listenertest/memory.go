@@ -47,11 +47,15 @@ func (m *inMemory) cluster(name string) *memory.Cluster {
 	return m.clusters[name]
 }
 
-func (m *inMemory) quiet() bool {
-	return !slices.ContainsFunc(m.rig.Load().Engines, func(e topology.Engine) bool {
-		listener, is := e.(*engine.Engine)
-		return is && !listener.Quiet()
-	})
+func (m *inMemory) quiet() (quiet bool, progress uint64) {
+	quiet = true
+	for _, e := range m.rig.Load().Engines {
+		if listener, is := e.(*engine.Engine); is {
+			q, p := listener.Quiet()
+			quiet, progress = quiet && q, progress+p
+		}
+	}
+	return quiet, progress
 }
 
 func (m *inMemory) write(ctx context.Context, topic string, r record.Record) error {

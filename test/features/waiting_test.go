@@ -144,9 +144,13 @@ func TestTheMetricNamesASilentPartition(t *testing.T) {
 
 func TestTheSeedDecidesHowPartitionsInterleave(t *testing.T) {
 	t.Parallel()
-	run := func(seed uint64) string {
+	run := func(seed uint64, takes time.Duration) string {
 		s := &service{t: t}
-		a := listenertest.New(t, listenertest.Seed(seed), s.on(listener.OnEvery((*service).Handle), listener.PartitionOrder()))
+		slowly := func(s *service, ctx context.Context, text string) error {
+			time.Sleep(takes)
+			return s.Handle(ctx, text)
+		}
+		a := listenertest.New(t, listenertest.Seed(seed), s.on(listener.OnEvery(slowly), listener.PartitionOrder()))
 		a.Stop()
 		for n := range 40 {
 			a.Send("in", fmt.Sprint(n), fmt.Sprint(n))
@@ -156,10 +160,10 @@ func TestTheSeedDecidesHowPartitionsInterleave(t *testing.T) {
 	}
 	var orders []string
 	for seed := range uint64(6) {
-		orders = append(orders, run(seed+1))
+		orders = append(orders, run(seed+1, 0))
 	}
-	if again := run(1); again != orders[0] || len(slices.Compact(slices.Sorted(slices.Values(orders)))) < 3 {
-		t.Errorf("the seeds 1 to 6, and then 1, give\n%s\n%s", strings.Join(orders, "\n"), again)
+	if again := run(1, 40*time.Millisecond); again != orders[0] || len(slices.Compact(slices.Sorted(slices.Values(orders)))) < 3 {
+		t.Errorf("the seeds 1 to 6, and then 1 with a slow handler, give\n%s\n%s", strings.Join(orders, "\n"), again)
 	}
 }
 

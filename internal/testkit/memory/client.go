@@ -27,7 +27,13 @@ type consumer struct {
 	random    *rand.Rand
 	// mixing says that the last poll chose among several partitions, so the next must not overtake it.
 	mixing bool
+	// waiting, unless zero, is since when polls have waited for the handlers to get beyond progress.
+	waiting  time.Time
+	progress uint64
 }
+
+// patience is how long a poll waits for a partition to load, or for one record to finish.
+const patience = 2 * time.Second
 
 // NewMember implements kafka.Client.
 func (c *Cluster) NewMember(config kafka.Config, g kafka.Group, l kafka.RebalanceListener) (kafka.Member, error) {
@@ -126,13 +132,18 @@ func (c *consumer) unread() (ids []record.TopicPartition, appended <-chan struct
 }
 
 // awaitTurn keeps the order from depending on which partition loads first, or on how quick a handler is. A partition or
-// a handler that takes long is not waited for.
+// a handler that is stuck is waited for once.
 func (c *consumer) awaitTurn(ctx context.Context) bool {
-	patience := 100 * time.Millisecond
-	if len(c.unstarted) > 0 {
-		patience = time.Second
-	}
-	for began := time.Now(); c.cluster.Quiet != nil && (len(c.unstarted) > 0 || !c.cluster.Quiet()) && time.Since(began) < patience; {
+	for c.cluster.Quiet != nil {
+		quiet, progress := c.cluster.Quiet()
+		if quiet && len(c.unstarted) == 0 {
+			c.waiting = time.Time{}
+			break
+		} else if !c.waiting.IsZero() && time.Since(c.waiting) > patience {
+			break
+		} else if c.waiting.IsZero() || progress != c.progress {
+			c.waiting, c.progress = time.Now(), progress
+		}
 		if !clock.Sleep(ctx, 20*time.Microsecond) {
 			return false
 		}

@@ -19,9 +19,9 @@ import (
 // Cluster implements kafka.Client and kafka.Admin.
 type Cluster struct {
 	// Seed decides how a reader interleaves partitions. Quiet, unless nil, reports whether all that has been read is
-	// handled. Both are set before any use.
+	// handled, with a number that changes as records finish. Both are set before any use.
 	Seed  uint64
-	Quiet func() bool
+	Quiet func() (quiet bool, progress uint64)
 	now   func() time.Time
 
 	mu      sync.Mutex
