@@ -2,6 +2,7 @@ package clock
 
 import (
 	"context"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -30,9 +31,26 @@ func TestAQueueAgreesWithASortedList(t *testing.T) {
 			slices.SortStableFunc(list, func(a, b entry) int { return a.at.Compare(b.at) })
 		}
 		want := append(slices.Clip(list), entry{})[0]
-		if key, at := q.First(); key != want.key || !at.Equal(want.at) || q.Len() != len(list) || len(q.heap) > 2*len(list)+16 {
-			t.Fatalf("step %d: key %d at %v, of %d in a heap of %d; want %v, of %d", step, key, at, q.Len(), len(q.heap), want, len(list))
+		if key, at := q.First(); key != want.key || !at.Equal(want.at) || q.Len() != len(list) || q.Has(e.key) == e.at.IsZero() || !q.At(e.key).Equal(e.at) {
+			t.Fatalf("step %d: key %d at %v, of %d; want %v, of %d", step, key, at, q.Len(), want, len(list))
 		}
+	}
+}
+
+func TestAQueueGivesBackItsMemoryAsItEmpties(t *testing.T) {
+	const keys = 20_000
+	q := Queue[int]{sets: math.MaxUint32 - keys/2}
+	for key := range keys {
+		q.Set(key, time.Unix(1e9, 0))
+	}
+	for want := range keys {
+		if key, _ := q.First(); key != want {
+			t.Fatalf("key %d comes in place %d", key, want)
+		}
+		q.Set(want, time.Time{})
+	}
+	if q.Len() > 0 || cap(q.heap) > keys/10 || len(q.table) > keys/10 {
+		t.Errorf("%d keys are left, in room for %d and %d slots", q.Len(), cap(q.heap), len(q.table))
 	}
 }
 
