@@ -48,6 +48,8 @@ func newProducer(c *connector, o kafka.ProducerOptions, more ...kgo.Opt) (_ *pro
 	compression := c.compression
 	if o.CompressHard {
 		compression = kgo.ZstdCompression()
+	} else if compression == kgo.Lz4Compression() {
+		more = append(more, kgo.WithCompressor(smallBlocks{}))
 	}
 	p.client, err = c.newClient(append(more,
 		kgo.AlwaysRetryEOF(),
