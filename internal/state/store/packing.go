@@ -2,8 +2,6 @@ package store
 
 import (
 	"context"
-	"encoding/binary"
-	"hash/maphash"
 	"slices"
 	"strings"
 
@@ -25,18 +23,15 @@ type Packing struct {
 
 // Open implements Provider.
 func (p Packing) Open(_ context.Context, _ int32, log Changelog, _ func(error)) (Store, int64, error) {
-	s := &packing{memory: newMemory(p.InMemory), large: map[string]int{}, packs: map[uint64]pack{}, seed: maphash.MakeSeed(), uncompressed: p.Uncompressed}
-	s.hand.hash = maphash.String(s.seed, "")
-	return s, log.Low, nil
+	return &packing{memory: newMemory(p.InMemory), large: map[string]int{}, packs: newBuckets(), uncompressed: p.Uncompressed}, log.Low, nil
 }
 
 type packing struct {
-	// memory has the keys that are too large, or whose hash is taken. large counts their entries.
+	// memory has the keys that are too large. large counts their entries.
 	*memory
 	large map[string]int
-	// packs has the others, by their hashes.
-	packs        map[uint64]pack
-	seed         maphash.Seed
+	// packs has the others. A pack is a byte that is 1 if the rest is compressed, and the key's entries.
+	packs        buckets
 	uncompressed int
 	// dictionary is one key's entries, which those of the others resemble.
 	dictionary *s2.Dict
@@ -44,13 +39,9 @@ type packing struct {
 	scratch    []byte
 }
 
-// pack is a key as a part, a byte that is 1 if the rest is compressed, and the key's entries.
-type pack string
-
 // inHand is the key that was used last, since uses of one come together.
 type inHand struct {
 	key              string
-	hash             uint64
 	entries          entries
 	isLarge, changed bool
 }
@@ -62,46 +53,43 @@ func (p *packing) take(key string) (isLarge bool) {
 		return h.isLarge
 	}
 	p.flush()
-	h.key, h.hash, h.entries = key, maphash.String(p.seed, key), h.entries[:0]
-	if _, h.isLarge = p.large[key]; !h.isLarge && p.packs[h.hash] != "" {
-		owner, entries := p.unpack(p.packs[h.hash], h.entries)
-		h.entries, h.isLarge = entries, owner != key
-	}
+	_, h.isLarge = p.large[key]
+	h.key, h.entries = key, p.unpack(p.packs.get(key), h.entries)
 	return h.isLarge
 }
 
 // flush packs the changes to the key in hand.
 func (p *packing) flush() {
 	h := &p.hand
-	if !h.changed {
+	switch {
+	case !h.changed:
 		return
-	} else if h.changed = false; len(h.entries) == 0 {
-		delete(p.packs, h.hash)
-		return
-	}
-	if p.scratch = appendPart(p.scratch[:0], h.key); len(p.packs) < p.uncompressed {
-		p.scratch = append(append(p.scratch, 0), h.entries...)
-	} else {
+	case len(h.entries) == 0:
+		p.scratch = p.scratch[:0]
+	case p.packs.keys < p.uncompressed:
+		p.scratch = append(append(p.scratch[:0], 0), h.entries...)
+	default:
 		if p.dictionary == nil {
 			p.dictionary = s2.MakeDict(append(make([]byte, s2.MinDictSize), h.entries...), nil)
 		}
-		p.scratch = slices.Grow(append(p.scratch, 1), s2.MaxEncodedLen(len(h.entries)))
-		p.scratch = append(p.scratch, p.dictionary.Encode(p.scratch[len(p.scratch):cap(p.scratch)], h.entries)...)
+		p.scratch = slices.Grow(append(p.scratch[:0], 1), s2.MaxEncodedLen(len(h.entries)))
+		p.scratch = append(p.scratch, p.dictionary.Encode(p.scratch[1:cap(p.scratch)], h.entries)...)
 	}
-	p.packs[h.hash] = pack(p.scratch)
+	p.packs.set(h.key, p.scratch)
+	h.changed = false
 }
 
-func (p *packing) unpack(from pack, room entries) (key string, _ entries) {
-	size, n := binary.Uvarint([]byte(from[:min(len(from), binary.MaxVarintLen32)]))
-	key, rest := string(from[n:][:size]), from[n:][size:]
-	if rest[0] == 0 {
-		return key, append(room[:0], rest[1:]...)
+func (p *packing) unpack(pack []byte, room entries) entries {
+	if len(pack) == 0 {
+		return room[:0]
+	} else if pack[0] == 0 {
+		return append(room[:0], pack[1:]...)
 	}
-	all, err := p.dictionary.Decode(room[:cap(room)], []byte(rest[1:]))
+	all, err := p.dictionary.Decode(room[:cap(room)], pack[1:])
 	if err != nil {
 		panic(err) // It was encoded here.
 	}
-	return key, all
+	return all
 }
 
 func (p *packing) Get(k Key) (Value, error) {
@@ -124,7 +112,7 @@ func (p *packing) Put(k Key, v Value) {
 		p.scratch = appendPart(appendPart(appendPart(p.scratch, k.Store), k.Field), v.Data)
 	}
 	if h.entries, h.changed = slices.Replace(h.entries, start, end, p.scratch...), true; len(h.entries) > maxPacked {
-		delete(p.packs, h.hash)
+		p.packs.set(h.key, nil)
 		all := h.entries
 		h.entries, h.changed, h.isLarge, p.scratch = nil, false, true, nil
 		_ = all.each(strings.Clone(k.Record), func(k Key, v Value) error { p.putLarge(k, v.Data); return nil })
@@ -138,7 +126,7 @@ func (p *packing) putLarge(k Key, data []byte) {
 	after, _ := p.memory.Len(k)
 	if p.large[k.Record] += after - before; p.large[k.Record] == 0 {
 		delete(p.large, k.Record)
-		p.hand.entries, p.hand.isLarge = p.hand.entries[:0], p.packs[p.hand.hash] != ""
+		p.hand.isLarge = false
 	}
 }
 
@@ -167,22 +155,23 @@ func (p *packing) Len(k Key) (n int, _ error) {
 
 func (p *packing) Each(store string, visit func(Key, Value) error) error {
 	p.flush()
-	for _, pack := range p.packs {
-		if err := p.visit(pack, store, visit); err != nil {
+	for bucket := range p.packs.each() {
+		if err := p.visit(bucket, store, visit); err != nil {
 			return err
 		}
 	}
 	return p.memory.Each(store, visit)
 }
 
-// visit is for a pack's entries of one store. It needs no lock.
-func (p *packing) visit(from pack, store string, visit func(Key, Value) error) error {
-	key, all := p.unpack(from, nil)
-	for len(all) > 0 {
-		if name, field, data := all.next(), all.next(), all.next(); string(name) != store {
-			continue
-		} else if err := visit(Key{Store: store, Record: key, Field: string(field)}, Value{Data: data}); err != nil {
-			return err
+// visit is for a bucket's entries of one store. It needs no lock.
+func (p *packing) visit(bucket parts, store string, visit func(Key, Value) error) error {
+	for key, pack := range bucket.pairs() {
+		for all := p.unpack(pack, nil); len(all) > 0; {
+			if name, field, data := all.next(), all.next(), all.next(); string(name) != store {
+				continue
+			} else if err := visit(Key{Store: store, Record: string(key), Field: string(field)}, Value{Data: data}); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -194,12 +183,13 @@ func (p *packing) Restored() (empty bool, err error) {
 	p.flush()
 	empty, err = p.memory.Restored()
 	left := sample
-	for _, pack := range p.packs {
-		if left--; left < 0 || err != nil {
-			break
+	for bucket := range p.packs.each() {
+		for key, pack := range bucket.pairs() {
+			if left--; left < 0 || err != nil {
+				return false, err
+			}
+			err = p.unpack(pack, nil).each(string(key), p.codecs.check)
 		}
-		key, all := p.unpack(pack, nil)
-		err = all.each(key, p.codecs.check)
 	}
-	return empty && len(p.packs) == 0, err
+	return empty && p.packs.keys == 0, err
 }

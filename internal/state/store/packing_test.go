@@ -2,7 +2,6 @@ package store
 
 import (
 	"fmt"
-	"hash/maphash"
 	"maps"
 	"strings"
 	"sync"
@@ -27,7 +26,7 @@ func TestPackedKeysAreRestoredVisitedAndDeletedLikeOthers(t *testing.T) {
 			restore(k, []byte(want[k]))
 		}
 	}
-	if packed := len(s.(*packing).packs); packed < 50 || packed > 150 {
+	if packed := s.(*packing).packs.keys; packed < 50 || packed > 150 {
 		t.Errorf("%d keys are packed", packed)
 	}
 	for _, name := range []string{"a", "b"} {
@@ -46,22 +45,6 @@ func TestPackedKeysAreRestoredVisitedAndDeletedLikeOthers(t *testing.T) {
 	}
 	if empty, _ := s.Restored(); !empty {
 		t.Error("something is left")
-	}
-}
-
-func TestKeysWithOneHashKeepTheirOwnEntries(t *testing.T) {
-	s, _, _ := Packing{InMemory{"a": {}}, 0}.Open(t.Context(), 0, Changelog{}, nil)
-	p, first, second := s.(*packing), Key{Store: "a", Record: "first"}, Key{Store: "a", Record: "second"}
-	p.Put(first, Value{Data: []byte("1")})
-	p.flush()
-	taken := p.packs[maphash.String(p.seed, first.Record)]
-	p.packs[maphash.String(p.seed, second.Record)] = taken
-	for _, data := range [][]byte{nil, []byte("2"), nil, []byte("3")} {
-		p.Put(second, Value{Data: data})
-		other, _ := p.Get(first)
-		if own, _ := p.Get(second); string(own.Data) != string(data) || string(other.Data) != "1" || p.packs[maphash.String(p.seed, second.Record)] != taken {
-			t.Fatalf("after %q, the keys have %q and %q", data, other.Data, own.Data)
-		}
 	}
 }
 

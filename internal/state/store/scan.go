@@ -72,9 +72,9 @@ func (m *memory) Scan(name string, users sync.Locker, visit func(Key, Value) err
 func (p *packing) Scan(name string, users sync.Locker, visit func(Key, Value) error) error {
 	users.Lock()
 	p.flush()
-	for _, pack := range p.packs {
+	for bucket := range p.packs.each() {
 		users.Unlock()
-		if err := p.visit(pack, name, visit); err != nil {
+		if err := p.visit(bucket, name, visit); err != nil {
 			return err
 		}
 		users.Lock()

@@ -1,21 +1,36 @@
 package store
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"iter"
+)
 
-// entries are those of one record key, in order. Each is three parts: its store, its field and its data. A part follows its length.
-type entries []byte
+// parts are byte strings in a row, each after its length.
+type parts []byte
 
 func appendPart[T string | []byte](to []byte, part T) []byte {
 	return append(binary.AppendUvarint(to, uint64(len(part))), part...)
 }
 
 // next takes off the first part.
-func (e *entries) next() []byte {
-	size, n := binary.Uvarint(*e)
-	part := (*e)[n:][:size:size]
-	*e = (*e)[n+len(part):]
+func (p *parts) next() []byte {
+	size, n := binary.Uvarint(*p)
+	part := (*p)[n:][:size:size]
+	*p = (*p)[n+len(part):]
 	return part
 }
+
+func (p parts) pairs() iter.Seq2[[]byte, []byte] {
+	return func(yield func([]byte, []byte) bool) {
+		for len(p) > 0 && yield(p.next(), p.next()) {
+		}
+	}
+}
+
+// entries are those of one record key, in order. Each is three parts: its store, its field and its data.
+type entries parts
+
+func (e *entries) next() []byte { return (*parts)(e).next() }
 
 // find returns where an entry is or would be, and its data.
 func (e entries) find(k Key) (start, end int, data []byte) {
