@@ -14,7 +14,7 @@ import (
 )
 
 // maxEffects is how many effects may wait for Kafka before handlers do too.
-const maxEffects = 50_000
+const maxEffects = 25_000
 
 // partitions are those of one listener on this replica, with the signals through which a change
 // to one reaches the engine's parts.
