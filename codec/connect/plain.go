@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"reflect"
 	"time"
+	"unicode/utf8"
 
 	"github.com/shopspring/decimal"
 
@@ -24,6 +25,10 @@ func plainOf(v reflect.Value) (_ any, err error) {
 	switch typed := value.(type) {
 	case interface{ plain() (any, error) }:
 		return typed.plain()
+	case string:
+		if utf8.ValidString(typed) {
+			return typed, nil
+		}
 	case time.Time:
 		value = typed.UTC()
 	case time.Duration:
