@@ -6,8 +6,9 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
-	"testing/synctest"
 	"time"
+
+	"github.com/headwater/headwater/internal/testkit/bubble"
 )
 
 func TestAQueueAgreesWithASortedList(t *testing.T) {
@@ -55,7 +56,7 @@ func TestAQueueGivesBackItsMemoryAsItEmpties(t *testing.T) {
 }
 
 func TestTriesBeginAtOnceAndDoubleUpToTheMostUntilTheContextEnds(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 14*time.Second)
 		defer cancel()
 		var got []int

@@ -2,12 +2,13 @@ package commit
 
 import (
 	"testing"
-	"testing/synctest"
 	"time"
+
+	"github.com/headwater/headwater/internal/testkit/bubble"
 )
 
 func TestProcessesThatKeepFencingEachOtherLeaveTimeForASlowHandler(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		var x transactions
 		for range 10 {
 			x.noteLoss()

@@ -20,6 +20,7 @@ import (
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/process/call"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/testkit/bubble"
 	"github.com/headwater/headwater/internal/testkit/memory"
 )
 
@@ -226,5 +227,5 @@ func (p rigProducer) Send(ctx context.Context, outs []*record.Out) error {
 }
 
 func inBubble(t *testing.T, test func(*rig)) {
-	synctest.Test(t, func(t *testing.T) { test(newRig(t)) })
+	bubble.Test(t, func(t *testing.T) { test(newRig(t)) })
 }

@@ -3,10 +3,10 @@ package engine
 import (
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/headwater/headwater/internal/plan"
+	"github.com/headwater/headwater/internal/testkit/bubble"
 	"github.com/headwater/headwater/internal/wait"
 )
 
@@ -15,7 +15,7 @@ func TestLivenessFailsOnceALoopMissesItsPromise(t *testing.T) {
 		"poll loop is stuck": func(e *Engine) *wait.Watchdog { return &e.polling[0] },
 		"committer is stuck": func(e *Engine) *wait.Watchdog { return &e.committing },
 	} {
-		synctest.Test(t, func(t *testing.T) {
+		bubble.Test(t, func(t *testing.T) {
 			e := &Engine{listener: &plan.Listener{Group: "g"}, polling: make([]wait.Watchdog, 1)}
 			watchdogOf(e).Expect(time.Minute)
 			time.Sleep(59 * time.Second)

@@ -2,12 +2,13 @@ package kafka
 
 import (
 	"testing"
-	"testing/synctest"
 	"time"
+
+	"github.com/headwater/headwater/internal/testkit/bubble"
 )
 
 func TestOnlyCredentialsThatNeverWorkedOrStayRefusedAreFatal(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		c := Config{Logins: new(Logins)}
 		if !c.Fatal(ErrUnauthenticated) {
 			t.Error("they never worked")

@@ -9,11 +9,12 @@ import (
 
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/testkit/bubble"
 	"github.com/headwater/headwater/internal/testkit/memory"
 )
 
 func TestARangeThatWaitsForItsEndDelaysNoOtherAndCanBeReadAgain(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		c := memory.New(time.Now)
 		write := func(topic string, n int) {
 			_ = c.Create(t.Context(), topic, 1, 1, nil)

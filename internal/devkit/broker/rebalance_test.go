@@ -11,6 +11,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/headwater/headwater/internal/testkit/bubble"
 )
 
 const session = 6 * time.Second
@@ -29,7 +31,7 @@ type player struct {
 }
 
 func play(t *testing.T, test func(*group)) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		g := &group{t: t}
 		b, err := Start(Config{Listen: "127.0.0.1:9092", Network: &g.network})
 		if err != nil {

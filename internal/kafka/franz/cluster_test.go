@@ -22,6 +22,7 @@ import (
 
 	"github.com/headwater/headwater/internal/kafka"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/testkit/bubble"
 )
 
 // cluster is two fake brokers on a network in memory. Topic a has one partition, led by broker 0.
@@ -41,7 +42,7 @@ var a0 = record.TopicPartition{Topic: "a"}
 
 // inBubble runs the test in fake time, and fails it if a goroutine is left over.
 func inBubble(t *testing.T, test func(*cluster), options ...kfake.Opt) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		var network kfake.VirtualNetwork
 		fake, err := kfake.NewCluster(append(options, kfake.Ports(9092, 9093), kfake.ListenFn(network.Listen), kfake.SeedTopics(1, "a"))...)
 		check(t, err)

@@ -13,7 +13,6 @@ import (
 	"maps"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -22,6 +21,7 @@ import (
 
 	"github.com/headwater/headwater/internal/devkit/broker"
 	"github.com/headwater/headwater/internal/kafka"
+	"github.com/headwater/headwater/internal/testkit/bubble"
 )
 
 // selfSigned returns a certificate for broker.test, also as PEM with its key encrypted.
@@ -76,7 +76,7 @@ func TestEachTLSPropertyTakesEffect(t *testing.T) {
 }
 
 func TestATokenIsKeptForMostOfItsLifeAndOutlastsAFailingSource(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		calls := 0
 		cache := newTokenCache(kafka.Config{Log: zap.NewNop(), Tokens: func(context.Context) (kafka.Token, error) {
 			if calls++; calls == 2 || calls == 3 {

@@ -16,11 +16,12 @@ import (
 	"github.com/headwater/headwater/internal/kafka/cluster"
 	"github.com/headwater/headwater/internal/plan"
 	"github.com/headwater/headwater/internal/record"
+	"github.com/headwater/headwater/internal/testkit/bubble"
 	"github.com/headwater/headwater/internal/testkit/memory"
 )
 
 func TestATableLoadsTheLastRowsFollowsItsTopicAndEndsIfThatIsRecreated(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
+	bubble.Test(t, func(t *testing.T) {
 		c, declared := memory.New(time.Now), &plan.Table{Topic: "rows"}
 		clusters := &cluster.Set{Settings: func(string) (cluster.Settings, error) {
 			return cluster.Settings{Client: c, Config: kafka.Config{Log: zap.NewNop()}, CreateTopics: true, Partitions: 1}, nil
