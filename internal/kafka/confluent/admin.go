@@ -42,9 +42,10 @@ func newAdmin(c kafka.Config) (_ *admin, err error) {
 	return a, nil
 }
 
-// newAdminClient has a producer as its host, since a client of its own would leave its events unread.
+// newAdminClient has a producer as its host, since a client of its own would leave its events unread. That is not
+// idempotent, since a broker gives a producer id only to those who may write.
 func newAdminClient(c kafka.Config, onNotice func(rdkafka.Error) bool) (*producer, *rdkafka.AdminClient, error) {
-	host, err := newProducer(c, kafka.ProducerOptions{}, "", onNotice)
+	host, err := startProducer(c, propertiesOf(c, nil, rdkafka.ConfigMap{"enable.idempotence": false}), onNotice)
 	if err != nil {
 		return nil, nil, err
 	}

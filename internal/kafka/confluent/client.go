@@ -45,7 +45,7 @@ func (Client) NewSharer(kafka.Config, kafka.Share) (kafka.Sharer, error) {
 
 // NewProducer makes an idempotent producer.
 func (Client) NewProducer(c kafka.Config, o kafka.ProducerOptions) (kafka.Producer, error) {
-	p, err := newProducer(c, o, "", nil)
+	p, err := newProducer(c, o, "")
 	if err != nil {
 		return nil, err
 	}

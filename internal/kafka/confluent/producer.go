@@ -34,7 +34,7 @@ type producer struct {
 var errClosed = errors.New("the producer is closed")
 
 // newProducer makes a transactional producer if it is given an id.
-func newProducer(c kafka.Config, o kafka.ProducerOptions, transactionalID string, onNotice func(rdkafka.Error) bool) (*producer, error) {
+func newProducer(c kafka.Config, o kafka.ProducerOptions, transactionalID string) (*producer, error) {
 	batchBytes := c.Number("batch.size", 1_000_000)
 	for _, topic := range o.Topics {
 		// The broker's limit is on the batch. Leave room for compression to fail.
@@ -46,10 +46,6 @@ func newProducer(c kafka.Config, o kafka.ProducerOptions, transactionalID string
 		"message.timeout.ms": int(o.Timeout.Milliseconds()),
 		"message.max.bytes":  1_000_000_000,
 		"batch.size":         batchBytes,
-		// The defaults are a million slots each.
-		"go.events.channel.size":    1024,
-		"go.produce.channel.size":   1,
-		"go.delivery.report.fields": "none",
 	}
 	if transactionalID != "" {
 		required["transactional.id"] = transactionalID
@@ -59,11 +55,16 @@ func newProducer(c kafka.Config, o kafka.ProducerOptions, transactionalID string
 		required["compression.type"] = "zstd"
 		required["batch.num.messages"] = 1
 	}
-	properties := propertiesOf(c, rdkafka.ConfigMap{
+	return startProducer(c, propertiesOf(c, rdkafka.ConfigMap{
 		"compression.type":           "lz4",
 		"linger.ms":                  2,
 		"queue.buffering.max.kbytes": 128 << 10,
-	}, required)
+	}, required), nil)
+}
+
+func startProducer(c kafka.Config, properties rdkafka.ConfigMap, onNotice func(rdkafka.Error) bool) (*producer, error) {
+	// The channels would have a million slots each.
+	properties["go.events.channel.size"], properties["go.produce.channel.size"], properties["go.delivery.report.fields"] = 1024, 1, "none"
 	stopLogs := forwardLogs(c.Log, properties, nil)
 	client, err := rdkafka.NewProducer(&properties)
 	if err != nil {

@@ -64,7 +64,7 @@ func (name outside) generation(p kafka.Positions) (*rdkafka.ConsumerGroupMetadat
 func (outside) noteRefusal(error) {}
 
 func newTransactor(ctx context.Context, c kafka.Config, id string, o kafka.ProducerOptions) (*transactor, error) {
-	p, err := newProducer(c, o, id, nil)
+	p, err := newProducer(c, o, id)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -25,6 +26,7 @@ var adminCases = map[string]func(*fixture){
 	"names the cause of an outage":      namesTheCauseOfAnOutage,
 	"checks properties":                 checksProperties,
 	"keeps the epoch of a commit":       keepsTheEpochOfACommit,
+	"needs no right to write":           needsNoRightToWrite,
 }
 
 func (f *fixture) admin() kafka.Admin { return f.adminWith(f.config()) }
@@ -34,6 +36,27 @@ func (f *fixture) adminWith(config kafka.Config) kafka.Admin {
 	f.check(err)
 	f.Cleanup(a.Close)
 	return a
+}
+
+// A broker gives a producer id only to those who may write to some topic.
+func needsNoRightToWrite(f *fixture) {
+	fake, topic := f.k.Fake(), f.topic("a", 1)
+	var asked atomic.Bool
+	fake.ControlKey(kmsg.InitProducerID.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		fake.KeepControl()
+		asked.Store(true)
+		refusal := request.ResponseKind().(*kmsg.InitProducerIDResponse)
+		refusal.ErrorCode = kerr.ClusterAuthorizationFailed.Code
+		return refusal, nil, true
+	})
+	a := f.admin()
+	for range 20 {
+		_, err := a.TopicConfig(f.patient(), topic.Name)
+		f.check(err)
+		_, err = a.Commits(f.patient(), "g", []record.TopicPartition{f.partition("a", 0)})
+		f.check(err)
+	}
+	want(f, "whether it has asked for a producer id", asked.Load(), false)
 }
 
 func createsAndDescribesTopics(f *fixture) {
